@@ -1,0 +1,77 @@
+#include "base/machine.hpp"
+
+#include <sched.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <string>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace copse {
+namespace {
+
+// Version 2 keeps both numbers in one file, version 1 in two. "max" and -1 mean no limit.
+std::optional<int> quota_of(const std::filesystem::path& group) {
+  long quota = 0;
+  long period = 0;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return {};
+  return static_cast<int>(divide_up(quota, period));
+}
+
+}  // namespace
+
+std::uint64_t machine_id() {
+  std::string boot_id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
+  utsname names{};
+  if (uname(&names) != 0) fail_with_errno("cannot read the host name");
+  return digest(boot_id + names.nodename);
+}
+
+CoreSet allowed_cores() {
+  std::array<cpu_set_t, 8> mask{};  // the kernel refuses a mask that is shorter than its own
+  CoreSet cores;
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return cores.set();
+  for (std::size_t core = 0; core < sizeof mask * 8; ++core) {
+    if (CPU_ISSET_S(core, sizeof mask, mask.data())) cores.set(core % cores.size());
+  }
+  return cores;
+}
+
+std::optional<int> core_quota(const std::filesystem::path& root) {
+  std::optional<int> tightest;
+  std::ifstream memberships(root / "proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    const auto fields = split(line, ':');  // number, controllers, path
+    if (fields.size() != 3) continue;
+    const auto controllers = split(fields[1], ',');
+    if (!fields[1].empty() && std::ranges::count(controllers, "cpu") == 0) continue;
+    const std::filesystem::path mount = root / "sys/fs/cgroup" / fields[1];
+    for (auto group = std::filesystem::path(fields[2]).relative_path();;
+         group = group.parent_path()) {
+      if (const auto quota = quota_of(mount / group)) {
+        tightest = std::min(*quota, tightest.value_or(*quota));
+      }
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+std::uint64_t random_word() {
+  std::uint64_t word = 0;
+  if (getrandom(&word, sizeof word, 0) != sizeof word) fail_with_errno("cannot get random bytes");
+  return word;
+}
+
+}  // namespace copse

@@ -1,0 +1,25 @@
+// Facts about the machine that this process runs on.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace copse {
+
+// Cores beyond the last bit share bits with earlier ones, which can only undercount.
+using CoreSet = std::bitset<1024>;
+
+// Equal in two processes when they run under one kernel and host name.
+std::uint64_t machine_id();
+
+// The cores that this process may run on.
+CoreSet allowed_cores();
+
+// The tightest CPU quota of this process's control groups, in whole cores.
+std::optional<int> core_quota(const std::filesystem::path& root = "/");
+
+std::uint64_t random_word();
+
+}  // namespace copse

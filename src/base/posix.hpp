@@ -1,0 +1,61 @@
+// Owning types for the kernel's resources.
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace copse {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (is_open()) close(number_);
+  }
+
+  bool is_open() const { return number_ >= 0; }
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// A shared, writable mapping of a file or, without one, of fresh memory that survives fork.
+class Mapping {
+ public:
+  Mapping() = default;
+  explicit Mapping(std::size_t bytes, const Descriptor& file = Descriptor())
+      : address_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                      MAP_SHARED | (file.is_open() ? 0 : MAP_ANONYMOUS), file.number(), 0)),
+        bytes_(bytes) {
+    if (address_ == MAP_FAILED) fail_with_errno("cannot map shared memory");
+  }
+  Mapping(Mapping&& other) noexcept
+      : address_(std::exchange(other.address_, nullptr)), bytes_(other.bytes_) {}
+  Mapping& operator=(Mapping&& other) noexcept {
+    std::swap(address_, other.address_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Mapping() {
+    if (address_ != nullptr) munmap(address_, bytes_);
+  }
+
+  std::byte* data() const { return static_cast<std::byte*>(address_); }
+
+ private:
+  void* address_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace copse

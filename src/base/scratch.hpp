@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+
+#include "base/arithmetic.hpp"
+
+namespace copse {
+
+// Uninitialised memory, aligned to a cache line, that grows on demand and is kept for reuse.
+class Scratch {
+ public:
+  // Room for `bytes`. What was there before is lost if it has to grow.
+  std::byte* reserve(std::size_t bytes) {
+    if (bytes > capacity_bytes_) {
+      release();
+      memory_.reset(static_cast<std::byte*>(::operator new(bytes, alignment)));
+      capacity_bytes_ = bytes;
+    }
+    return memory_.get();
+  }
+
+  void release() {
+    memory_.reset();
+    capacity_bytes_ = 0;
+  }
+
+  std::byte* data() const { return memory_.get(); }
+  std::size_t capacity_bytes() const { return capacity_bytes_; }
+
+ private:
+  static constexpr std::align_val_t alignment{cache_line_bytes};
+  struct Free {
+    void operator()(std::byte* memory) const { ::operator delete(memory, alignment); }
+  };
+
+  std::unique_ptr<std::byte, Free> memory_;
+  std::size_t capacity_bytes_ = 0;
+};
+
+}  // namespace copse

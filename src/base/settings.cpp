@@ -1,0 +1,171 @@
+#include "base/settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "base/text.hpp"
+
+namespace copse {
+namespace {
+
+constexpr std::string_view from_environment = "environment";
+constexpr std::string_view config_variable = "COPSE_CONFIG";
+
+struct Variable {
+  std::string name;
+  std::string_view fallback;
+  std::string help;
+  std::function<void(Settings&, const Assignment&)> apply;
+  // What must be the same on all ranks. Null where ranks may differ.
+  std::string (*term)(const Settings&) = nullptr;
+};
+
+template <auto Member>
+std::string term_of(const Settings& settings) {
+  return fmt::format("{}", settings.*Member);
+}
+
+template <auto Member>
+void set_text(Settings& settings, const Assignment& given) {
+  settings.*Member = given.value;
+}
+
+template <auto Member>
+void set_flag(Settings& settings, const Assignment& given) {
+  settings.*Member = parse_flag(given.value);
+}
+
+bool is_second(const Assignment& given, std::string_view first, std::string_view second) {
+  return parse_choice(given.value, std::array{first, second}, "value") == 1;
+}
+
+void set_profile(Settings& settings, const Assignment& given) {
+  try {
+    settings.profiling = parse_flag(given.value);
+  } catch (const Error&) {  // whatever is not a flag is a path
+    settings.profiling = true;
+    settings.profile_path = given.value;
+  }
+}
+
+std::vector<Variable> general_variables() {
+  return {
+      {"COPSE_DEFAULT", "auto", "who runs a call that no rule matches: auto (copse) or mpi",
+       [](Settings& s, const Assignment& a) { s.default_to_mpi = is_second(a, "auto", "mpi"); },
+       term_of<&Settings::default_to_mpi>},
+      {"COPSE_DISABLE", "0", "1: do nothing at all", set_flag<&Settings::disabled>},
+      {"COPSE_PROFILE", "0", "1: a summary at exit. A path: the profile file as well", set_profile,
+       term_of<&Settings::profiling>},
+      {"COPSE_TRANSPORT", "auto", "auto, or ofi to send everything through libfabric",
+       [](Settings& s, const Assignment& a) { s.network_only = is_second(a, "auto", "ofi"); },
+       term_of<&Settings::network_only>},
+      {"COPSE_RANKS_PER_NODE", "0", "treat a machine as several nodes of this size (0: as one)",
+       [](Settings& s, const Assignment& a) {
+         s.ranks_per_node = parse_integer(a.value, 0, 1'000'000);
+       },
+       term_of<&Settings::ranks_per_node>},
+      {"COPSE_OFI_PROVIDER", "", "the libfabric provider, such as tcp;ofi_rxm",
+       [](Settings& s, const Assignment& a) { s.ofi_provider = canonical_name(a.value); },
+       term_of<&Settings::ofi_provider>},
+      {"COPSE_OFI_INTERFACE", "", "the network interface or libfabric domain, such as ib0",
+       set_text<&Settings::ofi_interface>},
+      {"COPSE_OFI_REGISTER", "0", "1: register memory even where the provider does not require it",
+       set_flag<&Settings::ofi_register>},
+      {"COPSE_CONNECT_SECONDS", "20", "how long start-up waits for another node to answer",
+       [](Settings& s, const Assignment& a) {
+         s.connect_limit = std::chrono::seconds(parse_integer(a.value, 1, 86'400));
+       }},
+      {std::string(config_variable), "", "a file of NAME=value lines; the environment overrides it",
+       [](Settings&, const Assignment&) {}},
+  };
+}
+
+std::vector<Variable> all_variables() {
+  std::vector<Variable> variables = general_variables();
+  for (const OpTraits& op : all_ops) {
+    variables.push_back({"COPSE_" + upper_case(op.name), "", fmt::format("rules for {}", op.name),
+                         [&op](Settings& s, const Assignment& a) { s.rules[index(op.op)] = a; }});
+  }
+  return variables;
+}
+
+// By name. The environment overrides the file, and an empty value counts as none.
+std::map<std::string, Assignment> collect(const Environment& environment) {
+  std::map<std::string, Assignment> given;
+  const auto config = environment.find(std::string(config_variable));
+  if (config != environment.end() && !trim(config->second).empty()) {
+    for (const Assignment& line : read_config_file(std::string(trim(config->second)))) {
+      if (line.name == config_variable) {
+        fail(Fault::setting, "{}: a config file cannot name another", line.origin);
+      }
+      given[line.name] = line;
+    }
+  }
+  for (const auto& [name, value] : environment) {
+    given[name] = {name, std::string(trim(value)), std::string(from_environment)};
+  }
+  std::erase_if(given, [](const auto& entry) { return trim(entry.second.value).empty(); });
+  return given;
+}
+
+std::string origin_prefix(const Assignment& assignment) {
+  return assignment.origin == from_environment ? "" : assignment.origin + ": ";
+}
+
+std::string unknown_name_warning(const Assignment& unknown, const std::vector<Variable>& known) {
+  std::vector<std::string_view> names;
+  names.reserve(known.size());
+  for (const Variable& variable : known) names.emplace_back(variable.name);
+  const auto guess = nearest(unknown.name, names);
+  return fmt::format("{}{} is not a setting and is ignored. {}", origin_prefix(unknown),
+                     unknown.name,
+                     guess ? fmt::format("Did you mean {}?", *guess) : "`copse info` lists them");
+}
+
+}  // namespace
+
+Environment copse_environment() {
+  Environment environment;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (text.starts_with("COPSE_") && equals != std::string_view::npos) {
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return environment;
+}
+
+Settings Settings::load(const Environment& environment) {
+  const std::vector<Variable> variables = all_variables();
+  std::map<std::string, Assignment> given = collect(environment);
+  Settings settings;
+  for (const Variable& variable : variables) {
+    const auto found = given.extract(variable.name);
+    const Assignment assignment =
+        found ? found.mapped()
+              : Assignment{variable.name, std::string(variable.fallback), "default"};
+    try {
+      variable.apply(settings, assignment);
+    } catch (const Error& cause) {
+      blame(assignment, cause);
+    }
+    settings.entries.push_back({assignment, variable.help});
+    if (variable.term != nullptr)
+      settings.terms.push_back({variable.name, variable.term(settings)});
+  }
+  for (const auto& [name, unknown] : given) {
+    settings.warnings.push_back(unknown_name_warning(unknown, variables));
+  }
+  return settings;
+}
+
+void blame(const Assignment& assignment, const Error& cause) {
+  fail(Fault::setting, "{}{}={:.200}: {}", origin_prefix(assignment), assignment.name,
+       assignment.value, cause.what());
+}
+
+}  // namespace copse

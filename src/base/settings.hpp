@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/config_file.hpp"
+#include "base/error.hpp"
+#include "base/op.hpp"
+
+namespace copse {
+
+using Environment = std::map<std::string, std::string>;
+
+// This process's variables that begin with COPSE_.
+Environment copse_environment();
+
+// Something that all ranks must have alike, in a form that ignores how it was spelled.
+struct Term {
+  std::string name;
+  std::string value;
+};
+
+// What the user asked for. The table in settings.cpp declares each variable and its default.
+struct Settings {
+  // Reads the environment and the config file it names. Throws a setting fault.
+  static Settings load(const Environment& environment = copse_environment());
+
+  PerOp<Assignment> rules;  // as typed: selection knows the algorithms, and parses them
+  bool default_to_mpi = false;
+  bool disabled = false;
+  bool profiling = false;
+  std::string profile_path;
+  bool network_only = false;
+  int ranks_per_node = 0;  // 0: a machine is one node
+  std::string ofi_provider;
+  std::string ofi_interface;
+  bool ofi_register = false;
+  std::chrono::seconds connect_limit{};
+
+  struct Entry {
+    Assignment assignment;
+    std::string help;
+  };
+  std::vector<Entry> entries;  // every variable, set or not
+  std::vector<Term> terms;     // all but the rules
+  std::vector<std::string> warnings;
+};
+
+// Throws `cause` again with the variable, its value and its origin in front.
+[[noreturn]] void blame(const Assignment& assignment, const Error& cause);
+
+}  // namespace copse
