@@ -1,0 +1,182 @@
+#include "datav/reduction.hpp"
+
+#include <array>
+#include <cstring>
+#include <functional>
+
+#include "datav/operators.hpp"
+
+namespace copse::datav {
+namespace {
+
+using namespace operators;
+
+// How a T is kept in a packed buffer.
+template <class T>
+struct Packed {
+  static constexpr std::size_t bytes = sizeof(T);
+
+  static T load(const std::byte* from) {
+    T value;
+    std::memcpy(&value, from, bytes);
+    return value;
+  }
+
+  static void store(std::byte* to, T value) {
+    // An x87 long double fills 10 of its 16 bytes. The rest is zeroed, so that ranks agree on it.
+    constexpr bool is_x87 =
+        std::is_same_v<T, long double> && std::numeric_limits<long double>::digits == 64;
+    if constexpr (is_x87) std::memset(to, 0, bytes);
+    std::memcpy(to, &value, is_x87 ? 10 : bytes);
+  }
+};
+
+template <class T>
+  requires std::is_class_v<T>
+struct Packed<T> {
+  using First = Packed<decltype(T::first)>;
+  using Second = Packed<decltype(T::second)>;
+  static constexpr std::size_t bytes = First::bytes + Second::bytes;
+
+  static T load(const std::byte* from) {
+    return {First::load(from), Second::load(from + First::bytes)};
+  }
+
+  static void store(std::byte* to, T value) {
+    First::store(to, value.first);
+    Second::store(to + First::bytes, value.second);
+  }
+};
+
+// One loop, compiled once for each instruction set.
+template <class Op, class T>
+struct Kernels {
+  using In = const std::byte*;
+
+  [[gnu::always_inline]] static void loop(In left, In right, std::byte* out, std::size_t bytes) {
+    constexpr std::size_t step = Packed<T>::bytes;
+    const std::size_t count = bytes / step;
+#if !defined(__clang__)
+#pragma GCC ivdep  // `out` is either operand or neither, so no iteration feeds another
+#endif
+    for (std::size_t i = 0; i < count; ++i) {
+      Packed<T>::store(out + i * step,
+                       Op()(Packed<T>::load(left + i * step), Packed<T>::load(right + i * step)));
+    }
+  }
+
+  static void baseline(In left, In right, std::byte* out, std::size_t bytes, const void*) {
+    loop(left, right, out, bytes);
+  }
+
+#if defined(__x86_64__)
+  [[gnu::target("avx2")]] static void avx2(In left, In right, std::byte* out, std::size_t bytes,
+                                           const void*) {
+    loop(left, right, out, bytes);
+  }
+
+  [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] static void avx512(In left, In right,
+                                                                           std::byte* out,
+                                                                           std::size_t bytes,
+                                                                           const void*) {
+    loop(left, right, out, bytes);
+  }
+#endif
+
+  static Reduction::Kernel pick([[maybe_unused]] Isa isa) {
+#if defined(__x86_64__)
+    // With AVX-512, GCC fuses a complex product's multiply and add whatever it is told, and
+    // ranks on different processors would then get different bits.
+    constexpr bool would_fuse = std::is_same_v<Op, Product> && std::is_class_v<T>;
+    if constexpr (!would_fuse) {
+      if (isa == Isa::avx512) return avx512;
+    }
+    if (isa != Isa::baseline) return avx2;
+#endif
+    return baseline;
+  }
+};
+
+template <class Op, class T>
+Reduction make(Isa isa) {
+  if constexpr (std::is_invocable_v<Op, T, T>) {
+    return {.kernel = Kernels<Op, T>::pick(isa), .element_bytes = Packed<T>::bytes};
+  } else {
+    return {};
+  }
+}
+
+template <class T>
+Reduction on(Operator op, Isa isa) {
+  switch (op) {
+    case Operator::sum: return make<Sum, T>(isa);
+    case Operator::product: return make<Product, T>(isa);
+    case Operator::min: return make<Min, T>(isa);
+    case Operator::max: return make<Max, T>(isa);
+    case Operator::logical_and: return make<Logical<std::bit_and<>>, T>(isa);
+    case Operator::logical_or: return make<Logical<std::bit_or<>>, T>(isa);
+    case Operator::logical_xor: return make<Logical<std::bit_xor<>>, T>(isa);
+    case Operator::bit_and: return make<Bitwise<std::bit_and<>>, T>(isa);
+    case Operator::bit_or: return make<Bitwise<std::bit_or<>>, T>(isa);
+    case Operator::bit_xor: return make<Bitwise<std::bit_xor<>>, T>(isa);
+    case Operator::min_location: return make<Location<std::less<>>, T>(isa);
+    case Operator::max_location: return make<Location<std::greater<>>, T>(isa);
+  }
+  return {};
+}
+
+bool is_logical(Operator op) {
+  return op == Operator::logical_and || op == Operator::logical_or || op == Operator::logical_xor;
+}
+
+}  // namespace
+
+std::string_view name(Isa isa) {
+  constexpr std::array<std::string_view, 3> names{"baseline", "AVX2", "AVX-512"};
+  return names.at(static_cast<std::size_t>(isa));
+}
+
+std::vector<Isa> usable_isas() {
+  std::vector<Isa> isas{Isa::baseline};
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) isas.push_back(Isa::avx2);
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl")) {
+    isas.push_back(Isa::avx512);
+  }
+#endif
+  return isas;
+}
+
+Reduction builtin_reduction(Operator op, Scalar scalar, Isa isa) {
+  switch (scalar) {
+    case Scalar::int8: return on<std::int8_t>(op, isa);
+    case Scalar::int16: return on<std::int16_t>(op, isa);
+    case Scalar::int32: return on<std::int32_t>(op, isa);
+    case Scalar::int64: return on<std::int64_t>(op, isa);
+    case Scalar::uint8: return on<std::uint8_t>(op, isa);
+    case Scalar::uint16: return on<std::uint16_t>(op, isa);
+    case Scalar::uint32: return on<std::uint32_t>(op, isa);
+    case Scalar::uint64: return on<std::uint64_t>(op, isa);
+    case Scalar::boolean: return is_logical(op) ? on<std::uint8_t>(op, isa) : Reduction{};
+    case Scalar::float32: return on<float>(op, isa);
+    case Scalar::float64: return on<double>(op, isa);
+    case Scalar::long_double: return on<long double>(op, isa);
+    case Scalar::float128: return on<Float128>(op, isa);
+    case Scalar::complex_float32: return on<Complex<float>>(op, isa);
+    case Scalar::complex_float64: return on<Complex<double>>(op, isa);
+    case Scalar::complex_long_double: return on<Complex<long double>>(op, isa);
+    case Scalar::complex_float128: return on<Complex<Float128>>(op, isa);
+    case Scalar::int16_int32: return on<Located<std::int16_t, std::int32_t>>(op, isa);
+    case Scalar::int32_int32: return on<Located<std::int32_t, std::int32_t>>(op, isa);
+    case Scalar::int64_int32: return on<Located<std::int64_t, std::int32_t>>(op, isa);
+    case Scalar::float32_int32: return on<Located<float, std::int32_t>>(op, isa);
+    case Scalar::float64_int32: return on<Located<double, std::int32_t>>(op, isa);
+    case Scalar::long_double_int32: return on<Located<long double, std::int32_t>>(op, isa);
+    case Scalar::float32_float32: return on<Located<float, float>>(op, isa);
+    case Scalar::float64_float64: return on<Located<double, double>>(op, isa);
+  }
+  return {};
+}
+
+}  // namespace copse::datav
