@@ -1,0 +1,79 @@
+#include "p2p/ofi/port.hpp"
+
+#include <rdma/fi_cm.h>
+
+#include "base/error.hpp"
+
+namespace copse::p2p::ofi {
+namespace {
+
+void check(long result, std::string_view function) { Library::get().check(result, function); }
+
+// Calls `open` with a place for the new object, as libfabric's constructors want.
+template <class T>
+Owned<T> make(std::string_view function, auto open) {
+  T* object = nullptr;
+  check(open(&object), function);
+  return Owned<T>(object);
+}
+
+}  // namespace
+
+Port::Port(Info info, bool always_register)
+    : info_(std::move(info)),
+      registers_(always_register || (info_->domain_attr->mr_mode & FI_MR_LOCAL) != 0),
+      fabric_(Library::get().open_fabric(*info_)) {
+  domain_ = make<fid_domain>(
+      "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
+
+  fi_av_attr av_attributes{};
+  av_attributes.type = FI_AV_TABLE;
+  addresses_ = make<fid_av>("fi_av_open", [&](auto out) {
+    return fi_av_open(domain_.get(), &av_attributes, out, nullptr);
+  });
+
+  fi_cq_attr cq_attributes{};
+  cq_attributes.format = FI_CQ_FORMAT_MSG;
+  cq_attributes.size = info_->tx_attr->size + info_->rx_attr->size;
+  completions_ = make<fid_cq>("fi_cq_open", [&](auto out) {
+    return fi_cq_open(domain_.get(), &cq_attributes, out, nullptr);
+  });
+
+  endpoint_ = make<fid_ep>("fi_endpoint", [&](auto out) {
+    return fi_endpoint(domain_.get(), info_.get(), out, nullptr);
+  });
+  check(fi_ep_bind(endpoint(), &addresses_->fid, 0), "fi_ep_bind");
+  check(fi_ep_bind(endpoint(), &completions_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
+  check(fi_enable(endpoint()), "fi_enable");
+}
+
+Port::Address Port::address() const {
+  Address address{};
+  std::size_t bytes = address.size();
+  check(fi_getname(&endpoint_->fid, address.data(), &bytes), "fi_getname");
+  return address;
+}
+
+void Port::connect(std::span<const Address> ranks) {
+  peers_.resize(ranks.size());
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (fi_av_insert(addresses_.get(), ranks[rank].data(), 1, &peers_[rank], 0, nullptr) != 1) {
+      fail(Fault::transport, "libfabric refuses the address of rank {}", rank);
+    }
+  }
+}
+
+Registration Port::enrol(const void* data, std::size_t bytes) {
+  if (!registers_) return {};
+  auto region = make<fid_mr>("fi_mr_reg", [&](auto out) {
+    return fi_mr_reg(domain_.get(), data, bytes, FI_SEND | FI_RECV, 0, ++last_key_, 0, out,
+                     nullptr);
+  });
+  if ((info_->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0) {
+    check(fi_mr_bind(region.get(), &endpoint_->fid, 0), "fi_mr_bind");
+    check(fi_mr_enable(region.get()), "fi_mr_enable");
+  }
+  return Registration(std::move(region));
+}
+
+}  // namespace copse::p2p::ofi

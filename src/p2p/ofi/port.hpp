@@ -1,0 +1,60 @@
+#pragma once
+
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "p2p/ofi/library.hpp"
+
+namespace copse::p2p::ofi {
+
+// Memory that the provider has been told about, or nothing where it need not be.
+class Registration {
+ public:
+  Registration() = default;
+  explicit Registration(Owned<fid_mr> region) : region_(std::move(region)) {}
+
+  void* descriptor() const { return region_ ? fi_mr_desc(region_.get()) : nullptr; }
+
+ private:
+  Owned<fid_mr> region_;
+};
+
+// An open libfabric endpoint with all that it needs.
+class Port {
+ public:
+  using Address = std::array<char, 128>;
+
+  Port(Info info, bool always_register);
+
+  Address address() const;
+  void connect(std::span<const Address> ranks);
+
+  Registration enrol(const void* data, std::size_t bytes);
+
+  // Cancels all that is posted. Registrations must end after this, and before the port does.
+  void close_endpoint() { endpoint_.reset(); }
+
+  const fi_info& info() const { return *info_; }
+  fid_ep* endpoint() const { return endpoint_.get(); }
+  fid_cq* completions() const { return completions_.get(); }
+  fi_addr_t peer(int rank) const { return peers_[rank]; }
+
+ private:
+  Info info_;
+  bool registers_;
+  std::uint64_t last_key_ = 0;
+  std::vector<fi_addr_t> peers_;
+  // In the order of opening, so that they close in reverse.
+  Owned<fid_fabric> fabric_;
+  Owned<fid_domain> domain_;
+  Owned<fid_av> addresses_;
+  Owned<fid_cq> completions_;
+  Owned<fid_ep> endpoint_;
+};
+
+}  // namespace copse::p2p::ofi

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/machine.hpp"
+#include "base/settings.hpp"
+
+namespace copse::p2p {
+
+// What each rank tells the others about where it runs.
+struct Whereabouts {
+  static Whereabouts here();
+
+  std::uint64_t machine = 0;
+  CoreSet cores;
+  std::int64_t core_quota = 0;  // 0: none
+};
+
+// Which ranks share a node. A node is a machine, unless the settings cut machines into several.
+class Placement {
+ public:
+  Placement(int rank, std::span<const Whereabouts> all, const Settings& settings);
+
+  int rank() const { return rank_; }
+  int ranks() const { return static_cast<int>(nodes_.size()); }
+
+  // Nodes and machines are numbered in the order of their first ranks.
+  int node_of(int rank) const { return nodes_[rank]; }
+  int machine_of(int rank) const { return machines_[rank]; }
+  int node_count() const { return static_cast<int>(leaders_.size()); }
+  int leader_of(int node) const { return leaders_[node]; }
+  bool is_neighbour(int rank) const { return node_of(rank) == node_of(rank_); }
+
+  // Whether this machine has more ranks than cores for them.
+  bool is_crowded() const { return crowded_; }
+
+ private:
+  int rank_;
+  std::vector<int> nodes_;
+  std::vector<int> machines_;
+  std::vector<int> leaders_;
+  bool crowded_ = false;
+};
+
+}  // namespace copse::p2p

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "p2p/driver.hpp"
+#include "p2p/inbox.hpp"
+#include "p2p/shared_segments.hpp"
+
+namespace copse::p2p {
+
+// Messages within a node. Every rank has one inbox, so memory per rank does not grow with the
+// number of ranks. Pieces pass through it in fragments.
+class ShmDriver final : public Driver {
+ public:
+  // Collective over the job.
+  ShmDriver(const Bootstrap& bootstrap, const Placement& placement);
+
+  // Rung when something arrives for this rank.
+  Doorbell& doorbell() const { return inbox(rank_).doorbell(); }
+
+  Limits limits() const override;
+  Posted send_packet(int peer, const Header& header, Transfer* owner) override;
+  std::optional<std::uint32_t> expect_piece(const Piece& piece) override;
+  void send_piece(const Piece& piece, std::uint32_t ticket) override;
+  bool poll(Listener& listener) override;
+
+ private:
+  struct Stream {
+    Piece piece;
+    std::uint32_t ticket = 0;
+    std::size_t moved_bytes = 0;
+  };
+
+  Inbox& inbox(int rank) const { return *reinterpret_cast<Inbox*>(segments_.of(rank)); }
+  bool post_fragments(Stream& stream) const;
+  void take_fragment(const Inbox::Letter& letter, Listener& listener);
+
+  int rank_;
+  SharedSegments segments_;
+  std::vector<Stream> outgoing_;
+  std::vector<Stream> incoming_;  // by ticket
+  std::vector<std::uint32_t> free_tickets_;
+};
+
+}  // namespace copse::p2p
