@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace copse::profile {
+
+// Where the profile goes. The path is fixed at start-up, whatever directory the program moves to.
+class File {
+ public:
+  // Throws now, and not after the run, if the file could not be written.
+  explicit File(const std::filesystem::path& path);
+
+  // A reader sees the old file or the new one, never a part.
+  void write(std::string_view text) const;
+
+ private:
+  bool is_special() const;
+
+  std::filesystem::path path_;
+};
+
+}  // namespace copse::profile
