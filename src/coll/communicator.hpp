@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "coll/collective.hpp"
+#include "coll/engine.hpp"
+#include "coll/request.hpp"
+#include "coll/shm/channel.hpp"
+
+namespace copse::coll {
+
+// An ordered set of ranks that call the same collectives in the same order, one thread at a time.
+// Different communicators may be used by different threads at once. It outlives its requests.
+class Communicator : Pinned {
+ public:
+  // The job's rank of each member.
+  using Members = std::shared_ptr<const std::vector<int>>;
+
+  static constexpr std::uint64_t world_context = 0;
+
+  // All ranks of the job. Collective, and at most once for an engine.
+  explicit Communicator(Engine& engine);
+
+  // Local. All members pass the same `context`, which no other communicator of theirs has.
+  // `selector` replaces the engine's rules, and outlives the communicator.
+  Communicator(Engine& engine, Members members, std::uint64_t context,
+               const Selector* selector = nullptr);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  const Members& members() const { return members_; }
+  std::uint64_t context() const { return context_; }
+
+  // Null unless the settings ask for a profile.
+  profile::Ledger* ledger() const { return ledger_.get(); }
+
+  // Runs a collective to its end. If the choice that it returns is `mpi`, then nothing has been
+  // done or counted, and the call is the caller's to run.
+  Choice run(const Collective& collective);
+
+  // The buffers and the reduction must last until the request is finished.
+  std::unique_ptr<Request> start(const Collective& collective, Request::Notifier notifier = {});
+
+ private:
+  Choice choose(const Collective& collective, bool may_block);
+  void seek_slots();
+  void dispatch(const Collective& collective, const Choice& choice, auto use);
+
+  Engine& engine_;
+  Engine::Runtime* runtime_;
+  const Selector& selector_;
+  Members members_;
+  std::uint64_t context_;
+  int size_;
+  int rank_;
+  std::uint64_t calls_ = 0;
+  Slots slots_;
+  std::uint64_t next_slot_search_;
+  std::unique_ptr<shm::Channel> channel_;
+  std::unique_ptr<profile::Ledger> ledger_;
+  std::optional<Error> failure_;  // after which the ranks are out of step for good
+};
+
+}  // namespace copse::coll

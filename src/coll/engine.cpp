@@ -1,0 +1,84 @@
+#include "coll/engine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.hpp"
+
+namespace copse::coll {
+namespace {
+
+// A host runtime may be serving one-sided calls through `idle`, and each of those would wait for a
+// sleeping rank to wake. So such a rank sleeps only when others need its core.
+WaitPolicy wait_policy(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement) {
+  return {.spin = !placement.is_crowded(), .sleep = placement.is_crowded() || !bootstrap.idle};
+}
+
+}  // namespace
+
+Engine::Runtime::Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement,
+                         const Settings& settings)
+    : transport(bootstrap, placement, settings),
+      boards(bootstrap, placement),
+      scheduler(transport.endpoint(), wait_policy(bootstrap, placement), bootstrap.idle) {}
+
+Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment)
+    : bootstrap_(std::move(bootstrap)) {
+  bootstrap_.together([&] { load_settings(environment); });
+  require_equal_settings();
+  placement_ = std::make_unique<p2p::Placement>(
+      rank(), bootstrap_.allgather(p2p::Whereabouts::here()), settings_);
+  if (!selector_->needs_transport()) return;
+  try {
+    runtime_ = std::make_unique<Runtime>(bootstrap_, *placement_, settings_);
+  } catch (const Error& cause) {
+    connection_failure_ = cause;
+    selector_->leave_all_to_mpi("copse could not connect the ranks");
+  }
+}
+
+void Engine::load_settings(const Environment& environment) {
+  settings_ = Settings::load(environment);
+  selector_ = std::make_unique<Selector>(settings_);
+  if (rank() != 0) return;
+  for (const std::string& warning : settings_.warnings) notice(warning);
+  if (settings_.profile_path.empty()) return;
+  try {
+    profile_file_.emplace(settings_.profile_path);
+  } catch (...) {
+    fail(Fault::setting, "COPSE_PROFILE={}: {}", settings_.profile_path, Error::current().what());
+  }
+}
+
+// Ranks that chose differently would exchange wrong data, or hang.
+void Engine::require_equal_settings() const {
+  std::vector<Term> terms = selector_->terms();
+  terms.insert(terms.end(), settings_.terms.begin(), settings_.terms.end());
+  std::vector<std::uint64_t> own(terms.size());
+  std::ranges::transform(terms, own.begin(), [](const Term& term) { return digest(term.value); });
+  std::vector<std::uint64_t> all(own.size() * ranks());
+  bootstrap_.exchange(std::as_bytes(std::span(own)), std::as_writable_bytes(std::span(all)));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i] == all[i % own.size()]) continue;
+    fail(Fault::setting, "{} differs between rank 0 and rank {}. Give all ranks the same value",
+         terms[i % own.size()].name, i / own.size());
+  }
+}
+
+void Engine::wait_until(const std::function<bool()>& is_done) {
+  Doorbell unrung;
+  for (Backoff backoff(wait_policy(bootstrap_, *placement_), unrung); !is_done();) {
+    runtime_ && runtime_->scheduler.progress() ? backoff.reset() : backoff.rest();
+  }
+}
+
+void Engine::publish(const profile::Report& report) const {
+  notice(summarise(report));
+  if (profile_file_) profile_file_->write(to_json(report));
+}
+
+void Engine::finish() {
+  if (runtime_) runtime_->transport.drain(bootstrap_);
+}
+
+}  // namespace copse::coll

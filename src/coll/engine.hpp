@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/settings.hpp"
+#include "coll/scheduler.hpp"
+#include "coll/selector.hpp"
+#include "coll/shm/board_pool.hpp"
+#include "coll/workspace.hpp"
+#include "p2p/transport.hpp"
+#include "profile/file.hpp"
+#include "profile/profile.hpp"
+
+namespace copse::coll {
+
+// All that the communicators of one process share. It outlives them.
+class Engine : Pinned {
+ public:
+  // Collective over the job. Throws, alike on all ranks, if a setting is bad or differs between
+  // them. If the ranks cannot be connected it does not throw, but chooses `mpi` for every call.
+  explicit Engine(p2p::Bootstrap bootstrap, const Environment& environment = copse_environment());
+
+  // Collective over the job, and the last use of the engine.
+  void finish();
+
+  int rank() const { return bootstrap_.rank; }
+  int ranks() const { return bootstrap_.ranks; }
+  const Settings& settings() const { return settings_; }
+  const Selector& selector() const { return *selector_; }
+  const p2p::Placement& placement() const { return *placement_; }
+  profile::Profile& profile() { return profile_; }
+
+  // Why the ranks could not be connected.
+  const std::optional<Error>& connection_failure() const { return connection_failure_; }
+
+  // Waits for something that is not ours, and keeps all that is moving meanwhile.
+  void wait_until(const std::function<bool()>& is_done);
+
+  // Prints a job's profile and writes its file, as the settings ask. For rank 0.
+  void publish(const profile::Report& report) const;
+
+  // What running a collective takes. It exists unless every call goes to the MPI.
+  struct Runtime {
+    Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement,
+            const Settings& settings);
+
+    p2p::Transport transport;
+    shm::BoardPool boards;
+    WorkspacePool workspaces;
+    Scheduler scheduler;
+  };
+  Runtime* runtime() const { return runtime_.get(); }
+
+ private:
+  void load_settings(const Environment& environment);
+  void require_equal_settings() const;
+
+  p2p::Bootstrap bootstrap_;
+  Settings settings_;
+  std::unique_ptr<Selector> selector_;
+  std::unique_ptr<p2p::Placement> placement_;
+  profile::Profile profile_;
+  std::optional<profile::File> profile_file_;
+  std::optional<Error> connection_failure_;
+  std::unique_ptr<Runtime> runtime_;
+};
+
+}  // namespace copse::coll

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+
+#include "base/waiting.hpp"
+#include "coll/collective.hpp"
+#include "coll/rules.hpp"
+#include "coll/workspace.hpp"
+#include "p2p/transport.hpp"
+
+namespace copse::coll {
+
+// How one call's messages find their ranks and stay apart from all others.
+struct Route {
+  p2p::Transport& transport;
+  std::span<const int> members;  // the job's rank of each of the communicator's
+  int rank;
+  std::uint64_t context;
+  std::uint64_t call_number;
+};
+
+// Runs any schedule. It keeps a window of this rank's rounds in flight, and starts each step as
+// soon as the steps that touch its data are finished.
+class Executor : Pinned {
+ public:
+  static constexpr bool uses_messages = true;
+
+  Executor(const Collective& collective, const Rule& rule, const Route& route, WorkspacePool& pool);
+
+  // Never waits, and does not poll the endpoint.
+  Progress advance();
+
+  Doorbell& doorbell() const { return route_.transport.doorbell(); }
+
+ private:
+  bool admit_rounds();
+  bool move_messages();
+  bool work_locally();
+  void retire_rounds();
+
+  bool is_clear(std::size_t position) const;
+  void start(Task& task) const;
+  void fold(const Task& task) const;
+  void resolve(const Region& region, datav::Datav& data) const;
+
+  const Collective& collective_;
+  const Schedule& schedule_;
+  Route route_;
+  Call call_;
+  WorkspacePool::Lease space_;
+  datav::View scratch_;
+  int rounds_;
+  int next_round_ = 0;
+  std::size_t open_rounds_ = 0;
+  std::size_t retired_steps_ = 0;
+};
+
+}  // namespace copse::coll

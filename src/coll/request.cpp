@@ -1,0 +1,60 @@
+#include "coll/request.hpp"
+
+#include <utility>
+
+#include "coll/scheduler.hpp"
+
+namespace copse::coll {
+
+Request::Request(Scheduler& scheduler, Op kind, std::unique_ptr<Work> work, Doorbell& doorbell,
+                 Notifier notifier)
+    : scheduler_(scheduler),
+      kind_(kind),
+      work_(std::move(work)),
+      doorbell_(doorbell),
+      notifier_(std::move(notifier)) {
+  scheduler_.add(*this);
+}
+
+Request::~Request() { await(); }
+
+bool Request::test() {
+  if (status() == Status::pending) scheduler_.progress();
+  const Status now = status();
+  if (now == Status::failed) throw Error(*error_);
+  return now == Status::done;
+}
+
+void Request::wait() {
+  await();
+  test();
+}
+
+void Request::await() {
+  Backoff backoff(scheduler_.policy(), doorbell_);
+  while (status() == Status::pending) {
+    if (scheduler_.progress()) {
+      backoff.reset();
+    } else {
+      backoff.rest();
+    }
+  }
+}
+
+Progress Request::advance() noexcept {
+  Progress progress = Progress::done;
+  try {
+    progress = work_->advance();
+  } catch (...) {
+    error_ = Error::current();
+  }
+  if (progress == Progress::done) work_.reset();
+  return progress;
+}
+
+void Request::finish() noexcept {
+  if (notifier_) notifier_(error_ ? &*error_ : nullptr);
+  status_.store(error_ ? Status::failed : Status::done, std::memory_order_release);
+}
+
+}  // namespace copse::coll

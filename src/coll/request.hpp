@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/op.hpp"
+#include "base/pinned.hpp"
+#include "base/waiting.hpp"
+
+namespace copse::coll {
+
+class Scheduler;
+
+// A collective under way. It moves whenever any thread tests or waits for anything.
+class Request : Pinned {
+ public:
+  enum class Status : std::uint8_t { pending, done, failed };
+
+  // Runs exactly once, just before the status changes, with the error or null. It may start other
+  // collectives. It must not throw, nor wait for or destroy its own request.
+  using Notifier = std::function<void(const Error* error)>;
+
+  // An algorithm's state, whichever kind it is.
+  class Work {
+   public:
+    virtual ~Work() = default;
+    virtual Progress advance() = 0;
+  };
+
+  Request(Scheduler& scheduler, Op kind, std::unique_ptr<Work> work, Doorbell& doorbell,
+          Notifier notifier);
+  // Waits, because a collective cannot be cancelled and may still use its buffers.
+  ~Request();
+
+  Op kind() const { return kind_; }
+  // Pairs with the store in finish(), so the output is visible once this is not `pending`.
+  Status status() const { return status_.load(std::memory_order_acquire); }
+
+  // Both throw the request's error, if it has failed.
+  bool test();
+  void wait();
+
+ private:
+  friend Scheduler;
+
+  Progress advance() noexcept;
+  void finish() noexcept;
+  void await();
+
+  Scheduler& scheduler_;
+  Op kind_;
+  std::unique_ptr<Work> work_;
+  Doorbell& doorbell_;
+  Notifier notifier_;
+  std::optional<Error> error_;
+  std::atomic<Status> status_{Status::pending};
+};
+
+}  // namespace copse::coll

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/arithmetic.hpp"
+#include "base/waiting.hpp"
+
+namespace copse::coll::shm {
+
+// What one rank shows to the others of one communicator. Only that rank writes its slots, chunks
+// and `finished`.
+//
+// The collectives go in beats, which all ranks number alike. In a beat a rank may publish one
+// piece of data: in the beat's slot if it fits, and otherwise in the beat's chunk.
+struct Board {
+  static constexpr std::size_t inline_bytes = 56;
+  static constexpr std::uint64_t slot_count = 64;
+  // Together they stay well inside a core's own cache (bench/race, 1 MiB).
+  static constexpr std::size_t chunk_bytes = 16 * kib;
+  static constexpr std::uint64_t chunk_count = 16;
+
+  struct alignas(cache_line_bytes) Slot {
+    std::array<std::byte, inline_bytes> payload;
+    // Names the beat and the call. Released after the piece is written; readers acquire it.
+    std::atomic<std::uint64_t> stamp;
+  };
+
+  // This rank reads nothing more of earlier beats. Released after its last read; a writer
+  // acquires it before it reuses a slot or a chunk.
+  alignas(false_sharing_bytes) std::atomic<std::uint64_t> finished;
+  // Ranks that still use the board. Each releases its share, and the next claim acquires zero.
+  alignas(false_sharing_bytes) std::atomic<int> holders;
+  // Only the first rank's is used.
+  alignas(false_sharing_bytes) Doorbell doorbell;
+  alignas(false_sharing_bytes) std::array<Slot, slot_count> slots;
+  alignas(4 * kib) std::array<std::array<std::byte, chunk_bytes>, chunk_count> chunks;
+};
+
+static_assert(sizeof(Board::Slot) == cache_line_bytes);
+
+}  // namespace copse::coll::shm

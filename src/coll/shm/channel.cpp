@@ -1,0 +1,31 @@
+#include "coll/shm/channel.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace copse::coll::shm {
+
+Channel::Channel(std::vector<Board*> boards, int rank)
+    : boards_(std::move(boards)),
+      own_(*boards_[rank]),
+      doorbell_(boards_.front()->doorbell),
+      rank_(rank),
+      ranks_(static_cast<int>(boards_.size())) {
+  // A fold keeps one partial result for each level of halving, its own operand and the total.
+  spare_.reserve((log_up(ranks_) + 2) * Board::chunk_bytes);
+}
+
+Channel::~Channel() {
+  for (Board* board : boards_) board->holders.fetch_sub(1, std::memory_order_release);
+}
+
+std::uint64_t Channel::find_slowest() {
+  slowest_ = std::numeric_limits<std::uint64_t>::max();
+  for (const Board* board : boards_) {
+    slowest_ = std::min(slowest_, board->finished.load(std::memory_order_acquire));
+  }
+  return slowest_;
+}
+
+}  // namespace copse::coll::shm

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "coll/shm/beats.hpp"
+
+namespace copse::coll::shm {
+
+// Gather and allgather, and barrier as an allgather of nothing. Ranks publish their blocks piece
+// by piece, and the root, or every rank, copies out each beat's pieces.
+class Collect : public Beats {
+ public:
+  Collect(Channel& channel, const Collective& call)
+      : Beats(channel, call, call.bytes, usual_piece_bytes(call.bytes)),
+        writes_(call.op != Op::gather || channel.rank() != call.root),
+        reads_(call.op != Op::gather || channel.rank() == call.root) {}
+
+  Progress advance() {
+    if (!has_turn()) return Progress::none;
+    return keep_going(
+        [&] {
+          const bool offered = offer();
+          return (reads_ && collect()) || offered;
+        },
+        [&] { return (reads_ ? collected_ : offered_) == count(); });
+  }
+
+ private:
+  datav::View part_of_block(int rank, std::size_t piece) const {
+    return call().output.excerpt(rank * call().bytes + offset_of(piece), bytes_of(piece));
+  }
+
+  bool offer() {
+    if (offered_ == count()) return false;
+    const datav::View own = part(call().input, offered_);
+    if (writes_) {
+      std::byte* const space = reserve(offered_);
+      if (space == nullptr) return false;
+      own.pack(space);
+      publish(offered_);
+    }
+    if (reads_ && !call().in_place) copy(own, part_of_block(rank(), offered_));
+    ++offered_;
+    if (!reads_) finish(offered_);
+    return true;
+  }
+
+  // Each rank starts with its neighbour, so that they do not all read one board at once.
+  bool collect() {
+    if (collected_ == offered_) return false;
+    for (; distance_ < ranks(); ++distance_) {
+      const int source = rank() + distance_ - (rank() + distance_ < ranks() ? 0 : ranks());
+      const std::byte* const piece = peek(source, collected_);
+      if (piece == nullptr) return false;
+      part_of_block(source, collected_).unpack(piece);
+    }
+    distance_ = 1;
+    finish(++collected_);
+    return true;
+  }
+
+  bool writes_;
+  bool reads_;
+  int distance_ = 1;
+  std::size_t offered_ = 0;
+  std::size_t collected_ = 0;
+};
+
+}  // namespace copse::coll::shm

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "coll/shm/beats.hpp"
+
+namespace copse::coll::shm {
+
+// Bcast and scatter. The root publishes a stream: the vector, or all blocks but its own. Every
+// other rank copies out the part that is meant for it and skips the rest. The root is done as soon
+// as it has published the last piece.
+class Spread : public Beats {
+ public:
+  Spread(Channel& channel, const Collective& call)
+      : Spread(channel, call,
+               call.op == Op::bcast ? call.bytes : (channel.ranks() - 1) * call.bytes) {}
+
+  Progress advance() {
+    if (!has_turn()) return Progress::none;
+    return keep_going([&] { return rank() == call().root ? write() : read(); },
+                      [&] { return next_ == count(); });
+  }
+
+ private:
+  Spread(Channel& channel, const Collective& call, std::size_t stream_bytes)
+      : Beats(channel, call, stream_bytes, usual_piece_bytes(stream_bytes)) {}
+
+  bool write() {
+    std::byte* const space = reserve(next_);
+    if (space == nullptr) return false;
+    if (call().op == Op::bcast) {
+      part(call().output, next_).pack(space);
+      publish(next_);
+    } else {
+      pack_blocks(space);
+      publish(next_);
+      keep_own_block();
+    }
+    finish(++next_);
+    return true;
+  }
+
+  void pack_blocks(std::byte* space) const {
+    const std::size_t begin = offset_of(next_);
+    const std::size_t end = begin + bytes_of(next_);
+    const std::size_t gap = std::clamp(call().root * call().bytes, begin, end);
+    call().input.excerpt(begin, gap - begin).pack(space);
+    call().input.excerpt(gap + call().bytes, end - gap).pack(space + (gap - begin));
+  }
+
+  // A piece at a time, while the readers are busy.
+  void keep_own_block() const {
+    const std::size_t begin = offset_of(next_);
+    if (call().in_place || begin >= call().bytes) return;
+    const std::size_t bytes = std::min(bytes_of(next_), call().bytes - begin);
+    copy(call().input.excerpt(call().root * call().bytes + begin, bytes),
+         call().output.excerpt(begin, bytes));
+  }
+
+  bool read() {
+    const int blocks_before = call().op == Op::bcast ? 0 : rank() - (rank() > call().root ? 1 : 0);
+    const std::size_t first = blocks_before * call().bytes;
+    const std::size_t last = first + call().bytes;
+    if (next_ == 0 && piece_at(first) > 0) finish(next_ = piece_at(first));
+
+    const std::byte* const piece = peek(call().root, next_);
+    if (piece == nullptr) return false;
+    const std::size_t begin = std::max(first, offset_of(next_));
+    const std::size_t end = std::min(last, offset_of(next_ + 1));
+    call().output.excerpt(begin - first, end - begin).unpack(piece + (begin - offset_of(next_)));
+    finish(next_ = end == last ? count() : next_ + 1);
+    return true;
+  }
+
+  std::size_t next_ = 0;
+};
+
+}  // namespace copse::coll::shm

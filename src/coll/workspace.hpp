@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/scratch.hpp"
+#include "coll/schedule.hpp"
+#include "p2p/transfer.hpp"
+
+namespace copse::coll {
+
+// A step that the executor has admitted.
+struct Task {
+  enum class State : std::uint8_t { waiting, moving, finished };
+
+  Step step;
+  int round = 0;
+  State state = State::finished;
+  std::size_t cleared = 0;  // steps before this number no longer hold it up
+  p2p::Transfer transfer;
+  Scratch staging;  // a message that is to be folded
+};
+
+// All the memory that running a schedule takes. It is reused, so that a call allocates nothing.
+struct Workspace {
+  Steps steps;
+  std::deque<Task> tasks;  // a deque, so that they never move
+  std::vector<Task*> spare;
+  std::vector<Task*> active;  // in the order of the schedule
+  Scratch scratch;
+  Scratch operand;  // packed, where it is scattered in the user's memory
+  datav::Datav from;
+  datav::Datav into;
+};
+
+// Thread-safe.
+class WorkspacePool {
+ public:
+  struct GiveBack {
+    WorkspacePool* pool;
+    void operator()(Workspace* workspace) const;
+  };
+  using Lease = std::unique_ptr<Workspace, GiveBack>;
+
+  WorkspacePool() { spare_.reserve(max_spare); }
+
+  Lease take();
+
+ private:
+  static constexpr std::size_t max_spare = 8;
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> spare_;
+};
+
+}  // namespace copse::coll
