@@ -1,0 +1,43 @@
+include(Layers)
+
+# `copse run` finds the preload, and the preload its back end, by these relative places.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_library(copse SHARED)
+copse_layer(base)
+copse_layer(datav ABOVE base)
+copse_layer(trees ABOVE base)
+copse_layer(profile ABOVE base)
+copse_layer(p2p ABOVE datav trees)
+copse_layer(coll ABOVE p2p profile)
+
+target_link_libraries(copse_base_headers INTERFACE fmt::fmt Threads::Threads)
+target_link_libraries(copse_profile PRIVATE nlohmann_json::nlohmann_json)
+target_include_directories(copse_p2p SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
+target_link_libraries(copse_p2p PRIVATE ${CMAKE_DL_LIBS})
+# A fused multiply-add rounds differently, and ranks on different processors must agree.
+target_compile_options(copse_datav PRIVATE -ffp-contract=off)
+
+# The preload reaches shells and launchers too, so it needs the C library and nothing else.
+copse_headers(pmpi)
+add_library(copse-preload MODULE pmpi/preload/preload.c pmpi/preload/loader.c)
+target_link_libraries(copse-preload PRIVATE copse_pmpi_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(copse-preload PRIVATE _GNU_SOURCE)
+set_target_properties(copse-preload PROPERTIES C_VISIBILITY_PRESET hidden)
+
+if(MPICH_FOUND)
+  file(GLOB sources CONFIGURE_DEPENDS pmpi/*.cpp)
+  add_library(copse-mpich MODULE ${sources})
+  target_link_libraries(copse-mpich PRIVATE copse copse_pmpi_headers MPICH::headers)
+  set_target_properties(copse-mpich PROPERTIES CXX_VISIBILITY_PRESET hidden)
+else()
+  message(WARNING "Without MPICH 4 or later, `copse run` will not take over any MPI program.")
+endif()
+
+copse_headers(tools)
+file(GLOB sources CONFIGURE_DEPENDS tools/*.cpp)
+add_executable(copse_command ${sources})
+target_link_libraries(copse_command PRIVATE copse copse_tools_headers CLI11::CLI11)
+target_compile_definitions(copse_command PRIVATE COPSE_VERSION="${PROJECT_VERSION}")
+set_target_properties(copse_command PROPERTIES OUTPUT_NAME copse)

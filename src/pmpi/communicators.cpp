@@ -1,0 +1,120 @@
+#include "pmpi/communicators.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "pmpi/errors.hpp"
+
+namespace copse::pmpi {
+namespace {
+
+// MPI_UNDEFINED for a member that is not in MPI_COMM_WORLD.
+std::vector<int> world_ranks(MPI_Comm comm) {
+  int size = 0;
+  check(PMPI_Comm_size(comm, &size));
+  std::vector<int> own(size);
+  std::vector<int> in_world(size);
+  std::iota(own.begin(), own.end(), 0);
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Group world = MPI_GROUP_NULL;
+  check(PMPI_Comm_group(comm, &group));
+  check(PMPI_Comm_group(MPI_COMM_WORLD, &world));
+  check(PMPI_Group_translate_ranks(group, size, own.data(), world, in_world.data()));
+  check(PMPI_Group_free(&group));
+  check(PMPI_Group_free(&world));
+  return in_world;
+}
+
+}  // namespace
+
+Communicators::Communicators(coll::Engine& engine) : engine_(engine) {
+  world_.members = world_.communicator.emplace(engine).members();
+  world_.context = world_.communicator->context();
+  check(PMPI_Comm_create_keyval(on_duplicate, on_free, &key_, nullptr));
+  check(PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, &world_));
+  instance_ = this;
+}
+
+Communicators::~Communicators() {
+  instance_ = nullptr;
+  PMPI_Comm_free_keyval(&key_);
+}
+
+Counterpart& Communicators::find_other(MPI_Comm comm) {
+  void* attribute = nullptr;
+  int is_set = 0;
+  check(PMPI_Comm_get_attr(comm, key_, static_cast<void*>(&attribute), &is_set));
+  Counterpart& found = is_set != 0 ? *static_cast<Counterpart*>(attribute) : adopt(comm);
+  if (found.obstacle == nullptr && !found.communicator) {
+    found.communicator.emplace(engine_, found.members, found.context);
+  }
+  return found;
+}
+
+Counterpart& Communicators::adopt(MPI_Comm comm) {
+  int is_inter = 0;
+  check(PMPI_Comm_test_inter(comm, &is_inter));
+  auto members = std::make_shared<const std::vector<int>>(world_ranks(comm));
+  Counterpart& adopted = add();
+  if (is_inter != 0) {
+    adopted.obstacle = "an intercommunicator";
+  } else if (std::ranges::count(*members, MPI_UNDEFINED) > 0) {
+    adopted.obstacle = "members outside MPI_COMM_WORLD";
+  } else {
+    adopted.members = std::move(members);
+    adopted.context = agree_on_context(comm);
+  }
+  check(PMPI_Comm_set_attr(comm, key_, &adopted));
+  return adopted;
+}
+
+// The first member names it. The MPI's own wait would spin, and keep our other calls from moving.
+std::uint64_t Communicators::agree_on_context(MPI_Comm comm) {
+  std::uint64_t context = mix(mix(digest("named"), engine_.rank()),
+                              contexts_named_.fetch_add(1, std::memory_order_relaxed));
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(PMPI_Ibcast(&context, 1, MPI_UINT64_T, 0, comm, &request));
+  engine_.wait_until([&] {
+    int done = 0;
+    check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE));
+    return done != 0;
+  });
+  return context;
+}
+
+Counterpart& Communicators::add() {
+  auto owned = std::make_unique<Counterpart>();
+  Counterpart& added = *owned;
+  const std::scoped_lock lock(mutex_);
+  others_.emplace(&added, std::move(owned));
+  return added;
+}
+
+void Communicators::remove(Counterpart* counterpart) {
+  const std::scoped_lock lock(mutex_);
+  others_.erase(counterpart);
+}
+
+// Duplicating is collective, so all members count their parent's duplicates alike.
+int Communicators::on_duplicate(MPI_Comm, int, void*, void* parent, void* copy,
+                                int* is_copied) try {
+  *is_copied = instance_ != nullptr ? 1 : 0;
+  if (instance_ == nullptr) return MPI_SUCCESS;
+  Counterpart& original = *static_cast<Counterpart*>(parent);
+  Counterpart& duplicate = instance_->add();
+  duplicate.obstacle = original.obstacle;
+  duplicate.members = original.members;
+  duplicate.context = mix(original.context, original.duplicates++);
+  *static_cast<void**>(copy) = &duplicate;
+  return MPI_SUCCESS;
+} catch (...) {
+  return Failure::current().code;
+}
+
+int Communicators::on_free(MPI_Comm, int, void* counterpart, void*) {
+  if (instance_ != nullptr) instance_->remove(static_cast<Counterpart*>(counterpart));
+  return MPI_SUCCESS;
+}
+
+}  // namespace copse::pmpi

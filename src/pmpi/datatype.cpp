@@ -1,0 +1,230 @@
+// Turns each of MPI's type constructors into a layout.
+#include "pmpi/datatype.hpp"
+
+#include <algorithm>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "base/pinned.hpp"
+#include "pmpi/errors.hpp"
+
+namespace copse::pmpi {
+namespace {
+
+using datav::Element;
+using datav::Layout;
+using Number = std::ptrdiff_t;
+using Numbers = std::span<const Number>;
+
+struct Envelope {
+  explicit Envelope(MPI_Datatype type) {
+    check(PMPI_Type_get_envelope_c(type, &integers, &addresses, &counts, &types, &combiner));
+  }
+
+  bool is_predefined() const {
+    return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
+           combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
+  }
+
+  MPI_Count integers = 0;
+  MPI_Count addresses = 0;
+  MPI_Count counts = 0;
+  MPI_Count types = 0;
+  int combiner = MPI_COMBINER_NAMED;
+};
+
+// The arguments that a derived type was made from.
+class Contents : Pinned {
+ public:
+  Contents(MPI_Datatype type, const Envelope& envelope) : types_(envelope.types) {
+    std::vector<int> integers(envelope.integers);
+    std::vector<MPI_Aint> addresses(envelope.addresses);
+    std::vector<MPI_Count> counts(envelope.counts);
+    check(PMPI_Type_get_contents_c(type, envelope.integers, envelope.addresses, envelope.counts,
+                                   envelope.types, integers.data(), addresses.data(), counts.data(),
+                                   types_.data()));
+    // A large-count constructor gives all its numbers as counts, but for the arrays, whose counts
+    // belong in the middle of their integers.
+    std::size_t integers_first = integers.size();
+    if (!counts.empty() && envelope.combiner == MPI_COMBINER_SUBARRAY) integers_first = 1;
+    if (!counts.empty() && envelope.combiner == MPI_COMBINER_DARRAY) integers_first = 3;
+    numbers_.assign(integers.begin(), integers.end());
+    numbers_.insert(numbers_.begin() + static_cast<Number>(integers_first), counts.begin(),
+                    counts.end());
+    numbers_.insert(numbers_.end(), addresses.begin(), addresses.end());
+  }
+
+  ~Contents() {
+    for (MPI_Datatype& type : types_) {
+      if (!Envelope(type).is_predefined()) PMPI_Type_free(&type);
+    }
+  }
+
+  // The numbers come in the order of the constructor's parameters.
+  Number take() { return take(1).front(); }
+  Numbers take(Number count) {
+    taken_ += count;
+    return Numbers(numbers_).first(taken_).last(count);
+  }
+
+  std::span<const MPI_Datatype> types() const { return types_; }
+
+ private:
+  std::vector<Number> numbers_;
+  std::vector<MPI_Datatype> types_;
+  std::size_t taken_ = 0;
+};
+
+Element element_of(MPI_Datatype type);
+
+Layout repeat(Number count, const Element& element) {
+  return Layout::strided({static_cast<std::size_t>(count), element.extent_bytes}, element.layout);
+}
+
+// Only a pair has a gap, and there it comes before the closing int.
+Layout predefined(MPI_Datatype type) {
+  MPI_Count bytes = 0;
+  MPI_Count first = 0;
+  MPI_Count span = 0;
+  check(PMPI_Type_size_x(type, &bytes));
+  check(PMPI_Type_get_true_extent_x(type, &first, &span));
+  if (bytes == span || bytes == 0) return Layout::contiguous(bytes);
+  const std::array<datav::Chunk, 2> fields{
+      {{0, bytes - sizeof(int)}, {static_cast<Number>(span - sizeof(int)), sizeof(int)}}};
+  return Layout::indexed(fields);
+}
+
+Layout vector(Contents& contents, const Element& old, Number unit_bytes) {
+  const Number count = contents.take();
+  const Layout block = repeat(contents.take(), old);
+  return repeat(count, {block, contents.take() * unit_bytes});
+}
+
+enum class Lengths : std::uint8_t { each, shared };
+
+Layout indexed(Contents& contents, const Element& old, Number unit_bytes, Lengths kind) {
+  const Number count = contents.take();
+  const Numbers lengths = contents.take(kind == Lengths::each ? count : 1);
+  const Numbers displacements = contents.take(count);
+  std::vector<Layout> blocks(count);
+  for (Number i = 0; i < count; ++i) {
+    blocks[i] =
+        repeat(lengths[kind == Lengths::each ? i : 0], old).shifted(displacements[i] * unit_bytes);
+  }
+  return Layout::concatenated(blocks);
+}
+
+Layout structure(Contents& contents) {
+  const Number count = contents.take();
+  const Numbers lengths = contents.take(count);
+  const Numbers displacements = contents.take(count);
+  std::unordered_map<MPI_Datatype, Element> known;
+  std::vector<Layout> fields(count);
+  for (Number i = 0; i < count; ++i) {
+    const auto [entry, is_new] = known.try_emplace(contents.types()[i]);
+    if (is_new) entry->second = element_of(entry->first);
+    fields[i] = repeat(lengths[i], entry->second).shifted(displacements[i]);
+  }
+  return Layout::concatenated(fields);
+}
+
+// Builds an array from its fastest dimension outwards. `select` picks along one dimension.
+Layout nest(Element slab, Numbers sizes, Number order, auto select) {
+  for (std::size_t step = 0; step < sizes.size(); ++step) {
+    const std::size_t dimension = order == MPI_ORDER_C ? sizes.size() - 1 - step : step;
+    slab = {select(dimension, slab), slab.extent_bytes * sizes[dimension]};
+  }
+  return slab.layout;
+}
+
+Layout subarray(Contents& contents, const Element& old) {
+  const Number dimensions = contents.take();
+  const Numbers sizes = contents.take(dimensions);
+  const Numbers lengths = contents.take(dimensions);
+  const Numbers starts = contents.take(dimensions);
+  return nest(old, sizes, contents.take(), [&](std::size_t dimension, const Element& slab) {
+    return repeat(lengths[dimension], slab).shifted(starts[dimension] * slab.extent_bytes);
+  });
+}
+
+// What one of `ranks` gets when `size` slabs are dealt out in blocks of `length`.
+Layout dealt(const Element& slab, Number size, Number length, Number ranks, Number rank) {
+  const Number cycles = size / (length * ranks);
+  const Number rest = std::clamp(size % (length * ranks) - rank * length, Number{0}, length);
+  const Number cycle_bytes = length * ranks * slab.extent_bytes;
+  const std::array parts{repeat(cycles, {repeat(length, slab), cycle_bytes}),
+                         repeat(rest, slab).shifted(cycles * cycle_bytes)};
+  return Layout::concatenated(parts).shifted(rank * length * slab.extent_bytes);
+}
+
+Layout darray(Contents& contents, const Element& old) {
+  contents.take();  // the number of ranks, which the grid gives too
+  const Number rank = contents.take();
+  const Number dimensions = contents.take();
+  const Numbers sizes = contents.take(dimensions);
+  const Numbers distributions = contents.take(dimensions);
+  const Numbers lengths = contents.take(dimensions);
+  const Numbers grid = contents.take(dimensions);
+  return nest(old, sizes, contents.take(), [&](std::size_t dimension, const Element& slab) {
+    const Number size = sizes[dimension];
+    if (distributions[dimension] == MPI_DISTRIBUTE_NONE || size == 0) return repeat(size, slab);
+    Number length = lengths[dimension];
+    if (length == MPI_DISTRIBUTE_DFLT_DARG) {
+      length =
+          distributions[dimension] == MPI_DISTRIBUTE_BLOCK ? divide_up(size, grid[dimension]) : 1;
+    }
+    Number coordinate = rank;  // the grid is in C's order, whatever the array's
+    for (const Number later : grid.subspan(dimension + 1)) coordinate /= later;
+    return dealt(slab, size, length, grid[dimension], coordinate % grid[dimension]);
+  });
+}
+
+Layout layout_of(MPI_Datatype type) {
+  const Envelope envelope(type);
+  if (envelope.is_predefined()) return predefined(type);
+  Contents contents(type, envelope);
+  if (envelope.combiner == MPI_COMBINER_STRUCT) return structure(contents);
+  const Element old = element_of(contents.types().front());
+  switch (envelope.combiner) {
+    case MPI_COMBINER_DUP:
+    case MPI_COMBINER_RESIZED: return old.layout;
+    case MPI_COMBINER_CONTIGUOUS: return repeat(contents.take(), old);
+    case MPI_COMBINER_VECTOR: return vector(contents, old, old.extent_bytes);
+    case MPI_COMBINER_HVECTOR: return vector(contents, old, 1);
+    case MPI_COMBINER_INDEXED: return indexed(contents, old, old.extent_bytes, Lengths::each);
+    case MPI_COMBINER_HINDEXED: return indexed(contents, old, 1, Lengths::each);
+    case MPI_COMBINER_INDEXED_BLOCK:
+      return indexed(contents, old, old.extent_bytes, Lengths::shared);
+    case MPI_COMBINER_HINDEXED_BLOCK: return indexed(contents, old, 1, Lengths::shared);
+    case MPI_COMBINER_SUBARRAY: return subarray(contents, old);
+    case MPI_COMBINER_DARRAY: return darray(contents, old);
+    default: fail(Fault::argument, "a datatype has the unknown combiner {}", envelope.combiner);
+  }
+}
+
+Element element_of(MPI_Datatype type) {
+  MPI_Count lower_bound = 0;
+  MPI_Count extent = 0;
+  check(PMPI_Type_get_extent_x(type, &lower_bound, &extent));
+  return {layout_of(type), extent};
+}
+
+}  // namespace
+
+Datatype Datatype::flatten(MPI_Datatype type) {
+  MPI_Count lower_bound = 0;
+  MPI_Count extent = 0;
+  MPI_Count first = 0;
+  MPI_Count span = 0;
+  check(PMPI_Type_get_extent_x(type, &lower_bound, &extent));
+  check(PMPI_Type_get_true_extent_x(type, &first, &span));
+  return {.element = {layout_of(type), extent},
+          .first_data_byte = first,
+          .begin_bytes = std::min(first, lower_bound),
+          .end_bytes = std::max(first + span, lower_bound + extent)};
+}
+
+}  // namespace copse::pmpi

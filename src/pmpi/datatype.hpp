@@ -1,0 +1,35 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <cstddef>
+
+#include "datav/reduction.hpp"
+#include "datav/view.hpp"
+
+namespace copse::pmpi {
+
+// An MPI datatype in the engine's terms.
+struct Datatype {
+  // Reads the whole definition back from the MPI.
+  static Datatype flatten(MPI_Datatype type);
+
+  std::size_t bytes() const { return element.layout.bytes(); }
+
+  // Whether an array of it is its own packed form.
+  bool is_dense() const {
+    return element.layout.is_contiguous() && element.layout.offset_bytes() == 0 &&
+           std::cmp_equal(element.extent_bytes, bytes());
+  }
+
+  datav::Element element;
+  std::ptrdiff_t first_data_byte = 0;  // MPI's true lower bound
+  // All that code written for the type may touch in one element, padding included.
+  std::ptrdiff_t begin_bytes = 0;
+  std::ptrdiff_t end_bytes = 0;
+  // By built-in operator, for a predefined type. Kernels are null where the standard has none.
+  const std::array<datav::Reduction, datav::operator_count>* reductions = nullptr;
+};
+
+}  // namespace copse::pmpi

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <memory>
+#include <mutex>
+
+#include "pmpi/host.hpp"
+#include "pmpi/predefined.hpp"
+
+namespace copse::pmpi {
+
+// The program's datatypes. A derived one is flattened at its first use and kept in an attribute,
+// because its handle is reused as soon as it is freed. Thread-safe.
+class Datatypes : Pinned {
+ public:
+  // Keeps a derived type alive, should another thread free it during the call.
+  using Reference = std::shared_ptr<const Datatype>;
+
+  explicit Datatypes(const Host& host);
+  ~Datatypes();
+
+  // Null if the handle is not that of a committed datatype.
+  const Datatype* find(MPI_Datatype handle, Reference& keeper) {
+    const Datatype* const type = predefined_.find(handle);
+    return type != nullptr ? type : (keeper = find_derived(handle)).get();
+  }
+
+ private:
+  Reference find_derived(MPI_Datatype handle);
+  Reference cached(MPI_Datatype handle) const;
+
+  const Host& host_;
+  PredefinedTypes predefined_;
+  int key_ = MPI_KEYVAL_INVALID;
+  std::mutex mutex_;  // so that no thread replaces an attribute that another is reading
+};
+
+}  // namespace copse::pmpi

@@ -1,0 +1,86 @@
+#include "pmpi/host.hpp"
+
+#include <memory>
+#include <utility>
+
+#include "base/clock.hpp"
+#include "base/log.hpp"
+#include "pmpi/errors.hpp"
+
+namespace copse::pmpi {
+namespace {
+
+struct Allgather {
+  MPI_Request request = MPI_REQUEST_NULL;
+  Clock::time_point complain_at = Clock::time_point::max();
+};
+
+// Ranks leave MPI_Init together, so one that misses our first allgather is not merely late.
+constexpr std::chrono::minutes patience(1);
+
+bool test_allgather(void* handle) {
+  Allgather& allgather = *static_cast<Allgather*>(handle);
+  if (Clock::now() > allgather.complain_at) {
+    allgather.complain_at = Clock::time_point::max();
+    notice(
+        "some ranks have not joined start-up after a minute, and probably run without copse. "
+        "Start every rank through `copse run`");
+  }
+  int done = 0;
+  check(PMPI_Test(&allgather.request, &done, MPI_STATUS_IGNORE));
+  return done != 0;
+}
+
+}  // namespace
+
+Host::Host() {
+  check(PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
+                            [](void*) { return MPI_SUCCESS; },
+                            [](void*, int) { return MPI_SUCCESS; }, nullptr, &endless_));
+  check(PMPI_Comm_dup(MPI_COMM_SELF, &quiet_));
+  check(PMPI_Comm_set_errhandler(quiet_, MPI_ERRORS_RETURN));
+  int both = 0;
+  refuses_aliases_ = PMPI_Allreduce(&both, &both, 1, MPI_INT, MPI_SUM, quiet_) != MPI_SUCCESS;
+}
+
+Host::~Host() {
+  PMPI_Comm_free(&quiet_);
+  PMPI_Grequest_complete(endless_);
+  PMPI_Request_free(&endless_);
+}
+
+p2p::Bootstrap Host::bootstrap() const {
+  p2p::Bootstrap bootstrap;
+  check(PMPI_Comm_rank(MPI_COMM_WORLD, &bootstrap.rank));
+  check(PMPI_Comm_size(MPI_COMM_WORLD, &bootstrap.ranks));
+  bootstrap.start_allgather = [is_first = true](std::span<const std::byte> mine,
+                                                std::span<std::byte> all) mutable {
+    auto allgather = std::make_unique<Allgather>();
+    if (std::exchange(is_first, false)) allgather->complain_at = Clock::now() + patience;
+    const int bytes = static_cast<int>(mine.size());
+    check(PMPI_Iallgather(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, MPI_COMM_WORLD,
+                          &allgather->request));
+    return allgather.release();
+  };
+  bootstrap.test_allgather = test_allgather;
+  bootstrap.free_allgather = [](void* handle) { delete static_cast<Allgather*>(handle); };
+  // Asking after a request that never completes is the cheapest call that makes the MPI progress.
+  bootstrap.idle = [endless = endless_] {
+    int done = 0;
+    PMPI_Request_get_status(endless, &done, MPI_STATUS_IGNORE);
+  };
+  return bootstrap;
+}
+
+bool Host::accepts_datatype(MPI_Datatype type) const {
+  int bytes = 0;
+  return type != MPI_DATATYPE_NULL && PMPI_Pack_size(0, type, quiet_, &bytes) == MPI_SUCCESS;
+}
+
+bool Host::accepts_operator(MPI_Op op, MPI_Datatype type) {
+  const std::scoped_lock lock(quiet_mutex_);
+  int unused = 0;
+  return PMPI_Allreduce(MPI_IN_PLACE, &unused, 0, type, op, quiet_) == MPI_SUCCESS;
+}
+
+}  // namespace copse::pmpi

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <mutex>
+
+#include "base/pinned.hpp"
+#include "p2p/bootstrap.hpp"
+
+namespace copse::pmpi {
+
+// The MPI as the runtime that hosts the engine. It exists while the MPI is running. Thread-safe.
+class Host : Pinned {
+ public:
+  Host();
+  ~Host();
+
+  // Over MPI_COMM_WORLD. Its `idle` keeps the MPI's own traffic moving.
+  p2p::Bootstrap bootstrap() const;
+
+  // What the MPI thinks of an argument. Asking reaches none of the program's error handlers.
+  bool accepts_datatype(MPI_Datatype type) const;
+  bool accepts_operator(MPI_Op op, MPI_Datatype type);
+  // Whether it refuses one buffer as both input and output. Some MPIs take that as in-place.
+  bool refuses_aliases() const { return refuses_aliases_; }
+
+ private:
+  MPI_Request endless_ = MPI_REQUEST_NULL;
+  MPI_Comm quiet_ = MPI_COMM_NULL;  // this rank alone, with errors returned
+  std::mutex quiet_mutex_;          // for collectives on it
+  bool refuses_aliases_ = true;
+};
+
+}  // namespace copse::pmpi

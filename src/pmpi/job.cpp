@@ -1,0 +1,110 @@
+#include "pmpi/job.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+#include "base/log.hpp"
+#include "pmpi/errors.hpp"
+#include "trees/knomial.hpp"
+
+namespace copse::pmpi {
+namespace {
+
+constexpr int bad_setting_status = 2;
+
+// If the settings are bad, the engine will say so, once for all ranks.
+bool is_disabled() {
+  try {
+    return Settings::load().disabled;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// All ranks come here together, so they can leave in good order, without the noise of an abort.
+[[noreturn]] void stop_for_setting(const Error& cause) {
+  int rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank == 0) notice(cause.what());
+  PMPI_Finalize();
+  std::exit(bad_setting_status);
+}
+
+// Merges all ranks' reports up a tree, so that no rank holds more than two. Rank 0 gets the sum.
+profile::Report merge_reports(profile::Report report, const coll::Engine& engine) {
+  MPI_Comm comm = MPI_COMM_NULL;
+  check(PMPI_Comm_split(MPI_COMM_WORLD, 0, 0, &comm));  // a duplicate would copy the attributes
+  const auto tree = trees::Knomial::binomial(engine.ranks(), 0);
+  tree.for_each_child(engine.rank(), [&](int child) {
+    MPI_Status status{};
+    int bytes = 0;
+    check(PMPI_Probe(child, 0, comm, &status));
+    check(PMPI_Get_count(&status, MPI_BYTE, &bytes));
+    std::string message(bytes, '\0');
+    check(PMPI_Recv(message.data(), bytes, MPI_BYTE, child, 0, comm, MPI_STATUS_IGNORE));
+    report.merge(profile::deserialise(message));
+  });
+  if (engine.rank() != 0) {
+    const std::string message = serialise(report);
+    check(PMPI_Send(message.data(), static_cast<int>(message.size()), MPI_BYTE,
+                    tree.parent(engine.rank()), 0, comm));
+  }
+  check(PMPI_Comm_free(&comm));
+  return report;
+}
+
+}  // namespace
+
+Job::Job()
+    : process_(getpid()), engine_(host_.bootstrap()), datatypes_(host_), communicators_(engine_) {
+  if (engine_.settings().profiling) {
+    foreign_ledger_.emplace(engine_.profile(), std::string(profile::Profile::other_communicators));
+  }
+  if (const auto& failure = engine_.connection_failure(); failure && engine_.rank() == 0) {
+    notice(fmt::format("{}. The MPI runs all collectives", failure->what()));
+  }
+  // MPI_Finalize first deletes MPI_COMM_SELF's attributes, the newest first. So this one goes after
+  // the program's own, whose callbacks may still call collectives.
+  const auto never_copy = [](MPI_Comm, int, void*, void*, void*, int* is_copied) {
+    *is_copied = 0;
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  check(PMPI_Comm_create_keyval(never_copy, on_finalize, &key, nullptr));
+  check(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
+  check(PMPI_Comm_free_keyval(&key));
+}
+
+void Job::start() noexcept {
+  try {
+    if (!is_disabled()) current_.store(new Job, std::memory_order_release);
+  } catch (...) {
+    const Error cause = Error::current();
+    if (cause.fault() == Fault::setting) stop_for_setting(cause);
+    notice(fmt::format("cannot start: {}", cause.what()));
+    PMPI_Abort(MPI_COMM_WORLD, 1);  // the other ranks would wait for this one
+  }
+}
+
+int Job::on_finalize(MPI_Comm, int, void*, void*) {
+  Job* const job = current_.exchange(nullptr, std::memory_order_acq_rel);
+  if (job == nullptr || job->process_ != getpid()) return MPI_SUCCESS;  // a forked child is no rank
+  const std::unique_ptr<Job> owned(job);
+  try {
+    job->engine_.finish();
+    if (job->engine_.settings().profiling) job->publish_profile();
+  } catch (...) {
+    notice(Error::current().what());  // the program's own results are not at stake
+  }
+  return MPI_SUCCESS;
+}
+
+void Job::publish_profile() {
+  const profile::Report report = merge_reports(engine_.profile().report(), engine_);
+  if (engine_.rank() == 0) engine_.publish(report);
+}
+
+}  // namespace copse::pmpi

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "base/pinned.hpp"
+#include "base/scratch.hpp"
+#include "pmpi/datatype.hpp"
+
+namespace copse::pmpi {
+
+// An operator made by MPI_Op_create, as a reduction on packed elements, for one call. The user's
+// function sees its operands in the datatype's own layout.
+class UserOperator : Pinned {
+ public:
+  UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type);
+
+  const datav::Reduction& reduction() const { return reduction_; }
+
+ private:
+  void fold(const std::byte* left, const std::byte* right, std::byte* out, std::size_t count) const;
+  std::byte* lay_out(const std::byte* packed, std::size_t count, Scratch& room) const;
+
+  MPI_Op op_;
+  MPI_Datatype handle_;
+  const Datatype& type_;
+  datav::Reduction reduction_;
+  mutable Scratch left_room_;
+  mutable Scratch right_room_;
+};
+
+}  // namespace copse::pmpi

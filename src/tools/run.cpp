@@ -1,0 +1,81 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/log.hpp"
+#include "base/settings.hpp"
+#include "base/text.hpp"
+#include "tools/commands.hpp"
+
+namespace copse::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+void add_preload() {
+  const std::string preload = library_path(preload_name);
+  if (!fs::exists(preload)) fail(Fault::resource, "{} is missing. Build copse again", preload);
+  if (preload.find_first_of(" :") != std::string::npos) {
+    fail(Fault::resource, "LD_PRELOAD cannot hold a path with a blank or a colon. Move {}",
+         preload);
+  }
+  const std::string others = variable("LD_PRELOAD");
+  if (std::ranges::count(split(others, ':'), preload) > 0) return;
+  setenv("LD_PRELOAD", (others.empty() ? preload : preload + ':' + others).c_str(), 1);
+}
+
+// The file that exec would start, behind all links. Empty if there is none.
+fs::path locate(const std::string& program) {
+  std::error_code absent;
+  if (program.find('/') != std::string::npos) return fs::canonical(program, absent);
+  const std::string search_path = variable("PATH");
+  for (const std::string_view folder : split(search_path, ':')) {
+    const fs::path candidate = fs::path(folder) / program;
+    if (access(candidate.c_str(), X_OK) == 0) return fs::canonical(candidate, absent);
+  }
+  return {};
+}
+
+// Version 4's launcher is a link to orterun. Version 5's is a program beside ompi_info.
+bool is_open_mpi_launcher(const std::string& program) {
+  const fs::path path = locate(program);
+  const fs::path name = path.filename();
+  return name == "orterun" || (name == "mpirun" && fs::exists(path.parent_path() / "ompi_info"));
+}
+
+// Unlike other launchers, it sends to other nodes only the variables that it is told to.
+void export_variables(std::vector<std::string>& command) {
+  std::vector<std::string> options{"-x", "LD_PRELOAD"};
+  for (const auto& [name, value] : copse_environment()) options.insert(options.end(), {"-x", name});
+  command.insert(command.begin() + 1, options.begin(), options.end());
+}
+
+}  // namespace
+
+int run(std::vector<std::string> command) {
+  add_preload();
+  if (is_open_mpi_launcher(command.front())) export_variables(command);
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  execvp(words.front(), words.data());
+
+  const int cause = errno;
+  const bool needs_dot = cause == ENOENT && command.front().find('/') == std::string::npos &&
+                         fs::exists(command.front());
+  notice(fmt::format("cannot run {}: {}{}", command.front(), std::generic_category().message(cause),
+                     needs_dot ? fmt::format(". Did you mean ./{}?", command.front()) : ""));
+  return cause == ENOENT ? 127 : 126;
+}
+
+}  // namespace copse::tools
