@@ -32,6 +32,7 @@ find_package(MPICH)
 
 add_subdirectory(src)
 if(MPICH_FOUND)
+  add_subdirectory(bench)
   add_subdirectory(examples)
 endif()
 if(COPSE_TESTS)

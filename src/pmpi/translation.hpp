@@ -56,7 +56,9 @@ class Translation : Pinned {
   static constexpr const char* invalid = "invalid arguments";
 
   const Datatype* type_of(const Buffer& buffer, Datatypes::Reference& keeper) {
-    const Datatype* const type = job_.datatypes().find(buffer.type, keeper);
+    // MPICH does not look at the type of no elements, and so would run such a call on one rank.
+    const bool is_moot = buffer.count == 0 && !traits(Kind).reduces;
+    const Datatype* const type = job_.datatypes().find(is_moot ? MPI_BYTE : buffer.type, keeper);
     if (type == nullptr || buffer.count < 0) obstacle_ = invalid;
     return obstacle_ == nullptr ? type : nullptr;
   }

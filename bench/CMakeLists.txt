@@ -1,0 +1,9 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+add_library(yield MODULE yield.c)
+target_link_libraries(yield PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(yield PRIVATE -Wno-pedantic)  # it stores what dlsym returns as a function
+
+add_executable(colltime colltime.c)
+target_link_libraries(colltime PRIVATE MPICH::MPICH)

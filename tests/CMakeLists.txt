@@ -1,0 +1,40 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+# Tests spend longer being compiled than being run.
+add_compile_options(-O1)
+
+add_library(test_support STATIC support/listener.cpp support/ranks.cpp)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                           DOCTEST_CONFIG_USE_STD_HEADERS)
+target_link_libraries(test_support PUBLIC copse doctest::doctest nlohmann_json::nlohmann_json)
+
+# Every test has a time limit, and finds the command and the test programs on its PATH.
+function(copse_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
+  set(path ${PROJECT_BINARY_DIR}/bin:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  # UCX_TLS keeps Debian's MPICH off the network.
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 300
+    ENVIRONMENT "MPIEXEC=${MPICH_MPIEXEC};UCX_TLS=self,sm;${test_ENVIRONMENT}"
+    ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${path}")
+endfunction()
+
+foreach(layer base datav trees profile p2p coll tools)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  add_executable(${layer}_test support/main.cpp ${sources})
+  target_link_libraries(${layer}_test PRIVATE test_support)
+  copse_test(${layer} COMMAND ${layer}_test --test-suite-exclude=algorithms)
+endforeach()
+target_link_libraries(datav_test PRIVATE rapidcheck)
+
+foreach(transport "shared memory" libfabric mixed)
+  copse_test("algorithms: ${transport}" COMMAND coll_test "--test-case=${transport}")
+endforeach()
+
+if(MPICH_FOUND)
+  add_subdirectory(pmpi)
+endif()

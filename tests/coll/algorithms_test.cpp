@@ -1,0 +1,113 @@
+// Every algorithm of the catalogue, on 1 to 17 ranks and every root.
+#include <atomic>
+#include <numeric>
+
+#include "base/posix.hpp"
+#include "base/text.hpp"
+#include "coll/trial.hpp"
+#include "support/checks.hpp"
+#include "support/ranks.hpp"
+
+namespace copse::test {
+namespace {
+
+using coll::Algorithm;
+using coll::Communicator;
+
+// The algorithm as it comes, and with its parameters at their least comfortable.
+std::vector<std::string> rules_for(const Algorithm& algorithm) {
+  const std::string defaults = format_defaults(algorithm);
+  std::string odd(algorithm.name);
+  if (defaults == Has{"radix"}) odd += "/radix=3";
+  if (defaults == Has{"segment"}) odd += "/segment=3000";
+  if (defaults == Has{"window"}) odd += "/window=1";
+  return {std::string(algorithm.name), odd};
+}
+
+// Interleaves the ranks over the nodes.
+Communicator::Members shuffled(int ranks) {
+  std::vector<int> members(ranks);
+  std::iota(members.begin(), members.end(), 0);
+  std::ranges::stable_sort(members, std::greater(), [](int rank) { return rank % 3; });
+  return std::make_shared<const std::vector<int>>(members);
+}
+
+class Matrix {
+ public:
+  Matrix(coll::Engine& engine, std::atomic<int>& arrivals) : engine_(engine), arrivals_(arrivals) {}
+
+  void try_rule(const Algorithm& algorithm, const std::string& rule) {
+    INFO(rule);
+    const Op op = algorithm.op;
+    const coll::Selector selector(Settings::load({{"COPSE_" + upper_case(name(op)), rule}}));
+    Communicator communicator(engine_, shuffled(engine_.ranks()), ++contexts_, &selector);
+    if (op == Op::barrier) return try_barrier(communicator, algorithm);
+    for (int root = 0; root < (traits(op).rooted ? engine_.ranks() : 2); ++root) {
+      // Nothing; within a slot; beyond it; and beyond an eager message, in several segments.
+      for (const std::size_t bytes : {0, 9, 65, 16'411})
+        try_call(communicator, algorithm, root, bytes);
+    }
+    // Several default segments, and more than once round a board's chunks.
+    const std::size_t longest = op == Op::bcast || traits(op).reduces ? 300'007 : 70'001;
+    try_call(communicator, algorithm, engine_.ranks() / 2, longest);
+  }
+
+ private:
+  void try_call(Communicator& communicator, const Algorithm& algorithm, int root,
+                std::size_t bytes) {
+    const std::uint64_t common = mix(contexts_, ++calls_);
+    const std::uint64_t own = mix(common, communicator.rank());
+    const Trial::Shape shape{
+        .op = algorithm.op,
+        .root = traits(algorithm.op).rooted ? root : 0,
+        .bytes = bytes,
+        .commutative = algorithm.order == coll::Order::fixed || common % 3 == 0,
+        .in_place = (own & 1) != 0,
+        .has_gaps = (own & 2) != 0,
+        .seed = calls_};
+    REQUIRE(run_trial(communicator, shape) == algorithm.name);
+  }
+
+  // Each rank in turn comes last, and nobody may have left by then.
+  void try_barrier(Communicator& communicator, const Algorithm& algorithm) {
+    for (int late = 0; late < communicator.size(); ++late) {
+      if (communicator.rank() == late) usleep(1000);
+      ++arrivals_;
+      REQUIRE(run_trial(communicator, {}) == algorithm.name);
+      REQUIRE(arrivals_ >= ++barriers_ * communicator.size());
+    }
+  }
+
+  coll::Engine& engine_;
+  std::atomic<int>& arrivals_;
+  std::uint64_t contexts_ = 0;
+  int calls_ = 0;
+  int barriers_ = 0;
+};
+
+void try_all_algorithms(const Environment& environment) {
+  for (int ranks = 1; ranks <= 17; ++ranks) {
+    const Mapping shared(sizeof(std::atomic<int>));
+    on_engines(ranks, environment, [&](coll::Engine& engine, Communicator&) {
+      Matrix matrix(engine, *reinterpret_cast<std::atomic<int>*>(shared.data()));
+      const bool on_one_node = engine.placement().node_count() == 1;
+      for (const OpTraits& op : all_ops) {
+        for (const Algorithm& algorithm : coll::algorithms_for(op.op)) {
+          if (algorithm.kind == Algorithm::Kind::mpi) continue;
+          if (algorithm.kind == Algorithm::Kind::shared_memory && !on_one_node) continue;
+          for (const std::string& rule : rules_for(algorithm)) matrix.try_rule(algorithm, rule);
+        }
+      }
+    });
+  }
+}
+
+}  // namespace
+
+TEST_SUITE("algorithms") {
+  TEST_CASE("shared memory") { try_all_algorithms(shared_memory); }
+  TEST_CASE("libfabric") { try_all_algorithms(network); }
+  TEST_CASE("mixed") { try_all_algorithms(mixed); }
+}
+
+}  // namespace copse::test

@@ -1,0 +1,97 @@
+#include <deque>
+
+#include "coll/trial.hpp"
+#include "support/checks.hpp"
+#include "support/ranks.hpp"
+
+namespace copse::test {
+namespace {
+
+using coll::Communicator;
+using coll::Engine;
+
+constexpr Trial::Shape short_call{.op = Op::allreduce, .bytes = 8};
+constexpr Trial::Shape long_call{.op = Op::allreduce, .bytes = 128 * kib};
+
+}  // namespace
+
+TEST_CASE("a communicator gets slots once it has shown that it is used") {
+  on_engines(3, shared_memory, [](Engine& engine, Communicator& world) {
+    CHECK(run_trial(world, short_call) == "shm");
+    Communicator busy(engine, world.members(), 1);
+    for (int i = 0; i < 8; ++i) CHECK(run_trial(busy, short_call) == "recursive_doubling");
+    CHECK(run_trial(busy, short_call) == "shm");
+    Communicator heavy(engine, world.members(), 2);
+    CHECK(run_trial(heavy, long_call) == "shm");
+  });
+}
+
+TEST_CASE("when one rank runs out of slots all use messages, and freed slots are used again") {
+  on_engines(3, shared_memory, [](Engine& engine, Communicator& world) {
+    std::deque<Communicator> hoard;
+    const auto pair = std::make_shared<const std::vector<int>>(std::vector{0, 1});
+    for (int i = 1; world.rank() < 2 && i < coll::shm::BoardPool::board_count; ++i) {
+      CHECK(run_trial(hoard.emplace_back(engine, pair, i), long_call) == "shm");
+    }
+    Communicator unlucky(engine, world.members(), 100);
+    CHECK(run_trial(unlucky, long_call) == "recursive_doubling");
+    hoard.clear();
+    for (int i = 0; i < 1100; ++i) run_trial(unlucky, short_call);
+    CHECK(run_trial(unlucky, long_call) == "shm");
+  });
+}
+
+TEST_CASE("a floating-point sum has the same bits before and after slots are agreed") {
+  const auto sum = builtin_reduction(datav::Operator::sum, datav::Scalar::float64);
+  for (const int ranks : {3, 6, 7}) {
+    on_engines(ranks, shared_memory, [&](Engine& engine, Communicator& world) {
+      std::vector<double> own(2000);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        own[i] = 1.0 / static_cast<double>(mix(world.rank(), i) % 100'000 + 1);
+      }
+      Communicator fresh(engine, world.members(), 1);
+      const auto total_on = [&](Communicator& communicator, Op op) {
+        std::vector<double> total(own.size());
+        const std::size_t bytes = 8 * own.size();
+        communicator.run({op, false, 1, bytes, {own.data(), bytes}, {total.data(), bytes}, &sum});
+        return total;
+      };
+      CHECK(total_on(fresh, Op::allreduce) == total_on(world, Op::allreduce));
+      CHECK(total_on(fresh, Op::reduce) == total_on(world, Op::reduce));
+    });
+  }
+}
+
+TEST_CASE("ranks that disagree about a length get an error, not wrong data") {
+  for (const char* rule : {"shm", "recursive_doubling"}) {
+    on_engines(2, {{"COPSE_ALLREDUCE", rule}}, [](Engine&, Communicator& world) {
+      const Trial::Shape shape{.op = Op::allreduce, .bytes = 8U + 8 * world.rank()};
+      CHECK(error_of([&] { run_trial(world, shape); }) == Has{"ranks disagree about a collective"});
+      CHECK(error_of([&] { run_trial(world, {}); }) == Has{"ranks disagree about a collective"});
+    });
+  }
+}
+
+TEST_CASE("ranks must have the same rules, but may spell them differently") {
+  on_ranks(3, [](const p2p::Bootstrap& job) {
+    const auto start = [&](const char* usual, const char* last) {
+      return error_of([&] { Engine(job, {{"COPSE_BCAST", job.rank == 2 ? last : usual}}); });
+    };
+    CHECK(start("two_tree:64k-", "Two-Tree:65536-") == "(no error)");
+    CHECK(start("two_tree", "binomial") == Has{"COPSE_BCAST differs between rank 0 and rank 2"});
+    CHECK(start("two_tree", "nonsense") == Has{"rank 2: COPSE_BCAST=nonsense"});
+  });
+}
+
+TEST_CASE("if the ranks cannot be connected, all leave their calls to the MPI") {
+  const Environment environment = with_provider(network);
+  on_ranks(3, [&](const p2p::Bootstrap& job) {
+    Environment own = environment;
+    if (job.rank == 1) own["COPSE_OFI_INTERFACE"] = "absent0";
+    Engine engine(job, own);
+    CHECK(engine.connection_failure().has_value());
+    CHECK(Communicator(engine).run({}).label().reason == "copse could not connect the ranks");
+  });
+}
+
+}  // namespace copse::test

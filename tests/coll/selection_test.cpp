@@ -1,0 +1,77 @@
+#include "coll/selector.hpp"
+#include "support/checks.hpp"
+
+namespace copse::test {
+namespace {
+
+using namespace coll;
+
+std::string respell(std::string_view text) { return format_rules(parse_rules(Op::bcast, text)); }
+
+std::string chosen(const Environment& environment, const Situation& situation) {
+  const Selector selector(Settings::load(environment));
+  const profile::Label label = selector.choose(situation).label();
+  return fmt::format("{}|{}|{}", label.algorithm, label.declined, label.reason);
+}
+
+}  // namespace
+
+TEST_CASE("rules have one spelling") {
+  CHECK(respell(" KNOMIAL / Radix = 3 : 0 - 16KiB , Two-Tree/segment=32kb:16k-@8- ,") ==
+        "knomial/radix=3:0-16K,two_tree/segment=32K:16K-@8-");
+  CHECK(respell("binomial:-1M@4") == "binomial:0-1M@4-4");
+  CHECK(respell("mpi:-") == "mpi");
+}
+
+TEST_CASE("a bad rule names its fault and the choices") {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"twotree", "Did you mean two_tree? Choices: binomial, knomial, "},
+      {"ring", "no such algorithm 'ring'"},
+      {"knomial/radx=4", "Did you mean radix? Choices: radix, window"},
+      {"knomial/radix=1", "radix: '1' is not a whole number from 2"},
+      {"knomial/radix", "needs one value, as in radix=4"},
+      {"two_tree/segment=0", "at least 1 byte"},
+      {"shm/radix=2", "takes no parameters"},
+      {"binomial:4K-1K", "is empty"},
+      {"binomial:1-2-3", "not a range"},
+      {"binomial:", "not a range"},
+      {"binomial:big", "not a size"},
+      {"binomial@4K", "not a whole number"},
+      {"binomial@4:1K", "out of order"},
+  };
+  for (const auto& [rule, fault] : cases) {
+    const std::string error =
+        error_of([text = rule] { Selector(Settings::load({{"COPSE_BCAST", text}})); });
+    CHECK(error == Has{fmt::format("COPSE_BCAST={}: ", rule)});
+    CHECK(error == Has{fault});
+  }
+}
+
+TEST_CASE("the first rule that matches wins, ranges are inclusive, and defaults come last") {
+  const Environment rules{{"COPSE_BCAST", "knomial:0-16K,two_tree:16K-@8-"}};
+  CHECK(chosen(rules, {.op = Op::bcast, .ranks = 8, .bytes = 16384}) == "knomial||");
+  CHECK(chosen(rules, {.op = Op::bcast, .ranks = 8, .bytes = 16385}) == "two_tree||");
+  CHECK(chosen(rules, {.op = Op::bcast, .ranks = 7, .bytes = 16385}) == "shm||");
+}
+
+TEST_CASE("a call that goes to the MPI has a reason") {
+  const Environment rules{{"COPSE_DEFAULT", "mpi"}, {"COPSE_BCAST", "mpi:0-8,shm"}};
+  CHECK(chosen(rules, {.op = Op::barrier}) == "mpi||COPSE_DEFAULT=mpi");
+  CHECK(chosen(rules, {.op = Op::bcast, .bytes = 8}) == "mpi||a rule asks for it");
+  CHECK(chosen(rules, {.op = Op::bcast, .bytes = 9}) == "shm||");
+}
+
+TEST_CASE("an algorithm that cannot serve a call is passed over, with the reason") {
+  CHECK(chosen({{"COPSE_ALLREDUCE", "ring"}},
+               {.op = Op::allreduce, .ranks = 4, .bytes = 8, .commutative = false}) ==
+        "shm|ring|the operator is not commutative");
+  CHECK(chosen({{"COPSE_BARRIER", "shm"}}, {.ranks = 4, .slots = Slots::several_nodes}) ==
+        "dissemination|shm|the ranks are on several nodes");
+}
+
+TEST_CASE("what stands in for shm keeps its order of operations") {
+  CHECK(chosen({}, {.op = Op::allreduce, .ranks = 5, .bytes = mib, .slots = Slots::exhausted}) ==
+        "recursive_doubling|shm|other communicators hold all slots");
+}
+
+}  // namespace copse::test

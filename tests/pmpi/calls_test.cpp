@@ -1,0 +1,34 @@
+#include "pmpi/launch.hpp"
+
+namespace copse::test {
+
+TEST_SUITE("calls") {
+  TEST_CASE("datatypes, operators and communicators") {
+    for (const char* settings : {"", "COPSE_RANKS_PER_NODE=2"}) {
+      launch_ours(3, with_yield + settings,
+                  "every datatype*,every distributed*,every built-in*,every kind*,"
+                  "a datatype's*,absolute*,in place*,nothing to move*,twins*,collectives leave*");
+    }
+  }
+
+  TEST_CASE("copse serves the program's own finalisers, and the MPI those that run later") {
+    CHECK(launch(2, "", "a collective inside MPI_Finalize") == Calls{{"bcast shm", 2}});
+  }
+
+  TEST_CASE("what goes to the MPI is counted with its reason") {
+    Calls calls = launch(4, with_yield, "an intercommunicator,an operator that only*");
+    CHECK(calls["allreduce mpi (an intercommunicator)"] == 8);
+    CHECK(calls["allreduce mpi (the standard does not define the operator on the datatype)"] == 4);
+  }
+
+  TEST_CASE("invalid arguments get the MPI's own error") {
+    CHECK(launch(2, "", "invalid arguments")["bcast mpi (invalid arguments)"] == 7);
+    CHECK(shell("$MPIEXEC -n 2 mpi_cases -tc='invalid arguments'").status == 0);
+  }
+
+  TEST_CASE("ranks that disagree reach the error handler") {
+    launch(2, "", "lengths that do not match");
+  }
+}
+
+}  // namespace copse::test

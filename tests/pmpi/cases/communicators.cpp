@@ -1,0 +1,110 @@
+#include <array>
+#include <deque>
+#include <filesystem>
+
+#include "pmpi/cases/handles.hpp"
+#include "support/checks.hpp"
+
+namespace copse::test {
+namespace {
+
+// Long enough to go through messages and then through slots.
+void use(MPI_Comm comm) {
+  for (int round = 0; round < 12; ++round) check_sum(comm, round);
+}
+
+auto open_descriptors() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+}
+
+}  // namespace
+
+TEST_CASE("every kind of intracommunicator") {
+  use(MPI_COMM_SELF);
+  const Comm reversed(MPI_Comm_split, MPI_COMM_WORLD, rank_in() % 2, -rank_in());
+  const Comm early_twin(MPI_Comm_dup, reversed);
+  use(reversed);
+  const Comm late_twin(MPI_Comm_dup, reversed);
+  const Comm grandchild(MPI_Comm_dup_with_info, late_twin, MPI_INFO_NULL);
+  for (MPI_Comm comm : std::array<MPI_Comm, 3>{grandchild, early_twin, late_twin}) use(comm);
+
+  use(Comm(MPI_Comm_split_type, MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL));
+  const int size = size_of();
+  const int periodic = 1;
+  use(Comm(MPI_Cart_create, MPI_COMM_WORLD, 1, &size, &periodic, 1));
+  use(Comm([](MPI_Comm* duplicate) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Comm_idup(MPI_COMM_WORLD, duplicate, &request);
+    use(MPI_COMM_WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker): it does not know MPI_Comm_idup
+  }));
+}
+
+TEST_CASE("twins do not take each other's messages") {
+  const Comm first(MPI_Comm_dup, MPI_COMM_WORLD);
+  const Comm second(MPI_Comm_dup, MPI_COMM_WORLD);
+  std::array values{rank_in() == 0 ? 1 : 0, rank_in() == 0 ? 2 : 0};
+  if (rank_in() == 0) MPI_Bcast(&values.front(), 1, MPI_INT, 0, first);
+  MPI_Bcast(&values.back(), 1, MPI_INT, 0, second);
+  if (rank_in() != 0) MPI_Bcast(&values.front(), 1, MPI_INT, 0, first);
+  CHECK(values == std::array{1, 2});
+}
+
+TEST_CASE("collectives leave no message for the program to find") {
+  const Comm comm(MPI_Comm_split, MPI_COMM_WORLD, 0, 0);
+  MPI_Request request = MPI_REQUEST_NULL;
+  int value = 0;
+  MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &request);
+  use(comm);
+  const int own = 77;
+  MPI_Send(&own, 1, MPI_INT, rank_in(comm), 0, comm);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(value == own);
+}
+
+TEST_CASE("communicators by the thousand") {
+  const auto churn = [](int times) {
+    for (int i = 0; i < times; ++i) {
+      const Comm comm(MPI_Comm_dup, MPI_COMM_WORLD);
+      i % 10 == 0 ? use(comm) : check_sum(comm, i);
+    }
+  };
+  churn(2000);
+  const long warm_kib = status_kib("VmRSS");
+  const auto descriptors = open_descriptors();
+  churn(20'000);
+  CHECK(status_kib("VmRSS") - warm_kib < 1024);
+
+  std::deque<Comm> live;
+  for (int i = 0; i < 2000; ++i) use(live.emplace_back(MPI_Comm_dup, MPI_COMM_WORLD));
+  CHECK(status_kib("VmRSS") - warm_kib < 2000 * 64);
+  CHECK(open_descriptors() == descriptors);
+}
+
+TEST_CASE("a collective inside MPI_Finalize") {
+  const auto at_finalize = [](MPI_Comm, int, void*, void*) {
+    int value = rank_in() == 0 ? 5 : 0;
+    MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (value != 5) std::abort();  // the tests are over by now
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_finalize, &key, nullptr);
+  CHECK(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr) == MPI_SUCCESS);
+  CHECK(MPI_Comm_set_attr(MPI_COMM_WORLD, key, nullptr) == MPI_SUCCESS);
+}
+
+TEST_CASE("an intercommunicator") {
+  const int side = rank_in() % 2;
+  const Comm half(MPI_Comm_split, MPI_COMM_WORLD, side, 0);
+  const Comm inter(MPI_Intercomm_create, half, 0, MPI_COMM_WORLD, 1 - side, 0);
+  const Comm twin(MPI_Comm_dup, inter);
+  for (MPI_Comm comm : std::array<MPI_Comm, 2>{inter, twin}) {
+    int theirs = -1;
+    MPI_Allreduce(&side, &theirs, 1, MPI_INT, MPI_MAX, comm);
+    CHECK(theirs == 1 - side);
+  }
+  use(Comm(MPI_Intercomm_merge, inter, side));
+}
+
+}  // namespace copse::test

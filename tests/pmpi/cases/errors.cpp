@@ -1,0 +1,88 @@
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "pmpi/cases/handles.hpp"
+
+namespace copse::test {
+namespace {
+
+// A communicator that counts its errors and goes on. Errors anywhere else are still fatal.
+class Forgiving : public Comm {
+ public:
+  Forgiving() : Comm(MPI_Comm_dup, MPI_COMM_WORLD) {
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    MPI_Comm_create_errhandler(count_error, &handler);
+    MPI_Comm_set_errhandler(*this, handler);
+    MPI_Errhandler_free(&handler);
+  }
+
+  // The class of an error that has reached the handler once.
+  static int class_of(int code) {
+    CHECK(std::exchange(errors_, 0) == 1);
+    int error_class = MPI_SUCCESS;
+    MPI_Error_class(code, &error_class);
+    return error_class;
+  }
+
+ private:
+  static void count_error(MPI_Comm*, int*, ...) { ++errors_; }
+  static inline int errors_ = 0;
+};
+
+}  // namespace
+
+// Only rank 0 makes these calls, and the ranks must still be in step afterwards.
+TEST_CASE("invalid arguments") {
+  const Forgiving comm;
+  check_sum(comm);
+  std::array<int, 16> in{};
+  std::array<int, 16> out{};
+  MPI_Datatype uncommitted = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(2, MPI_INT, &uncommitted);
+  const auto refused_as = [](int error_class, int code) {
+    CHECK(Forgiving::class_of(code) == error_class);
+  };
+  const auto sum = [&](const void* from, void* to, MPI_Datatype type, MPI_Op op) {
+    return MPI_Allreduce(from, to, 1, type, op, comm);
+  };
+  if (rank_in() == 0) {
+    refused_as(MPI_ERR_ROOT, MPI_Bcast(in.data(), 1, MPI_INT, size_of(), comm));
+    refused_as(MPI_ERR_ROOT, MPI_Bcast(in.data(), 1, MPI_INT, -1, comm));
+    refused_as(MPI_ERR_COUNT, MPI_Bcast(in.data(), -1, MPI_INT, 0, comm));
+    refused_as(MPI_ERR_BUFFER, MPI_Bcast(nullptr, 1, MPI_INT, 0, comm));
+    refused_as(MPI_ERR_TYPE, MPI_Bcast(in.data(), 1, MPI_DATATYPE_NULL, 0, comm));
+    refused_as(MPI_ERR_TYPE, MPI_Bcast(in.data(), 1, uncommitted, 0, comm));
+    refused_as(MPI_ERR_TYPE, MPI_Bcast(in.data(), 1, MPI_SUM, 0, comm));
+    refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_INT, MPI_OP_NULL));
+    refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_INT, MPI_REPLACE));
+    refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_DOUBLE, MPI_BAND));
+    refused_as(MPI_ERR_BUFFER, sum(in.data(), in.data(), MPI_INT, MPI_SUM));
+    refused_as(MPI_ERR_BUFFER, sum(in.data(), MPI_IN_PLACE, MPI_INT, MPI_SUM));
+    refused_as(MPI_ERR_BUFFER, MPI_Reduce(MPI_IN_PLACE, out.data(), 1, MPI_INT, MPI_SUM, 1, comm));
+    refused_as(MPI_ERR_BUFFER, MPI_Allgather(in.data(), 1, MPI_INT, in.data(), 1, MPI_INT, comm));
+    refused_as(MPI_ERR_BUFFER, MPI_Gather(in.data(), 1, MPI_INT, nullptr, 1, MPI_INT, 0, comm));
+    refused_as(MPI_ERR_COUNT, MPI_Scatter(in.data(), 1, MPI_INT, out.data(), -1, MPI_INT, 1, comm));
+  }
+  MPI_Type_free(&uncommitted);
+  check_sum(comm);
+}
+
+TEST_CASE("lengths that do not match") {
+  const Forgiving comm;
+  std::vector<int> in(size_of() + 1);
+  std::vector<int> out(size_of() + 1);
+  CHECK(Forgiving::class_of(MPI_Allgather(in.data(), 2, MPI_INT, out.data(), 1, MPI_INT, comm)) ==
+        MPI_ERR_TRUNCATE);
+  CHECK(Forgiving::class_of(MPI_Allreduce(in.data(), out.data(), 1 + rank_in(), MPI_INT, MPI_SUM,
+                                          comm)) == MPI_ERR_TRUNCATE);
+}
+
+TEST_CASE("an operator that only the MPI defines") {
+  const char own = static_cast<char>(1 + rank_in());
+  char sum = 0;
+  MPI_Allreduce(&own, &sum, 1, MPI_CHAR, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(sum == size_of() * (size_of() + 1) / 2);
+}
+
+}  // namespace copse::test

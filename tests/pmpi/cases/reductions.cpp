@@ -1,0 +1,132 @@
+#include <unistd.h>
+
+#include <bit>
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "pmpi/cases/handles.hpp"
+#include "support/affine.hpp"
+
+namespace copse::test {
+namespace {
+
+// The operand inside a larger record, of which the datatype names only the map.
+struct Record {
+  std::int64_t before = -1;
+  Affine map{};
+  std::int64_t after = -2;
+
+  bool operator==(const Record&) const = default;
+};
+
+Affine& map_of(Affine& map) { return map; }
+Affine& map_of(Record& record) { return record.map; }
+
+// It assigns whole elements, as users' functions do.
+template <class Element>
+void compose(void* lower, void* higher, int* count,
+             MPI_Datatype*) {  // NOLINT(*-non-const-parameter)
+  for (int i = 0; i < *count; ++i) {
+    Element element = static_cast<Element*>(lower)[i];
+    map_of(element) = map_of(element).then(map_of(static_cast<Element*>(higher)[i]));
+    static_cast<Element*>(higher)[i] = element;
+  }
+}
+
+template <class Element>
+void check_rank_order(MPI_Comm comm, MPI_Datatype type, int maps, int maps_per_element = 1) {
+  const auto compose_blocks = [](void* lower, void* higher, int* count, MPI_Datatype* given) {
+    int bytes = 0;
+    MPI_Type_size(*given, &bytes);
+    int all = *count * bytes / static_cast<int>(sizeof(Affine));
+    compose<Element>(lower, higher, &all, given);
+  };
+  const Operator op(compose_blocks, false);
+  const int count = maps / maps_per_element;
+  std::vector<Element> own(maps);
+  std::vector<Element> expected(maps);
+  for (int i = 0; i < maps; ++i) {
+    map_of(own[i]) = Affine::of(rank_in(comm), i);
+    map_of(expected[i]) = Affine::fold(size_of(comm), i);
+  }
+  std::vector<Element> result(maps);
+  MPI_Allreduce(own.data(), result.data(), count, type, op, comm);
+  CHECK((result == expected));
+  result = own;
+  MPI_Allreduce(MPI_IN_PLACE, result.data(), count, type, op, comm);
+  CHECK((result == expected));
+  for (int root = 0; root < size_of(comm); ++root) {
+    const bool is_root = rank_in(comm) == root;
+    result = own;
+    MPI_Reduce(is_root && root % 2 == 1 ? MPI_IN_PLACE : own.data(), result.data(), count, type, op,
+               root, comm);
+    CHECK((result == (is_root ? expected : own)));
+  }
+}
+
+// Repeats an allreduce with ranks arriving in all orders.
+void check_same_bits(MPI_Op op, const std::vector<double>& terms, int count) {
+  std::vector<double> own(count);
+  for (int i = 0; i < count; ++i) own[i] = terms[(rank_in() + i) % terms.size()];
+  const Comm comm(MPI_Comm_dup, MPI_COMM_WORLD);  // new, so that it changes from messages to slots
+  std::mt19937 random(rank_in());
+  std::vector<std::uint64_t> digests;
+  for (int round = 0; round < 15; ++round) {
+    usleep(random() % 1000);
+    std::vector<double> result(count);
+    MPI_Allreduce(own.data(), result.data(), count, MPI_DOUBLE, op, comm);
+    std::uint64_t& bits = digests.emplace_back();
+    for (const double value : result) bits = mix(bits, std::bit_cast<std::uint64_t>(value));
+  }
+  std::uint64_t first = digests.front();
+  MPI_Bcast(&first, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+  CHECK(digests == std::vector(digests.size(), first));
+}
+
+}  // namespace
+
+TEST_CASE("an operator that is not commutative") {
+  const Type dense(MPI_Type_contiguous, 2, MPI_UINT32_T);
+  const MPI_Aint offset = offsetof(Record, map);
+  const Type sparse(MPI_Type_create_resized,
+                    Type(MPI_Type_create_hindexed_block, 1, 1, &offset, dense), 0, sizeof(Record));
+  const Type huge(MPI_Type_contiguous, 10'000, dense);
+  for (int ranks = 3; ranks <= size_of(); ++ranks) {
+    // Odd ranks after even ones interleaves them over nodes of two.
+    const Comm comm(MPI_Comm_split, MPI_COMM_WORLD, rank_in() < ranks ? 0 : 1, rank_in() % 2);
+    if (rank_in() >= ranks) continue;
+    for (const int maps : {1, 20'000}) {
+      check_rank_order<Affine>(comm, dense, maps);
+      check_rank_order<Record>(comm, sparse, maps);
+    }
+    check_rank_order<Affine>(comm, huge, 20'000, 10'000);
+  }
+}
+
+TEST_CASE("an in-place reduce to rank 1") {
+  constexpr int count = 65'536;
+  const int ranks = size_of();
+  std::vector<int> data(count);
+  std::vector<int> sums(count);
+  for (int i = 0; i < count; ++i) {
+    data[i] = i + rank_in();
+    sums[i] = ranks * i + ranks * (ranks - 1) / 2;
+  }
+  if (rank_in() == 1) {
+    MPI_Reduce(MPI_IN_PLACE, data.data(), count, MPI_INT, MPI_SUM, 1, MPI_COMM_WORLD);
+    CHECK(data == sums);
+  } else {
+    MPI_Reduce(data.data(), nullptr, count, MPI_INT, MPI_SUM, 1, MPI_COMM_WORLD);
+    CHECK(data.back() == count - 1 + rank_in());
+  }
+}
+
+TEST_CASE("the same bits on every rank and in every round") {
+  for (const int count : {4, 3000, 40'000}) {
+    check_same_bits(MPI_SUM, {1e16, 1, -1e16, 1}, count);
+    check_same_bits(MPI_MAX, {0.0, -0.0, NAN}, count);
+  }
+}
+
+}  // namespace copse::test

@@ -1,0 +1,118 @@
+// Legal programs of the kinds that have broken other collective libraries.
+#include <sched.h>
+
+#include "base/text.hpp"
+#include "coll/catalogue.hpp"
+#include "pmpi/launch.hpp"
+
+namespace copse::test {
+namespace {
+
+using coll::Algorithm;
+
+const std::string pairs = "COPSE_RANKS_PER_NODE=2 ";
+const std::string network = "COPSE_TRANSPORT=ofi ";
+
+// Forces each algorithm of these collectives in some run: `shm` on one node, and the schedules on
+// nodes of two ranks. The profile must show that it served at least some calls, or why not.
+void with_every_algorithm(std::initializer_list<Op> ops, int ranks, const std::string& cases) {
+  for (std::size_t turn = 0;; ++turn) {
+    std::string settings = with_yield + (turn == 0 ? "" : pairs);
+    std::vector<const Algorithm*> forced;
+    for (const Op op : ops) {
+      const auto all = coll::algorithms_for(op);
+      const Algorithm* const algorithm = turn == 0            ? &coll::find_algorithm(op, "shm")
+                                         : turn <= all.size() ? &all[turn - 1]
+                                                              : nullptr;
+      if (algorithm == nullptr || (turn > 0 && algorithm->kind != Algorithm::Kind::schedule))
+        continue;
+      forced.push_back(algorithm);
+      settings += fmt::format("COPSE_{}={} ", upper_case(name(op)), algorithm->name);
+    }
+    if (forced.empty()) return;
+    const Calls calls = launch_ours(ranks, settings, cases);
+    for (const Algorithm* algorithm : forced) {
+      const std::string ran = fmt::format("{} {}", name(algorithm->op), algorithm->name);
+      const Has declined{fmt::format("(not {}: the operator is not commutative)", algorithm->name)};
+      INFO(ran);
+      CHECK(std::ranges::any_of(
+          calls, [&](const auto& row) { return row.first == ran || row.first == declined; }));
+    }
+  }
+}
+
+// For this process and what it starts.
+void keep_two_cores() {
+  cpu_set_t cores;
+  REQUIRE(sched_getaffinity(0, sizeof cores, &cores) == 0);
+  for (int core = CPU_SETSIZE - 1; CPU_COUNT(&cores) > 2; --core) CPU_CLR(core, &cores);
+  REQUIRE(sched_setaffinity(0, sizeof cores, &cores) == 0);
+}
+
+}  // namespace
+
+TEST_SUITE("hard cases") {
+  TEST_CASE("different datatypes on different ranks") {
+    const std::string cases = "ranks spell one message*";
+    launch_ours(5, with_yield + pairs, cases);
+    with_every_algorithm({Op::bcast, Op::scatter, Op::gather, Op::allgather}, 5, cases);
+  }
+
+  TEST_CASE("an operator that is not commutative folds in rank order") {
+    with_every_algorithm({Op::reduce, Op::allreduce}, 7, "an operator that is not commutative");
+  }
+
+  TEST_CASE("unsigned values compare as unsigned") {
+    launch_ours(3, with_yield, "the maximum of unsigned values");
+  }
+
+  TEST_CASE("an in-place reduce to a root other than 0") {
+    with_every_algorithm({Op::reduce}, 4, "an in-place reduce to rank 1");
+  }
+
+  TEST_CASE("floating-point results do not depend on who arrives first") {
+    launch_ours(6, with_yield, "the same bits*");
+    with_every_algorithm({Op::allreduce}, 6, "the same bits*");
+  }
+
+  TEST_CASE("the MPI keeps moving while a rank waits in a collective") {
+    for (const std::string& settings : {std::string(), network}) {
+      launch_ours(2, settings, "a barrier lets*,a barrier serves*");
+    }
+  }
+
+  TEST_CASE("memory stays bounded while a rank is late") {
+    for (const std::string& settings :
+         {std::string(), std::string("COPSE_BCAST=binomial"), network}) {
+      launch_ours(2, settings, "a million bcasts*");
+    }
+  }
+
+  TEST_CASE("memory and descriptors stay flat as communicators come and go") {
+    launch_ours(2, "", "communicators by the thousand");
+  }
+
+  TEST_CASE("threads on their own communicators") {
+    for (const std::string& settings : {with_yield, with_yield + network}) {
+      launch_ours(2, settings, "four threads*");
+    }
+  }
+
+  TEST_CASE("libfabric leaves the signal handlers alone") {
+    const Outcome without = shell("$MPIEXEC -n 2 footprint");
+    const Outcome with = shell(network + "$MPIEXEC -n 2 copse run footprint");
+    const auto handlers = [](const Outcome& run) {
+      return run.out.substr(0, run.out.find("sockets"));
+    };
+    CHECK(with.out == Has{"libfabric 1"});
+    CHECK(handlers(with) == Has{"signal 31"});
+    CHECK(handlers(with) == handlers(without));
+  }
+
+  TEST_CASE("eight ranks on two cores") {
+    keep_two_cores();
+    launch_ours(8, "", "ranks that share a core*");
+  }
+}
+
+}  // namespace copse::test

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <doctest/doctest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "base/pinned.hpp"
+
+namespace copse::test {
+
+// The message of the Error that `action` throws.
+std::string error_of(auto action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "(no error)";
+}
+
+// A check of `text == Has{part}` shows both when it fails.
+struct Has {
+  std::string part;
+
+  friend bool operator==(const std::string& text, const Has& has) {
+    return text.find(has.part) != std::string::npos;
+  }
+  friend doctest::String toString(const Has& has) { return ("..." + has.part + "...").c_str(); }
+};
+
+inline int occurrences(std::string_view text, std::string_view part) {
+  int count = 0;
+  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1))
+    ++count;
+  return count;
+}
+
+inline std::string read_file(const std::filesystem::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+// A size from /proc/self/status, such as VmRSS.
+inline long status_kib(const std::string& field) {
+  const std::string status = read_file("/proc/self/status");
+  return std::stol(status.substr(status.find(field + ':') + field.size() + 1));
+}
+
+// A fresh folder that is removed at the end of the test.
+class Folder : Pinned {
+ public:
+  Folder() {
+    std::string name = std::filesystem::temp_directory_path() / "copse-test-XXXXXX";
+    REQUIRE(mkdtemp(name.data()) != nullptr);
+    path_ = name;
+  }
+  ~Folder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  std::string path(const std::string& name = "") const { return path_ / name; }
+
+  std::string write(const std::string& name, std::string_view text) const {
+    create_directories((path_ / name).parent_path());
+    std::ofstream(path_ / name) << text;
+    return path(name);
+  }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace copse::test

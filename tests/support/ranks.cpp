@@ -1,0 +1,46 @@
+#include "support/ranks.hpp"
+
+#include <doctest/doctest.h>
+
+#include <iostream>
+
+#include "p2p/local_job.hpp"
+#include "p2p/network.hpp"
+#include "support/listener.hpp"
+
+namespace copse::test {
+
+Environment with_provider(Environment environment) {
+  for (const auto& [name, value] : copse_environment()) {
+    if (name.starts_with("COPSE_OFI_")) environment.emplace(name, value);
+  }
+  // Loading libfabric here, before the fork, saves each rank from doing so.
+  if (environment.contains("COPSE_TRANSPORT") || environment.contains("COPSE_RANKS_PER_NODE")) {
+    p2p::survey_network(Settings::load(environment));
+  }
+  return environment;
+}
+
+void on_ranks(int ranks, const std::function<void(const p2p::Bootstrap&)>& body) {
+  const auto rank_main = [&, failed_before = failed_checks()](const p2p::Bootstrap& bootstrap) {
+    INFO("rank ", bootstrap.rank, " of ", ranks);
+    std::cout << std::unitbuf;  // a rank is killed as soon as another fails
+    body(bootstrap);
+    return failed_checks() > failed_before ? 1 : 0;
+  };
+  std::cout.flush();
+  CHECK_NOTHROW(p2p::run_local_job(ranks, rank_main, std::chrono::minutes(2)));
+}
+
+void on_engines(int ranks, const Environment& environment,
+                const std::function<void(coll::Engine&, coll::Communicator&)>& body) {
+  on_ranks(ranks, [&, settings = with_provider(environment)](const p2p::Bootstrap& bootstrap) {
+    coll::Engine engine(bootstrap, settings);
+    if (const auto& failure = engine.connection_failure()) throw Error(*failure);
+    coll::Communicator world(engine);
+    body(engine, world);
+    engine.finish();
+  });
+}
+
+}  // namespace copse::test
