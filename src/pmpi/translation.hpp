@@ -36,8 +36,7 @@ class Translation : Pinned {
     if (given.root < 0 || given.root >= ranks_) {
       obstacle_ = invalid;
     } else if constexpr (Kind == Op::bcast) {
-      call_.output = view(given.receive, type_of(given.receive, receive_keeper_));
-      call_.bytes = call_.output.bytes();
+      call_.output = only_buffer(given.receive);
     } else if constexpr (Kind == Op::scatter) {
       read_blocks(given.receive, call_.output, has_result ? &given.send : nullptr, call_.input);
     } else if constexpr (Kind == Op::gather || Kind == Op::allgather) {
@@ -75,12 +74,21 @@ class Translation : Pinned {
     return {buffer.data, type->element, static_cast<std::size_t>(buffer.count) * blocks};
   }
 
+  datav::View only_buffer(const Buffer& buffer) {
+    // MPICH does not notice this, and would wait for ranks that are not going there.
+    if (buffer.data == MPI_IN_PLACE && buffer.count > 0) {
+      fail(Fault::argument, "{} on rank {}: MPI_IN_PLACE is not allowed here", name(Kind), rank_);
+    }
+    const datav::View only = view(buffer, type_of(buffer, send_keeper_));
+    call_.bytes = only.bytes();
+    return only;
+  }
+
   // `all` has a block for each rank, and is null on a rank that holds only its own.
   void read_blocks(const Buffer& own, datav::View& own_view, const Buffer* all,
                    datav::View& all_view) {
     if (all == nullptr) {
-      own_view = view(own, type_of(own, send_keeper_));
-      call_.bytes = own_view.bytes();
+      own_view = only_buffer(own);
       return;
     }
     const Datatype* const type = type_of(*all, receive_keeper_);
@@ -111,7 +119,8 @@ class Translation : Pinned {
       if (is_alias && job_.host().refuses_aliases()) obstacle_ = invalid;
       call_.in_place = is_alias || given.send.data == MPI_IN_PLACE;
     }
-    call_.input = call_.in_place ? call_.output : view(given.send, type);
+    // The standard allows MPI_IN_PLACE only where the result goes, but MPICH takes it anywhere.
+    call_.input = view(given.send.data == MPI_IN_PLACE ? given.receive : given.send, type);
     call_.bytes = call_.input.bytes();
     if (obstacle_ == nullptr) read_operator(given.op, given.send.type, *type);
   }

@@ -5,9 +5,10 @@ namespace copse::test {
 TEST_SUITE("calls") {
   TEST_CASE("datatypes, operators and communicators") {
     for (const char* settings : {"", "COPSE_RANKS_PER_NODE=2"}) {
-      launch_ours(3, with_yield + settings,
-                  "every datatype*,every distributed*,every built-in*,every kind*,"
-                  "a datatype's*,absolute*,in place*,nothing to move*,twins*,collectives leave*");
+      launch_ours(
+          3, with_yield + settings,
+          "every datatype*,every distributed*,every built-in*,every kind*,a reduce that is*,"
+          "a datatype's*,absolute*,in place*,nothing to move*,twins*,collectives leave*");
     }
   }
 
@@ -26,8 +27,8 @@ TEST_SUITE("calls") {
     CHECK(shell("$MPIEXEC -n 2 mpi_cases -tc='invalid arguments'").status == 0);
   }
 
-  TEST_CASE("ranks that disagree reach the error handler") {
-    launch(2, "", "lengths that do not match");
+  TEST_CASE("other mistakes reach the error handler too") {
+    launch(2, "", "mistakes that the MPI cannot see*");
   }
 }
 

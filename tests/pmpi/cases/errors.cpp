@@ -59,7 +59,7 @@ TEST_CASE("invalid arguments") {
     refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_DOUBLE, MPI_BAND));
     refused_as(MPI_ERR_BUFFER, sum(in.data(), in.data(), MPI_INT, MPI_SUM));
     refused_as(MPI_ERR_BUFFER, sum(in.data(), MPI_IN_PLACE, MPI_INT, MPI_SUM));
-    refused_as(MPI_ERR_BUFFER, MPI_Reduce(MPI_IN_PLACE, out.data(), 1, MPI_INT, MPI_SUM, 1, comm));
+    refused_as(MPI_ERR_BUFFER, MPI_Reduce(nullptr, out.data(), 1, MPI_INT, MPI_SUM, 1, comm));
     refused_as(MPI_ERR_BUFFER, MPI_Allgather(in.data(), 1, MPI_INT, in.data(), 1, MPI_INT, comm));
     refused_as(MPI_ERR_BUFFER, MPI_Gather(in.data(), 1, MPI_INT, nullptr, 1, MPI_INT, 0, comm));
     refused_as(MPI_ERR_COUNT, MPI_Scatter(in.data(), 1, MPI_INT, out.data(), -1, MPI_INT, 1, comm));
@@ -68,14 +68,21 @@ TEST_CASE("invalid arguments") {
   check_sum(comm);
 }
 
-TEST_CASE("lengths that do not match") {
+TEST_CASE("mistakes that the MPI cannot see on one rank") {
   const Forgiving comm;
+  CHECK(Forgiving::class_of(MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, comm)) == MPI_ERR_ARG);
   std::vector<int> in(size_of() + 1);
   std::vector<int> out(size_of() + 1);
   CHECK(Forgiving::class_of(MPI_Allgather(in.data(), 2, MPI_INT, out.data(), 1, MPI_INT, comm)) ==
         MPI_ERR_TRUNCATE);
   CHECK(Forgiving::class_of(MPI_Allreduce(in.data(), out.data(), 1 + rank_in(), MPI_INT, MPI_SUM,
                                           comm)) == MPI_ERR_TRUNCATE);
+}
+
+TEST_CASE("a reduce that is in place on every rank") {
+  int value = 1;
+  MPI_Reduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
+  CHECK(value == (rank_in() == 0 ? size_of() : 1));
 }
 
 TEST_CASE("an operator that only the MPI defines") {
