@@ -1,6 +1,3 @@
-find_package(doctest REQUIRED)
-find_package(rapidcheck REQUIRED)
-
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 # Tests spend longer being compiled than being run.
 add_compile_options(-O1)

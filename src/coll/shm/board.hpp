@@ -18,11 +18,12 @@ namespace copse::coll::shm {
 struct Board {
   static constexpr std::size_t inline_bytes = 56;
   static constexpr std::uint64_t slot_count = 64;
-  // Together they stay well inside a core's own cache (bench/race, 1 MiB).
+  // Larger chunks gain nothing, and four times as many only 2% (bench/race).
   static constexpr std::size_t chunk_bytes = 16 * kib;
   static constexpr std::uint64_t chunk_count = 16;
 
-  struct alignas(cache_line_bytes) Slot {
+  // One line, and apart from the next (4% on bench/race).
+  struct alignas(false_sharing_bytes) Slot {
     std::array<std::byte, inline_bytes> payload;
     // Names the beat and the call. Released after the piece is written; readers acquire it.
     std::atomic<std::uint64_t> stamp;
@@ -39,6 +40,6 @@ struct Board {
   alignas(4 * kib) std::array<std::array<std::byte, chunk_bytes>, chunk_count> chunks;
 };
 
-static_assert(sizeof(Board::Slot) == cache_line_bytes);
+static_assert(offsetof(Board::Slot, stamp) + sizeof(std::uint64_t) == cache_line_bytes);
 
 }  // namespace copse::coll::shm

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Shared by the scripts, which it moves to the top of the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# install PACKAGE...: Debian's names. Elsewhere it can only say what is needed.
+install() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This needs your system's equivalents of these Debian packages: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    echo "Installing ${missing[*]}"
+    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_for_build() {
+    install g++ make cmake mpich libmpich-dev libfabric-dev libfmt-dev libcli11-dev \
+        nlohmann-json3-dev "$@"
+}
+
+# build [TARGET...]: all of them by default.
+build() {
+    cmake -S . -B build --log-level=WARNING
+    cmake --build build --parallel "$(nproc)" --target "${@:-all}"
+}
+
+# The launcher of the MPICH that the build found. Plain `mpiexec` may be another MPI's.
+launcher() {
+    sed -n 's/^MPICH_MPIEXEC:[A-Z]*=//p' build/CMakeCache.txt
+}
