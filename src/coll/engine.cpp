@@ -74,7 +74,11 @@ void Engine::wait_until(const std::function<bool()>& is_done) {
 
 void Engine::publish(const profile::Report& report) const {
   notice(summarise(report));
-  if (profile_file_) profile_file_->write(to_json(report));
+  try {
+    if (profile_file_) profile_file_->write(to_json(report));
+  } catch (...) {
+    notice(Error::current().what());
+  }
 }
 
 void Engine::finish() {

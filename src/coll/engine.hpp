@@ -37,7 +37,7 @@ class Engine : Pinned {
   // Waits for something that is not ours, and keeps all that is moving meanwhile.
   void wait_until(const std::function<bool()>& is_done);
 
-  // Prints a job's profile and writes its file, as the settings ask. For rank 0.
+  // Prints a job's profile and writes its file, or says why not. For rank 0.
   void publish(const profile::Report& report) const;
 
   // What running a collective takes. It exists unless every call goes to the MPI.

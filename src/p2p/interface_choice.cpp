@@ -9,9 +9,7 @@ namespace copse::p2p {
 std::optional<std::size_t> choose_interface(std::span<const Interfaces> offers,
                                             const Placement& placement) {
   std::map<std::uint64_t, std::set<int>> machines_with;
-  bool one_machine = true;
   for (int rank = 0; rank < placement.ranks(); ++rank) {
-    one_machine = one_machine && placement.machine_of(rank) == 0;
     for (const Interface& interface : offers[rank].all()) {
       machines_with[interface.address].insert(placement.machine_of(rank));
     }
@@ -27,7 +25,8 @@ std::optional<std::size_t> choose_interface(std::span<const Interfaces> offers,
   };
 
   const Interfaces& own = offers[placement.rank()];
-  if (const auto loopback = first_of(own, &Interface::is_loopback); loopback && one_machine) {
+  if (const auto loopback = first_of(own, &Interface::is_loopback);
+      loopback && placement.machine_count() == 1) {
     return loopback;
   }
   for (const Interface& candidate : offers.front().all()) {

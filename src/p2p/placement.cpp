@@ -32,6 +32,7 @@ Placement::Placement(int rank, std::span<const Whereabouts> all, const Settings&
     nodes_.push_back(machine.open_node);
     machines_.push_back(machine.number);
   }
+  machine_count_ = static_cast<int>(machines.size());
   const Machine& own = machines.at(all[rank].machine);
   const std::int64_t quota = all[rank].core_quota;
   crowded_ = std::cmp_greater(own.ranks, own.cores.count()) || (quota > 0 && own.ranks > quota);

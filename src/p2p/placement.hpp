@@ -30,6 +30,7 @@ class Placement {
   int node_of(int rank) const { return nodes_[rank]; }
   int machine_of(int rank) const { return machines_[rank]; }
   int node_count() const { return static_cast<int>(leaders_.size()); }
+  int machine_count() const { return machine_count_; }
   int leader_of(int node) const { return leaders_[node]; }
   bool is_neighbour(int rank) const { return node_of(rank) == node_of(rank_); }
 
@@ -41,6 +42,7 @@ class Placement {
   std::vector<int> nodes_;
   std::vector<int> machines_;
   std::vector<int> leaders_;
+  int machine_count_ = 0;
   bool crowded_ = false;
 };
 

@@ -8,7 +8,7 @@
 
 #include "base/log.hpp"
 #include "pmpi/errors.hpp"
-#include "trees/knomial.hpp"
+#include "pmpi/farewell.hpp"
 
 namespace copse::pmpi {
 namespace {
@@ -31,29 +31,6 @@ bool is_disabled() {
   if (rank == 0) notice(cause.what());
   PMPI_Finalize();
   std::exit(bad_setting_status);
-}
-
-// Merges all ranks' reports up a tree, so that no rank holds more than two. Rank 0 gets the sum.
-profile::Report merge_reports(profile::Report report, const coll::Engine& engine) {
-  MPI_Comm comm = MPI_COMM_NULL;
-  check(PMPI_Comm_split(MPI_COMM_WORLD, 0, 0, &comm));  // a duplicate would copy the attributes
-  const auto tree = trees::Knomial::binomial(engine.ranks(), 0);
-  tree.for_each_child(engine.rank(), [&](int child) {
-    MPI_Status status{};
-    int bytes = 0;
-    check(PMPI_Probe(child, 0, comm, &status));
-    check(PMPI_Get_count(&status, MPI_BYTE, &bytes));
-    std::string message(bytes, '\0');
-    check(PMPI_Recv(message.data(), bytes, MPI_BYTE, child, 0, comm, MPI_STATUS_IGNORE));
-    report.merge(profile::deserialise(message));
-  });
-  if (engine.rank() != 0) {
-    const std::string message = serialise(report);
-    check(PMPI_Send(message.data(), static_cast<int>(message.size()), MPI_BYTE,
-                    tree.parent(engine.rank()), 0, comm));
-  }
-  check(PMPI_Comm_free(&comm));
-  return report;
 }
 
 }  // namespace
@@ -92,19 +69,26 @@ void Job::start() noexcept {
 int Job::on_finalize(MPI_Comm, int, void*, void*) {
   Job* const job = current_.exchange(nullptr, std::memory_order_acq_rel);
   if (job == nullptr || job->process_ != getpid()) return MPI_SUCCESS;  // a forked child is no rank
-  const std::unique_ptr<Job> owned(job);
   try {
-    job->engine_.finish();
-    if (job->engine_.settings().profiling) job->publish_profile();
+    finish(std::unique_ptr<Job>(job));
   } catch (...) {
     notice(Error::current().what());  // the program's own results are not at stake
   }
   return MPI_SUCCESS;
 }
 
-void Job::publish_profile() {
-  const profile::Report report = merge_reports(engine_.profile().report(), engine_);
-  if (engine_.rank() == 0) engine_.publish(report);
+void Job::finish(std::unique_ptr<Job> job) {
+  coll::Engine& engine = job->engine_;
+  engine.finish();
+  const bool spans_machines = engine.placement().machine_count() > 1;
+  if (!engine.settings().profiling && !spans_machines) return;
+  const Farewell farewell;
+  if (engine.settings().profiling) {
+    const profile::Report report = farewell.merge(engine.profile().report());
+    if (engine.rank() == 0) engine.publish(report);
+  }
+  job.reset();  // which makes the MPI progress
+  if (spans_machines) farewell.settle();
 }
 
 }  // namespace copse::pmpi

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <memory>
 #include <optional>
 
 #include "coll/engine.hpp"
@@ -32,7 +33,7 @@ class Job : Pinned {
   Job();
 
   static int on_finalize(MPI_Comm, int, void*, void*);
-  void publish_profile();
+  static void finish(std::unique_ptr<Job> job);
 
   static inline std::atomic<Job*> current_{nullptr};  // released once the job is whole
 

@@ -21,7 +21,9 @@ target_link_libraries(one_sum_on_other_mpi PRIVATE other_mpi)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pmpi_test ../support/main.cpp ${sources})
 target_link_libraries(pmpi_test PRIVATE test_support)
-foreach(suite "hard cases" calls start-up)
+foreach(suite "hard cases" calls start-up cluster)
   copse_test("pmpi: ${suite}" COMMAND pmpi_test "--test-suite=${suite}"
-             ENVIRONMENT YIELD=$<TARGET_FILE:yield> ONE_SUM_MODULE=$<TARGET_FILE:one_sum_module>)
+             ENVIRONMENT YIELD=$<TARGET_FILE:yield> ONE_SUM_MODULE=$<TARGET_FILE:one_sum_module>
+                         HOSTS=${PROJECT_SOURCE_DIR}/bench/hosts.sh)
 endforeach()
+set_tests_properties("pmpi: cluster" PROPERTIES SKIP_REGULAR_EXPRESSION "cannot make namespaces")

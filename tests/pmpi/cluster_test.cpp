@@ -1,0 +1,50 @@
+// Jobs on several emulated machines, which only root can make.
+#include "pmpi/launch.hpp"
+
+namespace copse::test {
+namespace {
+
+class Cluster : Pinned {
+ public:
+  explicit Cluster(int hosts) { REQUIRE(command(fmt::format("up {}", hosts)).status == 0); }
+  ~Cluster() { std::system((prefix_ + " down").c_str()); }
+
+  Outcome command(const std::string& words, const std::string& settings = "") const {
+    return shell(fmt::format("{} {} {}", settings, prefix_, words), folder_);
+  }
+
+  std::string path(const std::string& name) const { return folder_.path(name); }
+
+  // The least that any host has sent.
+  long fewest_bytes_sent() const {
+    return std::stol(command("stats | awk 'NR > 1 { print $2 }' | sort -n").out);
+  }
+
+ private:
+  std::string prefix_ = fmt::format("HOSTS_NAME=copse{}test $HOSTS", getpid());
+  Folder folder_;
+};
+
+}  // namespace
+
+TEST_CASE("three machines of two ranks" * doctest::test_suite("cluster")) {
+  if (shell("unshare --net --uts --ipc --mount true").status != 0) {
+    MESSAGE("skipped: this user cannot make namespaces");
+    return;
+  }
+  const Cluster cluster(3);
+  const std::string settings = with_yield + "UCX_TLS=self,sm,tcp COPSE_PROFILE=run.json";
+  const Outcome job = cluster.command("run 3 2 copse run mpi_cases -tc='ranks spell*'", settings);
+  INFO(job.out, job.err);
+  REQUIRE(job.status == 0);
+  for (const auto& [row, calls] : read_calls(cluster.path("run.json"))) {
+    CHECK_FALSE(row == Has{" mpi"});
+  }
+  // Left to itself, Debian's MPICH often hangs at the end of such a job.
+  for (int i = 0; i < 3; ++i)
+    CHECK(cluster.command("run 3 2 copse run one_sum", settings).status == 0);
+  // In the longest allgather alone, each host's two blocks must leave it.
+  CHECK(cluster.fewest_bytes_sent() > 2 * 300'007 * 4);
+}
+
+}  // namespace copse::test
