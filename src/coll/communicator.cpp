@@ -75,8 +75,7 @@ Communicator::Communicator(Engine& engine)
 
 Communicator::Communicator(Engine& engine, Members members, std::uint64_t context,
                            const Selector* selector)
-    : engine_(engine),
-      runtime_(engine.runtime()),
+    : runtime_(engine.runtime()),
       selector_(selector != nullptr ? *selector : engine.selector()),
       members_(std::move(members)),
       context_(context),

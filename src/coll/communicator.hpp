@@ -48,7 +48,6 @@ class Communicator : Pinned {
   void seek_slots();
   void dispatch(const Collective& collective, const Choice& choice, auto use);
 
-  Engine& engine_;
   Engine::Runtime* runtime_;
   const Selector& selector_;
   Members members_;

@@ -1,6 +1,7 @@
 #include "coll/executor.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace copse::coll {
 
@@ -160,9 +161,8 @@ void Executor::fold(const Task& task) const {
 }
 
 void Executor::resolve(const Region& region, datav::Datav& data) const {
-  const View& buffer = region.buffer == Buffer::input    ? collective_.input
-                       : region.buffer == Buffer::output ? collective_.output
-                                                         : scratch_;
+  const std::array buffers{&collective_.input, &collective_.output, &scratch_};
+  const View& buffer = *buffers[static_cast<std::size_t>(region.buffer)];
   data.clear();
   call_.for_each_run(region, [&](std::size_t offset, std::size_t bytes) {
     data.append(buffer.excerpt(offset, bytes));

@@ -20,9 +20,9 @@ Request::~Request() { await(); }
 
 bool Request::test() {
   if (status() == Status::pending) scheduler_.progress();
-  const Status now = status();
-  if (now == Status::failed) throw Error(*error_);
-  return now == Status::done;
+  if (status() == Status::pending) return false;
+  if (error_) throw Error(*error_);
+  return true;
 }
 
 void Request::wait() {

@@ -47,7 +47,7 @@ Choice Selector::choose(const Situation& situation) const {
   const Table& table = tables_[index(situation.op)];
   const bool lacks_slots = situation.slots == Slots::not_yet || situation.slots == Slots::exhausted;
   Order needed = situation.commutative ? Order::fixed : Order::ranks;
-  Choice choice;
+  Choice choice{&table.rules.back()};
   for (const Rule& rule : table.rules) {
     if (!rule.bytes.contains(situation.bytes) || !rule.ranks.contains(situation.ranks)) continue;
     choice.rule = &rule;

@@ -37,7 +37,7 @@ class Endpoint final : Driver::Listener, Pinned {
   bool poll();
 
   void throw_if_failed() const {
-    if (failed_.load(std::memory_order_acquire)) throw Error(*failure_);
+    if (failed_.load(std::memory_order_acquire) && failure_) throw Error(*failure_);
   }
 
   // For a caller that must give up transfers which are still under way.

@@ -4,7 +4,7 @@
 
 namespace copse::p2p {
 
-enum class PacketKind : std::uint16_t {
+enum class PacketKind : std::uint8_t {
   eager,   // a whole message, paid for with credit
   offer,   // "I have a message, and keep it until you ask"
   grant,   // "a receive is posted: send the next piece under this ticket"
@@ -13,6 +13,7 @@ enum class PacketKind : std::uint16_t {
 
 struct Header {
   PacketKind kind = PacketKind::credit;
+  std::uint8_t unused = 0;
   std::uint16_t credit_units = 0;  // returned to whoever gets this packet
   std::int32_t source = 0;
   std::uint64_t context = 0;

@@ -78,10 +78,10 @@ void* interpose(Function*& next, void* address, std::type_identity_t<Function>* 
 
 void* copse_interpose(const char* name, void* next) {
   using namespace copse::pmpi;
-#define COPSE_INTERPOSE(entry, arity, handler)            \
-  if (std::string_view(name) == "MPI_" #entry) {          \
-    static decltype(&PMPI_##entry) function;              \
-    return interpose(function, next, &handler<function>); \
+#define COPSE_INTERPOSE(entry, arity, handler)                                              \
+  if (std::string_view(name) == "MPI_" #entry) {                                            \
+    static decltype(&PMPI_##entry) function;                                                \
+    return interpose(function, next, &handler<function>); /* NOLINT(*-macro-parentheses) */ \
   }
   COPSE_ENTRY_POINTS(COPSE_INTERPOSE)
   return next;

@@ -64,7 +64,7 @@ std::vector<Family> families() {
 PredefinedTypes::PredefinedTypes() {
   const datav::Isa isa = datav::usable_isas().back();
   for (const Family& family : families()) {
-    for (MPI_Datatype handle : family.types) {
+    for (const MPI_Datatype& handle : family.types) {
       if (handle == MPI_DATATYPE_NULL) continue;  // an optional type that this MPI lacks
       auto& [type, reductions] = stored_.emplace_back(Stored{Datatype::flatten(handle)});
       type.reductions = &reductions;

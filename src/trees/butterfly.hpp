@@ -11,8 +11,7 @@ namespace copse::trees {
 // two halves of a group, so a reduction over the butterfly has the halving order.
 class Butterfly {
  public:
-  constexpr Butterfly(int ranks, int rank)
-      : ranks_(ranks), dimensions_(std::bit_width(static_cast<unsigned>(ranks)) - 1) {
+  constexpr Butterfly(int ranks, int rank) : ranks_(ranks), dimensions_(log_up(ranks + 1L) - 1) {
     Group group{0, ranks};
     for (int level = 0; level < dimensions_; ++level) {
       const int half = group.part_of(rank, 2);

@@ -69,11 +69,11 @@ int TwoTree::arrival(int rank) const {
   const int goal = node_of(rank);
   int round = -1;
   int colour = 0;
-  for (int node = 0; node != goal;) {
-    const int child = node == 0 || goal < node ? left_child(node) : right_child(node);
-    colour = colour_below(node, colour, child);
+  for (int above = 0; above != goal;) {
+    const int child = above == 0 || goal < above ? left_child(above) : right_child(above);
+    colour = colour_below(above, colour, child);
     round += (round + 1) % 2 == (colour ^ side_) ? 1 : 2;
-    node = child;
+    above = child;
   }
   return round;
 }

@@ -63,11 +63,9 @@ TEST_CASE("the environment overrides the config file, and each value knows its o
 TEST_CASE("config files as people save them read like clean ones") {
   const Folder folder;
   for (const char* text :
-       {"COPSE_BCAST=a,b",
-        "\xEF\xBB\xBF"
-        "COPSE_BCAST=a,b\r\n\r\n",
-        "# x\rCOPSE_BCAST=a,b\r", "export COPSE_BCAST=\"a,b\" # why\n", "  copse_bcast = 'a,b'\n",
-        "COPSE_BCAST=a,b\t# why\n", "COPSE_BCAST=old\nCOPSE_BCAST=a,b\n"}) {
+       {"COPSE_BCAST=a,b", "\uFEFFCOPSE_BCAST=a,b\r\n\r\n", "# x\rCOPSE_BCAST=a,b\r",
+        "export COPSE_BCAST=\"a,b\" # why\n", "  copse_bcast = 'a,b'\n", "COPSE_BCAST=a,b\t# why\n",
+        "COPSE_BCAST=old\nCOPSE_BCAST=a,b\n"}) {
     CHECK(from_file(folder, text).rules[index(Op::bcast)].value == "a,b");
   }
 }
