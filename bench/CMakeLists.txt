@@ -7,3 +7,7 @@ target_compile_options(yield PRIVATE -Wno-pedantic)  # it stores what dlsym retu
 
 add_executable(colltime colltime.c)
 target_link_libraries(colltime PRIVATE MPICH::MPICH)
+
+add_executable(wire wire.cpp)
+target_include_directories(wire SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
+target_link_libraries(wire PRIVATE copse MPICH::MPICH CLI11::CLI11)

@@ -12,12 +12,14 @@ copse_layer(profile ABOVE base)
 copse_layer(p2p ABOVE datav trees)
 copse_layer(coll ABOVE p2p profile)
 
+target_include_directories(copse_base_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(copse_base_headers INTERFACE fmt::fmt Threads::Threads)
 target_link_libraries(copse_profile PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(copse_p2p SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
-target_link_libraries(copse_p2p PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(copse PRIVATE ${CMAKE_DL_LIBS})
 # A fused multiply-add rounds differently, and ranks on different processors must agree.
 target_compile_options(copse_datav PRIVATE -ffp-contract=off)
+target_compile_options(copse_coll PRIVATE -ffp-contract=off)
 
 # The preload reaches shells and launchers too, so it needs the C library and nothing else.
 copse_headers(pmpi)
@@ -35,10 +37,16 @@ else()
   message(WARNING "Without MPICH 4 or later, `copse run` will not take over any MPI program.")
 endif()
 
+# Jobs have no use for the verifier and the simulator, so those stay out of the library.
+copse_headers(analysis)
+file(GLOB sources CONFIGURE_DEPENDS analysis/*.cpp)
+add_library(copse_analysis STATIC ${sources})
+target_link_libraries(copse_analysis PUBLIC copse copse_analysis_headers)
+
 copse_headers(tools)
 file(GLOB sources CONFIGURE_DEPENDS tools/*.cpp)
 add_executable(copse_command ${sources})
-target_link_libraries(copse_command PRIVATE copse copse_tools_headers CLI11::CLI11)
+target_link_libraries(copse_command PRIVATE copse_analysis copse_tools_headers CLI11::CLI11)
 target_compile_definitions(copse_command PRIVATE COPSE_VERSION="${PROJECT_VERSION}")
 set_target_properties(copse_command PROPERTIES OUTPUT_NAME copse)
 add_dependencies(copse_command copse-preload)

@@ -6,7 +6,7 @@ add_library(test_support STATIC support/listener.cpp support/ranks.cpp)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                            DOCTEST_CONFIG_USE_STD_HEADERS)
-target_link_libraries(test_support PUBLIC copse doctest::doctest nlohmann_json::nlohmann_json)
+target_link_libraries(test_support PUBLIC copse_analysis doctest::doctest nlohmann_json::nlohmann_json)
 
 # Every test has a time limit, and finds the command and the test programs on its PATH.
 function(copse_test name)
@@ -16,17 +16,24 @@ function(copse_test name)
   # UCX_TLS keeps Debian's MPICH off the network.
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 300
-    ENVIRONMENT "MPIEXEC=${MPICH_MPIEXEC};UCX_TLS=self,sm;${test_ENVIRONMENT}"
+    ENVIRONMENT "MPIEXEC=${MPICH_MPIEXEC};UCX_TLS=self,sm;BUILD=${PROJECT_BINARY_DIR};${test_ENVIRONMENT}"
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${path}")
 endfunction()
 
-foreach(layer base datav trees profile p2p coll tools)
+foreach(layer base datav trees profile p2p coll analysis tools)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_executable(${layer}_test support/main.cpp ${sources})
   target_link_libraries(${layer}_test PRIVATE test_support)
   copse_test(${layer} COMMAND ${layer}_test --test-suite-exclude=algorithms)
 endforeach()
 target_link_libraries(datav_test PRIVATE rapidcheck)
+target_link_libraries(coll_test PRIVATE rapidcheck)
+
+foreach(plugin old_plugin broken_plugin)
+  add_library(${plugin} MODULE tools/plugins/${plugin}.cpp)
+  target_include_directories(${plugin} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  set_target_properties(${plugin} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
 
 foreach(transport "shared memory" libfabric mixed)
   copse_test("algorithms: ${transport}" COMMAND coll_test "--test-case=${transport}")

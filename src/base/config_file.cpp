@@ -7,9 +7,9 @@
 #include <string_view>
 #include <system_error>
 
-#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse {
 namespace {

@@ -9,9 +9,9 @@
 #include <fstream>
 #include <string>
 
-#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse {
 namespace {

@@ -3,14 +3,23 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <utility>
 
-#include "base/arithmetic.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse {
 
 // Uninitialised memory, aligned to a cache line, that grows on demand and is kept for reuse.
 class Scratch {
  public:
+  Scratch() = default;
+  Scratch(Scratch&& other) noexcept { *this = std::move(other); }
+  Scratch& operator=(Scratch&& other) noexcept {
+    std::swap(memory_, other.memory_);
+    std::swap(capacity_bytes_, other.capacity_bytes_);
+    return *this;
+  }
+
   // Room for `bytes`. What was there before is lost if it has to grow.
   std::byte* reserve(std::size_t bytes) {
     if (bytes > capacity_bytes_) {

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace copse {
 namespace {
@@ -59,6 +60,20 @@ std::vector<Variable> general_variables() {
       {"COPSE_DISABLE", "0", "1: do nothing at all", set_flag<&Settings::disabled>},
       {"COPSE_PROFILE", "0", "1: a summary at exit. A path: the profile file as well", set_profile,
        term_of<&Settings::profiling>},
+      {"COPSE_REPRODUCIBLE", "0", "1: the same bits whatever the length, transport or placement",
+       set_flag<&Settings::reproducible>, term_of<&Settings::reproducible>},
+      {"COPSE_LATENCY", "", "of a message between nodes, such as 10us, for choosing algorithms",
+       [](Settings& s, const Assignment& a) {
+         if (!a.value.empty()) s.latency_seconds = parse_seconds(a.value);
+       },
+       [](const Settings& s) { return fmt::format("{}", s.latency_seconds.value_or(0)); }},
+      {"COPSE_BANDWIDTH", "", "of a node's link, such as 10gbit or 1.2GB/s, likewise",
+       [](Settings& s, const Assignment& a) {
+         if (!a.value.empty()) s.bytes_per_second = parse_rate(a.value);
+       },
+       [](const Settings& s) { return fmt::format("{}", s.bytes_per_second.value_or(0)); }},
+      {"COPSE_PLUGINS", "", "shared libraries with more algorithms, separated by commas",
+       [](Settings& s, const Assignment& a) { s.plugins = a; }},
       {"COPSE_TRANSPORT", "auto", "auto, or ofi to send everything through libfabric",
        [](Settings& s, const Assignment& a) { s.network_only = is_second(a, "auto", "ofi"); },
        term_of<&Settings::network_only>},
@@ -68,7 +83,10 @@ std::vector<Variable> general_variables() {
        },
        term_of<&Settings::ranks_per_node>},
       {"COPSE_OFI_PROVIDER", "", "the libfabric provider, such as tcp;ofi_rxm",
-       [](Settings& s, const Assignment& a) { s.ofi_provider = canonical_name(a.value); },
+       [](Settings& s, const Assignment& a) {
+         s.ofi_provider = canonical_name(a.value);
+         std::erase(s.ofi_provider, ' ');
+       },
        term_of<&Settings::ofi_provider>},
       {"COPSE_OFI_INTERFACE", "", "the network interface or libfabric domain, such as ib0",
        set_text<&Settings::ofi_interface>},

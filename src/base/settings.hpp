@@ -2,13 +2,14 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/config_file.hpp"
 #include "base/error.hpp"
-#include "base/op.hpp"
+#include "copse/op.hpp"
 
 namespace copse {
 
@@ -30,6 +31,10 @@ struct Settings {
 
   PerOp<Assignment> rules;  // as typed: selection knows the algorithms, and parses them
   bool default_to_mpi = false;
+  Assignment plugins;
+  bool reproducible = false;
+  std::optional<double> latency_seconds;
+  std::optional<double> bytes_per_second;
   bool disabled = false;
   bool profiling = false;
   std::string profile_path;

@@ -7,8 +7,8 @@
 #include <charconv>
 #include <numeric>
 
-#include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse {
 namespace {
@@ -100,6 +100,13 @@ std::size_t parse_choice(std::string_view text, std::span<const std::string_view
   const auto guess = nearest(text, choices);
   fail(Fault::setting, "no such {} '{}'.{} Choices: {}", kind, trim(text),
        guess ? fmt::format(" Did you mean {}?", *guess) : "", fmt::join(choices, ", "));
+}
+
+Op parse_op(std::string_view text) {
+  std::vector<std::string_view> names;
+  names.reserve(all_ops.size());
+  for (const OpTraits& op : all_ops) names.push_back(op.name);
+  return all_ops.at(parse_choice(text, names, "collective")).op;
 }
 
 bool parse_flag(std::string_view text) {

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "copse/op.hpp"
+
 namespace copse {
 
 std::string_view trim(std::string_view text);
@@ -25,6 +27,9 @@ std::optional<std::string_view> nearest(std::string_view text,
 // The position of `text` among `choices`, which are canonical names of a `kind` of thing.
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> choices,
                          std::string_view kind);
+
+// The operation that a user means by `text`.
+Op parse_op(std::string_view text);
 
 bool parse_flag(std::string_view text);
 int parse_integer(std::string_view text, int least, int most);

@@ -15,8 +15,11 @@ using namespace std::chrono_literals;
 
 // About the cost of a few context switches, so that yielding never dominates a wait.
 constexpr auto yield_after = 10us;
-// Far longer than a turn of all runnable ranks, so that a steady stream of calls never sleeps.
+// Far longer than any network's latency, so that a steady stream of calls never sleeps.
 constexpr auto sleep_after = 2ms;
+// Where ranks share cores, a few turns of all of them. The kernel may go on passing over the rank
+// that is awaited for as long as the others only yield.
+constexpr auto crowded_sleep_after = 100us;
 // Neither the network nor the MPI rings a doorbell, so this bounds their delay.
 constexpr timespec longest_sleep{.tv_sec = 0, .tv_nsec = 200'000};
 
@@ -34,7 +37,7 @@ void Backoff::rest() {
   if (idle_since_ == Clock::time_point{}) idle_since_ = now;
   const Clock::duration idle = now - idle_since_;
   if (policy_.spin && idle < yield_after) return;
-  if (!policy_.sleep || idle < sleep_after) {
+  if (!policy_.sleep || idle < (policy_.spin ? sleep_after : crowded_sleep_after)) {
     sched_yield();
     return;
   }

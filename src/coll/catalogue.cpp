@@ -1,117 +1,138 @@
-// The table of algorithms. Selection, `copse list` and the tests all read it.
+// The table of algorithms. Selection, the `copse` command, the verifier and the tests all read it.
 #include "coll/catalogue.hpp"
 
 #include "base/text.hpp"
 #include "coll/algorithms/allgather.hpp"
 #include "coll/algorithms/allreduce.hpp"
+#include "coll/algorithms/alltoall.hpp"
 #include "coll/algorithms/barrier.hpp"
 #include "coll/algorithms/bcast.hpp"
+#include "coll/algorithms/hier.hpp"
+#include "coll/algorithms/pipelined.hpp"
 #include "coll/algorithms/reduce.hpp"
+#include "coll/algorithms/reduce_scatter.hpp"
+#include "coll/algorithms/scan.hpp"
 #include "coll/algorithms/scatter.hpp"
+#include "coll/algorithms/sliced.hpp"
 
 namespace copse::coll {
 namespace {
 
-// Four segments in each of two trees: enough to cover the round trip of a grant.
-constexpr std::size_t default_window = 8;
-constexpr std::size_t default_segment_bytes = 64 * kib;
+using Table = std::vector<Algorithm>;
 
-template <class Definition>
-Algorithm entry(Op op, std::string_view name, std::string_view summary, Parameters defaults = {},
-                Order order = Order::halving) {
-  defaults.window = default_window;
-  return {.op = op,
-          .name = name,
-          .summary = summary,
-          .schedule = schedule_of<Definition>(),
-          .defaults = defaults,
-          .least_radix = defaults.radix == 1 ? 1U : 2U,
-          .order = order};
+constexpr Parameters pipelined{.segment_bytes = Parameters::automatic};
+// Long enough to cost nothing in rounds, and short enough to bound a call's memory.
+constexpr Parameters sliced{.segment_bytes = mib};
+
+constexpr Parameters with_radix(std::size_t radix, Parameters others = {}) {
+  others.radix = radix;
+  return others;
 }
 
-template <class Knomial>
-Algorithm binomial(Op op, std::string_view summary) {
-  Algorithm algorithm = entry<Knomial>(op, "binomial", summary, {.radix = 2});
+Algorithm fixed_radix(Algorithm algorithm) {
   algorithm.has_fixed_radix = true;
   return algorithm;
 }
 
-std::vector<Algorithm> schedules() {
-  using enum Op;
-  // clang-format off
-  return {
-    entry<DisseminationBarrier>(barrier, "dissemination", "all ranks signal in each of log p rounds", {.radix = 2}),
-    entry<TreeBarrier>(barrier, "tree", "signals go up a tree and down again", {.radix = 4}),
-
-    binomial<KnomialBcast>(bcast, "the whole vector down a binomial tree"),
-    entry<KnomialBcast>(bcast, "knomial", "the whole vector down a k-nomial tree", {.radix = 4}),
-    entry<PipelineBcast>(bcast, "pipeline", "segments down a chain (radix 1) or a k-ary tree", {.radix = 1, .segment_bytes = default_segment_bytes}),
-    entry<TwoTreeBcast>(bcast, "two_tree", "segments down two binary trees; for long vectors", {.segment_bytes = default_segment_bytes}),
-
-    entry<LinearScatter>(scatter, "linear", "each block straight from the root"),
-    binomial<KnomialScatter>(scatter, "subtrees' blocks down a binomial tree"),
-    entry<KnomialScatter>(scatter, "knomial", "subtrees' blocks down a k-nomial tree", {.radix = 4}),
-
-    entry<Backwards<LinearScatter>>(gather, "linear", "each block straight to the root"),
-    binomial<Backwards<KnomialScatter>>(gather, "subtrees' blocks up a binomial tree"),
-    entry<Backwards<KnomialScatter>>(gather, "knomial", "subtrees' blocks up a k-nomial tree", {.radix = 4}),
-
-    entry<Allgather<TreeExchange>>(allgather, "tree", "a gather, then a bcast", {.radix = 2}),
-    entry<Allgather<ButterflyExchange>>(allgather, "butterfly", "recursive doubling"),
-    entry<Allgather<BruckExchange>>(allgather, "bruck", "log p rounds at doubling distances"),
-    entry<Allgather<ReversedBruckExchange>>(allgather, "rbruck", "log p rounds at halving distances"),
-    entry<Allgather<RingExchange>>(allgather, "ring", "p-1 rounds between neighbours; for long blocks"),
-
-    binomial<KnomialReduce>(reduce, "partial results up a binomial tree"),
-    entry<KnomialReduce>(reduce, "knomial", "partial results up a k-nomial tree", {.radix = 4}, Order::ranks),
-
-    entry<RecursiveDoublingAllreduce>(allreduce, "recursive_doubling", "partners swap and fold whole vectors"),
-    entry<RingAllreduce>(allreduce, "ring", "blocks twice round a ring; for long vectors, commutative only", {}, Order::fixed),
-  };
-  // clang-format on
+Algorithm hierarchical(Algorithm algorithm) {
+  algorithm.is_hierarchical = true;
+  return algorithm;
 }
 
-PerOp<std::vector<Algorithm>> build_catalogue() {
-  PerOp<std::vector<Algorithm>> catalogue;
-  for (const Algorithm& algorithm : schedules()) {
-    catalogue[index(algorithm.op)].push_back(algorithm);
+// Where two cost the same, `auto` takes the earlier.
+// clang-format off
+Table schedules(Op op) {
+  using enum Order;
+  const bool is_even = traits(op).shape == Shape::even;
+  switch (family(op)) {
+    case Op::barrier: return {
+      Algorithm::of<DisseminationBarrier>(op, "dissemination", "all ranks signal in each of log p rounds", with_radix(2)),
+      Algorithm::of<TreeBarrier>(op, "tree", "signals go up a tree and down again", with_radix(4)),
+      hierarchical(Algorithm::of<HierBarrier>(op, "hier", "a tree in each node, dissemination between them"))};
+
+    case Op::bcast: return {
+      fixed_radix(Algorithm::of<Sliced<KnomialBcast>>(op, "binomial", "the whole vector down a binomial tree", with_radix(2, sliced))),
+      Algorithm::of<Sliced<KnomialBcast>>(op, "knomial", "the whole vector down a k-nomial tree", with_radix(4, sliced)),
+      Algorithm::of<PipelinedBcast<KaryFlow>>(op, "pipeline", "segments down a chain (radix 1) or a k-ary tree", with_radix(1, pipelined)),
+      Algorithm::of<PipelinedBcast<TwoTreeFlow>>(op, "two_tree", "segments down two binary trees", pipelined),
+      Algorithm::of<Sliced<ScatterAllgatherBcast>>(op, "scatter_allgather", "a binomial scatter, then a ring", sliced),
+      Algorithm::of<PipelinedBcast<CirculantFlow>>(op, "circulant", "segments in the fewest possible rounds", pipelined),
+      hierarchical(Algorithm::of<PipelinedBcast<HierFlow>>(op, "hier", "circulant between nodes, a tree in each", pipelined))};
+
+    case Op::scatter:
+      if (!is_even) return {Algorithm::of<LinearScatter>(op, "linear", "each block straight from the root")};
+      return {
+      Algorithm::of<LinearScatter>(op, "linear", "each block straight from the root"),
+      fixed_radix(Algorithm::of<KnomialScatter>(op, "binomial", "subtrees' blocks down a binomial tree", with_radix(2))),
+      Algorithm::of<KnomialScatter>(op, "knomial", "subtrees' blocks down a k-nomial tree", with_radix(4))};
+
+    case Op::gather:
+      if (!is_even) return {Algorithm::of<Backwards<LinearScatter>>(op, "linear", "each block straight to the root")};
+      return {
+      Algorithm::of<Backwards<LinearScatter>>(op, "linear", "each block straight to the root"),
+      fixed_radix(Algorithm::of<Backwards<KnomialScatter>>(op, "binomial", "subtrees' blocks up a binomial tree", with_radix(2))),
+      Algorithm::of<Backwards<KnomialScatter>>(op, "knomial", "subtrees' blocks up a k-nomial tree", with_radix(4))};
+
+    case Op::allgather: return {
+      Algorithm::of<Allgather<BruckExchange>>(op, "bruck", "log p rounds at doubling distances"),
+      Algorithm::of<Allgather<ReversedBruckExchange>>(op, "rbruck", "log p rounds at halving distances"),
+      Algorithm::of<Allgather<ButterflyExchange>>(op, "butterfly", "recursive doubling"),
+      Algorithm::of<Allgather<RingExchange>>(op, "ring", "p-1 rounds between neighbours"),
+      Algorithm::of<Allgather<TreeExchange>>(op, "tree", "a gather, then a bcast", with_radix(2)),
+      hierarchical(Algorithm::of<HierAllgather>(op, "hier", "Bruck between nodes, a tree in each"))};
+
+    case Op::alltoall:
+      if (!is_even) return {Algorithm::of<PairwiseAlltoall>(op, "pairwise", "each block straight to its rank")};
+      return {
+      Algorithm::of<PairwiseAlltoall>(op, "pairwise", "each block straight to its rank"),
+      Algorithm::of<BruckAlltoall>(op, "bruck", "log p rounds, relaying blocks", with_radix(2))};
+
+    case Op::reduce: return {
+      fixed_radix(Algorithm::of<Sliced<KnomialReduce>>(op, "binomial", "partial results up a binomial tree", with_radix(2, sliced), canonical)),
+      Algorithm::of<Sliced<KnomialReduce>>(op, "knomial", "partial results up a k-nomial tree", with_radix(4, sliced), ranks),
+      Algorithm::of<PipelinedReduce<KaryFlow>>(op, "pipeline", "segments up a chain (radix 1) or a k-ary tree", with_radix(1, pipelined)),
+      Algorithm::of<PipelinedReduce<OrderedTwoTreeFlow>>(op, "two_tree", "segments up two binary trees", pipelined, ranks_at_root_0),
+      Algorithm::of<PipelinedReduce<CirculantFlow>>(op, "circulant", "segments in the fewest possible rounds", pipelined),
+      hierarchical(Algorithm::of<PipelinedReduce<HierFlow>>(op, "hier", "a tree in each node, circulant between them", pipelined))};
+
+    case Op::allreduce: return {
+      Algorithm::of<Sliced<ButterflyAllreduce<RecursiveDoubling>>>(op, "recursive_doubling", "partners swap and fold whole vectors", sliced, canonical),
+      Algorithm::of<Sliced<CirculantAllreduce>>(op, "circulant", "a reduce-scatter and an allgather in 2 log p rounds", sliced),
+      Algorithm::of<Sliced<RingAllreduce>>(op, "ring", "blocks twice round a ring", sliced),
+      Algorithm::of<Sliced<ButterflyAllreduce<Rabenseifner>>>(op, "rabenseifner", "recursive halving, then doubling", sliced, canonical),
+      Algorithm::of<TwoTreeAllreduce>(op, "two_tree", "segments up two binary trees and down again", pipelined, ranks),
+      hierarchical(Algorithm::of<HierAllreduce>(op, "hier", "trees in each node, circulant between them", pipelined))};
+
+    case Op::reduce_scatter: return {
+      Algorithm::of<CirculantReduceScatter>(op, "circulant", "log p rounds that halve the open blocks"),
+      Algorithm::of<RingReduceScatter>(op, "ring", "each block once round a ring"),
+      Algorithm::of<PairwiseReduceScatter>(op, "pairwise", "each contribution straight to its rank", {}, canonical)};
+
+    default: return {  // scan and exscan
+      Algorithm::of<Sliced<DoublingScan>>(op, "doubling", "log p rounds at doubling distances", sliced, canonical),
+      Algorithm::of<PipelineScan>(op, "pipeline", "segments along the ranks", pipelined, ranks)};
   }
-  for (const OpTraits& op : all_ops) {
-    std::vector<Algorithm>& list = catalogue[index(op.op)];
-    list.push_back(
-        {op.op, "shm", "shared memory, within one node", Algorithm::Kind::shared_memory});
-    list.push_back({op.op, "mpi", "leave the call to the MPI", Algorithm::Kind::mpi});
-  }
-  return catalogue;
 }
+// clang-format on
 
 }  // namespace
 
-std::span<const Algorithm> algorithms_for(Op op) {
-  // Never destroyed: a program may finalise its MPI from an exit handler that runs after ours.
-  static const auto* const catalogue = new auto(build_catalogue());
-  return (*catalogue)[index(op)];
-}
-
-const Algorithm& find_algorithm(Op op, std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const Algorithm& algorithm : algorithms_for(op)) names.push_back(algorithm.name);
-  return algorithms_for(op)[parse_choice(name, names, "algorithm")];
-}
-
-// The thresholds between schedules come from their costs, not from a benchmark: on a link of
-// 2 us and 10 GB/s, bandwidth starts to matter more than rounds at a few times 20 KB.
-std::string_view default_rules(Op op) {
-  switch (op) {
-    case Op::barrier: return "shm,dissemination";
-    case Op::bcast: return "shm,two_tree:256K-@3-,binomial";
-    case Op::scatter:
-    case Op::gather: return "shm,binomial:0-4K@8-,linear";
-    case Op::allgather: return "shm,rbruck:0-64K,ring";
-    case Op::reduce: return "shm,binomial";
-    case Op::allreduce: return "shm,ring:64K-@3-,recursive_doubling";
+Catalogue::Catalogue() {
+  using enum Algorithm::Kind;
+  for (const OpTraits& op : all_ops) {
+    Table& table = algorithms_[index(op.op)] = schedules(op.op);
+    table.push_back(
+        {op.op, "shm", "shared memory, within one node", shared_memory, {}, Order::canonical});
+    table.push_back(
+        {op.op, "auto", "the schedule of lowest cost", automatic, {}, Order::canonical});
+    table.push_back({op.op, "mpi", "leave the call to the MPI", mpi, {}, Order::ranks});
   }
-  return "mpi";
+}
+
+const Algorithm& Catalogue::find(Op op, std::string_view name) const {
+  std::vector<std::string_view> names;
+  for (const Algorithm& algorithm : of(op)) names.push_back(algorithm.name);
+  return of(op)[parse_choice(name, names, "algorithm")];
 }
 
 }  // namespace copse::coll

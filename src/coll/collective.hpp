@@ -1,31 +1,51 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
-#include "base/op.hpp"
+#include "copse/op.hpp"
 #include "datav/reduction.hpp"
 #include "datav/view.hpp"
 
 namespace copse::coll {
 
 // One rank's arguments to a collective. Layouts may differ between ranks; the rest may not.
-//
-//              input                         output
-//   bcast      -                             the vector
-//   scatter    all blocks, on the root       this rank's block
-//   gather     this rank's block             all blocks, on the root
-//   allgather  this rank's block             all blocks
-//   reduce     this rank's vector            the result, on the root
-//   allreduce  this rank's vector            the result
+// copse/call.hpp says what the input and the output of each operation are.
 struct Collective {
   Op op = Op::barrier;
-  // The shorter of input and output is the matching excerpt of the other, so no copy is needed.
+  // The shorter of input and output lies within the other: where blocks are gathered or scattered
+  // at its own place, and otherwise at the start.
   bool in_place = false;
   int root = 0;
-  std::size_t bytes = 0;  // of the vector, or of one block
+  // Of the vector, or of one block. Where blocks differ it is their mean, rounded up, or on a rank
+  // that knows only its own block, that one's.
+  std::size_t bytes = 0;
   datav::View input{};
   datav::View output{};
   const datav::Reduction* reduction = nullptr;
+  // Where blocks differ, ranks+1 offsets for each view that holds all of them.
+  const std::size_t* input_starts = nullptr;
+  const std::size_t* output_starts = nullptr;
+
+  datav::View input_block(int rank) const { return block(input, input_starts, rank); }
+  datav::View output_block(int rank) const { return block(output, output_starts, rank); }
+
+  // Of those that this rank knows.
+  std::size_t longest_block_bytes(int ranks) const {
+    std::size_t longest = bytes;
+    for (const std::size_t* const starts : {input_starts, output_starts}) {
+      for (int rank = 0; starts != nullptr && rank < ranks; ++rank) {
+        longest = std::max(longest, starts[rank + 1] - starts[rank]);
+      }
+    }
+    return longest;
+  }
+
+ private:
+  datav::View block(const datav::View& all, const std::size_t* starts, int rank) const {
+    if (starts == nullptr) return all.excerpt(rank * bytes, bytes);
+    return all.excerpt(starts[rank], starts[rank + 1] - starts[rank]);
+  }
 };
 
 }  // namespace copse::coll

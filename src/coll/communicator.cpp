@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "coll/executor.hpp"
 #include "coll/shm/collect.hpp"
+#include "coll/shm/exchange.hpp"
 #include "coll/shm/fold.hpp"
 #include "coll/shm/spread.hpp"
 
@@ -32,7 +32,7 @@ class LocalCopy {
   LocalCopy(const Collective& call, Doorbell& doorbell) : call_(call), doorbell_(doorbell) {}
 
   Progress advance() const {
-    if (call_.bytes > 0 && call_.op != Op::bcast && !call_.in_place) {
+    if (call_.bytes > 0 && call_.op != Op::bcast && call_.op != Op::exscan && !call_.in_place) {
       copy(call_.input, call_.output);
     }
     return Progress::done;
@@ -44,12 +44,26 @@ class LocalCopy {
   Doorbell& doorbell_;
 };
 
+bool needs_detaching(const Collective& call) { return call.in_place && !works_in_place(call.op); }
+
+// The same call with its input moved to `room`.
+Collective detached(Collective call, Scratch& room) {
+  const std::size_t bytes = call.input.bytes();
+  call.input.pack(room.reserve(bytes));
+  call.input = {room.data(), bytes};
+  call.in_place = false;
+  return call;
+}
+
 // Keeps a machine and its arguments alive for a request.
 template <class Machine>
 struct Started final : Request::Work {
-  Started(const Collective& arguments, auto make) : call(arguments), machine(make(call)) {}
+  Started(const Collective& given, auto make)
+      : call(needs_detaching(given) ? detached(given, room) : given), machine(make(call)) {}
   Progress advance() override { return machine.advance(); }
+  Doorbell& doorbell() const override { return machine.doorbell(); }
 
+  Scratch room;
   Collective call;
   Machine machine;
 };
@@ -60,10 +74,14 @@ Communicator::Members all_ranks(int ranks) {
   return std::make_shared<const std::vector<int>>(std::move(members));
 }
 
-Slots initial_slots(const p2p::Placement& placement, const std::vector<int>& members) {
-  if (members.size() == 1) return Slots::available;  // it needs none
-  const auto is_neighbour = [&](int rank) { return placement.is_neighbour(rank); };
-  return std::ranges::all_of(members, is_neighbour) ? Slots::not_yet : Slots::several_nodes;
+Nodes nodes_of(const p2p::Placement& placement, std::vector<int> members) {
+  for (int& member : members) member = placement.node_of(member);
+  return Nodes(members);
+}
+
+Slots initial_slots(const Nodes& nodes) {
+  if (nodes.count() > 1) return Slots::several_nodes;
+  return nodes.largest() == 1 ? Slots::available : Slots::not_yet;  // one rank needs none
 }
 
 }  // namespace
@@ -79,9 +97,10 @@ Communicator::Communicator(Engine& engine, Members members, std::uint64_t contex
       selector_(selector != nullptr ? *selector : engine.selector()),
       members_(std::move(members)),
       context_(context),
+      nodes_(nodes_of(engine.placement(), *members_)),
       size_(static_cast<int>(members_->size())),
       rank_(static_cast<int>(std::ranges::find(*members_, engine.rank()) - members_->begin())),
-      slots_(initial_slots(engine.placement(), *members_)),
+      slots_(initial_slots(nodes_)),
       next_slot_search_(calls_before_slots) {
   if (rank_ == size_) fail(Fault::argument, "rank {} is not a member", engine.rank());
   if (engine.settings().profiling) {
@@ -94,15 +113,21 @@ Communicator::Communicator(Engine& engine, Members members, std::uint64_t contex
 Choice Communicator::choose(const Collective& collective, bool may_block) {
   if (failure_) throw Error(*failure_);
   ++calls_;
-  Situation situation{.op = collective.op, .ranks = size_, .bytes = collective.bytes};
+  const bool is_known = traits(collective.op).shape != Shape::unknown;
+  Situation situation{.op = collective.op,
+                      .ranks = size_,
+                      .root = collective.root,
+                      .bytes = is_known ? collective.bytes : 0,
+                      .nodes = &nodes_};
   if (collective.reduction != nullptr) {
-    situation.element_bytes = collective.reduction->element_bytes;
+    situation.element_bytes = std::max<std::size_t>(collective.reduction->element_bytes, 1);
+    situation.exact = collective.reduction->exact;
     situation.commutative = collective.reduction->commutative;
   }
   if (may_block && (slots_ == Slots::not_yet || slots_ == Slots::exhausted)) {
     const Choice wish = selector_.choose(situation);
     const bool is_urgent =
-        slots_ == Slots::not_yet && (wish.by_user || collective.bytes >= bytes_worth_slots);
+        slots_ == Slots::not_yet && (wish.by_user || situation.bytes >= bytes_worth_slots);
     if (wish.kind() == Kind::shared_memory && (is_urgent || calls_ > next_slot_search_)) {
       seek_slots();
     }
@@ -120,10 +145,8 @@ void Communicator::seek_slots() {
                              .bytes = sizeof own,
                              .input = {&own, sizeof own},
                              .output = {numbers.data(), numbers.size() * sizeof own}};
-  const Algorithm& bruck = find_algorithm(Op::allgather, "bruck");
-  Executor executor(agreement, {&bruck, bruck.defaults},
-                    {runtime_->transport, *members_, rank_, context_, calls_++},
-                    runtime_->workspaces);
+  const Algorithm& bruck = selector_.catalogue().find(Op::allgather, "bruck");
+  Executor executor(agreement, {&bruck, bruck.defaults}, route(calls_++), runtime_->workspaces);
   runtime_->scheduler.run(executor);
 
   if (std::ranges::count(numbers, shm::BoardPool::no_board) > 0) {
@@ -138,39 +161,50 @@ void Communicator::seek_slots() {
   slots_ = Slots::available;
 }
 
+Route Communicator::route(std::uint64_t call_number) const {
+  return {runtime_->transport, *members_, nodes_, rank_, context_, call_number};
+}
+
 // Gives `use` a function that makes the chosen state machine from the arguments.
 void Communicator::dispatch(const Collective& collective, const Choice& choice, auto use) {
   using Arguments = const Collective&;
-  if (size_ == 1 || (collective.bytes == 0 && collective.op != Op::barrier)) {
+  const OpTraits& op = traits(collective.op);
+  const bool all_are_empty =
+      collective.bytes == 0 && op.op != Op::barrier && op.shape != Shape::unknown;
+  if (size_ == 1 || all_are_empty) {
     return use([&](Arguments call) { return LocalCopy(call, runtime_->transport.doorbell()); });
   }
   if (choice.kind() == Kind::schedule) {
     return use([&](Arguments call) {
-      return Executor(call, *choice.rule, {runtime_->transport, *members_, rank_, context_, calls_},
-                      runtime_->workspaces);
+      return Executor(call, choice.plan, route(calls_), runtime_->workspaces);
     });
   }
-  switch (collective.op) {
-    case Op::bcast:
-    case Op::scatter: return use([&](Arguments call) { return shm::Spread(*channel_, call); });
-    case Op::barrier:
-    case Op::gather:
-    case Op::allgather: return use([&](Arguments call) { return shm::Collect(*channel_, call); });
-    case Op::reduce:
-    case Op::allreduce:
-      if (shm::SlicedFold::pays_off(size_, collective.bytes)) {
-        return use([&](Arguments call) { return shm::SlicedFold(*channel_, call); });
-      }
-      return use([&](Arguments call) { return shm::DirectFold(*channel_, call); });
+  if (op.family == Op::alltoall || op.shape == Shape::unknown) {
+    return use([&](Arguments call) { return shm::Exchange(*channel_, call); });
   }
+  if (op.family == Op::bcast || op.family == Op::scatter) {
+    return use([&](Arguments call) { return shm::Spread(*channel_, call); });
+  }
+  if (!op.reduces) return use([&](Arguments call) { return shm::Collect(*channel_, call); });
+  if (op.family == Op::reduce_scatter) {
+    return use([&](Arguments call) { return shm::ScatteredFold(*channel_, call); });
+  }
+  if (shm::SlicedFold::pays_off(size_, collective)) {
+    return use([&](Arguments call) { return shm::SlicedFold(*channel_, call); });
+  }
+  use([&](Arguments call) { return shm::DirectFold(*channel_, call); });
 }
 
 Choice Communicator::run(const Collective& collective) try {
   const Clock::time_point began = ledger_ ? Clock::now() : Clock::time_point();
   const Choice choice = choose(collective, true);
   if (choice.kind() == Kind::mpi) return choice;
-  dispatch(collective, choice, [&](auto make) {
-    auto machine = make(collective);
+  Scratch room;
+  std::optional<Collective> copy;
+  const Collective& call =
+      needs_detaching(collective) ? copy.emplace(detached(collective, room)) : collective;
+  dispatch(call, choice, [&](auto make) {
+    auto machine = make(call);
     runtime_->scheduler.run(machine);
   });
   if (calls_ % calls_between_host_turns == 0) runtime_->scheduler.progress();
@@ -197,9 +231,9 @@ std::unique_ptr<Request> Communicator::start(const Collective& collective,
   std::unique_ptr<Request> request;
   dispatch(collective, choice, [&](auto make) {
     auto work = std::make_unique<Started<decltype(make(collective))>>(collective, make);
-    Doorbell& doorbell = work->machine.doorbell();
+
     request = std::make_unique<Request>(runtime_->scheduler, collective.op, std::move(work),
-                                        doorbell, std::move(notifier));
+                                        std::move(notifier));
   });
   return request;
 }

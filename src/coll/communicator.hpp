@@ -6,6 +6,7 @@
 
 #include "coll/collective.hpp"
 #include "coll/engine.hpp"
+#include "coll/executor.hpp"
 #include "coll/request.hpp"
 #include "coll/shm/channel.hpp"
 
@@ -40,18 +41,20 @@ class Communicator : Pinned {
   // done or counted, and the call is the caller's to run.
   Choice run(const Collective& collective);
 
-  // The buffers and the reduction must last until the request is finished.
+  // All that `collective` points to must last until the request is finished.
   std::unique_ptr<Request> start(const Collective& collective, Request::Notifier notifier = {});
 
  private:
   Choice choose(const Collective& collective, bool may_block);
   void seek_slots();
+  Route route(std::uint64_t call_number) const;
   void dispatch(const Collective& collective, const Choice& choice, auto use);
 
   Engine::Runtime* runtime_;
   const Selector& selector_;
   Members members_;
   std::uint64_t context_;
+  Nodes nodes_;
   int size_;
   int rank_;
   std::uint64_t calls_ = 0;

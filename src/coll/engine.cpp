@@ -31,6 +31,7 @@ Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment)
   if (!selector_->needs_transport()) return;
   try {
     runtime_ = std::make_unique<Runtime>(bootstrap_, *placement_, settings_);
+    selector_->set_model(CostModel::of(settings_, runtime_->transport.provider()));
   } catch (const Error& cause) {
     connection_failure_ = cause;
     selector_->leave_all_to_mpi("copse could not connect the ranks");

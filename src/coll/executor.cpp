@@ -3,29 +3,54 @@
 #include <algorithm>
 #include <array>
 
+#include "coll/hazards.hpp"
+
 namespace copse::coll {
 
 using datav::View;
 using Kind = Step::Kind;
 using State = Task::State;
 
-Executor::Executor(const Collective& collective, const Rule& rule, const Route& route,
+namespace {
+
+// Messages may need staging, so the window also closes once it holds this much.
+constexpr std::size_t window_bytes = 8 * mib;
+
+const Schedule& build(const Collective& given, const Plan& plan, const Route& route,
+                      Scratch& place) {
+  const Call call{.op = given.op,
+                  .ranks = static_cast<int>(route.members.size()),
+                  .rank = route.rank,
+                  .root = given.root,
+                  .bytes = given.bytes,
+                  .element_bytes = given.reduction != nullptr ? given.reduction->element_bytes : 1,
+                  .in_place = given.in_place,
+                  .parameters = plan.parameters,
+                  .nodes = &route.nodes,
+                  .input_starts = given.input_starts,
+                  .output_starts = given.output_starts};
+  return *plan.algorithm->build(place.reserve(plan.algorithm->schedule_bytes), call);
+}
+
+// Packs the bytes into `room` unless they are one run already.
+std::byte* packed(const datav::Datav& data, std::size_t offset_bytes, std::size_t bytes,
+                  Scratch& room) {
+  if (std::byte* const start = data.contiguous(offset_bytes, bytes)) return start;
+  data.pack(offset_bytes, bytes, room.reserve(bytes));
+  return room.data();
+}
+
+}  // namespace
+
+Executor::Executor(const Collective& collective, const Plan& plan, const Route& route,
                    WorkspacePool& pool)
     : collective_(collective),
-      schedule_(rule.algorithm->schedule),
       route_(route),
-      call_{.op = collective.op,
-            .ranks = static_cast<int>(route.members.size()),
-            .rank = route.rank,
-            .root = collective.root,
-            .bytes = collective.bytes,
-            .element_bytes =
-                collective.reduction != nullptr ? collective.reduction->element_bytes : 1,
-            .in_place = collective.in_place,
-            .parameters = rule.parameters},
       space_(pool.take()),
-      rounds_(schedule_.rounds(call_)) {
-  const std::size_t bytes = schedule_.scratch_bytes(call_);
+      schedule_(build(collective, plan, route, space_->schedule)),
+      call_(schedule_.call),
+      rounds_(schedule_.rounds()) {
+  const std::size_t bytes = schedule_.scratch_bytes();
   scratch_ = View(space_->scratch.reserve(bytes), bytes);
 }
 
@@ -52,9 +77,11 @@ Progress Executor::advance() {
 bool Executor::admit_rounds() {
   Workspace& space = *space_;
   const int first = next_round_;
-  for (; next_round_ < rounds_ && open_rounds_ < call_.parameters.window; ++next_round_) {
+  for (; next_round_ < rounds_ && open_rounds_ < call_.parameters.window &&
+         open_bytes_ < window_bytes;
+       ++next_round_) {
     space.steps.clear();
-    schedule_.emit(call_, next_round_, space.steps);
+    schedule_.emit(next_round_, space.steps);
     if (!space.steps.all().empty()) ++open_rounds_;
     for (const Step& step : space.steps.all()) {
       if (space.spare.empty()) space.spare.push_back(&space.tasks.emplace_back());
@@ -64,6 +91,8 @@ bool Executor::admit_rounds() {
       task.round = next_round_;
       task.state = State::waiting;
       task.cleared = 0;
+      task.message_bytes = step.is_local() ? 0 : call_.bytes_of(step.message());
+      open_bytes_ += task.message_bytes;
     }
   }
   return next_round_ > first;
@@ -87,13 +116,13 @@ bool Executor::move_messages() {
   bool moved = false;
   for (std::size_t i = 0; i < space_->active.size(); ++i) {
     Task& task = *space_->active[i];
-    if (task.step.kind == Kind::copy) continue;
+    if (task.step.is_local()) continue;
     // A message that is to be folded lands apart, and so need not wait for its operands.
-    if (task.state == State::waiting && (task.step.reduces() || is_clear(i))) {
+    if (task.state == State::waiting && (task.step.reduces_message() || is_clear(i))) {
       start(task);
       moved = true;
     }
-    if (task.state == State::moving && !task.step.reduces() && task.transfer.is_done()) {
+    if (task.state == State::moving && !task.step.reduces_message() && task.transfer.is_done()) {
       task.state = State::finished;
       moved = true;
     }
@@ -102,14 +131,20 @@ bool Executor::move_messages() {
 }
 
 bool Executor::work_locally() {
-  for (std::size_t i = 0; i < space_->active.size(); ++i) {
-    Task& task = *space_->active[i];
-    const bool has_input =
-        task.step.kind == Kind::copy || (task.step.reduces() && task.transfer.is_done());
+  Workspace& space = *space_;
+  for (std::size_t i = 0; i < space.active.size(); ++i) {
+    Task& task = *space.active[i];
+    const Step& step = task.step;
+    const bool has_input = step.is_local() || (step.reduces_message() && task.transfer.is_done());
     if (task.state == State::finished || !has_input || !is_clear(i)) continue;
-    resolve(task.step.from, space_->from);
-    resolve(task.step.into, space_->into);
-    task.step.reduces() ? fold(task) : copy(space_->from, space_->into);
+    resolve(step.from, space.from);
+    resolve(step.into, space.into);
+    switch (step.kind) {
+      case Kind::copy: copy(space.from, space.into); break;
+      case Kind::prepend: fold(space.from, space.into); break;
+      case Kind::append: fold(space.into, space.from); break;
+      default: fold_message(task);
+    }
     task.state = State::finished;
     return true;
   }
@@ -122,6 +157,7 @@ void Executor::retire_rounds() {
   for (; end != active.end() && (*end)->state == State::finished; ++end) {
     if (end + 1 == active.end() || end[1]->round != (*end)->round) --open_rounds_;
     space_->spare.push_back(*end);
+    open_bytes_ -= (*end)->message_bytes;
     ++retired_steps_;
   }
   active.erase(active.begin(), end);
@@ -132,31 +168,36 @@ void Executor::start(Task& task) const {
   p2p::Transfer& transfer = task.transfer;
   transfer.peer = route_.members[step.peer];
   transfer.tag = p2p::Tag::collective(route_.context, route_.call_number, task.round);
-  resolve(step.kind == Kind::send ? step.from : step.into, transfer.data);
-  if (step.reduces()) {
-    const std::size_t bytes = transfer.data.bytes();
+  if (step.reduces_message()) {
+    if (std::vector<Scratch>& spare = space_->spare_staging; !spare.empty()) {
+      task.staging = std::move(spare.back());
+      spare.pop_back();
+    }
     transfer.data.clear();
-    transfer.data.append({task.staging.reserve(bytes), bytes});
+    transfer.data.append({task.staging.reserve(task.message_bytes), task.message_bytes});
+  } else {
+    resolve(step.message(), transfer.data);
   }
   p2p::Endpoint& endpoint = route_.transport.endpoint();
   step.kind == Kind::send ? endpoint.send(transfer) : endpoint.receive(transfer);
   task.state = State::moving;
 }
 
-void Executor::fold(const Task& task) const {
-  const datav::Datav& from = space_->from;
-  space_->into.for_each(0, from.bytes(), [&](const View& into, std::size_t offset) {
-    std::byte* const message = task.staging.data() + offset;
-    std::byte* operand = from.contiguous(offset, into.bytes());
-    if (operand == nullptr) {
-      operand = space_->operand.reserve(into.bytes());
-      from.pack(offset, into.bytes(), operand);
-    }
-    const bool message_first = task.step.kind == Kind::reduce_left;
-    collective_.reduction->fold(message_first ? message : operand,
-                                message_first ? operand : message,
-                                into.is_contiguous() ? into.data() : message, into.bytes());
-    if (!into.is_contiguous()) into.unpack(message);
+void Executor::fold_message(Task& task) const {
+  const datav::Datav& message = task.transfer.data;
+  task.step.kind == Kind::reduce_left ? fold(message, space_->from) : fold(space_->from, message);
+  space_->spare_staging.push_back(std::move(task.staging));
+}
+
+// The result goes to the workspace's `into`.
+void Executor::fold(const datav::Datav& left, const datav::Datav& right) const {
+  space_->into.for_each(0, left.bytes(), [&](const View& into, std::size_t offset) {
+    const std::size_t bytes = into.bytes();
+    const std::byte* const first = packed(left, offset, bytes, space_->left);
+    const std::byte* const second = packed(right, offset, bytes, space_->right);
+    std::byte* const out = into.is_contiguous() ? into.data() : space_->right.reserve(bytes);
+    collective_.reduction->fold(first, second, out, bytes);
+    if (!into.is_contiguous()) into.unpack(out);
   });
 }
 
@@ -164,9 +205,8 @@ void Executor::resolve(const Region& region, datav::Datav& data) const {
   const std::array buffers{&collective_.input, &collective_.output, &scratch_};
   const View& buffer = *buffers[static_cast<std::size_t>(region.buffer)];
   data.clear();
-  call_.for_each_run(region, [&](std::size_t offset, std::size_t bytes) {
-    data.append(buffer.excerpt(offset, bytes));
-  });
+  call_.for_each_run(region,
+                     [&](Run run) { data.append(buffer.excerpt(run.offset_bytes, run.bytes)); });
 }
 
 }  // namespace copse::coll

@@ -4,7 +4,7 @@
 
 #include "base/waiting.hpp"
 #include "coll/collective.hpp"
-#include "coll/rules.hpp"
+#include "coll/cost_model.hpp"
 #include "coll/workspace.hpp"
 #include "p2p/transport.hpp"
 
@@ -14,6 +14,7 @@ namespace copse::coll {
 struct Route {
   p2p::Transport& transport;
   std::span<const int> members;  // the job's rank of each of the communicator's
+  const Nodes& nodes;
   int rank;
   std::uint64_t context;
   std::uint64_t call_number;
@@ -25,7 +26,7 @@ class Executor : Pinned {
  public:
   static constexpr bool uses_messages = true;
 
-  Executor(const Collective& collective, const Rule& rule, const Route& route, WorkspacePool& pool);
+  Executor(const Collective& collective, const Plan& plan, const Route& route, WorkspacePool& pool);
 
   // Never waits, and does not poll the endpoint.
   Progress advance();
@@ -40,18 +41,20 @@ class Executor : Pinned {
 
   bool is_clear(std::size_t position) const;
   void start(Task& task) const;
-  void fold(const Task& task) const;
+  void fold_message(Task& task) const;
+  void fold(const datav::Datav& left, const datav::Datav& right) const;
   void resolve(const Region& region, datav::Datav& data) const;
 
   const Collective& collective_;
-  const Schedule& schedule_;
   Route route_;
-  Call call_;
   WorkspacePool::Lease space_;
+  const Schedule& schedule_;
+  const Call& call_;
   datav::View scratch_;
   int rounds_;
   int next_round_ = 0;
   std::size_t open_rounds_ = 0;
+  std::size_t open_bytes_ = 0;  // in the messages of those rounds
   std::size_t retired_steps_ = 0;
 };
 

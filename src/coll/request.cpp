@@ -6,12 +6,11 @@
 
 namespace copse::coll {
 
-Request::Request(Scheduler& scheduler, Op kind, std::unique_ptr<Work> work, Doorbell& doorbell,
-                 Notifier notifier)
+Request::Request(Scheduler& scheduler, Op kind, std::unique_ptr<Work> work, Notifier notifier)
     : scheduler_(scheduler),
       kind_(kind),
       work_(std::move(work)),
-      doorbell_(doorbell),
+      doorbell_(work_->doorbell()),
       notifier_(std::move(notifier)) {
   scheduler_.add(*this);
 }

@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "base/op.hpp"
 #include "base/pinned.hpp"
 #include "base/waiting.hpp"
+#include "copse/op.hpp"
 
 namespace copse::coll {
 
@@ -28,10 +28,10 @@ class Request : Pinned {
    public:
     virtual ~Work() = default;
     virtual Progress advance() = 0;
+    virtual Doorbell& doorbell() const = 0;
   };
 
-  Request(Scheduler& scheduler, Op kind, std::unique_ptr<Work> work, Doorbell& doorbell,
-          Notifier notifier);
+  Request(Scheduler& scheduler, Op kind, std::unique_ptr<Work> work, Notifier notifier);
   // Waits, because a collective cannot be cancelled and may still use its buffers.
   ~Request();
 

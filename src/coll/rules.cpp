@@ -22,6 +22,7 @@ struct Parameter {
 
   std::string format(const Parameters& values) const {
     const std::size_t value = values.*member;
+    if (value == Parameters::automatic) return fmt::format("{}=auto", name);
     return fmt::format("{}={}", name, is_size() ? format_bytes(value) : std::to_string(value));
   }
 };
@@ -35,6 +36,10 @@ std::vector<Parameter> parameters_of(const Algorithm& algorithm) {
            (parameter.member == &Parameters::radix && algorithm.has_fixed_radix);
   });
   return taken;
+}
+
+std::size_t parse_segment(std::string_view text) {
+  return canonical_name(text) == "auto" ? Parameters::automatic : parse_bytes(text);
 }
 
 void set_parameter(Rule& rule, std::string_view text) {
@@ -52,10 +57,11 @@ void set_parameter(Rule& rule, std::string_view text) {
     fail(Fault::setting, "{} needs one value, as in {}", parameter.name,
          parameter.format(algorithm.defaults));
   }
-  const int least = parameter.name == "radix" ? static_cast<int>(algorithm.least_radix) : 1;
+  const int least =
+      parameter.name == "radix" ? std::min(2, static_cast<int>(algorithm.defaults.radix)) : 1;
   try {
     const std::size_t value = parameter.is_size()
-                                  ? parse_bytes(sides[1])
+                                  ? parse_segment(sides[1])
                                   : parse_integer(sides[1], least, max_count_parameter);
     if (value == 0) fail(Fault::setting, "it must be at least 1 byte");
     rule.parameters.*parameter.member = value;
@@ -91,11 +97,11 @@ std::optional<std::string_view> take_suffix(std::string_view& text, char mark) {
   return suffix;
 }
 
-Rule parse_rule(Op op, std::string_view text) {
+Rule parse_rule(const Catalogue& catalogue, Op op, std::string_view text) {
   const auto ranks = take_suffix(text, '@');
   const auto bytes = take_suffix(text, ':');
   const auto parameters = take_suffix(text, '/');
-  Rule rule{&find_algorithm(op, text)};
+  Rule rule{&catalogue.find(op, text)};
   rule.parameters = rule.algorithm->defaults;
   if (ranks.value_or("").find_first_of(":/") != std::string_view::npos ||
       bytes.value_or("").find('/') != std::string_view::npos) {
@@ -103,6 +109,10 @@ Rule parse_rule(Op op, std::string_view text) {
   }
   if (parameters) {
     for (const std::string_view parameter : split(*parameters, '/')) set_parameter(rule, parameter);
+  }
+  if (bytes && traits(op).shape == Shape::unknown) {
+    fail(Fault::setting,
+         "its rules take no range of bytes, because no length is known to all ranks");
   }
   if (bytes) rule.bytes = parse_range(*bytes, parse_bytes);
   if (ranks) rule.ranks = parse_range(*ranks, parse_ranks);
@@ -127,12 +137,12 @@ std::string format_rule(const Rule& rule) {
 
 }  // namespace
 
-std::vector<Rule> parse_rules(Op op, std::string_view text) {
+std::vector<Rule> parse_rules(const Catalogue& catalogue, Op op, std::string_view text) {
   std::vector<Rule> rules;
   for (const std::string_view rule : split(text, ',')) {
     if (trim(rule).empty()) continue;
     if (rules.size() == max_rules) fail(Fault::setting, "more than {} rules", max_rules);
-    rules.push_back(parse_rule(op, rule));
+    rules.push_back(parse_rule(catalogue, op, rule));
   }
   return rules;
 }
@@ -143,10 +153,10 @@ std::string format_rules(std::span<const Rule> rules) {
   return fmt::format("{}", fmt::join(parts, ","));
 }
 
-std::string format_defaults(const Algorithm& algorithm) {
+std::string format_parameters(const Algorithm& algorithm, const Parameters& values) {
   std::vector<std::string> parts;
   for (const Parameter& parameter : parameters_of(algorithm)) {
-    parts.push_back(parameter.format(algorithm.defaults));
+    parts.push_back(parameter.format(values));
   }
   return fmt::format("{}", fmt::join(parts, " "));
 }

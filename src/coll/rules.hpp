@@ -28,12 +28,12 @@ struct Rule {
 };
 
 // Throws a setting fault that names what is wrong and the choices.
-std::vector<Rule> parse_rules(Op op, std::string_view text);
+std::vector<Rule> parse_rules(const Catalogue& catalogue, Op op, std::string_view text);
 
 // One spelling for each meaning, which parse_rules reads.
 std::string format_rules(std::span<const Rule> rules);
 
-// The parameters that an algorithm takes, with their defaults: "radix=4 window=8".
-std::string format_defaults(const Algorithm& algorithm);
+// The parameters that an algorithm takes, with these values: "radix=4 window=8".
+std::string format_parameters(const Algorithm& algorithm, const Parameters& values);
 
 }  // namespace copse::coll

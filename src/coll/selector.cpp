@@ -1,6 +1,7 @@
 #include "coll/selector.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "coll/shm/board.hpp"
 
@@ -9,12 +10,7 @@ namespace {
 
 using Kind = Algorithm::Kind;
 
-// Why `algorithm` cannot serve the call, or null.
-const char* obstacle(const Algorithm& algorithm, const Situation& call, Order needed) {
-  if (algorithm.order < needed) {
-    return call.commutative ? "it would round differently" : "the operator is not commutative";
-  }
-  if (algorithm.kind != Kind::shared_memory) return nullptr;
+const char* obstacle_to_shm(const Situation& call) {
   switch (call.slots) {
     case Slots::several_nodes: return "the ranks are on several nodes";
     case Slots::not_yet: return "the communicator is new";
@@ -26,44 +22,108 @@ const char* obstacle(const Algorithm& algorithm, const Situation& call, Order ne
 
 }  // namespace
 
-Selector::Selector(const Settings& settings) {
+Selector::Selector(const Settings& settings)
+    : catalogue_(settings),
+      model_(CostModel::of(settings, settings.ofi_provider)),
+      reproducible_(settings.reproducible) {
+  if (settings.reproducible && settings.default_to_mpi) {
+    fail(Fault::setting,
+         "COPSE_REPRODUCIBLE=1 cannot hold with COPSE_DEFAULT=mpi, because the MPI picks its own "
+         "order of operations. Unset one of them");
+  }
   for (const OpTraits& op : all_ops) {
     const Assignment& given = settings.rules[index(op.op)];
     Table& table = tables_[index(op.op)];
     table.variable = given.name;
     try {
-      table.rules = parse_rules(op.op, given.value);
+      table.rules = parse_rules(catalogue_, op.op, given.value);
     } catch (const Error& cause) {
       blame(given, cause);
     }
+    if (op.rules_from != op.op) inherit_rules(op.op);
     table.user_rules = table.rules.size();
-    const auto defaults =
-        parse_rules(op.op, settings.default_to_mpi ? "mpi" : default_rules(op.op));
-    table.rules.insert(table.rules.end(), defaults.begin(), defaults.end());
+    std::ranges::copy(
+        parse_rules(catalogue_, op.op, settings.default_to_mpi ? "mpi" : default_rules),
+        std::back_inserter(table.rules));
   }
+}
+
+// A plug-in may have given its algorithm to only one of the two.
+void Selector::inherit_rules(Op op) {
+  const Table& parent = tables_[index(traits(op).rules_from)];
+  const std::span<const Algorithm> own = catalogue_.of(op);
+  for (Rule rule : std::span(parent.rules).first(parent.user_rules)) {
+    const auto namesake = std::ranges::find(own, rule.algorithm->name, &Algorithm::name);
+    if (namesake == own.end()) continue;
+    rule.algorithm = &*namesake;
+    tables_[index(op)].rules.push_back(rule);
+  }
+}
+
+const char* Selector::obstacle(const Algorithm& algorithm, const Situation& situation) const {
+  return obstacle(algorithm, situation, reproducible_);
+}
+
+const char* Selector::obstacle(const Algorithm& algorithm, const Situation& situation,
+                               bool same_bits) const {
+  if (algorithm.kind == Kind::shared_memory) return obstacle_to_shm(situation);
+  const Order ordered = situation.root == 0 ? Order::ranks_at_root_0 : Order::ranks;
+  if (!situation.commutative && algorithm.order < ordered) return "the operator is not commutative";
+  if (same_bits && !situation.exact && algorithm.order < Order::canonical) {
+    return reproducible_ ? "COPSE_REPRODUCIBLE=1" : "it would round differently";
+  }
+  return nullptr;
+}
+
+// Every collective has a canonical schedule, so there always is one.
+Plan Selector::cheapest(const Situation& situation, bool same_bits) const {
+  Call call = situation.call();
+  const bool has_hierarchy = call.nodes->count() > 1 && call.nodes->largest() > 1;
+  Plan best;
+  double best_seconds = std::numeric_limits<double>::infinity();
+  for (const Algorithm& algorithm : catalogue_.of(situation.op)) {
+    if (algorithm.kind != Kind::schedule || algorithm.is_plugin ||
+        (algorithm.is_hierarchical && !has_hierarchy) ||
+        obstacle(algorithm, situation, same_bits) != nullptr) {
+      continue;
+    }
+    const Plan plan = model_.settle(algorithm, algorithm.defaults, call);
+    call.parameters = plan.parameters;
+    if (const double seconds = model_.seconds(algorithm, call); seconds < best_seconds) {
+      best = plan;
+      best_seconds = seconds;
+    }
+  }
+  return best;
 }
 
 Choice Selector::choose(const Situation& situation) const {
   const Table& table = tables_[index(situation.op)];
   const bool lacks_slots = situation.slots == Slots::not_yet || situation.slots == Slots::exhausted;
-  Order needed = situation.commutative ? Order::fixed : Order::ranks;
-  Choice choice{&table.rules.back()};
+  bool same_bits = reproducible_;
+  Choice choice{.rule = &table.rules.back()};
   for (const Rule& rule : table.rules) {
     if (!rule.bytes.contains(situation.bytes) || !rule.ranks.contains(situation.ranks)) continue;
     choice.rule = &rule;
     choice.by_user = &rule < table.rules.data() + table.user_rules;
-    const char* const reason = obstacle(*rule.algorithm, situation, needed);
+    const char* const reason = obstacle(*rule.algorithm, situation, same_bits);
     if (reason == nullptr) break;
     // Whether a communicator has slots can change from call to call and from run to run, so what
     // stands in for shm must give shm's bits.
     const bool stands_in = rule.algorithm->kind == Kind::shared_memory && lacks_slots;
-    if (stands_in) needed = Order::halving;
+    same_bits |= stands_in;
     if (choice.declined == nullptr && (choice.by_user || stands_in)) {
       choice.declined = rule.algorithm;
       choice.reason = reason;
     }
   }
-  if (choice.kind() == Kind::mpi && choice.declined == nullptr) {
+  const Algorithm& named = *choice.rule->algorithm;
+  choice.plan.algorithm = &named;
+  if (named.kind == Kind::automatic) {
+    choice.plan = cheapest(situation, same_bits);
+  } else if (named.kind == Kind::schedule) {
+    choice.plan = model_.settle(named, choice.rule->parameters, situation.call());
+  } else if (named.kind == Kind::mpi && choice.declined == nullptr) {
     choice.reason = choice.by_user ? "a rule asks for it" : default_mpi_reason_;
   }
   return choice;
@@ -87,7 +147,7 @@ bool Selector::needs_transport() const {
 
 void Selector::leave_all_to_mpi(const char* reason) {
   for (const OpTraits& op : all_ops) {
-    tables_[index(op.op)].rules = parse_rules(op.op, "mpi");
+    tables_[index(op.op)].rules = parse_rules(catalogue_, op.op, "mpi");
     tables_[index(op.op)].user_rules = 0;
   }
   default_mpi_reason_ = reason;

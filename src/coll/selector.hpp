@@ -1,9 +1,12 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
+#include "base/pinned.hpp"
 #include "base/settings.hpp"
+#include "coll/cost_model.hpp"
 #include "coll/rules.hpp"
 #include "profile/profile.hpp"
 
@@ -16,35 +19,56 @@ enum class Slots : std::uint8_t { available, several_nodes, not_yet, exhausted }
 struct Situation {
   Op op = Op::barrier;
   int ranks = 1;
-  std::size_t bytes = 0;
+  int root = 0;
+  std::size_t bytes = 0;  // 0 where no length is known to all
   std::size_t element_bytes = 1;
   bool commutative = true;
+  bool exact = true;  // no order of operations changes a bit of the result
   Slots slots = Slots::available;
+  const Nodes* nodes = nullptr;
+
+  // As rank 0 sees it, with equal blocks.
+  Call call() const {
+    return {.op = op,
+            .ranks = std::max(ranks, 2),
+            .root = root,
+            .bytes = std::max(bytes, element_bytes),
+            .element_bytes = element_bytes,
+            .nodes = nodes};
+  }
 };
 
 struct Choice {
+  Plan plan;
   const Rule* rule = nullptr;
   bool by_user = false;
   const Algorithm* declined = nullptr;  // matched first, but could not serve the call
   const char* reason = "";              // for that, or else for leaving the call to the MPI
 
-  Algorithm::Kind kind() const { return rule->algorithm->kind; }
+  Algorithm::Kind kind() const { return plan.algorithm->kind; }
 
   profile::Label label() const {
-    return {rule->algorithm->op, rule->algorithm->name, declined != nullptr ? declined->name : "",
+    return {plan.algorithm->op, plan.algorithm->name, declined != nullptr ? declined->name : "",
             reason};
   }
 };
 
 // Picks the first rule that matches a call and can serve it: the user's, then the built-in ones.
-class Selector {
+class Selector : Pinned {
  public:
   // Throws a setting fault that names the variable.
   explicit Selector(const Settings& settings);
 
   Choice choose(const Situation& situation) const;
 
+  // Why an algorithm cannot serve a call, or null.
+  const char* obstacle(const Algorithm& algorithm, const Situation& situation) const;
+
+  const Catalogue& catalogue() const { return catalogue_; }
   std::span<const Rule> rules(Op op) const { return tables_[index(op)].rules; }
+
+  const CostModel& model() const { return model_; }
+  void set_model(const CostModel& model) { model_ = model; }
 
   // The user's rules, for comparing between ranks.
   std::vector<Term> terms() const;
@@ -62,6 +86,14 @@ class Selector {
     std::size_t user_rules = 0;
   };
 
+  void inherit_rules(Op op);
+  const char* obstacle(const Algorithm& algorithm, const Situation& situation,
+                       bool same_bits) const;
+  Plan cheapest(const Situation& situation, bool same_bits) const;
+
+  Catalogue catalogue_;
+  CostModel model_;
+  bool reproducible_;
   PerOp<Table> tables_;
   const char* default_mpi_reason_ = "COPSE_DEFAULT=mpi";
 };

@@ -5,11 +5,12 @@ namespace {
 
 // Fresh memory costs a page fault for every 4 KiB, which can double a call's time. So some is
 // kept between calls, but not so much that one huge call leaves its mark for good.
-constexpr std::size_t max_kept_bytes = 4 * mib;
+constexpr std::size_t max_kept_bytes = 16 * mib;
 
 std::size_t held_bytes(const Workspace& workspace) {
-  std::size_t bytes = workspace.scratch.capacity_bytes() + workspace.operand.capacity_bytes();
-  for (const Task& task : workspace.tasks) bytes += task.staging.capacity_bytes();
+  std::size_t bytes = workspace.scratch.capacity_bytes() + workspace.left.capacity_bytes() +
+                      workspace.right.capacity_bytes();
+  for (const Scratch& staging : workspace.spare_staging) bytes += staging.capacity_bytes();
   return bytes;
 }
 

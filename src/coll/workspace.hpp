@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/scratch.hpp"
-#include "coll/schedule.hpp"
+#include "copse/schedule.hpp"
 #include "p2p/transfer.hpp"
 
 namespace copse::coll {
@@ -19,18 +19,23 @@ struct Task {
   int round = 0;
   State state = State::finished;
   std::size_t cleared = 0;  // steps before this number no longer hold it up
+  std::size_t message_bytes = 0;
   p2p::Transfer transfer;
   Scratch staging;  // a message that is to be folded
 };
 
 // All the memory that running a schedule takes. It is reused, so that a call allocates nothing.
 struct Workspace {
+  Scratch schedule;
   Steps steps;
   std::deque<Task> tasks;  // a deque, so that they never move
   std::vector<Task*> spare;
   std::vector<Task*> active;  // in the order of the schedule
+  std::vector<Scratch> spare_staging;
   Scratch scratch;
-  Scratch operand;  // packed, where it is scattered in the user's memory
+  // Operands, packed, where they are scattered in the user's memory.
+  Scratch left;
+  Scratch right;
   datav::Datav from;
   datav::Datav into;
 };

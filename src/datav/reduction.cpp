@@ -100,7 +100,9 @@ struct Kernels {
 template <class Op, class T>
 Reduction make(Isa isa) {
   if constexpr (std::is_invocable_v<Op, T, T>) {
-    return {.kernel = Kernels<Op, T>::pick(isa), .element_bytes = Packed<T>::bytes};
+    return {.kernel = Kernels<Op, T>::pick(isa),
+            .element_bytes = Packed<T>::bytes,
+            .exact = std::is_integral_v<T>};
   } else {
     return {};
   }

@@ -18,6 +18,7 @@ struct Reduction {
   const void* context = nullptr;
   std::size_t element_bytes = 1;
   bool commutative = true;
+  bool exact = false;  // no order of operations changes a bit of the result
 
   void fold(const std::byte* left, const std::byte* right, std::byte* out,
             std::size_t bytes) const {

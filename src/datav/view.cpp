@@ -4,7 +4,7 @@
 #include <array>
 #include <type_traits>
 
-#include "base/arithmetic.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse::datav {
 namespace {

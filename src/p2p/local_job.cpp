@@ -11,11 +11,11 @@
 #include <map>
 #include <thread>
 
-#include "base/arithmetic.hpp"
 #include "base/clock.hpp"
 #include "base/log.hpp"
 #include "base/pinned.hpp"
 #include "base/posix.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse::p2p {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "base/arithmetic.hpp"
+#include "copse/arithmetic.hpp"
 #include "p2p/transfer.hpp"
 
 namespace copse::p2p {

@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
+#include "copse/ring.hpp"
 #include "p2p/network.hpp"
 #include "p2p/shm_driver.hpp"
-#include "trees/ring.hpp"
 
 namespace copse::p2p {
 
@@ -37,7 +37,7 @@ Transport::Transport(const Bootstrap& bootstrap, const Placement& placement,
 // node's under a deadline, while the job can still do without copse.
 void Transport::probe(const Placement& placement, const Settings& settings,
                       const std::string& interface) {
-  const trees::Ring nodes{placement.node_count(), placement.node_of(placement.rank())};
+  const Ring nodes{placement.node_count(), placement.node_of(placement.rank())};
   if (placement.leader_of(nodes.origin) != placement.rank()) return;
   Transfer out;
   Transfer in;

@@ -36,7 +36,7 @@ std::optional<Handover> attempt(Job& job, MPI_Comm comm, const Arguments& argume
   };
   if (translation.obstacle() != nullptr) return hand_over(declined(translation.obstacle()));
   const coll::Choice choice = communicator.run(translation.collective());
-  if (choice.kind() == coll::Algorithm::Kind::mpi) return hand_over(choice.label());
+  if (choice.kind() == Algorithm::Kind::mpi) return hand_over(choice.label());
   return {};
 }
 

@@ -41,32 +41,44 @@ Communicators::~Communicators() {
   PMPI_Comm_free_keyval(&key_);
 }
 
-Counterpart& Communicators::find_other(MPI_Comm comm) {
+Counterpart& Communicators::attach(MPI_Comm comm) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = by_handle_.find(comm); known != by_handle_.end()) return *known->second;
+  }
+  const std::scoped_lock attaching(attach_mutex_);
   void* attribute = nullptr;
   int is_set = 0;
   check(PMPI_Comm_get_attr(comm, key_, static_cast<void*>(&attribute), &is_set));
-  Counterpart& found = is_set != 0 ? *static_cast<Counterpart*>(attribute) : adopt(comm);
+  if (is_set == 0) {
+    attribute = &add();
+    check(PMPI_Comm_set_attr(comm, key_, attribute));
+  }
+  const std::scoped_lock lock(mutex_);
+  return *(by_handle_[comm] = static_cast<Counterpart*>(attribute));
+}
+
+Counterpart& Communicators::find_other(MPI_Comm comm) {
+  Counterpart& found = attach(comm);
+  if (found.obstacle == nullptr && !found.members) adopt(comm, found);
   if (found.obstacle == nullptr && !found.communicator) {
     found.communicator.emplace(engine_, found.members, found.context);
   }
   return found;
 }
 
-Counterpart& Communicators::adopt(MPI_Comm comm) {
+void Communicators::adopt(MPI_Comm comm, Counterpart& counterpart) {
   int is_inter = 0;
   check(PMPI_Comm_test_inter(comm, &is_inter));
   auto members = std::make_shared<const std::vector<int>>(world_ranks(comm));
-  Counterpart& adopted = add();
   if (is_inter != 0) {
-    adopted.obstacle = "an intercommunicator";
+    counterpart.obstacle = "an intercommunicator";
   } else if (std::ranges::count(*members, MPI_UNDEFINED) > 0) {
-    adopted.obstacle = "members outside MPI_COMM_WORLD";
+    counterpart.obstacle = "members outside MPI_COMM_WORLD";
   } else {
-    adopted.members = std::move(members);
-    adopted.context = agree_on_context(comm);
+    counterpart.members = std::move(members);
+    counterpart.context = agree_on_context(comm);
   }
-  check(PMPI_Comm_set_attr(comm, key_, &adopted));
-  return adopted;
 }
 
 // The first member names it. The MPI's own wait would spin, and keep our other calls from moving.
@@ -91,12 +103,13 @@ Counterpart& Communicators::add() {
   return added;
 }
 
-void Communicators::remove(Counterpart* counterpart) {
+void Communicators::remove(MPI_Comm comm, Counterpart* counterpart) {
   const std::scoped_lock lock(mutex_);
+  by_handle_.erase(comm);
   others_.erase(counterpart);
 }
 
-// Duplicating is collective, so all members count their parent's duplicates alike.
+// Duplicating is collective, so once they have agreed, all members count its duplicates alike.
 int Communicators::on_duplicate(MPI_Comm, int, void*, void* parent, void* copy,
                                 int* is_copied) try {
   *is_copied = instance_ != nullptr ? 1 : 0;
@@ -105,15 +118,15 @@ int Communicators::on_duplicate(MPI_Comm, int, void*, void* parent, void* copy,
   Counterpart& duplicate = instance_->add();
   duplicate.obstacle = original.obstacle;
   duplicate.members = original.members;
-  duplicate.context = mix(original.context, original.duplicates++);
+  if (original.members) duplicate.context = mix(original.context, original.duplicates++);
   *static_cast<void**>(copy) = &duplicate;
   return MPI_SUCCESS;
 } catch (...) {
   return Failure::current().code;
 }
 
-int Communicators::on_free(MPI_Comm, int, void* counterpart, void*) {
-  if (instance_ != nullptr) instance_->remove(static_cast<Counterpart*>(counterpart));
+int Communicators::on_free(MPI_Comm comm, int, void* counterpart, void*) {
+  if (instance_ != nullptr) instance_->remove(comm, static_cast<Counterpart*>(counterpart));
   return MPI_SUCCESS;
 }
 

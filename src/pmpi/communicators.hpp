@@ -14,8 +14,8 @@ namespace copse::pmpi {
 
 // What copse knows about one of the program's communicators.
 struct Counterpart {
-  const char* obstacle = nullptr;  // why all its calls go to the MPI
-  coll::Communicator::Members members;
+  const char* obstacle = nullptr;       // why all its calls go to the MPI
+  coll::Communicator::Members members;  // null, like the obstacle, until the ranks have agreed
   std::uint64_t context = 0;
   std::uint64_t duplicates = 0;
   std::optional<coll::Communicator> communicator;  // from its first call on, but for an obstacle
@@ -33,12 +33,16 @@ class Communicators : Pinned {
   // Collective over `comm` the first time.
   Counterpart& find(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? world_ : find_other(comm); }
 
+  // Local, and due before the program sets an attribute. The MPI deletes the newest first, and the
+  // program's callback may still use the communicator, so ours must be the oldest.
+  Counterpart& attach(MPI_Comm comm);
+
  private:
   Counterpart& find_other(MPI_Comm comm);
-  Counterpart& adopt(MPI_Comm comm);
+  void adopt(MPI_Comm comm, Counterpart& counterpart);
   std::uint64_t agree_on_context(MPI_Comm comm);
   Counterpart& add();
-  void remove(Counterpart* counterpart);
+  void remove(MPI_Comm comm, Counterpart* counterpart);
 
   static int on_duplicate(MPI_Comm, int, void*, void* parent, void* copy, int* is_copied);
   static int on_free(MPI_Comm, int, void* counterpart, void*);
@@ -50,8 +54,11 @@ class Communicators : Pinned {
   int key_ = MPI_KEYVAL_INVALID;
   std::atomic<std::uint64_t> contexts_named_{0};  // orders nothing
   Counterpart world_;
-  std::mutex mutex_;  // never held during a call to the MPI, which may call back
+  std::mutex attach_mutex_;  // so that no thread replaces an attribute that another has just set
+  std::mutex mutex_;         // never held during a call to the MPI, which may call back
   std::unordered_map<Counterpart*, std::unique_ptr<Counterpart>> others_;
+  // Spares asking the MPI, which inside a delete callback would walk attributes that it has freed.
+  std::unordered_map<MPI_Comm, Counterpart*> by_handle_;
 };
 
 }  // namespace copse::pmpi

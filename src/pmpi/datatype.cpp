@@ -2,13 +2,14 @@
 #include "pmpi/datatype.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
-#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/pinned.hpp"
+#include "copse/arithmetic.hpp"
 #include "pmpi/errors.hpp"
 
 namespace copse::pmpi {
@@ -221,10 +222,14 @@ Datatype Datatype::flatten(MPI_Datatype type) {
   MPI_Count span = 0;
   check(PMPI_Type_get_extent_x(type, &lower_bound, &extent));
   check(PMPI_Type_get_true_extent_x(type, &first, &span));
+  // A bound that is this far from the data is not padding: the data is at an absolute address.
+  const auto padded = [](MPI_Count data, MPI_Count bound) {
+    return std::cmp_less(std::abs(bound - data), 256 * mib) ? bound : data;
+  };
   return {.element = {layout_of(type), extent},
           .first_data_byte = first,
-          .begin_bytes = std::min(first, lower_bound),
-          .end_bytes = std::max(first + span, lower_bound + extent)};
+          .begin_bytes = std::min(first, padded(first, lower_bound)),
+          .end_bytes = std::max(first + span, padded(first + span, lower_bound + extent))};
 }
 
 }  // namespace copse::pmpi

@@ -43,7 +43,7 @@ profile::Report Farewell::merge(profile::Report report) const {
 // taken, which is also a barrier, and then lets the slowest rank leave it.
 void Farewell::settle() const {
   if (dlsym(RTLD_DEFAULT, "ucp_worker_progress") == nullptr) return;
-  const trees::Ring ring{ranks_, rank_};
+  const Ring ring{ranks_, rank_};
   for (std::int64_t distance = 1; distance < ranks_; distance *= 2) {
     for (const std::int64_t way : {distance, -distance}) {
       check(PMPI_Sendrecv(nullptr, 0, MPI_BYTE, ring.ahead(way), 1, nullptr, 0, MPI_BYTE,

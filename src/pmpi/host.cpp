@@ -43,8 +43,12 @@ Host::Host() {
   refuses_aliases_ = PMPI_Allreduce(&both, &both, 1, MPI_INT, MPI_SUM, quiet_) != MPI_SUCCESS;
 }
 
+void Host::free_communicator() {
+  if (quiet_ != MPI_COMM_NULL) PMPI_Comm_free(&quiet_);
+}
+
 Host::~Host() {
-  PMPI_Comm_free(&quiet_);
+  free_communicator();
   PMPI_Grequest_complete(endless_);
   PMPI_Request_free(&endless_);
 }

@@ -24,6 +24,9 @@ class Host : Pinned {
   // Whether it refuses one buffer as both input and output. Some MPIs take that as in-place.
   bool refuses_aliases() const { return refuses_aliases_; }
 
+  // For a program that has left the MPI no other. Nothing may be asked afterwards.
+  void free_communicator();
+
  private:
   MPI_Request endless_ = MPI_REQUEST_NULL;
   MPI_Comm quiet_ = MPI_COMM_NULL;  // this rank alone, with errors returned

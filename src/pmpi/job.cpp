@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <string>
@@ -30,7 +31,8 @@ bool is_disabled() {
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0) notice(cause.what());
   PMPI_Finalize();
-  std::exit(bad_setting_status);
+  std::fflush(nullptr);
+  std::_Exit(bad_setting_status);  // the program's exit handlers may expect a running MPI
 }
 
 }  // namespace
@@ -82,6 +84,7 @@ void Job::finish(std::unique_ptr<Job> job) {
   engine.finish();
   const bool spans_machines = engine.placement().machine_count() > 1;
   if (!engine.settings().profiling && !spans_machines) return;
+  job->host_.free_communicator();
   const Farewell farewell;
   if (engine.settings().profiling) {
     const profile::Report report = farewell.merge(engine.profile().report());

@@ -5,24 +5,11 @@
 #include <optional>
 
 #include "coll/collective.hpp"
+#include "pmpi/buffer_reader.hpp"
 #include "pmpi/job.hpp"
 #include "pmpi/user_operator.hpp"
 
 namespace copse::pmpi {
-
-struct Buffer {
-  const void* data = nullptr;
-  MPI_Count count = 0;
-  MPI_Datatype type = MPI_DATATYPE_NULL;
-};
-
-// A collective as the program gave it. A bcast has only `receive`.
-struct Arguments {
-  Buffer send{};
-  Buffer receive{};
-  MPI_Op op = MPI_OP_NULL;
-  int root = 0;
-};
 
 // One call's arguments in the engine's terms. It reads only those that MPI makes significant on
 // this rank, and owns all that the result points to.
@@ -32,18 +19,25 @@ class Translation : Pinned {
   Translation(Job& job, const coll::Communicator& communicator, const Arguments& given)
       : job_(job), rank_(communicator.rank()), ranks_(communicator.size()) {
     call_.root = given.root;
-    const bool has_result = !traits(Kind).rooted || rank_ == given.root;
+    const bool is_root = !traits(Kind).rooted || rank_ == given.root;
     if (given.root < 0 || given.root >= ranks_) {
       obstacle_ = invalid;
     } else if constexpr (Kind == Op::bcast) {
-      call_.output = only_buffer(given.receive);
-    } else if constexpr (Kind == Op::scatter) {
-      read_blocks(given.receive, call_.output, has_result ? &given.send : nullptr, call_.input);
-    } else if constexpr (Kind == Op::gather || Kind == Op::allgather) {
-      read_blocks(given.send, call_.input, has_result ? &given.receive : nullptr, call_.output);
+      read_only(given.receive, output());
+    } else if constexpr (family(Kind) == Op::scatter) {
+      is_root ? read_blocks(given.send, input(), given.receive, output())
+              : read_only(given.receive, output());
+    } else if constexpr (family(Kind) == Op::gather || family(Kind) == Op::allgather) {
+      is_root ? read_blocks(given.receive, output(), given.send, input())
+              : read_only(given.send, input());
+    } else if constexpr (family(Kind) == Op::alltoall) {
+      read_exchange(given);
+    } else if constexpr (family(Kind) == Op::reduce_scatter) {
+      read_reduce_scatter(given);
     } else if constexpr (traits(Kind).reduces) {
-      read_reduction(given, has_result);
+      read_vectors(given, is_root && (Kind != Op::exscan || rank_ > 0));
     }
+    if (traits(Kind).reduces && obstacle_ == nullptr) read_operator(given.op, given.send.type);
   }
 
   // Why the MPI must run the call, or null.
@@ -54,88 +48,127 @@ class Translation : Pinned {
   // The MPI will refuse the call with its own error, on this rank and without communicating.
   static constexpr const char* invalid = "invalid arguments";
 
-  const Datatype* type_of(const Buffer& buffer, Datatypes::Reference& keeper) {
-    // MPICH does not look at the type of no elements, and so would run such a call on one rank.
-    const bool is_moot = buffer.count == 0 && !traits(Kind).reduces;
-    const Datatype* const type = job_.datatypes().find(is_moot ? MPI_BYTE : buffer.type, keeper);
-    if (type == nullptr || buffer.count < 0) obstacle_ = invalid;
-    return obstacle_ == nullptr ? type : nullptr;
-  }
+  // Where a buffer goes in the call.
+  struct Side {
+    BufferReader& reader;
+    datav::View& view;
+    const std::size_t*& starts;
+  };
+  Side input() { return {input_reader_, call_.input, call_.input_starts}; }
+  Side output() { return {output_reader_, call_.output, call_.output_starts}; }
 
-  datav::View view(const Buffer& buffer, const Datatype* type, int blocks = 1) {
-    if (type == nullptr || buffer.count == 0 || type->bytes() == 0) return {};
-    std::size_t bytes = 0;
-    if (buffer.data == MPI_IN_PLACE || (buffer.data == nullptr && type->first_data_byte == 0) ||
-        __builtin_mul_overflow(buffer.count, type->bytes(), &bytes) ||
-        __builtin_mul_overflow(bytes, blocks, &bytes)) {
+  bool accept(const std::optional<datav::View>& view, Side side) {
+    if (view) {
+      side.view = *view;
+    } else {
       obstacle_ = invalid;
-      return {};
     }
-    return {buffer.data, type->element, static_cast<std::size_t>(buffer.count) * blocks};
+    return view.has_value();
   }
 
-  datav::View only_buffer(const Buffer& buffer) {
+  bool read(const Buffer& buffer, Side side) {
+    return accept(side.reader.read(job_.datatypes(), buffer), side);
+  }
+
+  // A buffer with a block for each rank.
+  bool read_all(const Buffer& buffer, Side side) {
+    if constexpr (has_equal_blocks(Kind)) {
+      if (!accept(side.reader.read(job_.datatypes(), buffer, ranks_), side)) return false;
+      call_.bytes = buffer.count * side.reader.type().bytes();
+    } else {
+      if (!accept(side.reader.read_uneven(job_.datatypes(), buffer, ranks_), side)) return false;
+      side.starts = side.reader.starts();
+      call_.bytes = divide_up<std::size_t>(side.view.bytes(), ranks_);
+    }
+    return true;
+  }
+
+  void read_only(const Buffer& buffer, Side side) {
     // MPICH does not notice this, and would wait for ranks that are not going there.
     if (buffer.data == MPI_IN_PLACE && buffer.count > 0) {
       fail(Fault::argument, "{} on rank {}: MPI_IN_PLACE is not allowed here", name(Kind), rank_);
     }
-    const datav::View only = view(buffer, type_of(buffer, send_keeper_));
-    call_.bytes = only.bytes();
-    return only;
+    if (read(buffer, side)) call_.bytes = side.view.bytes();
   }
 
-  // `all` has a block for each rank, and is null on a rank that holds only its own.
-  void read_blocks(const Buffer& own, datav::View& own_view, const Buffer* all,
-                   datav::View& all_view) {
-    if (all == nullptr) {
-      own_view = only_buffer(own);
-      return;
-    }
-    const Datatype* const type = type_of(*all, receive_keeper_);
-    all_view = view(*all, type, ranks_);
-    if (obstacle_ != nullptr) return;
-    call_.bytes = all->count * type->bytes();
+  // Some MPIs take one buffer given twice to mean in-place, and others refuse it.
+  bool is_in_place(const Buffer& buffer, bool is_alias, bool mpi_can_tell = true) {
+    if (is_alias && mpi_can_tell && job_.host().refuses_aliases()) obstacle_ = invalid;
+    return call_.in_place = is_alias || buffer.data == MPI_IN_PLACE;
+  }
+
+  // The MPI would find this only after the other ranks had come, and they are not going there.
+  void require_equal(std::size_t sent_bytes, std::size_t received_bytes) const {
+    if (sent_bytes == received_bytes) return;
+    fail(Fault::mismatch, "{} on rank {}: it sends itself {} bytes, but receives {}", name(Kind),
+         rank_, sent_bytes, received_bytes);
+  }
+
+  void read_blocks(const Buffer& all, Side all_side, const Buffer& own, Side own_side) {
+    if (!read_all(all, all_side)) return;
+    constexpr bool scatters = family(Kind) == Op::scatter;
+    const datav::View place = scatters ? call_.input_block(rank_) : call_.output_block(rank_);
     const bool is_alias =
-        call_.bytes > 0 && own.type == all->type && own.count == all->count &&
-        own.data == datav::displace(all->data, rank_ * all->count * type->element.extent_bytes);
-    if (is_alias && type->is_dense() && job_.host().refuses_aliases()) obstacle_ = invalid;
-    call_.in_place = is_alias || own.data == MPI_IN_PLACE;
-    own_view = call_.in_place ? all_view.excerpt(rank_ * call_.bytes, call_.bytes)
-                              : view(own, type_of(own, send_keeper_));
-    // The MPI would find this only after the other ranks had come, and they are not going there.
-    if (obstacle_ == nullptr && own_view.bytes() != call_.bytes) {
-      fail(Fault::mismatch,
-           "{} on rank {}: its own block has {} bytes, but each block of the "
-           "whole buffer has {}",
-           name(Kind), rank_, own_view.bytes(), call_.bytes);
+        has_equal_blocks(Kind) && call_.bytes > 0 && own.type == all.type &&
+        own.count == all.count &&
+        own.data == datav::displace(
+                        all.data, rank_ * all.count * all_side.reader.type().element.extent_bytes);
+    if (is_in_place(own, is_alias, is_alias && all_side.reader.type().is_dense())) {
+      own_side.view = place;
+    } else if (read(own, own_side)) {
+      scatters ? require_equal(place.bytes(), own_side.view.bytes())
+               : require_equal(own_side.view.bytes(), place.bytes());
     }
   }
 
-  void read_reduction(const Arguments& given, bool has_result) {
-    const Datatype* const type = type_of(given.send, send_keeper_);
-    if (has_result) {
-      call_.output = view(given.receive, type);
-      const bool is_alias = given.send.data == given.receive.data && given.send.count > 0;
-      if (is_alias && job_.host().refuses_aliases()) obstacle_ = invalid;
-      call_.in_place = is_alias || given.send.data == MPI_IN_PLACE;
+  void read_exchange(const Arguments& given) {
+    const auto& [send, receive, op, root] = given;
+    if (!read_all(receive, output())) return;
+    const std::size_t received_bytes = call_.output_block(rank_).bytes();
+    if (is_in_place(send, has_equal_blocks(Kind) && call_.bytes > 0 && send.data == receive.data &&
+                              send.type == receive.type && send.count == receive.count)) {
+      call_.input = call_.output;
+      call_.input_starts = call_.output_starts;
+    } else if (read_all(send, input())) {
+      require_equal(call_.input_block(rank_).bytes(), received_bytes);
     }
-    // The standard allows MPI_IN_PLACE only where the result goes, but MPICH takes it anywhere.
-    call_.input = view(given.send.data == MPI_IN_PLACE ? given.receive : given.send, type);
+  }
+
+  // In place, the receive buffer holds the whole input.
+  static Buffer contribution(const Arguments& given) {
+    Buffer buffer = given.send;
+    if (buffer.data == MPI_IN_PLACE) buffer.data = given.receive.data;
+    return buffer;
+  }
+
+  void read_reduce_scatter(const Arguments& given) {
+    if (!read_all(contribution(given), input())) return;
+    Buffer own = given.receive;
+    if (given.send.uneven != nullptr) own.count = given.send.uneven->counts[rank_];
+    if (read(own, output())) is_in_place(given.send, given.send.data == own.data && own.count > 0);
+  }
+
+  // The standard allows MPI_IN_PLACE only where a result goes, but MPICH takes it anywhere.
+  void read_vectors(const Arguments& given, bool has_result) {
+    if (!read(contribution(given), input())) return;
     call_.bytes = call_.input.bytes();
-    if (obstacle_ == nullptr) read_operator(given.op, given.send.type, *type);
+    if (has_result && read(given.receive, output())) {
+      is_in_place(given.send, given.send.data == given.receive.data && given.send.count > 0);
+    }
   }
 
   // All ranks give the same operator and datatype, so they all decline alike.
-  void read_operator(MPI_Op op, MPI_Datatype handle, const Datatype& type) {
-    if (const auto builtin = builtin_operator(op)) {
-      if (type.reductions != nullptr) {
-        call_.reduction = &(*type.reductions)[static_cast<std::size_t>(*builtin)];
+  void read_operator(MPI_Op op, MPI_Datatype handle) {
+    const Datatype* const type = job_.datatypes().find(handle, operand_keeper_);
+    if (const auto builtin = builtin_operator(op); builtin && type != nullptr) {
+      if (type->reductions != nullptr) {
+        call_.reduction = &(*type->reductions)[static_cast<std::size_t>(*builtin)];
       }
       if (call_.reduction == nullptr || call_.reduction->kernel == nullptr) {
-        obstacle_ = "the standard does not define the operator on the datatype";
+        obstacle_ = "copse has no kernel for the operator on the datatype";
       }
-    } else if (job_.host().accepts_operator(op, handle)) {
-      call_.reduction = &user_operator_.emplace(op, handle, type).reduction();
+    } else if (type != nullptr && job_.host().accepts_operator(op, handle)) {
+      call_.reduction = &user_operator_.emplace(op, handle, *type).reduction();
     } else {
       obstacle_ = invalid;
     }
@@ -146,8 +179,9 @@ class Translation : Pinned {
   int ranks_;
   const char* obstacle_ = nullptr;
   coll::Collective call_{.op = Kind};
-  Datatypes::Reference send_keeper_;
-  Datatypes::Reference receive_keeper_;
+  BufferReader input_reader_;
+  BufferReader output_reader_;
+  Datatypes::Reference operand_keeper_;
   std::optional<UserOperator> user_operator_;
 };
 

@@ -32,12 +32,13 @@ UserOperator::UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type)
   reduction_ = {kernel, this, type.bytes(), commutative != 0};
 }
 
-// The user's function computes right = left (op) right.
+// The user's function computes right = left (op) right. Some use `left` as scratch memory, so it
+// gets a copy: the original may be the program's send buffer, or another rank's board.
 void UserOperator::fold(const std::byte* left, const std::byte* right, std::byte* out,
                         std::size_t count) const {
-  const bool is_direct = type_.is_dense() && out != left;
+  const std::byte* const in = lay_out(left, count, left_room_);
+  const bool is_direct = type_.is_dense();
   if (is_direct && out != right) std::memcpy(out, right, count * type_.bytes());
-  const std::byte* const in = type_.is_dense() ? left : lay_out(left, count, left_room_);
   std::byte* const in_out = is_direct ? out : lay_out(right, count, right_room_);
   check(PMPI_Reduce_local(in, in_out, static_cast<int>(count), handle_, op_));
   if (!is_direct) datav::View(in_out, type_.element, count).pack(out);

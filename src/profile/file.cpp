@@ -27,7 +27,11 @@ bool File::is_special() const {
 void File::write(std::string_view text) const {
   const fs::path draft =
       is_special() ? path_ : fs::path(fmt::format("{}.{}.tmp", path_.string(), getpid()));
-  std::ofstream stream(draft);
+  // What the program has written to a redirected standard stream must stay.
+  std::error_code ignored;
+  const bool is_shared = fs::equivalent(draft, "/dev/stdout", ignored) ||
+                         fs::equivalent(draft, "/dev/stderr", ignored);
+  std::ofstream stream(draft, is_shared ? std::ios::app : std::ios::out);
   stream << text;
   stream.close();
   if (stream && (draft == path_ || std::rename(draft.c_str(), path_.c_str()) == 0)) return;

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "base/op.hpp"
 #include "base/pinned.hpp"
+#include "copse/op.hpp"
 #include "profile/report.hpp"
 
 namespace copse::profile {

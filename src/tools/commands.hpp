@@ -5,11 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "base/log.hpp"
+#include "base/settings.hpp"
+
 namespace copse::tools {
 
 // A library that belongs to this very command, wherever the two have been moved to.
 inline std::filesystem::path library_path(const std::string& name) {
   return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "lib" / name;
+}
+
+// Prints their warnings.
+inline Settings load_settings() {
+  Settings settings = Settings::load();
+  for (const std::string& warning : settings.warnings) notice(warning);
+  return settings;
 }
 
 inline constexpr const char* preload_name = "libcopse-preload.so";
@@ -21,5 +31,30 @@ int run(std::vector<std::string> command);
 void list(const std::string& op_name);
 
 void info();
+
+struct VerifyOptions {
+  std::string op;  // empty: all
+  std::string algorithm;
+  int most_ranks = 0;
+};
+
+// Returns the exit status: 0 if all is proven.
+int verify(const VerifyOptions& options);
+
+struct ExplainOptions {
+  std::string op;
+  int ranks = 0;
+  std::string bytes = "8";
+  int ranks_per_node = 0;
+  int root = 0;
+  bool ordered = false;
+  std::string latency;
+  std::string bandwidth;
+  std::string algorithm;
+  bool tree = false;
+  std::string svg_path;
+};
+
+void explain(const ExplainOptions& options);
 
 }  // namespace copse::tools

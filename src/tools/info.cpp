@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "base/log.hpp"
+#include "base/units.hpp"
 #include "coll/selector.hpp"
 #include "datav/reduction.hpp"
 #include "p2p/network.hpp"
@@ -23,7 +23,11 @@ void print_network(const Settings& settings) {
     const p2p::NetworkSurvey survey = p2p::survey_network(settings);
     print_row("libfabric", survey.version);
     for (const auto& [name, interfaces] : survey.providers) {
-      print_row("provider", fmt::format("{} on {}", name, fmt::join(interfaces, ", ")));
+      const coll::Link link = coll::CostModel::of(settings, name).network;
+      print_row(
+          "provider",
+          fmt::format("{} on {}, taken as {} and {}", name, fmt::join(interfaces, ", "),
+                      format_seconds(link.latency_seconds), format_rate(link.bytes_per_second)));
     }
     if (survey.providers.empty()) print_row("provider", "none that copse can use");
   } catch (const Error& error) {
@@ -32,24 +36,25 @@ void print_network(const Settings& settings) {
 }
 
 void print_settings(const Settings& settings) {
-  fmt::print("\n{:<23} {:<9} {:<12} {}\n", "setting", "value", "origin", "meaning");
+  fmt::print("\n{:<27} {:<9} {:<12} {}\n", "setting", "value", "origin", "meaning");
   for (const auto& [given, help] : settings.entries) {
-    fmt::print("{:<23} {:<9} {:<12} {}\n", given.name, given.value.empty() ? "-" : given.value,
+    fmt::print("{:<27} {:<9} {:<12} {}\n", given.name, given.value.empty() ? "-" : given.value,
                given.origin, help);
   }
 }
 
 void print_rules(const coll::Selector& selector) {
   fmt::print("\nrules in force: yours, then the defaults\n");
-  for (const OpTraits& op : all_ops) print_row(op.name, format_rules(selector.rules(op.op)));
+  for (const OpTraits& op : all_ops) {
+    fmt::print("{:<27} {}\n", op.name, format_rules(selector.rules(op.op)));
+  }
 }
 
 }  // namespace
 
 void info() {
-  const Settings settings = Settings::load();
+  const Settings settings = load_settings();
   const coll::Selector selector(settings);
-  for (const std::string& warning : settings.warnings) notice(warning);
   print_row("copse", COPSE_VERSION);
   print_library("preload", preload_name);
   print_library("for MPICH", "libcopse-mpich.so");

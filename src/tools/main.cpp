@@ -1,15 +1,51 @@
 #include <CLI/CLI.hpp>
 
+#include "analysis/verifier.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "tools/commands.hpp"
 
 namespace {
 
+using namespace copse::tools;
+
 constexpr int usage_status = 2;
 
+CLI::App& add_verify(CLI::App& app, VerifyOptions& options) {
+  CLI::App& command = *app.add_subcommand("verify", "Prove the algorithms right, plug-ins' too");
+  command.add_option("collective", options.op, "Only this one's");
+  command.add_option("algorithm", options.algorithm, "Only this one");
+  options.most_ranks = copse::analysis::default_most_ranks;
+  command
+      .add_option("--ranks", options.most_ranks, "The most to try. Memory grows with its square")
+      ->check(CLI::Range(2, 16'384))
+      ->capture_default_str();
+  return command;
+}
+
+CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("explain", "Say which algorithm a call gets, and simulate all");
+  const CLI::Range ranks(2, 1 << 20);
+  command.add_option("collective", options.op, "Such as bcast")->required();
+  command.add_option("--ranks", options.ranks, "Of the communicator")->required()->check(ranks);
+  command.add_option("--bytes", options.bytes, "Of the vector, or of one block")
+      ->capture_default_str();
+  command.add_option("--ranks-per-node", options.ranks_per_node, "By default 1")
+      ->check(CLI::PositiveNumber);
+  command.add_option("--root", options.root, "By default 0")->check(CLI::NonNegativeNumber);
+  command.add_flag("--ordered", options.ordered, "The operator is not commutative");
+  command.add_option("--latency", options.latency,
+                     "To simulate, such as 2us. By default the settings'");
+  command.add_option("--bandwidth", options.bandwidth, "To simulate, such as 100gbit. Likewise");
+  command.add_option("--algorithm", options.algorithm,
+                     "Draw this, such as knomial/radix=3, not the one picked");
+  command.add_flag("--tree", options.tree, "Print its trees, even for more than 24 ranks");
+  command.add_option("--svg", options.svg_path, "Draw its rounds into this file");
+  return command;
+}
+
 int dispatch(int argc, char** argv) {
-  using namespace copse::tools;
   CLI::App app("copse runs the collectives of unmodified MPI programs, and profiles them.",
                "copse");
   app.set_version_flag("--version", "copse " COPSE_VERSION);
@@ -17,7 +53,8 @@ int dispatch(int argc, char** argv) {
   app.footer(
       "Examples:\n"
       "  mpiexec -n 8 copse run ./app\n"
-      "  COPSE_PROFILE=1 COPSE_BCAST=two_tree copse run mpiexec -n 8 ./app");
+      "  COPSE_PROFILE=1 COPSE_BCAST=two_tree copse run mpiexec -n 8 ./app\n"
+      "  copse explain bcast --ranks 24 --bytes 1M");
 
   std::vector<std::string> command;
   CLI::App& run_command = *app.add_subcommand("run", "Run a program, or its launcher, with copse");
@@ -29,6 +66,11 @@ int dispatch(int argc, char** argv) {
 
   const CLI::App& info_command =
       *app.add_subcommand("info", "Show versions, network providers and every setting");
+
+  VerifyOptions verify_options;
+  const CLI::App& verify_command = add_verify(app, verify_options);
+  ExplainOptions explain_options;
+  const CLI::App& explain_command = add_explain(app, explain_options);
 
   // All that follows `run` belongs to the program, however much it looks like an option of ours.
   const std::vector<std::string> words(argv + 1, argv + argc);
@@ -44,7 +86,10 @@ int dispatch(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : usage_status;
   }
   if (run_command) return run(command);
-  if (list_command) {
+  if (verify_command) return verify(verify_options);
+  if (explain_command) {
+    explain(explain_options);
+  } else if (list_command) {
     list(op);
   } else if (info_command) {
     info();

@@ -8,7 +8,7 @@ namespace copse::trees {
 
 // A hypercube for any number of ranks. Halving the ranks floor(log2 ranks) times leaves corners of
 // one or two ranks; the first of each takes part, on behalf of the second. Every exchange joins
-// two halves of a group, so a reduction over the butterfly has the halving order.
+// two halves of a group, so a reduction over the butterfly has the canonical order.
 class Butterfly {
  public:
   constexpr Butterfly(int ranks, int rank) : ranks_(ranks), dimensions_(log_up(ranks + 1L) - 1) {
@@ -22,6 +22,8 @@ class Butterfly {
 
   constexpr int dimensions() const { return dimensions_; }
 
+  constexpr bool has_pairs() const { return !std::has_single_bit(static_cast<unsigned>(ranks_)); }
+
   // Where there are pairs, they take a round before the exchanges and one after. Those two get
   // the dimensions -1 and dimensions().
   constexpr int rounds() const { return dimensions_ + (has_pairs() ? 2 : 0); }
@@ -32,9 +34,10 @@ class Butterfly {
   // The same for the corner at the other end of that exchange.
   constexpr Group theirs(int dimension) const { return group(across(dimension), dimension); }
   constexpr int partner(int dimension) const { return group(across(dimension), 0).first; }
+  // Whether the partner has the lower ranks.
+  constexpr bool is_upper(int dimension) const { return across(dimension) < corner_; }
 
  private:
-  constexpr bool has_pairs() const { return !std::has_single_bit(static_cast<unsigned>(ranks_)); }
   constexpr int across(int dimension) const { return corner_ ^ (1 << dimension); }
 
   constexpr Group group(int corner, int dimension) const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "trees/ring.hpp"
+#include "copse/ring.hpp"
 #include "trees/tree.hpp"
 
 namespace copse::trees {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "base/arithmetic.hpp"
-#include "trees/ring.hpp"
+#include "copse/arithmetic.hpp"
+#include "copse/ring.hpp"
 #include "trees/tree.hpp"
 
 namespace copse::trees {
@@ -24,6 +24,12 @@ class Knomial {
   static constexpr Knomial binomial(int ranks, int root) { return {ranks, root, 2}; }
 
   constexpr int levels() const { return levels_; }
+
+  // The number of the root's children, which no other rank exceeds.
+  constexpr std::size_t root_degree() const {
+    if (levels_ == 0) return 0;
+    return (levels_ - 1) * (radix_ - 1) + divide_up<std::int64_t>(ring_.ranks, reach(0)) - 1;
+  }
 
   // The level in which `rank` joins the tree; -1 for the root.
   constexpr int level(int rank) const {

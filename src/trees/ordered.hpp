@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
-#include "base/arithmetic.hpp"
+#include "copse/arithmetic.hpp"
 #include "trees/tree.hpp"
 
 namespace copse::trees {
@@ -22,6 +24,13 @@ struct Group {
     return {first + index * least + std::min(index, larger), least + (index < larger ? 1 : 0)};
   }
 
+  // The two operands of a canonical reduction, and of a canonical scan.
+  constexpr std::pair<Group, Group> halves() const { return {part(0, 2), part(1, 2)}; }
+  constexpr std::pair<Group, Group> split_for_scan() const {
+    const auto right = static_cast<int>(std::bit_floor(static_cast<unsigned>(size - 1)));
+    return {{first, size - right}, {end() - right, right}};
+  }
+
   constexpr int part_of(int rank, int parts) const {
     const int least = size / parts;
     const int larger = size % parts;
@@ -39,7 +48,7 @@ struct Group {
 //   level 1   [0 1 2] [3 4 5]                                   0 - 2, 4 - 5
 //   level 2   [0 1]   [3 4]                                     0 - 1, 4 - 3
 //
-// With radix 2 the groups do not depend on the root. Folding by them is the "halving order".
+// With radix 2 the groups do not depend on the root. Folding by them is the canonical order.
 class Ordered {
  public:
   constexpr Ordered(int ranks, int root, int radix) : ranks_(ranks), root_(root), radix_(radix) {}

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trees/ring.hpp"
+#include "copse/ring.hpp"
 #include "trees/tree.hpp"
 
 namespace copse::trees {

@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "base/arithmetic.hpp"
+#include "base/units.hpp"
+#include "copse/arithmetic.hpp"
 #include "support/checks.hpp"
 
 namespace copse::test {
@@ -28,6 +29,19 @@ TEST_CASE("a size is written in its shortest exact form") {
   CHECK(format_bytes(1025) == "1025");
   CHECK(format_bytes(64 * kib) == "64K");
   CHECK(format_bytes(3 * mib) == "3M");
+}
+
+TEST_CASE("times and rates are read however people write them") {
+  CHECK(parse_seconds("1.5 MS") == doctest::Approx(1.5e-3));
+  CHECK(format_seconds(parse_seconds("800ns")) == "800 ns");
+  for (const char* text : {"200mbit", "200 Mbit/s", "0.2Gb/s", "200mbps", "25MB/s", "25e6B/s"}) {
+    CHECK(parse_rate(text) == doctest::Approx(25e6));
+  }
+  CHECK(parse_rate("1GiB/s") == kib * mib);
+  for (const char* text : {"", "10", "0us", "-1us", "nanus", "infs", "us", "10 km", "10G"}) {
+    CHECK(error_of([&] { parse_seconds(text); }) == Has{"as in 10us"});
+    CHECK(error_of([&] { parse_rate(text); }) == Has{"as in 10gbit"});
+  }
 }
 
 TEST_CASE("a choice ignores case, blanks and the kind of dash") {

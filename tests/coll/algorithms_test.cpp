@@ -11,16 +11,16 @@
 namespace copse::test {
 namespace {
 
-using coll::Algorithm;
 using coll::Communicator;
 
 // The algorithm as it comes, and with its parameters at their least comfortable.
 std::vector<std::string> rules_for(const Algorithm& algorithm) {
-  const std::string defaults = format_defaults(algorithm);
+  const std::string defaults = coll::format_parameters(algorithm, algorithm.defaults);
   std::string odd(algorithm.name);
   if (defaults == Has{"radix"}) odd += "/radix=3";
   if (defaults == Has{"segment"}) odd += "/segment=3000";
   if (defaults == Has{"window"}) odd += "/window=1";
+  if (odd == algorithm.name) return {odd};
   return {std::string(algorithm.name), odd};
 }
 
@@ -48,11 +48,15 @@ class Matrix {
         try_call(communicator, algorithm, root, bytes);
     }
     // Several default segments, and more than once round a board's chunks.
-    const std::size_t longest = op == Op::bcast || traits(op).reduces ? 300'007 : 70'001;
+    const std::size_t longest = traits(op).shape == Shape::vector ? 300'007 : 70'001;
     try_call(communicator, algorithm, engine_.ranks() / 2, longest);
   }
 
  private:
+  static void check_ran(const Algorithm& algorithm, std::string_view name) {
+    REQUIRE((name == algorithm.name) == (algorithm.kind != Algorithm::Kind::automatic));
+  }
+
   void try_call(Communicator& communicator, const Algorithm& algorithm, int root,
                 std::size_t bytes) {
     const std::uint64_t common = mix(contexts_, ++calls_);
@@ -61,11 +65,12 @@ class Matrix {
         .op = algorithm.op,
         .root = traits(algorithm.op).rooted ? root : 0,
         .bytes = bytes,
-        .commutative = algorithm.order == coll::Order::fixed || common % 3 == 0,
+        .commutative = algorithm.order < (root == 0 ? Order::ranks_at_root_0 : Order::ranks) ||
+                       common % 3 == 0,
         .in_place = (own & 1) != 0,
         .has_gaps = (own & 2) != 0,
         .seed = calls_};
-    REQUIRE(run_trial(communicator, shape) == algorithm.name);
+    check_ran(algorithm, run_trial(communicator, shape));
   }
 
   // Each rank in turn comes last, and nobody may have left by then.
@@ -73,7 +78,7 @@ class Matrix {
     for (int late = 0; late < communicator.size(); ++late) {
       if (communicator.rank() == late) usleep(1000);
       ++arrivals_;
-      REQUIRE(run_trial(communicator, {}) == algorithm.name);
+      check_ran(algorithm, run_trial(communicator, {}));
       REQUIRE(arrivals_ >= ++barriers_ * communicator.size());
     }
   }
@@ -92,8 +97,9 @@ void try_all_algorithms(const Environment& environment) {
       Matrix matrix(engine, *reinterpret_cast<std::atomic<int>*>(shared.data()));
       const bool on_one_node = engine.placement().node_count() == 1;
       for (const OpTraits& op : all_ops) {
-        for (const Algorithm& algorithm : coll::algorithms_for(op.op)) {
+        for (const Algorithm& algorithm : engine.selector().catalogue().of(op.op)) {
           if (algorithm.kind == Algorithm::Kind::mpi) continue;
+          if (op.op == Op::alltoallw) continue;  // the engine cannot tell it from alltoallv
           if (algorithm.kind == Algorithm::Kind::shared_memory && !on_one_node) continue;
           for (const std::string& rule : rules_for(algorithm)) matrix.try_rule(algorithm, rule);
         }

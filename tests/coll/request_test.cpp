@@ -41,7 +41,7 @@ TEST_CASE("many requests on one communicator finish, whichever is waited for fir
     on_engines(5, environment, [](Engine&, Communicator& world) {
       std::deque<Trial> trials;
       std::vector<std::unique_ptr<Request>> requests;
-      for (int i = 0; i < 140; ++i) {
+      for (int i = 0; i < 221; ++i) {
         const Op op = all_ops.at(i % all_ops.size()).op;
         const std::size_t bytes = op == Op::barrier ? 0 : 8 << (i % 13);
         trials.emplace_back(world, Trial::Shape{op, traits(op).rooted ? i % 5 : 0, bytes});

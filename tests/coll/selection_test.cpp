@@ -1,3 +1,4 @@
+#include "analysis/cast.hpp"
 #include "coll/selector.hpp"
 #include "support/checks.hpp"
 
@@ -6,10 +7,21 @@ namespace {
 
 using namespace coll;
 
-std::string respell(std::string_view text) { return format_rules(parse_rules(Op::bcast, text)); }
+std::string respell(std::string_view text) {
+  return format_rules(parse_rules(Catalogue(), Op::bcast, text));
+}
 
-std::string chosen(const Environment& environment, const Situation& situation) {
+const Situation long_sum{.op = Op::allreduce,
+                         .ranks = 7,
+                         .bytes = 4 * mib,
+                         .element_bytes = 8,
+                         .exact = false,
+                         .slots = Slots::several_nodes};
+
+std::string chosen(const Environment& environment, Situation situation, int ranks_per_node = 1) {
   const Selector selector(Settings::load(environment));
+  const Nodes nodes(analysis::nodes_of_size(situation.ranks, ranks_per_node));
+  situation.nodes = &nodes;
   const profile::Label label = selector.choose(situation).label();
   return fmt::format("{}|{}|{}", label.algorithm, label.declined, label.reason);
 }
@@ -27,7 +39,7 @@ TEST_CASE("a bad rule names its fault and the choices") {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"twotree", "Did you mean two_tree? Choices: binomial, knomial, "},
       {"ring", "no such algorithm 'ring'"},
-      {"knomial/radx=4", "Did you mean radix? Choices: radix, window"},
+      {"knomial/radx=4", "Did you mean radix? Choices: radix, segment, window"},
       {"knomial/radix=1", "radix: '1' is not a whole number from 2"},
       {"knomial/radix", "needs one value, as in radix=4"},
       {"two_tree/segment=0", "at least 1 byte"},
@@ -69,9 +81,53 @@ TEST_CASE("an algorithm that cannot serve a call is passed over, with the reason
         "dissemination|shm|the ranks are on several nodes");
 }
 
-TEST_CASE("what stands in for shm keeps its order of operations") {
-  CHECK(chosen({}, {.op = Op::allreduce, .ranks = 5, .bytes = mib, .slots = Slots::exhausted}) ==
-        "recursive_doubling|shm|other communicators hold all slots");
+TEST_CASE("an order that holds only at root 0 serves only there") {
+  const Environment rules{{"COPSE_REDUCE", "two_tree"}};
+  CHECK(chosen(rules, {.op = Op::reduce, .ranks = 4, .commutative = false}) == "two_tree||");
+  CHECK(chosen(rules, {.op = Op::reduce, .ranks = 4, .root = 1, .commutative = false}) ==
+        "shm|two_tree|the operator is not commutative");
+}
+
+TEST_CASE("what stands in for shm keeps its order of operations, where that can matter") {
+  Situation situation = long_sum;
+  situation.slots = Slots::exhausted;
+  CHECK(chosen({}, situation, 7) == "rabenseifner|shm|other communicators hold all slots");
+  situation.exact = true;
+  CHECK(chosen({}, situation, 7) == "circulant|shm|other communicators hold all slots");
+}
+
+TEST_CASE("COPSE_REPRODUCIBLE overrules what would round differently") {
+  const auto with = [](const char* name, const char* value) {
+    return Environment{{"COPSE_REPRODUCIBLE", "1"}, {name, value}};
+  };
+  CHECK(chosen(with("COPSE_ALLREDUCE", "ring"), long_sum) ==
+        "rabenseifner|ring|COPSE_REPRODUCIBLE=1");
+  CHECK(chosen(with("COPSE_ALLREDUCE", "mpi"), long_sum) ==
+        "rabenseifner|mpi|COPSE_REPRODUCIBLE=1");
+  CHECK(chosen(with("COPSE_BCAST", "mpi"), {.op = Op::bcast}) == "mpi||a rule asks for it");
+  CHECK(error_of([&] { chosen(with("COPSE_DEFAULT", "mpi"), long_sum); }) ==
+        Has{"Unset one of them"});
+}
+
+TEST_CASE("the default follows the latency, the bandwidth and the placement") {
+  Situation sum = long_sum;
+  sum.bytes = 512 * kib;
+  CHECK(chosen({{"COPSE_LATENCY", "1s"}}, sum) == "recursive_doubling||");
+  CHECK(chosen({}, sum) == "circulant||");
+  CHECK(chosen({}, sum, 4) == "hier||");
+  const Situation short_blocks{
+      .op = Op::alltoall, .ranks = 64, .bytes = 8, .slots = Slots::several_nodes};
+  CHECK(chosen({}, short_blocks) == "bruck||");
+  CHECK(chosen({{"COPSE_BANDWIDTH", "1kbit"}}, short_blocks) == "pairwise||");
+}
+
+TEST_CASE("some collectives take another's rules after their own, and some take no sizes") {
+  const Environment rules{{"COPSE_ALLGATHER", "ring"}, {"COPSE_ALLGATHERV", "tree:0-8"}};
+  CHECK(chosen(rules, {.op = Op::allgatherv, .bytes = 8}) == "tree||");
+  CHECK(chosen(rules, {.op = Op::allgatherv, .bytes = 9}) == "ring||");
+  CHECK(chosen({{"COPSE_GATHER", "linear"}}, {.op = Op::gatherv}) == "shm||");
+  CHECK(error_of([] { chosen({{"COPSE_GATHERV", "linear:1K-"}}, {}); }) ==
+        Has{"no range of bytes"});
 }
 
 }  // namespace copse::test

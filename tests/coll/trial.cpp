@@ -2,8 +2,10 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "support/affine.hpp"
 
@@ -42,32 +44,59 @@ Bytes words(std::size_t bytes, auto word_at) {
 }
 
 // What the ranks give, and what that adds up to.
-struct Values {
-  Bytes of(int rank) const {
-    return words(bytes, [&](std::size_t i) { return Affine::of(rank, i + shape.seed); });
+class Values {
+ public:
+  Values(const Trial::Shape& shape, int ranks) : shape_(shape), ranks_(ranks) {}
+
+  // Of the block that goes from one rank to another. Only an alltoall's depends on both.
+  std::size_t bytes(int from, int to) const {
+    std::size_t length = shape_.bytes;
+    if (!has_equal_blocks(shape_.op)) {
+      const int owner =
+          family(shape_.op) == Op::gather || family(shape_.op) == Op::allgather ? from : to;
+      // In place, an alltoall sends as much as it receives.
+      const int key = family(shape_.op) == Op::alltoall ? from * to + from + to : owner;
+      length = mix(shape_.seed, key) % 4 * length / 2;
+    }
+    return traits(shape_.op).reduces ? length / 8 * 8 : length;
   }
 
-  Bytes side_by_side() const {
-    Bytes all;
-    for (int rank = 0; rank < ranks; ++rank) std::ranges::copy(of(rank), std::back_inserter(all));
-    return all;
+  Bytes block(int from, int to) const {
+    return words(bytes(from, to), [&](std::size_t i) { return Affine::of(from, position(to, i)); });
   }
 
-  Bytes reduced() const {
-    return words(bytes, [&](std::size_t i) {
-      if (!shape.commutative)
-        return std::bit_cast<std::uint64_t>(Affine::fold(ranks, i + shape.seed));
+  // Over the first `count` ranks.
+  Bytes reduced(int count, int to) const {
+    return words(bytes(0, to), [&](std::size_t i) {
+      if (!shape_.commutative)
+        return std::bit_cast<std::uint64_t>(Affine::fold(count, position(to, i)));
       std::uint64_t total = 0;
-      for (int rank = 0; rank < ranks; ++rank) {
-        total += std::bit_cast<std::uint64_t>(Affine::of(rank, i + shape.seed));
+      for (int rank = 0; rank < count; ++rank) {
+        total += std::bit_cast<std::uint64_t>(Affine::of(rank, position(to, i)));
       }
       return total;
     });
   }
 
-  Trial::Shape shape;
-  int ranks;
-  std::size_t bytes;
+  // Also notes where each starts.
+  Bytes side_by_side(auto block_of, std::vector<std::size_t>& starts) const {
+    Bytes all;
+    starts = {0};
+    for (int rank = 0; rank < ranks_; ++rank) {
+      const Bytes next = block_of(rank);
+      all.insert(all.end(), next.begin(), next.end());
+      starts.push_back(all.size());
+    }
+    return all;
+  }
+
+ private:
+  std::size_t position(int to, std::size_t i) const {
+    return i + shape_.seed + (std::size_t{1} << 32) * to;
+  }
+
+  Trial::Shape shape_;
+  int ranks_;
 };
 
 }  // namespace
@@ -90,63 +119,77 @@ datav::View Memory::view() const {
   return datav::View(memory_.data(), runs, bytes_ / run_bytes + 2).excerpt(0, bytes_);
 }
 
-struct Trial::Data {
-  Data(const Shape& shape, int ranks, int rank)
-      : bytes(traits(shape.op).reduces ? shape.bytes / 8 * 8 : shape.bytes) {
-    const Values values{shape, ranks, bytes};
-    const bool is_root = !traits(shape.op).rooted || rank == shape.root;
-    in_place = shape.in_place && is_root && shape.op != Op::bcast;
-    switch (shape.op) {
-      case Op::barrier: break;
-      case Op::bcast: result = values.of(shape.root); break;
-      case Op::scatter:
-        if (is_root) given = values.side_by_side();
-        result = values.of(rank);
-        break;
-      case Op::gather:
-      case Op::allgather:
-        given = values.of(rank);
-        if (is_root) result = values.side_by_side();
-        break;
-      case Op::reduce:
-      case Op::allreduce:
-        given = values.of(rank);
-        if (is_root) result = values.reduced();
-        break;
-    }
-    before = shape.op == Op::bcast && is_root ? result : Bytes(result.size(), untouched);
-    own_offset = traits(shape.op).reduces ? 0 : rank * bytes;
+Trial::Data::Data(const Shape& shape, int ranks, int rank) {
+  const Values values(shape, ranks);
+  const bool is_root = !traits(shape.op).rooted || rank == shape.root;
+  const auto for_each_rank = [&](int to) { return values.block(rank, to); };
+  if (family(shape.op) == Op::scatter || family(shape.op) == Op::alltoall ||
+      family(shape.op) == Op::reduce_scatter) {
+    if (is_root) given = values.side_by_side(for_each_rank, input_starts);
+  } else if (shape.op != Op::bcast) {
+    given = values.block(rank, 0);
   }
-
-  std::size_t bytes;
-  bool in_place;
-  std::size_t own_offset;  // of the shorter buffer in the longer, when in place
-  Bytes given;
-  Bytes before;
-  Bytes result;
-};
+  switch (family(shape.op)) {
+    case Op::barrier: break;
+    case Op::bcast: result = values.block(shape.root, 0); break;
+    case Op::scatter: result = values.block(shape.root, rank); break;
+    case Op::gather:
+    case Op::allgather:
+    case Op::alltoall: {
+      const int to = family(shape.op) == Op::alltoall ? rank : 0;
+      if (is_root)
+        result =
+            values.side_by_side([&](int from) { return values.block(from, to); }, output_starts);
+      break;
+    }
+    case Op::reduce_scatter: result = values.reduced(ranks, rank); break;
+    default: {
+      const int count = is_scan(shape.op) ? scanned_ranks(shape.op, rank) : ranks;
+      if (is_root && count > 0) result = values.reduced(count, 0);
+    }
+  }
+  before = shape.op == Op::bcast && is_root ? result : Bytes(result.size(), untouched);
+  in_place =
+      shape.in_place && is_root && shape.op != Op::bcast && (shape.op != Op::exscan || rank > 0);
+}
 
 Trial::Trial(const coll::Communicator& communicator, const Shape& shape)
-    : Trial(shape, Data(shape, communicator.size(), communicator.rank())) {}
-
-Trial::Trial(const Shape& shape, const Data& data)
-    : given_(data.given),
-      expected_(data.result),
-      input_(data.given, shape.has_gaps),
-      output_(data.before, shape.has_gaps),
-      collective_{shape.op, data.in_place, shape.root, data.bytes, input_.view(), output_.view()} {
+    : data_(shape, communicator.size(), communicator.rank()),
+      input_(data_.given, shape.has_gaps),
+      output_(data_.before, shape.has_gaps),
+      collective_{.op = shape.op,
+                  .in_place = data_.in_place,
+                  .root = shape.root,
+                  .bytes = std::max(data_.given.size(), data_.result.size()),
+                  .input = input_.view(),
+                  .output = output_.view()} {
   if (traits(shape.op).reduces) collective_.reduction = shape.commutative ? &sum : &composition;
-  if (!data.in_place) return;
-  if (shape.op == Op::scatter) {
-    collective_.output = input_.view().excerpt(data.own_offset, data.bytes);
-    expected_ = data.before;
+  if (!data_.input_starts.empty() || !data_.output_starts.empty()) {
+    collective_.bytes = divide_up<std::size_t>(collective_.bytes, communicator.size());
+  }
+  if (!has_equal_blocks(shape.op)) {
+    if (!data_.input_starts.empty()) collective_.input_starts = data_.input_starts.data();
+    if (!data_.output_starts.empty()) collective_.output_starts = data_.output_starts.data();
+  }
+  if (data_.in_place) share_one_buffer(communicator.rank());
+}
+
+void Trial::share_one_buffer(int rank) {
+  const Op kind = family(collective_.op);
+  if (kind == Op::scatter) {
+    collective_.output = collective_.input_block(rank);
+    data_.result = data_.before;
+  } else if (kind == Op::reduce_scatter) {
+    collective_.output = collective_.input.excerpt(0, data_.result.size());
+    std::ranges::copy(std::exchange(data_.result, data_.before), data_.given.begin());
   } else {
-    collective_.input = output_.view().excerpt(data.own_offset, data.given.size());
-    collective_.input.unpack(data.given.data());
+    const bool gathers = kind == Op::gather || kind == Op::allgather;
+    collective_.input = gathers ? collective_.output_block(rank) : collective_.output;
+    collective_.input.unpack(data_.given.data());
   }
 }
 
-bool Trial::is_right() const { return output_.holds(expected_) && input_.holds(given_); }
+bool Trial::is_right() const { return output_.holds(data_.result) && input_.holds(data_.given); }
 
 std::string_view run_trial(coll::Communicator& communicator, const Trial::Shape& shape) {
   const Trial trial(communicator, shape);

@@ -31,7 +31,7 @@ class Trial : Pinned {
   struct Shape {
     Op op = Op::barrier;
     int root = 0;
-    std::size_t bytes = 0;  // for a reduction, rounded down to whole elements
+    std::size_t bytes = 0;  // uneven blocks have up to 1.5 times this; reductions, whole elements
     bool commutative = true;
     // These two may differ between ranks.
     bool in_place = false;
@@ -45,11 +45,20 @@ class Trial : Pinned {
   bool is_right() const;
 
  private:
-  struct Data;
-  Trial(const Shape& shape, const Data& data);
+  struct Data {
+    Data(const Shape& shape, int ranks, int rank);
 
-  Bytes given_;
-  Bytes expected_;
+    Bytes given;
+    Bytes before;  // in the output
+    Bytes result;
+    std::vector<std::size_t> input_starts;
+    std::vector<std::size_t> output_starts;
+    bool in_place = false;
+  };
+
+  void share_one_buffer(int rank);
+
+  Data data_;
   Memory input_;
   Memory output_;
   coll::Collective collective_;

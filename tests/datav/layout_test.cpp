@@ -6,6 +6,7 @@
 
 #include "datav/datav.hpp"
 #include "support/checks.hpp"
+#include "support/pick.hpp"
 
 namespace copse::test {
 namespace {
@@ -26,8 +27,6 @@ struct Modelled {
     for (const std::ptrdiff_t offset : more) offsets.push_back(offset + shift);
   }
 };
-
-int pick(int least, int most) { return *rc::gen::resize(100, rc::gen::inRange(least, most + 1)); }
 
 Modelled random_layout(int depth) {
   Modelled made;

@@ -12,6 +12,22 @@ TEST_SUITE("calls") {
     }
   }
 
+  TEST_CASE("uneven blocks, and operators that strain the rules") {
+    for (const char* settings : {"", "COPSE_RANKS_PER_NODE=2"}) {
+      launch_ours(
+          4, with_yield + settings,
+          "uneven blocks in any*,alltoallw*,an operator that spoils*,an operator at an absolute*");
+    }
+  }
+
+  TEST_CASE("a communicator's last moments, and Fortran's barrier") {
+    launch_ours(2, "", "a delete callback*,a barrier through mpi_f08*");
+  }
+
+  TEST_CASE("the profile needs no communicator beyond those that copse has") {
+    launch_ours(2, "", "all communicators are in use*");
+  }
+
   TEST_CASE("copse serves the program's own finalisers, and the MPI those that run later") {
     CHECK(launch(2, "", "a collective inside MPI_Finalize") == Calls{{"bcast shm", 2}});
   }
@@ -19,7 +35,7 @@ TEST_SUITE("calls") {
   TEST_CASE("what goes to the MPI is counted with its reason") {
     Calls calls = launch(4, with_yield, "an intercommunicator,an operator that only*");
     CHECK(calls["allreduce mpi (an intercommunicator)"] == 8);
-    CHECK(calls["allreduce mpi (the standard does not define the operator on the datatype)"] == 4);
+    CHECK(calls["allreduce mpi (copse has no kernel for the operator on the datatype)"] == 4);
   }
 
   TEST_CASE("invalid arguments get the MPI's own error") {

@@ -8,10 +8,16 @@
 namespace copse::test {
 namespace {
 
-using coll::Algorithm;
-
 const std::string pairs = "COPSE_RANKS_PER_NODE=2 ";
 const std::string network = "COPSE_TRANSPORT=ofi ";
+
+// In turn 0 `shm`, and then each schedule.
+const Algorithm* algorithm_in_turn(Op op, std::size_t turn) {
+  static const coll::Catalogue catalogue;
+  if (turn == 0) return &catalogue.find(op, "shm");
+  const auto all = catalogue.of(op);
+  return turn <= all.size() && all[turn - 1].build != nullptr ? &all[turn - 1] : nullptr;
+}
 
 // Forces each algorithm of these collectives in some run: `shm` on one node, and the schedules on
 // nodes of two ranks. The profile must show that it served at least some calls, or why not.
@@ -20,12 +26,8 @@ void with_every_algorithm(std::initializer_list<Op> ops, int ranks, const std::s
     std::string settings = with_yield + (turn == 0 ? "" : pairs);
     std::vector<const Algorithm*> forced;
     for (const Op op : ops) {
-      const auto all = coll::algorithms_for(op);
-      const Algorithm* const algorithm = turn == 0            ? &coll::find_algorithm(op, "shm")
-                                         : turn <= all.size() ? &all[turn - 1]
-                                                              : nullptr;
-      if (algorithm == nullptr || (turn > 0 && algorithm->kind != Algorithm::Kind::schedule))
-        continue;
+      const Algorithm* const algorithm = algorithm_in_turn(op, turn);
+      if (algorithm == nullptr) continue;
       forced.push_back(algorithm);
       settings += fmt::format("COPSE_{}={} ", upper_case(name(op)), algorithm->name);
     }
@@ -55,11 +57,19 @@ TEST_SUITE("hard cases") {
   TEST_CASE("different datatypes on different ranks") {
     const std::string cases = "ranks spell one message*";
     launch_ours(5, with_yield + pairs, cases);
-    with_every_algorithm({Op::bcast, Op::scatter, Op::gather, Op::allgather}, 5, cases);
+    with_every_algorithm({Op::bcast, Op::scatter, Op::gather, Op::allgather, Op::alltoall}, 5,
+                         cases);
   }
 
   TEST_CASE("an operator that is not commutative folds in rank order") {
-    with_every_algorithm({Op::reduce, Op::allreduce}, 7, "an operator that is not commutative");
+    with_every_algorithm({Op::reduce, Op::allreduce, Op::reduce_scatter, Op::reduce_scatter_block,
+                          Op::scan, Op::exscan},
+                         7, "an operator that is not commutative");
+  }
+
+  TEST_CASE("uneven blocks: one rank's columns, empty types, and far displacements") {
+    with_every_algorithm({Op::scatterv, Op::gatherv, Op::alltoallv}, 3,
+                         "columns on one rank*,empty types*,a far displacement");
   }
 
   TEST_CASE("unsigned values compare as unsigned") {

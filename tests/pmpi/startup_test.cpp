@@ -53,6 +53,14 @@ TEST_SUITE("start-up") {
     CHECK(read_calls(folder.path("run.json")) == Calls{{"allreduce mpi (COPSE_DEFAULT=mpi)", 2}});
   }
 
+  TEST_CASE("a plug-in's algorithm is run and profiled like our own") {
+    Calls calls = launch_ours(
+        5, with_yield + "COPSE_PLUGINS=$BUILD/examples/libboth_ways.so COPSE_ALLGATHER=both_ways",
+        "ranks spell*,uneven blocks in any*");
+    CHECK(calls["allgather both_ways"] > 0);
+    CHECK(calls["allgatherv both_ways"] > 0);
+  }
+
   TEST_CASE("a bad setting stops the job with one message") {
     const std::vector<std::pair<std::string, std::string>> cases{
         {"COPSE_BCAST=twotree $MPIEXEC -n 2 copse run one_sum",
@@ -87,6 +95,17 @@ TEST_SUITE("start-up") {
     CHECK(outcome.out == "sum 1\n");
     CHECK(outcome.err ==
           "copse: no back end for this MPI (Other MPI 1.0), so the program runs without copse\n");
+  }
+
+  TEST_CASE("so does one that privately loads a serial stand-in for MPI") {
+    CHECK(shell("copse run load_late $ONE_SUM_ON_STUB").out == "sum 1\n");
+  }
+
+  TEST_CASE("a profile on standard output leaves what is there already") {
+    const Outcome outcome = shell(
+        "COPSE_PROFILE=/dev/stdout copse run one_sum >>log; COPSE_PROFILE=/dev/stdout copse run "
+        "one_sum >>log; cat log");
+    CHECK(occurrences(outcome.out, "\"format\"") == 2);
   }
 
   TEST_CASE("on one node copse opens no socket and takes under 8 MiB a rank") {

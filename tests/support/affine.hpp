@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/arithmetic.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse::test {
 

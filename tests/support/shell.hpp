@@ -17,7 +17,7 @@ struct Outcome {
 };
 
 // Runs a shell command in `folder` under a time limit. CTest has put `copse` and the test programs
-// on the PATH, and MPICH's launcher in $MPIEXEC.
+// on the PATH, MPICH's launcher in $MPIEXEC, and the build folder in $BUILD.
 inline Outcome shell(const std::string& command, const Folder& folder = Folder()) {
   const Folder logs;
   const std::string line =

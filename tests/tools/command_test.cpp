@@ -25,9 +25,10 @@ TEST_CASE("a wrong command line is refused") {
 }
 
 TEST_CASE("list gives one algorithm a line, its name first") {
+  const coll::Catalogue catalogue;
   for (const OpTraits& op : all_ops) {
     std::string names;
-    for (const coll::Algorithm& algorithm : coll::algorithms_for(op.op)) {
+    for (const Algorithm& algorithm : catalogue.of(op.op)) {
       names += fmt::format("{}\n", algorithm.name);
     }
     CHECK(shell(fmt::format("copse list {} | cut -d' ' -f1", upper_case(op.name))).out == names);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "trees/butterfly.hpp"
+#include "trees/circulant.hpp"
 #include "trees/kary.hpp"
 #include "trees/knomial.hpp"
 #include "trees/ordered.hpp"
@@ -90,6 +91,28 @@ TEST_CASE("two-tree: no rank is interior in both trees, and no colour repeats at
       REQUIRE(std::min(sides[0].weight(rank), sides[1].weight(rank)) == 1);
     }
   });
+}
+
+TEST_CASE("circulant: a rank gets each segment once, and only from a rank that has it") {
+  for (const int ranks : {2, 3, 17, 100, 1023, 1025, 65'536, 99'999}) {
+    const Circulant graph(ranks);
+    const int q = graph.levels();
+    for (int rank = 1; rank < ranks; rank += 1 + ranks / 2000) {
+      const Circulant::Table own = graph.receipts(rank);
+      std::set<int> residues;
+      for (int level = 0; level < q; ++level) {
+        residues.insert((own.at(level) + q) % q);
+        const int sender = Ring{ranks, rank}.behind(graph.skip(level));
+        if (sender == 0) continue;
+        const Circulant::Table theirs = graph.receipts(sender);
+        const auto holds = [&](int count, int segment) {
+          return std::count(theirs.begin(), theirs.begin() + count, segment) > 0;
+        };
+        REQUIRE((holds(level, own.at(level)) || holds(q, own.at(level) + q)));
+      }
+      REQUIRE(std::ssize(residues) == q);
+    }
+  }
 }
 
 TEST_CASE("butterfly: partners are mutual, and each exchange joins two adjacent groups") {

@@ -1,51 +1,72 @@
 // Run backwards, these are the gathers.
 #pragma once
 
-#include "coll/schedule.hpp"
+#include "copse/schedule.hpp"
 #include "trees/knomial.hpp"
 
 namespace copse::coll {
 
-// The root sends each block straight to its rank, a window of them at a time. p-1 rounds, and
-// nothing is relayed. Best for long blocks.
-struct LinearScatter {
-  static int rounds(const Call& call) { return call.ranks - 1; }
+template <class Scatter>
+struct Backwards : Scatter {
+  using Scatter::Scatter;
 
-  static void emit(const Call& call, int round, Steps& steps) {
-    const int target = trees::Ring{call.ranks, call.root}.ahead(round + 1);
-    if (call.rank == target) steps.receive(call.root, call.own_block());
+  void emit(int round, Steps& steps) const override {
+    steps.reversed([&] { Scatter::emit(this->rounds() - 1 - round, steps); });
+  }
+};
+
+// The root sends each block straight to its rank, a window of them at a time, and skips empty ones.
+// p-1 rounds, and nothing is relayed. Best for long blocks.
+struct LinearScatter : Schedule {
+  using Schedule::Schedule;
+
+  static Cost cost(const Call& call) { return {call.ranks - 1, (call.ranks - 1) * call.bytes}; }
+
+  int rounds() const override { return call.ranks - 1; }
+
+  void emit(int round, Steps& steps) const override {
+    const int target = Ring{call.ranks, call.root}.ahead(round + 1);
+    if (call.rank == target && call.bytes > 0) steps.receive(call.root, call.own_block());
     if (call.rank != call.root) return;
-    steps.send(target, call.blocks(target));
+    if (call.bytes_of(call.blocks(target)) > 0) steps.send(target, call.blocks(target));
     if (round == 0) steps.copy(call.blocks(call.root), call.own_block());
   }
 };
 
 // Each subtree's blocks go down a k-nomial tree as one message. ceil(log_radix p) rounds, and the
 // root still sends each block once. Best for short blocks.
-struct KnomialScatter {
-  static trees::Knomial tree(const Call& call) { return {call.ranks, call.root, call.radix()}; }
-  static int rounds(const Call& call) { return tree(call).levels(); }
+struct KnomialScatter : Schedule {
+  using Schedule::Schedule;
 
-  static std::size_t scratch_bytes(const Call& call) {
-    const int weight = tree(call).weight(call.rank);
+  // Relays add to the path: the last block crosses a link at every level.
+  static Cost cost(const Call& call) {
+    const trees::Knomial tree(call.ranks, 0, call.radix());
+    const std::size_t bytes = (call.ranks - 1) * call.bytes;
+    return {tree.levels(), bytes, {tree.root_degree(), bytes + (tree.levels() - 1) * call.bytes}};
+  }
+
+  int rounds() const override { return tree.levels(); }
+
+  std::size_t scratch_bytes() const override {
+    const int weight = tree.weight(call.rank);
     return call.rank == call.root || weight == 1 ? 0 : weight * call.bytes;
   }
 
   // Where this rank keeps the blocks of `count` ranks from `first` on.
-  static Region held(const Call& call, int first, int count) {
+  Region held(int first, int count) const {
     if (call.rank == call.root) return call.blocks(first, count);
-    if (scratch_bytes(call) == 0) return call.own_block();
-    return Call::scratch(scratch_bytes(call))
-        .slice(call.ring().position(first) * call.bytes, count * call.bytes);
+    if (scratch_bytes() == 0) return call.own_block();
+    return call.scratch(call.ring().position(first) * call.bytes, count * call.bytes);
   }
 
-  static void emit(const Call& call, int round, Steps& steps) {
-    const trees::Knomial tree = KnomialScatter::tree(call);
-    const auto subtree = [&](int top) { return held(call, top, tree.weight(top)); };
+  void emit(int round, Steps& steps) const override {
+    const auto subtree = [&](int top) { return held(top, tree.weight(top)); };
     if (tree.level(call.rank) == round) steps.receive(tree.parent(call.rank), subtree(call.rank));
     tree.for_each_child(call.rank, round, [&](int child) { steps.send(child, subtree(child)); });
-    if (round == tree.levels() - 1) steps.copy(held(call, call.rank, 1), call.own_block());
+    if (round == tree.levels() - 1) steps.copy(held(call.rank, 1), call.own_block());
   }
+
+  trees::Knomial tree{call.ranks, call.root, call.radix()};
 };
 
 }  // namespace copse::coll

@@ -8,8 +8,8 @@
 
 namespace copse::coll::shm {
 
-// The beats of one collective: `bytes` cut into pieces, numbered from 0, that each take one beat.
-// All ranks cut alike. It is the base of the shared-memory algorithms.
+// The beats of one collective, numbered from 0: `bytes` cut into pieces, each of which takes one
+// beat for each of `lanes`. All ranks cut alike. It is the base of the shared-memory algorithms.
 class Beats : Pinned {
  public:
   static constexpr bool uses_messages = false;
@@ -17,14 +17,11 @@ class Beats : Pinned {
   Doorbell& doorbell() const { return channel_.doorbell(); }
 
  protected:
-  Beats(Channel& channel, const Collective& call, std::size_t bytes, std::size_t piece_bytes)
-      : channel_(channel),
-        call_(call),
-        bytes_(bytes),
-        piece_bytes_(piece_bytes),
-        count_(bytes <= piece_bytes ? 1 : divide_up(bytes, piece_bytes)),
-        signature_(sign(call)),
-        ticket_(channel.take_ticket()) {}
+  Beats(Channel& channel, const Collective& call, std::size_t bytes, std::size_t piece_bytes,
+        int lanes = 1)
+      : channel_(channel), call_(call), facts_(facts_of(call)), ticket_(channel.take_ticket()) {
+    cut(bytes, piece_bytes, lanes);
+  }
   ~Beats() { channel_.end_turn(ticket_); }
 
   // Smaller pieces let the reader start sooner, and larger ones take fewer beats (bench/race,
@@ -55,26 +52,35 @@ class Beats : Pinned {
   std::size_t bytes_of(std::size_t piece) const {
     return std::min(piece_bytes_, bytes_ - offset_of(piece));
   }
+  // Empty beyond the end of a view that is shorter than the longest.
   datav::View part(const datav::View& view, std::size_t piece) const {
-    return view.excerpt(offset_of(piece), bytes_of(piece));
+    const std::size_t offset = std::min(offset_of(piece), view.bytes());
+    return view.excerpt(offset, std::min(piece_bytes_, view.bytes() - offset));
+  }
+
+  // Once these beats are finished, goes on with others.
+  void follow_with(std::size_t bytes, std::size_t piece_bytes, int lanes) {
+    first_ += count_;
+    cut(bytes, piece_bytes, lanes);
   }
 
   // Where this rank may write a piece, or null while others still read what was there.
-  std::byte* reserve(std::size_t piece) const {
+  std::byte* reserve(std::size_t beat) const {
     const std::uint64_t depth = is_inline() ? Board::slot_count : Board::chunk_count;
-    return channel_.has_room(first_ + piece, depth) ? place(rank(), piece) : nullptr;
+    return channel_.has_room(first_ + beat, depth) ? place(rank(), beat) : nullptr;
   }
 
-  void publish(std::size_t piece) const {
-    slot(rank(), piece).stamp.store(stamp(piece), std::memory_order_release);
+  // `pair_bytes` is a length that only the writer and its reader have alike.
+  void publish(std::size_t beat, std::size_t pair_bytes = 0) const {
+    slot(rank(), beat).stamp.store(stamp(beat, pair_bytes), std::memory_order_release);
     doorbell().ring();
   }
 
   // Another rank's piece, or null until that rank has published it.
-  const std::byte* peek(int rank, std::size_t piece) const {
+  const std::byte* peek(int rank, std::size_t beat, std::size_t pair_bytes = 0) const {
     const std::uint64_t difference =
-        slot(rank, piece).stamp.load(std::memory_order_acquire) ^ stamp(piece);
-    if (difference == 0) return place(rank, piece);
+        slot(rank, beat).stamp.load(std::memory_order_acquire) ^ stamp(beat, pair_bytes);
+    if (difference == 0) return place(rank, beat);
     if (difference >> signature_bits == 0) {
       fail(Fault::mismatch,
            "ranks disagree about a collective: rank {} of the communicator is not in the same {} "
@@ -84,12 +90,12 @@ class Beats : Pinned {
     return nullptr;
   }
 
-  std::byte* place(int rank, std::size_t piece) const {
-    return is_inline() ? slot(rank, piece).payload.data()
-                       : channel_.board(rank).chunks[(first_ + piece) % Board::chunk_count].data();
+  std::byte* place(int rank, std::size_t beat) const {
+    return is_inline() ? slot(rank, beat).payload.data()
+                       : channel_.board(rank).chunks[(first_ + beat) % Board::chunk_count].data();
   }
 
-  // This rank will read nothing more of the pieces before `end`.
+  // This rank will read nothing more of the beats before `end`.
   void finish(std::size_t end) const {
     channel_.own().finished.store(first_ + end, std::memory_order_release);
     doorbell().ring();
@@ -98,26 +104,34 @@ class Beats : Pinned {
  private:
   static constexpr int signature_bits = 16;
 
-  // A few bits of what all ranks must have alike, so that most mismatches are reported.
-  static std::uint64_t sign(const Collective& call) {
-    const std::uint64_t facts = (call.bytes * 1021 + call.root) * all_ops.size() + index(call.op);
-    return facts * 0x9e3779b97f4a7c15 >> (64 - signature_bits);
+  // What all ranks must have alike.
+  static std::uint64_t facts_of(const Collective& call) {
+    const std::size_t bytes = traits(call.op).shape == Shape::unknown ? 0 : call.bytes;
+    return (bytes * 1021 + call.root) * all_ops.size() + index(call.op);
+  }
+
+  void cut(std::size_t bytes, std::size_t piece_bytes, int lanes) {
+    bytes_ = bytes;
+    piece_bytes_ = piece_bytes;
+    count_ = lanes * (bytes <= piece_bytes ? 1 : divide_up(bytes, piece_bytes));
   }
 
   bool is_inline() const { return bytes_ <= Board::inline_bytes; }
-  std::uint64_t stamp(std::size_t piece) const {
-    return (first_ + piece + 1) << signature_bits | signature_;
+  // A few bits of the facts go in, so that most mismatches are reported.
+  std::uint64_t stamp(std::size_t beat, std::size_t pair_bytes) const {
+    const std::uint64_t signature = (facts_ + 65'521 * pair_bytes) * 0x9e3779b97f4a7c15;
+    return (first_ + beat + 1) << signature_bits | signature >> (64 - signature_bits);
   }
-  Board::Slot& slot(int rank, std::size_t piece) const {
-    return channel_.board(rank).slots[(first_ + piece) % Board::slot_count];
+  Board::Slot& slot(int rank, std::size_t beat) const {
+    return channel_.board(rank).slots[(first_ + beat) % Board::slot_count];
   }
 
   Channel& channel_;
   const Collective& call_;
-  std::size_t bytes_;
-  std::size_t piece_bytes_;
-  std::size_t count_;
-  std::uint64_t signature_;
+  std::size_t bytes_ = 0;
+  std::size_t piece_bytes_ = 0;
+  std::size_t count_ = 0;
+  std::uint64_t facts_;
   std::uint64_t ticket_;
   std::uint64_t first_ = 0;
   bool started_ = false;

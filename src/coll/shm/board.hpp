@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/arithmetic.hpp"
 #include "base/waiting.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse::coll::shm {
 

@@ -4,14 +4,12 @@
 
 namespace copse::coll::shm {
 
-// Gather and allgather, and barrier as an allgather of nothing. Ranks publish their blocks piece
+// Gather and allgather(v), and barrier as an allgather of nothing. Ranks publish their blocks piece
 // by piece, and the root, or every rank, copies out each beat's pieces.
 class Collect : public Beats {
  public:
   Collect(Channel& channel, const Collective& call)
-      : Beats(channel, call, call.bytes, usual_piece_bytes(call.bytes)),
-        writes_(call.op != Op::gather || channel.rank() != call.root),
-        reads_(call.op != Op::gather || channel.rank() == call.root) {}
+      : Collect(channel, call, call.longest_block_bytes(channel.ranks())) {}
 
   Progress advance() {
     if (!has_turn()) return Progress::none;
@@ -24,8 +22,13 @@ class Collect : public Beats {
   }
 
  private:
+  Collect(Channel& channel, const Collective& call, std::size_t longest_bytes)
+      : Beats(channel, call, longest_bytes, usual_piece_bytes(longest_bytes)),
+        writes_(call.op != Op::gather || channel.rank() != call.root),
+        reads_(call.op != Op::gather || channel.rank() == call.root) {}
+
   datav::View part_of_block(int rank, std::size_t piece) const {
-    return call().output.excerpt(rank * call().bytes + offset_of(piece), bytes_of(piece));
+    return part(call().output_block(rank), piece);
   }
 
   bool offer() {

@@ -1,5 +1,5 @@
-// Reduce and allreduce. Ranks publish their vectors piece by piece, and a piece is folded straight
-// from their boards, always in the halving order.
+// The reductions. Ranks publish their vectors piece by piece, and a piece is folded straight from
+// their boards, always in the canonical order.
 #pragma once
 
 #include "coll/shm/beats.hpp"
@@ -9,76 +9,98 @@ namespace copse::coll::shm {
 
 class Folding : public Beats {
  protected:
-  Folding(Channel& channel, const Collective& call, std::size_t piece_bytes)
-      : Beats(channel, call, call.bytes, whole_elements(call, piece_bytes)) {}
+  Folding(Channel& channel, const Collective& call, std::size_t bytes, std::size_t piece_bytes,
+          int lanes = 1)
+      : Beats(channel, call, bytes, whole_elements(call, bytes, piece_bytes), lanes),
+        operands_(is_scan(call.op) ? scanned_ranks(call.op, channel.rank()) : channel.ranks()) {}
 
-  bool gets_result() const { return call().op == Op::allreduce || rank() == call().root; }
+  bool gets_result() const {
+    return call().op == Op::reduce ? rank() == call().root : operands_ > 0;
+  }
 
-  bool try_offer(std::size_t piece) const {
-    std::byte* const space = reserve(piece);
+  bool try_offer(std::size_t beat, const datav::View& own) const {
+    std::byte* const space = reserve(beat);
     if (space == nullptr) return false;
-    part(call().input, piece).pack(space);
-    publish(piece);
+    own.pack(space);
+    publish(beat);
     return true;
   }
 
-  // Whether all other ranks have published a piece. Once true, it starts afresh for the next one.
-  bool has_operands(std::size_t piece) {
-    for (; arrived_ < ranks(); ++arrived_) {
-      if (arrived_ != rank() && peek(arrived_, piece) == nullptr) return false;
+  // Whether all operands of a beat are published. Once true, it starts afresh for the next one.
+  bool has_operands(std::size_t beat) {
+    for (; arrived_ < operands_; ++arrived_) {
+      if (arrived_ != rank() && peek(arrived_, beat) == nullptr) return false;
     }
     arrived_ = 0;
     return true;
   }
 
-  void fold(std::size_t piece, const datav::View& result) const {
-    const datav::View input = part(call().input, piece);
+  void fold(std::size_t beat, const datav::View& input, const datav::View& result) const {
     std::byte* const own = input.is_contiguous() ? input.data() : channel().spare_chunk(0);
-    std::byte* const total = result.is_contiguous() ? result.data() : channel().spare_chunk(1);
     if (!input.is_contiguous()) input.pack(own);
-    fold_group({0, ranks()}, piece, own, total, 2);
+    const Operands operands{beat, own, input.bytes()};
+    if (operands_ == 1) {
+      if (!call().in_place) result.unpack(operand(0, operands));
+      return;
+    }
+    std::byte* const total = result.is_contiguous() ? result.data() : channel().spare_chunk(1);
+    fold_group({0, operands_}, operands, total, 2);
     if (!result.is_contiguous()) result.unpack(total);
   }
 
  private:
-  static std::size_t whole_elements(const Collective& call, std::size_t piece_bytes) {
-    if (call.bytes <= piece_bytes) return piece_bytes;
+  struct Operands {
+    std::size_t beat;
+    const std::byte* own;
+    std::size_t bytes;
+  };
+
+  static std::size_t whole_elements(const Collective& call, std::size_t bytes,
+                                    std::size_t piece_bytes) {
+    if (bytes <= piece_bytes) return piece_bytes;
     const std::size_t element_bytes = call.reduction->element_bytes;
     return std::max(piece_bytes - piece_bytes % element_bytes, element_bytes);
   }
 
-  // `out` is written only by the last operation, so it may be this rank's own operand. Partial
-  // results use the spare chunks from `spare` on.
-  void fold_group(trees::Group group, std::size_t piece, const std::byte* own, std::byte* out,
-                  int spare) const {
-    const auto value_of = [&](trees::Group half, int chunk) -> const std::byte* {
-      if (half.size == 1) return half.first == rank() ? own : place(half.first, piece);
-      fold_group(half, piece, own, channel().spare_chunk(chunk), chunk);
-      return channel().spare_chunk(chunk);
-    };
-    const std::byte* const left = value_of(group.part(0, 2), spare);
-    const std::byte* const right = value_of(group.part(1, 2), spare + 1);
-    call().reduction->fold(left, right, out, bytes_of(piece));
+  const std::byte* operand(int from, const Operands& operands) const {
+    return from == rank() ? operands.own : place(from, operands.beat);
   }
 
+  // `out` is written only by the last operation, so it may be this rank's own operand. Partial
+  // results use the spare chunks from `spare` on.
+  void fold_group(trees::Group group, const Operands& operands, std::byte* out, int spare) const {
+    const auto value_of = [&](trees::Group side, int chunk) -> const std::byte* {
+      if (side.size == 1) return operand(side.first, operands);
+      fold_group(side, operands, channel().spare_chunk(chunk), chunk);
+      return channel().spare_chunk(chunk);
+    };
+    const auto [lower, higher] = is_scan(call().op) ? group.split_for_scan() : group.halves();
+    const std::byte* const left = value_of(lower, spare);
+    const std::byte* const right = value_of(higher, spare + 1);
+    call().reduction->fold(left, right, out, operands.bytes);
+  }
+
+  int operands_;  // the ranks from 0 on that make up this one's result
   int arrived_ = 0;
 };
 
-// Every rank that gets the result folds all of it: one beat's latency, but p vectors to read.
+// Every rank that gets a result folds all of it: one beat's latency, but p vectors to read.
 class DirectFold : public Folding {
  public:
   DirectFold(Channel& channel, const Collective& call)
-      : Folding(channel, call, usual_piece_bytes(call.bytes)),
-        offered_(call.op == Op::reduce && channel.rank() == call.root ? count() : 0) {}
+      : Folding(channel, call, call.bytes, usual_piece_bytes(call.bytes)),
+        offered_(has_readers() ? 0 : count()) {}
 
   Progress advance() {
     if (!has_turn()) return Progress::none;
     return keep_going(
         [&] {
-          const bool offered = offered_ < count() && try_offer(offered_);
+          const bool offered =
+              offered_ < count() && try_offer(offered_, part(call().input, offered_));
           if (offered) ++offered_;
           if (finished_ == offered_ || (gets_result() && !has_operands(finished_))) return offered;
-          if (gets_result()) fold(finished_, part(call().output, finished_));
+          if (gets_result())
+            fold(finished_, part(call().input, finished_), part(call().output, finished_));
           finish(++finished_);
           return true;
         },
@@ -86,7 +108,59 @@ class DirectFold : public Folding {
   }
 
  private:
+  bool has_readers() const {
+    if (is_scan(call().op)) return rank() + 1 < ranks();
+    return call().op == Op::allreduce || rank() != call().root;
+  }
+
   std::size_t offered_;
+  std::size_t finished_ = 0;
+};
+
+// Reduce-scatter. Lane r carries the contributions to rank r's block, so all ranks fold at once.
+class ScatteredFold : public Folding {
+ public:
+  ScatteredFold(Channel& channel, const Collective& call)
+      : ScatteredFold(channel, call, call.longest_block_bytes(channel.ranks())) {}
+
+  Progress advance() {
+    if (!has_turn()) return Progress::none;
+    return keep_going(
+        [&] {
+          const bool offered = offer();
+          return fold_own() || offered;
+        },
+        [&] { return finished_ == count(); });
+  }
+
+ private:
+  ScatteredFold(Channel& channel, const Collective& call, std::size_t longest_bytes)
+      : Folding(channel, call, longest_bytes, usual_piece_bytes(longest_bytes), channel.ranks()) {}
+
+  int folder_of(std::size_t beat) const { return static_cast<int>(beat % ranks()); }
+  datav::View contribution(std::size_t beat) const {
+    return part(call().input_block(folder_of(beat)), beat / ranks());
+  }
+
+  bool offer() {
+    if (offered_ == count()) return false;
+    const datav::View own = contribution(offered_);
+    if (folder_of(offered_) != rank() && own.bytes() > 0 && !try_offer(offered_, own)) return false;
+    ++offered_;
+    return true;
+  }
+
+  bool fold_own() {
+    if (finished_ == offered_) return false;
+    if (folder_of(finished_) == rank() && contribution(finished_).bytes() > 0) {
+      if (!has_operands(finished_)) return false;
+      fold(finished_, contribution(finished_), part(call().output, finished_ / ranks()));
+    }
+    finish(++finished_);
+    return true;
+  }
+
+  std::size_t offered_ = 0;
   std::size_t finished_ = 0;
 };
 
@@ -94,12 +168,12 @@ class DirectFold : public Folding {
 // Twice the latency, but a rank reads only two vectors' worth, whatever p is.
 class SlicedFold : public Folding {
  public:
-  static bool pays_off(int ranks, std::size_t bytes) {
-    return ranks > 2 && bytes >= 4 * least_piece_bytes;
+  static bool pays_off(int ranks, const Collective& call) {
+    return !is_scan(call.op) && ranks > 2 && call.bytes >= 4 * least_piece_bytes;
   }
 
   SlicedFold(Channel& channel, const Collective& call)
-      : Folding(channel, call,
+      : Folding(channel, call, call.bytes,
                 std::clamp(divide_up<std::size_t>(call.bytes, channel.ranks()), least_piece_bytes,
                            Board::chunk_bytes)),
         next_own_(channel.rank()) {}
@@ -122,7 +196,8 @@ class SlicedFold : public Folding {
   int folder_of(std::size_t piece) const { return static_cast<int>(piece % ranks()); }
 
   bool offer() {
-    if (offered_ == count() || (folder_of(offered_) != rank() && !try_offer(offered_))) {
+    if (offered_ == count() ||
+        (folder_of(offered_) != rank() && !try_offer(offered_, part(call().input, offered_)))) {
       return false;
     }
     ++offered_;
@@ -133,7 +208,7 @@ class SlicedFold : public Folding {
     if (next_own_ >= count()) return false;
     std::byte* const space = reserve(next_own_);
     if (space == nullptr || !has_operands(next_own_)) return false;
-    fold(next_own_, {space, bytes_of(next_own_)});
+    fold(next_own_, part(call().input, next_own_), {space, bytes_of(next_own_)});
     publish(next_own_);
     next_own_ += ranks();
     return true;

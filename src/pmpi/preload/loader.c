@@ -26,20 +26,35 @@ static int note_path(struct dl_phdr_info* library, size_t size, void* state) {
   return 1;
 }
 
-// Python loads its MPI late and privately, where a back end could not see it. This makes it global.
-// Libraries are opened outside dl_iterate_phdr, which holds a lock of the dynamic linker's.
-static void expose_mpi(void) {
-  for (int position = 0; dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL; ++position) {
+// Of the preload.
+static Dl_info own_home(void) {
+  static const char landmark = 0;
+  Dl_info home = {.dli_fname = ""};
+  dladdr(&landmark, &home);
+  return home;
+}
+
+// Looks in every library but the preload, even those that were loaded privately, as Python's are.
+// They are opened outside dl_iterate_phdr, which holds a lock of the dynamic linker's.
+static void* find_anywhere(const char* name, Dl_info* home) {
+  for (int position = 0;; ++position) {
     struct Search search = {.skip = position};
-    if (dl_iterate_phdr(note_path, &search) == 0) return;
+    if (dl_iterate_phdr(note_path, &search) == 0) return NULL;
     void* const library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
     if (library == NULL) continue;
-    Dl_info home;
-    void* const init = dlsym(library, "PMPI_Init");
-    if (init != NULL && dladdr(init, &home) != 0) {
-      dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
-    }
+    void* const found = dlsym(library, name);
     dlclose(library);
+    if (found != NULL && dladdr(found, home) != 0 && home->dli_fbase != own_home().dli_fbase) {
+      return found;
+    }
+  }
+}
+
+// A back end binds to the MPI's symbols, and sees only global ones.
+static void expose_mpi(void) {
+  Dl_info home;
+  if (dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL && find_anywhere("PMPI_Init", &home) != NULL) {
+    dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
   }
 }
 
@@ -74,20 +89,25 @@ static bool speaks_for_job(void) {
 }
 
 static void* open_beside_preload(const char* name) {
-  static const char landmark = 0;
-  Dl_info self;
-  const char* const slash = dladdr(&landmark, &self) != 0 ? strrchr(self.dli_fname, '/') : NULL;
-  if (slash == NULL) return dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  const char* const self = own_home().dli_fname;
+  const char* const slash = strrchr(self, '/');
   char path[PATH_MAX];
-  snprintf(path, sizeof path, "%.*s/%s", (int)(slash - self.dli_fname), self.dli_fname, name);
+  snprintf(path, sizeof path, "%.*s%s", slash != NULL ? (int)(slash + 1 - self) : 0, self, name);
   return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-static void* open_back_end(void) {
-  // The back end reads the settings, and knows the other ways to write this.
-  const char* const disabled = getenv("COPSE_DISABLE");
-  if (disabled != NULL && strcmp(disabled, "1") == 0) return NULL;
+// The back end also honours a config file that says so.
+static bool is_disabled(void) {
+  static const char* const spellings[] = {"1", "yes", "on", "true"};
+  const char* const value = getenv("COPSE_DISABLE");
+  for (size_t i = 0; value != NULL && i < sizeof spellings / sizeof *spellings; ++i) {
+    if (strcasecmp(value, spellings[i]) == 0) return true;
+  }
+  return false;
+}
 
+static void* open_back_end(void) {
+  if (is_disabled()) return NULL;
   char version[max_version_bytes] = "";
   read_version(version);
   const char* const name = back_end_for(version);
@@ -99,15 +119,18 @@ static void* open_back_end(void) {
   return back_end;
 }
 
-void copse_load(const char* const names[], void* targets[], int count) {
+static __typeof__(&copse_interpose) interpose;
+
+void copse_load(void) {
   expose_mpi();
   void* const back_end = open_back_end();
-  __typeof__(&copse_interpose) const interpose = back_end != NULL
-                                                     ? __extension__(__typeof__(&copse_interpose))
-                                                           dlsym(back_end, "copse_interpose")
-                                                     : NULL;
-  for (int i = 0; i < count; ++i) {
-    void* const next = dlsym(RTLD_NEXT, names[i]);
-    targets[i] = interpose != NULL && next != NULL ? interpose(names[i], next) : next;
-  }
+  if (back_end == NULL) return;
+  interpose = __extension__(__typeof__(interpose)) dlsym(back_end, "copse_interpose");
+}
+
+void* copse_find(const char* name) {
+  Dl_info home;
+  void* next = dlsym(RTLD_NEXT, name);
+  if (next == NULL) next = find_anywhere(name, &home);
+  return interpose != NULL && next != NULL ? interpose(name, next) : next;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
-// Finds the MPI that the program has loaded and opens the matching back end. For each of `names`,
-// `targets` gets the back end's function, or else the MPI's, or else null.
-void copse_load(const char* const names[], void* targets[], int count);
+// Finds the MPI that the program has loaded, and opens the matching back end. Call it once.
+void copse_load(void);
+
+// After that: the back end's function for an entry point, or else the MPI's, or else null.
+void* copse_find(const char* name);

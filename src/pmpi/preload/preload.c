@@ -12,29 +12,23 @@
 #define INDEX(name, arity, handler) index_of_##name,
 enum { COPSE_ENTRY_POINTS(INDEX) entry_count };
 
-#define NAME(name, arity, handler) "MPI_" #name,
+#define NAME(name, arity, handler) #name,
 static const char* const names[entry_count] = {COPSE_ENTRY_POINTS(NAME)};
 
 // Each is released once the back end is ready for it, and callers acquire it.
 static _Atomic(void*) targets[entry_count];
 
-static void find_targets(void) {
-  void* found[entry_count];
-  copse_load(names, found, entry_count);
-  for (int i = 0; i < entry_count; ++i) {
-    atomic_store_explicit(&targets[i], found[i], memory_order_release);
-  }
-}
-
-// The first call, and no earlier moment, is when the program must have loaded its MPI.
+// The first call, and no earlier moment, is when the program must have loaded its MPI. Each symbol
+// is looked up at its own first call, because Fortran's library may be loaded later still.
 __attribute__((cold, noinline)) static void* first_target(int index) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, find_targets);
-  void* const found = atomic_load_explicit(&targets[index], memory_order_acquire);
+  static pthread_once_t loading = PTHREAD_ONCE_INIT;
+  pthread_once(&loading, copse_load);
+  void* const found = copse_find(names[index]);
   if (found == NULL) {
     fprintf(stderr, "copse: the program calls %s, but no library of its has that\n", names[index]);
     abort();
   }
+  atomic_store_explicit(&targets[index], found, memory_order_release);
   return found;
 }
 
@@ -51,11 +45,12 @@ static inline void* target(int index) {
 #define WORDS_6(each) WORDS_5(each), each(f)
 #define WORDS_7(each) WORDS_6(each), each(g)
 #define WORDS_8(each) WORDS_7(each), each(h)
+#define WORDS_9(each) WORDS_8(each), each(i)
 #define DECLARE(word) uintptr_t word
 #define PASS(word) word
 
-#define FORWARD(name, arity, handler)                                                             \
-  __attribute__((visibility("default"))) int MPI_##name(WORDS_##arity(DECLARE)) {                 \
-    return (__extension__(__typeof__(&MPI_##name)) target(index_of_##name))(WORDS_##arity(PASS)); \
+#define FORWARD(name, arity, handler)                                                       \
+  __attribute__((visibility("default"))) int name(WORDS_##arity(DECLARE)) {                 \
+    return (__extension__(__typeof__(&name)) target(index_of_##name))(WORDS_##arity(PASS)); \
   }
 COPSE_ENTRY_POINTS(FORWARD)

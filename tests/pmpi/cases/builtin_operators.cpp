@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "base/arithmetic.hpp"
+#include "copse/arithmetic.hpp"
 #include "pmpi/cases/handles.hpp"
 
 namespace copse::test {

@@ -5,6 +5,8 @@
 #include "pmpi/cases/handles.hpp"
 #include "support/checks.hpp"
 
+extern "C" void mpi_barrier_f08_(const MPI_Fint* comm, MPI_Fint* optional_code);
+
 namespace copse::test {
 namespace {
 
@@ -79,6 +81,44 @@ TEST_CASE("communicators by the thousand") {
   for (int i = 0; i < 2000; ++i) use(live.emplace_back(MPI_Comm_dup, MPI_COMM_WORLD));
   CHECK(status_kib("VmRSS") - warm_kib < 2000 * 64);
   CHECK(open_descriptors() == descriptors);
+}
+
+TEST_CASE("a delete callback that uses its communicator") {
+  static int calls = 0;
+  const auto on_free = [](MPI_Comm comm, int key, void*, void*) {
+    use(comm);
+    void* value = nullptr;
+    int is_set = 0;
+    MPI_Comm_get_attr(comm, key, static_cast<void*>(&value), &is_set);
+    calls += is_set;
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &key, nullptr);
+  for (int i = 0; i < 50; ++i) {
+    const Comm comm(MPI_Comm_split, MPI_COMM_WORLD, 0, 0);
+    MPI_Comm_set_attr(comm, key, nullptr);
+    if (i % 3 == 1) use(Comm(MPI_Comm_dup, comm));
+    if (i % 2 == 1) use(comm);
+  }
+  CHECK(calls == 50);
+}
+
+TEST_CASE("a barrier through mpi_f08 on one rank") {
+  const MPI_Fint world = MPI_Comm_c2f(MPI_COMM_WORLD);
+  MPI_Fint code = -1;
+  rank_in() == 0 ? mpi_barrier_f08_(&world, &code) : void(code = MPI_Barrier(MPI_COMM_WORLD));
+  CHECK(code == MPI_SUCCESS);
+  rank_in() == 1 ? mpi_barrier_f08_(&world, nullptr) : void(MPI_Barrier(MPI_COMM_WORLD));
+}
+
+TEST_CASE("all communicators are in use at the end") {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  int count = 0;
+  for (MPI_Comm comm = MPI_COMM_NULL; MPI_Comm_dup(MPI_COMM_WORLD, &comm) == MPI_SUCCESS;) ++count;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  CHECK(count > 2000);
+  check_sum(MPI_COMM_WORLD);
 }
 
 TEST_CASE("a collective inside MPI_Finalize") {

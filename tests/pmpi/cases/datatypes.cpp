@@ -65,6 +65,15 @@ void move_blocks(int ints, int root) {
   MPI_Scatter(all.data(), as.count(), as.type(), data.data(), as.count(), as.type(), root,
               MPI_COMM_WORLD);
   CHECK(data == own);
+
+  data = as.blank(size_of());
+  MPI_Alltoall(all.data(), as.count(), as.type(), data.data(), as.count(), as.type(),
+               MPI_COMM_WORLD);
+  Ints repeated;
+  for (int rank = 0; rank < size_of(); ++rank)
+    repeated.insert(repeated.end(), own.begin(), own.end() - 1);
+  repeated.push_back(untouched);
+  CHECK(data == repeated);
 }
 
 // Rank 0 broadcasts `count` of a type from memory whose ints hold their own positions, so the

@@ -3,8 +3,10 @@
 #include <bit>
 #include <cmath>
 #include <random>
+#include <utility>
 #include <vector>
 
+#include "datav/view.hpp"
 #include "pmpi/cases/handles.hpp"
 #include "support/affine.hpp"
 
@@ -63,6 +65,32 @@ void check_rank_order(MPI_Comm comm, MPI_Datatype type, int maps, int maps_per_e
                root, comm);
     CHECK((result == (is_root ? expected : own)));
   }
+
+  const int rank = rank_in(comm);
+  const auto prefix = [&](int ranks) {
+    std::vector<Element> folds(maps);
+    for (int i = 0; i < maps; ++i) map_of(folds[i]) = Affine::fold(ranks, i);
+    return folds;
+  };
+  MPI_Scan(own.data(), result.data(), count, type, op, comm);
+  CHECK((result == prefix(rank + 1)));
+  result = own;
+  MPI_Exscan_c(MPI_IN_PLACE, result.data(), count, type, op, comm);
+  CHECK((result == (rank > 0 ? prefix(rank) : own)));
+
+  // Equal blocks, and then in place with the rest added to the last one.
+  const int share = count / size_of(comm);
+  const auto starts_with_own = [&](int elements) {
+    return std::equal(result.begin(), result.begin() + elements * maps_per_element,
+                      expected.begin() + rank * share * maps_per_element);
+  };
+  MPI_Reduce_scatter_block(own.data(), result.data(), share, type, op, comm);
+  CHECK(starts_with_own(share));
+  std::vector<int> shares(size_of(comm), share);
+  shares.back() += count % size_of(comm);
+  result = own;
+  MPI_Reduce_scatter(MPI_IN_PLACE, result.data(), shares.data(), type, op, comm);
+  CHECK(starts_with_own(shares[rank]));
 }
 
 // Repeats an allreduce with ranks arriving in all orders.
@@ -102,6 +130,31 @@ TEST_CASE("an operator that is not commutative") {
     }
     check_rank_order<Affine>(comm, huge, 20'000, 10'000);
   }
+}
+
+TEST_CASE("an operator that spoils its first operand") {
+  const auto add = [](void* in, void* in_out, int*, MPI_Datatype*) {
+    *static_cast<int*>(in_out) += std::exchange(*static_cast<int*>(in), -100);
+  };
+  int own = 1;
+  int sum = 0;
+  MPI_Allreduce(&own, &sum, 1, MPI_INT, Operator(add, true), MPI_COMM_WORLD);
+  CHECK(sum == size_of());
+  CHECK(own == 1);
+}
+
+TEST_CASE("an operator at an absolute address") {
+  static MPI_Aint address = 0;
+  const auto add = [](void* in, void* in_out, int*, MPI_Datatype*) {
+    *reinterpret_cast<int*>(datav::displace(in_out, address)) +=
+        *reinterpret_cast<int*>(datav::displace(in, address));
+  };
+  int value = 1;
+  MPI_Get_address(&value, &address);
+  const Type type(MPI_Type_create_resized,
+                  Type(MPI_Type_create_hindexed_block, 1, 1, &address, MPI_INT), 0, 4);
+  MPI_Allreduce(MPI_IN_PLACE, MPI_BOTTOM, 1, type, Operator(add, true), MPI_COMM_WORLD);
+  CHECK(value == size_of());
 }
 
 TEST_CASE("an in-place reduce to rank 1") {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace copse::trees {
+namespace copse {
 
 // Ranks in a circle, seen from one of them.
 struct Ring {
@@ -24,4 +24,4 @@ struct Ring {
   }
 };
 
-}  // namespace copse::trees
+}  // namespace copse

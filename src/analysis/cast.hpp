@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/pinned.hpp"
+#include "base/scratch.hpp"
+#include "coll/cost_model.hpp"
+
+namespace copse::analysis {
+
+// One imagined call.
+struct Scenario {
+  coll::Plan plan;
+  std::vector<int> node_labels;  // one for each rank
+  int root = 0;
+  std::size_t bytes = 0;
+  std::size_t element_bytes = 1;
+  // Where the operation allows, blocks have 0, 1 or 2 times `bytes`.
+  bool has_uneven_blocks = false;
+  // Of those ranks that may, every so-manieth works in place. 0: none.
+  int in_place_every = 0;
+
+  Op op() const { return plan.algorithm->op; }
+  int ranks() const { return static_cast<int>(node_labels.size()); }
+  std::string describe() const;
+};
+
+// Labels for consecutive ranks on each node.
+std::vector<int> nodes_of_size(int ranks, int size);
+
+// Every rank's call and schedule for a scenario, made just as the executor makes its own.
+class Cast : Pinned {
+ public:
+  explicit Cast(const Scenario& scenario);
+
+  int ranks() const { return static_cast<int>(schedules_.size()); }
+  const Nodes& nodes() const { return nodes_; }
+  const Schedule& schedule(int rank) const { return *schedules_[rank]; }
+  const Call& call(int rank) const { return schedule(rank).call; }
+
+ private:
+  Call call_for(const Scenario& scenario, int rank);
+  const std::size_t* add_starts(int ranks, auto bytes_of);
+
+  Nodes nodes_;
+  std::vector<std::vector<std::size_t>> starts_;
+  Scratch memory_;
+  std::vector<const Schedule*> schedules_;
+};
+
+}  // namespace copse::analysis

@@ -1,0 +1,20 @@
+// Pictures of a schedule, made from its rehearsal.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/cast.hpp"
+
+namespace copse::analysis {
+
+// Beyond this, a picture shows nothing that a person could read.
+constexpr int max_drawn_ranks = 128;
+
+// For a rooted collective: the trees that the first parts of the data follow.
+std::string draw_trees(const Cast& cast);
+
+// A line for each rank, a column for each round, and an arrow for each message.
+std::string draw_rounds_as_svg(const Cast& cast, std::string_view title);
+
+}  // namespace copse::analysis

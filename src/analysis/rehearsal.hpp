@@ -1,0 +1,41 @@
+// Runs all ranks' schedules in one process, with a clock, and with no data.
+//
+// It is the executor at its most cramped: a window of one round, and no buffering. A send meets
+// its receive in the same round, so the ranks can go through the rounds together. A wider window
+// only lets steps start sooner, in an order that must_follow keeps equivalent.
+#pragma once
+
+#include "analysis/cast.hpp"
+
+namespace copse::analysis {
+
+// A step in its place.
+struct Move {
+  int rank;
+  int number;  // unique in its round, and rising through a rank's steps
+  Step step;
+};
+
+// Told of everything, in an order in which it could happen.
+class Observer {
+ public:
+  virtual void on_message(int /*round*/, const Move& /*send*/, const Move& /*receive*/) {}
+  // A local step, or the folding of a message that has arrived.
+  virtual void on_work(const Move&) {}
+  virtual void on_round_end() {}
+
+ protected:
+  ~Observer() = default;
+};
+
+struct Tally {
+  int rounds = 0;         // up to the last with a message
+  std::size_t bytes = 0;  // the most that any node sent, or received
+  double seconds = 0;     // until the last rank was done. Local work takes no time
+};
+
+// Throws a Flaw if messages do not match, if ranks would deadlock, or if a buffer in flight would
+// be written.
+Tally rehearse(const Cast& cast, const coll::CostModel& model, Observer* observer = nullptr);
+
+}  // namespace copse::analysis

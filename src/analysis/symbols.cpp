@@ -1,0 +1,199 @@
+#include "analysis/symbols.hpp"
+
+#include <array>
+
+#include "analysis/flaw.hpp"
+#include "coll/hazards.hpp"
+
+namespace copse::analysis {
+namespace {
+
+using Kind = Step::Kind;
+
+bool has_result(const Call& call) {
+  return call.rank == call.root || (call.op != Op::reduce && family(call.op) != Op::gather);
+}
+
+std::size_t all_blocks_bytes(const Call& call, Buffer buffer) {
+  return call.bytes_of(call.blocks_in(buffer, 0, call.ranks));
+}
+
+// The lengths that copse/call.hpp describes. In place, there is only the longer buffer.
+std::size_t input_bytes(const Call& call) {
+  switch (family(call.op)) {
+    case Op::bcast: return 0;
+    case Op::scatter: return call.rank == call.root ? all_blocks_bytes(call, Buffer::input) : 0;
+    case Op::gather:
+    case Op::allgather: return call.in_place ? 0 : call.bytes_of(call.own_block());
+    case Op::alltoall:
+    case Op::reduce_scatter: return all_blocks_bytes(call, Buffer::input);
+    default: return call.in_place ? 0 : call.bytes;
+  }
+}
+
+std::size_t output_bytes(const Call& call) {
+  if (!has_result(call)) return 0;
+  switch (family(call.op)) {
+    case Op::scatter:
+    case Op::reduce_scatter: return call.in_place ? 0 : call.bytes_of(call.own_block());
+    case Op::gather:
+    case Op::allgather:
+    case Op::alltoall: return all_blocks_bytes(call, Buffer::output);
+    default: return call.op == Op::exscan && call.rank == 0 ? 0 : call.bytes;
+  }
+}
+
+}  // namespace
+
+Symbols::Symbols(const Cast& cast)
+    : cast_(cast), cell_bytes_(cast.call(0).element_bytes), terms_(cast.ranks()) {
+  for (int rank = 0; rank < cast.ranks(); ++rank) memories_.push_back(initial_memory(rank));
+}
+
+Symbols::Memory Symbols::initial_memory(int rank) const {
+  const Call& call = cast_.call(rank);
+  Memory memory{input_bytes(call) / cell_bytes_, Cells(output_bytes(call) / cell_bytes_),
+                Cells(cast_.schedule(rank).scratch_bytes() / cell_bytes_)};
+  const bool starts_in_output =
+      call.op == Op::bcast ? rank == call.root : call.in_place && family(call.op) != Op::scatter;
+  if (!starts_in_output) return memory;
+  const Run own = (traits(call.op).shape == Shape::vector ? call.result() : call.blocks(rank)).run;
+  for (std::uint32_t i = 0; i < own.bytes / cell_bytes_; ++i) {
+    memory.output[own.offset_bytes / cell_bytes_ + i] = {i, Terms::of(rank)};
+  }
+  return memory;
+}
+
+// Calls visit(index in its buffer).
+void Symbols::for_each_cell(int rank, const Region& region, auto visit) const {
+  const Memory& memory = memories_[rank];
+  const std::array sizes{memory.input_cells, memory.output.size(), memory.scratch.size()};
+  const std::array names{"input", "output", "scratch memory"};
+  const auto buffer = static_cast<std::size_t>(region.buffer);
+  cast_.call(rank).for_each_run(region, [&](Run run) {
+    if (run.bytes == 0) return;
+    const std::size_t first = run.offset_bytes / cell_bytes_;
+    const std::size_t count = run.bytes / cell_bytes_;
+    if (first * cell_bytes_ != run.offset_bytes || count * cell_bytes_ != run.bytes) {
+      throw Flaw(Property::buffers, "rank {} cuts its {} inside an element", rank, names[buffer]);
+    }
+    if (first > sizes[buffer] || count > sizes[buffer] - first) {
+      throw Flaw(Property::buffers, "rank {} uses {} bytes at {} of its {}, which has {}", rank,
+                 run.bytes, run.offset_bytes, names[buffer], sizes[buffer] * cell_bytes_);
+    }
+    for (std::size_t i = first; i < first + count; ++i) visit(i);
+  });
+}
+
+void Symbols::read(int rank, const Region& region, Cells& cells) const {
+  const Memory& memory = memories_[rank];
+  const Cells& stored = region.buffer == Buffer::output ? memory.output : memory.scratch;
+  cells.clear();
+  for_each_cell(rank, region, [&](std::size_t i) {
+    const bool is_input = region.buffer == Buffer::input;
+    cells.push_back(is_input ? Cell{static_cast<std::uint32_t>(i), Terms::of(rank)} : stored[i]);
+    if (cells.back().term != Terms::nothing) return;
+    throw Flaw(Property::delivery, "rank {} uses data before it has arrived", rank);
+  });
+}
+
+void Symbols::write(int rank, const Region& region, const Cells& cells, bool is_message) {
+  const std::size_t bytes = cast_.call(rank).bytes_of(region);
+  if (bytes != cells.size() * cell_bytes_) {
+    throw Flaw(Property::buffers, "rank {} puts {} bytes into {}", rank, cells.size() * cell_bytes_,
+               bytes);
+  }
+  if (bytes > 0 && region.buffer == Buffer::input) {
+    throw Flaw(Property::buffers, "rank {} writes its input", rank);
+  }
+  const bool is_output = region.buffer == Buffer::output;
+  Cells& stored = is_output ? memories_[rank].output : memories_[rank].scratch;
+  for_each_cell(rank, region, [&, next = cells.begin()](std::size_t i) mutable {
+    if (is_message && is_output && stored[i] == *next) {
+      throw Flaw(Property::delivery, "rank {} receives data that it already has", rank);
+    }
+    stored[i] = *next++;
+  });
+}
+
+void Symbols::on_message(int, const Move& send, const Move& receive) {
+  if (receive.step.reduces_message()) {
+    landed_.resize(std::max<std::size_t>(landed_.size(), receive.number + 1));
+    return read(send.rank, send.step.from, landed_[receive.number]);
+  }
+  read(send.rank, send.step.from, left_);
+  write(receive.rank, receive.step.into, left_, true);
+}
+
+void Symbols::on_work(const Move& move) {
+  const auto& [rank, number, step] = move;
+  // Copies and kernels allow an operand to be the result, but not to be shifted against it.
+  if (step.from != step.into && coll::overlap(cast_.call(rank), step.from, step.into)) {
+    throw Flaw(Property::buffers, "rank {} writes a region that partly overlaps its operand", rank);
+  }
+  read(rank, step.from, left_);
+  if (step.kind == Kind::copy) return write(rank, step.into, left_, false);
+  step.is_local() ? read(rank, step.into, right_) : right_.swap(landed_[number]);
+  if (step.kind == Kind::reduce_left || step.kind == Kind::append) left_.swap(right_);
+  if (left_.size() != right_.size() || !traits(cast_.call(rank).op).reduces) {
+    throw Flaw(Property::buffers, "rank {} folds operands that do not belong together", rank);
+  }
+  for (std::size_t i = 0; i < left_.size(); ++i) {
+    if (left_[i].position != right_[i].position) {
+      throw Flaw(Property::delivery, "rank {} folds element {} with element {}", rank,
+                 left_[i].position, right_[i].position);
+    }
+    left_[i].term = terms_.fold(left_[i].term, right_[i].term);
+  }
+  write(rank, step.into, left_, false);
+}
+
+void Symbols::check_results(Order order) const {
+  for (int rank = 0; rank < cast_.ranks(); ++rank) {
+    if (memories_[rank].output.empty()) continue;
+    traits(cast_.call(rank).op).reduces ? check_reduced(rank, order) : check_moved(rank);
+  }
+}
+
+void Symbols::check_moved(int rank) const {
+  const Call& call = cast_.call(rank);
+  const bool is_from_root = call.op == Op::bcast || family(call.op) == Op::scatter;
+  const bool is_addressed = family(call.op) == Op::scatter || family(call.op) == Op::alltoall;
+  for (int source = 0; source < call.ranks; ++source) {
+    if (is_from_root && source != call.root) continue;
+    const Region place =
+        is_from_root ? Region{.run = {0, output_bytes(call)}} : call.output_blocks(source);
+    const std::size_t first =
+        is_addressed ? cast_.call(source).blocks_in(Buffer::input, rank, 1).run.offset_bytes : 0;
+    auto position = static_cast<std::uint32_t>(first / cell_bytes_);
+    for_each_cell(rank, place, [&](std::size_t i) {
+      if (memories_[rank].output[i] == Cell{position++, Terms::of(source)}) return;
+      throw Flaw(Property::delivery, "rank {} ends without rank {}'s data at byte {} of its output",
+                 rank, source, i * cell_bytes_);
+    });
+  }
+}
+
+void Symbols::check_reduced(int rank, Order order) const {
+  const Call& call = cast_.call(rank);
+  const Cells& output = memories_[rank].output;
+  const int count = is_scan(call.op) ? scanned_ranks(call.op, rank) : call.ranks;
+  const std::size_t first =
+      family(call.op) == Op::reduce_scatter ? call.input_blocks(rank).run.offset_bytes : 0;
+  for (std::size_t i = 0; i < output.size(); ++i) {
+    if (output[i].term == Terms::nothing || output[i].position != first / cell_bytes_ + i) {
+      throw Flaw(Property::delivery, "rank {} ends without element {} of its result", rank, i);
+    }
+    if (call.op == Op::allreduce && rank > 0 &&
+        terms_.are_alike(output[i].term, memories_[0].output[i].term)) {
+      continue;
+    }
+    if (i == 0 || output[i].term != output[i - 1].term)
+      terms_.check(output[i].term, count, order, call);
+    if (call.op == Op::allreduce && rank > 0) {
+      throw Flaw(Property::order, "ranks 0 and {} fold element {} differently", rank, i);
+    }
+  }
+}
+
+}  // namespace copse::analysis

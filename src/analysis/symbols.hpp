@@ -1,0 +1,54 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/rehearsal.hpp"
+#include "analysis/terms.hpp"
+
+namespace copse::analysis {
+
+// All ranks' buffers, in which each element says what it was made from. It throws a Flaw as soon
+// as a step misuses one.
+class Symbols final : public Observer {
+ public:
+  explicit Symbols(const Cast& cast);
+
+  void on_message(int round, const Move& send, const Move& receive) override;
+  void on_work(const Move& move) override;
+
+  // Holds every output to what the operation means.
+  void check_results(Order order) const;
+
+ private:
+  struct Cell {
+    std::uint32_t position = 0;  // in the input of each rank that the term names
+    Terms::Term term = Terms::nothing;
+
+    bool operator==(const Cell&) const = default;
+  };
+  using Cells = std::vector<Cell>;
+
+  // The input never changes, and so is not stored.
+  struct Memory {
+    std::size_t input_cells = 0;
+    Cells output;
+    Cells scratch;
+  };
+
+  Memory initial_memory(int rank) const;
+  void for_each_cell(int rank, const Region& region, auto visit) const;
+  void read(int rank, const Region& region, Cells& cells) const;
+  void write(int rank, const Region& region, const Cells& cells, bool is_message);
+  void check_moved(int rank) const;
+  void check_reduced(int rank, Order order) const;
+
+  const Cast& cast_;
+  std::size_t cell_bytes_;
+  Terms terms_;
+  std::vector<Memory> memories_;
+  std::vector<Cells> landed_;  // messages that wait to be folded, by their moves' numbers
+  Cells left_;
+  Cells right_;
+};
+
+}  // namespace copse::analysis

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstring>
+
+#include "coll/shm/beats.hpp"
+#include "copse/ring.hpp"
+
+namespace copse::coll::shm {
+
+// Alltoall in all its forms, and scatterv and gatherv, in which only pairs with the root have
+// blocks. Lane d carries every rank's block for the rank d+1 ahead. Where no length is known to
+// all, a first beat finds the longest block, and with it the number of beats.
+class Exchange : public Beats {
+ public:
+  Exchange(Channel& channel, const Collective& call)
+      : Exchange(channel, call, traits(call.op).shape == Shape::unknown) {}
+
+  Progress advance() {
+    if (!has_turn() || (is_measuring_ && !measure())) return Progress::none;
+    return keep_going(
+        [&] {
+          const bool offered = offer();
+          return collect() || offered;
+        },
+        [&] { return collected_ == count(); });
+  }
+
+ private:
+  Exchange(Channel& channel, const Collective& call, bool is_measuring)
+      : Beats(channel, call, is_measuring ? sizeof longest_bytes_ : call.bytes,
+              usual_piece_bytes(call.bytes), is_measuring ? 1 : channel.ranks() - 1),
+        is_measuring_(is_measuring),
+        longest_bytes_(call.longest_block_bytes(channel.ranks())) {}
+
+  bool measure() {
+    if (measured_ == 0) {
+      std::byte* const space = reserve(0);
+      if (space == nullptr) return false;
+      std::memcpy(space, &longest_bytes_, sizeof longest_bytes_);
+      publish(0);
+      measured_ = 1;
+    }
+    for (; measured_ < ranks(); ++measured_) {
+      const std::byte* const theirs = peek(Ring{ranks(), rank()}.ahead(measured_), 0);
+      if (theirs == nullptr) return false;
+      std::size_t bytes = 0;
+      std::memcpy(&bytes, theirs, sizeof bytes);
+      longest_bytes_ = std::max(longest_bytes_, bytes);
+    }
+    finish(1);
+    follow_with(longest_bytes_, usual_piece_bytes(longest_bytes_), ranks() - 1);
+    is_measuring_ = false;
+    return true;
+  }
+
+  bool has_block(int from, int to) const {
+    return !traits(call().op).rooted || (call().op == Op::scatterv ? from : to) == call().root;
+  }
+  datav::View block_for(int to) const {
+    return call().op == Op::gatherv ? call().input : call().input_block(to);
+  }
+  datav::View block_from(int from) const {
+    return call().op == Op::scatterv ? call().output : call().output_block(from);
+  }
+
+  std::size_t piece_of(std::size_t beat) const { return beat / (ranks() - 1); }
+  int distance_of(std::size_t beat) const { return static_cast<int>(beat % (ranks() - 1)) + 1; }
+
+  // Even an empty block has a first piece, so that a reader who expects more finds out.
+  bool has_piece(const datav::View& block, std::size_t piece) const {
+    return piece == 0 || offset_of(piece) < block.bytes();
+  }
+
+  bool offer() {
+    if (offered_ == count()) return false;
+    const std::size_t piece = piece_of(offered_);
+    const int target = Ring{ranks(), rank()}.ahead(distance_of(offered_));
+    if (has_block(rank(), target) && has_piece(block_for(target), piece)) {
+      std::byte* const space = reserve(offered_);
+      if (space == nullptr) return false;
+      part(block_for(target), piece).pack(space);
+      publish(offered_, block_for(target).bytes());
+    }
+    if (distance_of(offered_) == 1 && has_block(rank(), rank()) && !call().in_place) {
+      copy(part(block_for(rank()), piece), part(block_from(rank()), piece));
+    }
+    ++offered_;
+    return true;
+  }
+
+  bool collect() {
+    if (collected_ == offered_) return false;
+    const std::size_t piece = piece_of(collected_);
+    const int source = Ring{ranks(), rank()}.behind(distance_of(collected_));
+    if (has_block(source, rank()) && has_piece(block_from(source), piece)) {
+      const std::byte* const data = peek(source, collected_, block_from(source).bytes());
+      if (data == nullptr) return false;
+      part(block_from(source), piece).unpack(data);
+    }
+    finish(++collected_);
+    return true;
+  }
+
+  bool is_measuring_;
+  std::size_t longest_bytes_;
+  int measured_ = 0;  // ranks, from this one on
+  std::size_t offered_ = 0;
+  std::size_t collected_ = 0;
+};
+
+}  // namespace copse::coll::shm

@@ -1,0 +1,237 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <numeric>
+
+#include "analysis/drawing.hpp"
+#include "analysis/rehearsal.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "coll/selector.hpp"
+#include "p2p/network.hpp"
+#include "tools/commands.hpp"
+
+namespace copse::tools {
+namespace {
+
+using coll::Plan;
+
+// Ranks times rounds: some seconds of simulation.
+constexpr std::int64_t max_simulated_steps = 16'000'000;
+// Trees that still fit a screen.
+constexpr int max_unasked_tree_ranks = 24;
+
+// The provider whose figures a job on such machines as this one would take.
+std::string likely_provider(const Settings& settings) {
+  if (!settings.ofi_provider.empty()) return settings.ofi_provider;
+  try {
+    const p2p::NetworkSurvey survey = p2p::survey_network(settings);
+    return survey.providers.empty() ? "tcp" : survey.providers.front().name;
+  } catch (const Error&) {
+    return "tcp";
+  }
+}
+
+template <class Parse>
+auto parse_option(std::string_view option, const std::string& text, Parse parse) {
+  try {
+    return parse(text);
+  } catch (const Error& cause) {
+    fail(Fault::setting, "{}: {}", option, cause.what());
+  }
+}
+
+class Explanation {
+ public:
+  Explanation(const ExplainOptions& options, const Settings& settings)
+      : options_(options),
+        settings_(settings),
+        selector_(settings),
+        labels_(labels()),
+        nodes_(labels_) {
+    const bool is_stated = settings.latency_seconds && settings.bytes_per_second;
+    model_ = coll::CostModel::of(settings, is_stated ? "" : likely_provider(settings));
+    selector_.set_model(model_);
+    if (!options.latency.empty()) {
+      model_.network.latency_seconds = parse_option("--latency", options.latency, parse_seconds);
+    }
+    if (!options.bandwidth.empty()) {
+      model_.network.bytes_per_second = parse_option("--bandwidth", options.bandwidth, parse_rate);
+    }
+    read_call();
+  }
+
+  void print() const {
+    const coll::Choice choice = selector_.choose(situation_);
+    const Plan drawn = options_.algorithm.empty() ? choice.plan : named_plan();
+    check_can_draw(drawn);
+    fmt::print("{}\n\n", describe_call());
+    print_choice(choice);
+    print_ranking(choice.plan, drawn);
+    draw(drawn);
+  }
+
+ private:
+  struct Row {
+    Plan plan;
+    analysis::Tally tally;
+    std::string note;
+  };
+
+  std::vector<int> labels() const {
+    const int size =
+        options_.ranks_per_node > 0 ? options_.ranks_per_node : settings_.ranks_per_node;
+    return analysis::nodes_of_size(options_.ranks, std::max(size, 1));
+  }
+
+  void read_call() {
+    const OpTraits& op = traits(parse_op(options_.op));
+    if (options_.root >= options_.ranks)
+      fail(Fault::setting, "--root: there is no rank {}", options_.root);
+    bytes_ = op.op == Op::barrier ? 0 : parse_option("--bytes", options_.bytes, parse_bytes);
+    if (op.op != Op::barrier && (bytes_ == 0 || bytes_ > mib * mib)) {
+      fail(Fault::setting, "--bytes: give from 1 byte to 1T. An empty call sends nothing");
+    }
+    situation_ = {
+        .op = op.op,
+        .ranks = options_.ranks,
+        .root = op.rooted ? options_.root : 0,
+        .bytes = op.shape == Shape::unknown ? 0 : bytes_,
+        .element_bytes = op.reduces ? std::gcd<std::size_t>(bytes_, sizeof(double)) : 1,
+        .commutative = !(op.reduces && options_.ordered),
+        .exact = !op.reduces,
+        .slots = nodes_.count() == 1 ? coll::Slots::available : coll::Slots::several_nodes,
+        .nodes = &nodes_};
+  }
+
+  std::string describe_call() const {
+    const std::string size = bytes_ == 0 ? "" : " of " + rounded_bytes(static_cast<double>(bytes_));
+    return fmt::format("{}{} on {} ranks, {} to a node", name(situation_.op), size,
+                       situation_.ranks, nodes_.largest());
+  }
+
+  static std::string describe(const Plan& plan) {
+    return coll::format_rules(std::array{coll::Rule{plan.algorithm, plan.parameters}});
+  }
+
+  void print_choice(const coll::Choice& choice) const {
+    fmt::print("The settings pick {}, by {} rule `{}`.\n", describe(choice.plan),
+               choice.by_user ? "your" : "the default", coll::format_rules({choice.rule, 1}));
+    if (choice.declined != nullptr)
+      fmt::print("Not {}: {}.\n", choice.declined->name, choice.reason);
+    if (choice.rule->algorithm->kind == Algorithm::Kind::automatic) {
+      const coll::Link link = selector_.model().network;
+      fmt::print("That takes the lowest cost for COPSE_LATENCY={} and COPSE_BANDWIDTH={}.\n",
+                 format_seconds(link.latency_seconds), format_rate(link.bytes_per_second));
+    }
+  }
+
+  Plan named_plan() const {
+    const auto rules =
+        parse_option("--algorithm", options_.algorithm, [&](const std::string& text) {
+          return parse_rules(selector_.catalogue(), situation_.op, text);
+        });
+    if (rules.size() != 1) fail(Fault::setting, "--algorithm: name one");
+    return settle(*rules.front().algorithm, rules.front().parameters);
+  }
+
+  Call call_with(const Parameters& parameters) const {
+    Call call = situation_.call();
+    call.bytes = bytes_;
+    call.parameters = parameters;
+    return call;
+  }
+  Plan settle(const Algorithm& algorithm, const Parameters& parameters) const {
+    return model_.settle(algorithm, parameters, call_with(parameters));
+  }
+
+  analysis::Scenario scenario(const Plan& plan) const {
+    return {plan, labels_, situation_.root, bytes_, situation_.element_bytes};
+  }
+
+  bool can_simulate(const Plan& plan) const {
+    const std::int64_t rounds = plan.algorithm->cost(call_with(plan.parameters)).rounds;
+    return rounds * situation_.ranks <= max_simulated_steps;
+  }
+
+  Row row_for(const Plan& plan) const {
+    const char* const obstacle = selector_.obstacle(*plan.algorithm, situation_);
+    const std::string note = obstacle != nullptr ? fmt::format("ruled out: {}", obstacle) : "";
+    if (can_simulate(plan)) return {plan, rehearse(analysis::Cast(scenario(plan)), model_), note};
+    const Call call = call_with(plan.parameters);
+    const Cost cost = plan.algorithm->cost(call);
+    return {plan,
+            {cost.rounds, cost.bytes, model_.seconds(*plan.algorithm, call)},
+            note.empty() ? "by formula: too many rounds to simulate" : note + " (by formula)"};
+  }
+
+  void print_ranking(const Plan& picked, const Plan& drawn) const {
+    std::vector<Row> rows;
+    for (const Algorithm& algorithm : selector_.catalogue().of(situation_.op)) {
+      const bool is_named = &algorithm == picked.algorithm || &algorithm == drawn.algorithm;
+      const bool is_moot =
+          algorithm.is_hierarchical && !algorithm.is_plugin && nodes_.largest() == 1;
+      if (algorithm.build == nullptr || (is_moot && !is_named)) continue;
+      const Plan& named = &algorithm == drawn.algorithm ? drawn : picked;
+      rows.push_back(row_for(is_named ? named : settle(algorithm, algorithm.defaults)));
+    }
+    std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.tally.seconds; });
+    const coll::Link link = nodes_.count() == 1 ? model_.node : model_.network;
+    fmt::print("\nSimulated, not measured, for a latency of {} and a bandwidth of {}:\n",
+               format_seconds(link.latency_seconds), format_rate(link.bytes_per_second));
+    fmt::print("  {:<34}{:>10}{:>9}{:>14}\n", "schedule", "time", "rounds", "busiest link");
+    for (const auto& [plan, tally, note] : rows) {
+      const bool is_picked =
+          plan.algorithm == picked.algorithm && plan.parameters == picked.parameters;
+      fmt::print("{} {:<34}{:>10}{:>9}{:>14}{}{}\n", is_picked ? '*' : ' ', describe(plan),
+                 format_seconds(tally.seconds), tally.rounds,
+                 rounded_bytes(static_cast<double>(tally.bytes)), note.empty() ? "" : "  ", note);
+    }
+  }
+
+  void check_can_draw(const Plan& plan) const {
+    if (options_.svg_path.empty() && !options_.tree) return;
+    if (plan.algorithm->build == nullptr) {
+      fail(Fault::setting, "{} is not a schedule. Name one to draw with --algorithm",
+           plan.algorithm->name);
+    }
+    if (options_.tree && !traits(situation_.op).rooted) {
+      fail(Fault::setting, "--tree: {} has no root. --svg draws its rounds", name(situation_.op));
+    }
+    if (situation_.ranks > analysis::max_drawn_ranks || !can_simulate(plan)) {
+      fail(Fault::setting, "too much to draw. Take fewer bytes, or at most {} ranks",
+           analysis::max_drawn_ranks);
+    }
+  }
+
+  void draw(const Plan& plan) const {
+    if (plan.algorithm->build == nullptr || !can_simulate(plan)) return;
+    if (options_.tree ||
+        (traits(situation_.op).rooted && situation_.ranks <= max_unasked_tree_ranks)) {
+      fmt::print("\n{}:\n{}", describe(plan), draw_trees(analysis::Cast(scenario(plan))));
+    }
+    if (options_.svg_path.empty()) return;
+    std::ofstream file(options_.svg_path);
+    file << draw_rounds_as_svg(analysis::Cast(scenario(plan)),
+                               describe(plan) + ": " + describe_call());
+    file.close();
+    if (!file) fail_with_errno("cannot write " + options_.svg_path);
+  }
+
+  const ExplainOptions& options_;
+  const Settings& settings_;
+  coll::Selector selector_;
+  std::vector<int> labels_;
+  Nodes nodes_;
+  coll::CostModel model_{};  // for the simulation. The selector keeps that of the settings
+  coll::Situation situation_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+void explain(const ExplainOptions& options) { Explanation(options, load_settings()).print(); }
+
+}  // namespace copse::tools

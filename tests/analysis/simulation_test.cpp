@@ -1,0 +1,60 @@
+#include "analysis/rehearsal.hpp"
+#include "coll/selector.hpp"
+#include "support/checks.hpp"
+
+namespace copse::test {
+namespace {
+
+using namespace analysis;
+
+double simulate(const coll::Plan& plan, const std::vector<int>& labels, std::size_t bytes,
+                const coll::CostModel& model) {
+  return rehearse(Cast({.plan = plan, .node_labels = labels, .bytes = bytes, .element_bytes = 8}),
+                  model)
+      .seconds;
+}
+
+}  // namespace
+
+TEST_CASE("simulated times are the textbook's") {
+  const coll::Catalogue catalogue;
+  const auto time_of = [&](Op op, const char* name, int ranks, std::size_t segment_bytes) {
+    const Algorithm& algorithm = catalogue.find(op, name);
+    const Parameters parameters{algorithm.defaults.radix, segment_bytes, 1};
+    return simulate({&algorithm, parameters}, nodes_of_size(ranks, 1), 5600, {{3, 1}});
+  };
+  CHECK(time_of(Op::bcast, "binomial", 8, mib) == 3 * (3 + 5600));
+  CHECK(time_of(Op::bcast, "pipeline", 7, 560) == (10 + 5) * (3 + 560));
+  CHECK(time_of(Op::bcast, "circulant", 7, 560) == (10 + 2) * (3 + 560));
+  CHECK(time_of(Op::allreduce, "ring", 7, mib) == 12 * (3 + 800));
+  CHECK(time_of(Op::gather, "linear", 7, 0) == 6 * (3 + 5600));
+}
+
+TEST_CASE("what `auto` picks by formula is close to the best in simulation") {
+  const coll::Selector selector(Settings::load({}));
+  for (const OpTraits& op : all_ops) {
+    for (const auto [ranks, per_node] : {std::array{2, 1}, {7, 1}, {32, 1}, {8, 2}, {48, 8}}) {
+      for (const std::size_t bytes : {std::size_t{8}, 8 * kib, 4 * mib}) {
+        const std::vector<int> labels = nodes_of_size(ranks, per_node);
+        const Nodes nodes(labels);
+        const coll::Situation situation{.op = op.op,
+                                        .ranks = ranks,
+                                        .bytes = bytes,
+                                        .element_bytes = 8,
+                                        .slots = coll::Slots::several_nodes,
+                                        .nodes = &nodes};
+        const coll::Plan picked = selector.choose(situation).plan;
+        const double seconds = simulate(picked, labels, bytes, selector.model());
+        for (const Algorithm& rival : selector.catalogue().of(op.op)) {
+          if (rival.build == nullptr) continue;
+          INFO(op.name, " of ", bytes, " bytes on ", ranks, " ranks, ", per_node,
+               " a node: ", picked.algorithm->name, " against ", rival.name);
+          const coll::Plan plan = selector.model().settle(rival, rival.defaults, situation.call());
+          CHECK(seconds <= 1.5 * simulate(plan, labels, bytes, selector.model()));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace copse::test

@@ -1,0 +1,71 @@
+#include <sched.h>
+
+#include "base/posix.hpp"
+#include "base/text.hpp"
+#include "support/checks.hpp"
+#include "support/ranks.hpp"
+
+namespace copse::test {
+namespace {
+
+// A long vector that takes little memory: the same pages, mapped again and again.
+class Mirrors {
+ public:
+  static constexpr std::size_t bytes = 256 * mib;
+
+  Mirrors() {
+    const Descriptor file(memfd_create("mirror", 0));
+    REQUIRE(ftruncate(file.number(), mib) == 0);
+    for (std::size_t at = 0; at < bytes; at += mib) {
+      REQUIRE(mmap(whole_.data() + at, mib, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                   file.number(), 0) != MAP_FAILED);
+    }
+  }
+
+  datav::View view() const { return {whole_.data(), bytes}; }
+
+ private:
+  Mapping whole_{bytes};
+};
+
+// The most private memory that this process has had, which is all that scratch can be.
+class Peak {
+ public:
+  void look() { kib_ = std::max(kib_, status_kib("RssAnon")); }
+  long growth_kib() const { return kib_ - first_kib_; }
+
+ private:
+  long first_kib_ = status_kib("RssAnon");
+  long kib_ = first_kib_;
+};
+
+}  // namespace
+
+// bench/wire measures 1 GiB. A quarter of that is already eight times the limit.
+TEST_CASE("no algorithm takes 32 MiB of scratch memory for a long vector") {
+  const auto sum = builtin_reduction(datav::Operator::sum, datav::Scalar::uint64);
+  on_engines(5, mixed, [&](coll::Engine& engine, coll::Communicator& world) {
+    const Mirrors input;
+    const Mirrors output;
+    Peak peak;
+    std::uint64_t context = 0;
+    for (const Op op : {Op::bcast, Op::reduce, Op::allreduce}) {
+      for (const Algorithm& algorithm : engine.selector().catalogue().of(op)) {
+        if (algorithm.build == nullptr) continue;
+        const coll::Selector selector(
+            Settings::load({{"COPSE_" + upper_case(name(op)), std::string(algorithm.name)}}));
+        coll::Communicator communicator(engine, world.members(), ++context, &selector);
+        const auto request =
+            communicator.start({op, false, 0, Mirrors::bytes, input.view(), output.view(), &sum});
+        for (int turn = 0; !request->test(); ++turn) {
+          if (turn % 16 == 0) peak.look();
+          sched_yield();
+        }
+        INFO(name(op), " by ", algorithm.name);
+        CHECK(peak.growth_kib() < 32 * 1024);
+      }
+    }
+  });
+}
+
+}  // namespace copse::test

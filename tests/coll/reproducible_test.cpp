@@ -1,0 +1,79 @@
+#include <bit>
+
+#include "support/checks.hpp"
+#include "support/ranks.hpp"
+
+namespace copse::test {
+namespace {
+
+using coll::Communicator;
+using coll::Engine;
+
+// Of such different sizes that any other order of addition rounds differently somewhere.
+double term(int rank, std::size_t i) {
+  return 1.0 / static_cast<double>(mix(rank, i % 1000) % 100'000 + 1);
+}
+
+double canonical_sum(int first, int count, bool for_scan, std::size_t i) {
+  if (count == 1) return term(first, i);
+  const int right = for_scan ? static_cast<int>(std::bit_floor(count - 1U)) : count / 2;
+  return canonical_sum(first, count - right, for_scan, i) +
+         canonical_sum(first + count - right, right, for_scan, i);
+}
+
+// Whether this rank's result has exactly the bits of the canonical order.
+bool is_canonical(Communicator& communicator, Op op, std::size_t count) {
+  static const auto sum = builtin_reduction(datav::Operator::sum, datav::Scalar::float64);
+  const int rank = communicator.rank();
+  const bool scatters = op == Op::reduce_scatter_block;
+  std::vector<double> own(scatters ? count * communicator.size() : count);
+  for (std::size_t i = 0; i < own.size(); ++i) own[i] = term(rank, i);
+  std::vector<double> result(count);
+  const int root = op == Op::reduce ? 1 : 0;
+  communicator.run(
+      {op, false, root, 8 * count, {own.data(), 8 * own.size()}, {result.data(), 8 * count}, &sum});
+
+  const int ranks = is_scan(op) ? scanned_ranks(op, rank) : communicator.size();
+  if (ranks == 0 || (op == Op::reduce && rank != root)) return true;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (result[i] != canonical_sum(0, ranks, is_scan(op), (scatters ? rank * count : 0) + i))
+      return false;
+  }
+  return true;
+}
+
+constexpr std::array reductions{Op::reduce, Op::allreduce, Op::reduce_scatter_block, Op::scan,
+                                Op::exscan};
+
+}  // namespace
+
+TEST_CASE("COPSE_REPRODUCIBLE gives the same bits for every length, transport and placement") {
+  for (Environment environment : {shared_memory, network, mixed, {{"COPSE_RANKS_PER_NODE", "2"}}}) {
+    environment["COPSE_REPRODUCIBLE"] = "1";
+    for (const int ranks : {3, 7, 8}) {
+      on_engines(ranks, environment, [](Engine&, Communicator& world) {
+        for (const Op op : reductions) {
+          INFO(name(op));
+          for (const std::size_t count : {1, 1000, 150'001}) CHECK(is_canonical(world, op, count));
+        }
+      });
+    }
+  }
+}
+
+TEST_CASE("without it, a long sum across nodes does round differently") {
+  on_engines(7, network, [](Engine&, Communicator& world) {
+    CHECK_FALSE(is_canonical(world, Op::allreduce, 150'001));
+  });
+}
+
+TEST_CASE("on one node the bits are the same before and after slots are agreed") {
+  on_engines(7, shared_memory, [](Engine& engine, Communicator& world) {
+    Communicator fresh(engine, world.members(), 1);
+    for (int round = 0; round < 3; ++round) {
+      for (const Op op : reductions) CHECK(is_canonical(fresh, op, 2000));
+    }
+  });
+}
+
+}  // namespace copse::test
