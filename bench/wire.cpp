@@ -1,13 +1,18 @@
-// Times collectives between machines, through the plain MPI interface or over bare libfabric.
+// Times collectives between machines, through the plain MPI interface.
 //
 // It prints a line for each cell: the operation, its bytes, the median microseconds, the bytes that
 // crossed the busiest link (eth0, one way, with headers) in one call, and the most that any rank's
 // peak memory has grown since its buffers were made, in KiB.
 //
+// With --against, it prints three medians instead: of the MPI's own collective, of the same bytes
+// over bare libfabric, and of the plain interface. They take turns every few samples, because the
+// machine's speed changes from second to second.
+//
 // The method is colltime.c's. Inputs are rewritten, the ranks meet, and a sample is the slowest
 // rank's time. Calls of up to 1 KiB go in runs of 16 with a rotating root. Results are checked.
 #include <CLI/CLI.hpp>
 #include <mpi.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -28,6 +33,19 @@ double link_counter(const std::string& direction) {
   double bytes = 0;
   std::ifstream("/sys/class/net/eth0/statistics/" + direction + "_bytes") >> bytes;
   return bytes;
+}
+
+// Left alone, the kernel often puts two ranks that wake each other on one core.
+void take_own_core(int rank) {
+  cpu_set_t cores;
+  sched_getaffinity(0, sizeof cores, &cores);
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks > CPU_COUNT(&cores)) return;
+  for (int core = 0, seen = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && seen++ != rank) CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
 }
 
 double peak_kib() {
@@ -56,66 +74,100 @@ class Cell {
 
   void measure(int least_samples, double least_seconds) {
     const double buffers_kib = peak_kib();
-    const int run = count_ <= 128 ? 16 : 1;
-    sample(run);
-    largest(0);
+    sample(Way::plain);
     const std::array before{link_counter("tx"), link_counter("rx")};
     std::vector<double> samples;
-    for (const double start = MPI_Wtime();
-         std::ssize(samples) < least_samples || largest(MPI_Wtime() - start) < least_seconds;) {
-      samples.push_back(sample(run));
-    }
+    repeat(least_samples, least_seconds, [&] { samples.push_back(sample(Way::plain)); });
     const double link_bytes =
         largest(std::max(link_counter("tx") - before[0], link_counter("rx") - before[1]));
     const double growth_kib = largest(peak_kib() - buffers_kib);
-    if (bare_ == nullptr) check(traits(op_).rooted ? (run - 1) % ranks_ : 0);
-    std::ranges::sort(samples);
-    if (rank_ != 0) return;
-    fmt::print("{} {} {:.2f} {:.0f} {:.0f}\n", name(op_), 8L * count_,
-               1e6 * samples[samples.size() / 2],
-               link_bytes / static_cast<double>(run * samples.size()), growth_kib);
+    report(fmt::format("{:.2f} {:.0f} {:.0f}", median(samples),
+                       link_bytes / static_cast<double>(run() * samples.size()), growth_kib));
+  }
+
+  void compare(int least_turns, double least_seconds) {
+    std::array<std::vector<double>, 3> samples;
+    repeat(least_turns, least_seconds, [&] {
+      for (const Way way : {Way::own, Way::bare, Way::plain}) {
+        sample(way);
+        for (int i = 0; i < 4; ++i)
+          samples.at(static_cast<std::size_t>(way)).push_back(sample(way));
+      }
+    });
+    report(fmt::format("{:.2f} {:.2f} {:.2f}", median(samples[0]), median(samples[1]),
+                       median(samples[2])));
   }
 
  private:
+  enum class Way : std::uint8_t { own, bare, plain };
+
+  static void repeat(int least_times, double least_seconds, auto action) {
+    const double start = MPI_Wtime();
+    for (int i = 0; i < least_times || largest(MPI_Wtime() - start) < least_seconds; ++i) action();
+  }
+
+  static double median(std::vector<double> seconds) {
+    std::ranges::sort(seconds);
+    return 1e6 * seconds[seconds.size() / 2];
+  }
+
+  void report(const std::string& figures) const {
+    check(traits(op_).rooted ? (run() - 1) % ranks_ : 0);
+    if (rank_ == 0) fmt::print("{} {} {}\n", name(op_), 8L * count_, figures);
+  }
+
+  int run() const { return count_ <= 128 ? 16 : 1; }
+
   double value(int rank, std::size_t i) const {
     return 1000.0 * rank + static_cast<double>(i % 509) + round_;
   }
 
-  double sample(int run) {
+  double sample(Way way) {
     ++round_;
     for (std::size_t i = 0; i < in_.size(); ++i) in_[i] = value(rank_, i);
     largest(0);
     const double start = MPI_Wtime();
-    for (int i = 0; i < run; ++i) bare_ != nullptr ? move_bytes(i % ranks_) : call(i % ranks_);
-    return largest((MPI_Wtime() - start) / run);
+    for (int i = 0; i < run(); ++i)
+      way == Way::bare ? move_bytes(i % ranks_) : call(way == Way::own, i % ranks_);
+    return largest((MPI_Wtime() - start) / run());
   }
 
-  void call(int root) {
+  void call(bool own, int root) {
     double* const in = in_.data();
     double* const out = out_.data();
     const int n = count_;
+    const auto all = MPI_COMM_WORLD;
     switch (op_) {
-      case Op::barrier: MPI_Barrier(MPI_COMM_WORLD); break;
+      case Op::barrier: (own ? PMPI_Barrier : MPI_Barrier)(all); break;
       case Op::bcast:
-        MPI_Bcast(rank_ == root ? in : out, n, MPI_DOUBLE, root, MPI_COMM_WORLD);
+        (own ? PMPI_Bcast : MPI_Bcast)(rank_ == root ? in : out, n, MPI_DOUBLE, root, all);
         break;
       case Op::scatter:
-        MPI_Scatter(in, n, MPI_DOUBLE, out, n, MPI_DOUBLE, root, MPI_COMM_WORLD);
+        (own ? PMPI_Scatter : MPI_Scatter)(in, n, MPI_DOUBLE, out, n, MPI_DOUBLE, root, all);
         break;
       case Op::gather:
-        MPI_Gather(in, n, MPI_DOUBLE, out, n, MPI_DOUBLE, root, MPI_COMM_WORLD);
+        (own ? PMPI_Gather : MPI_Gather)(in, n, MPI_DOUBLE, out, n, MPI_DOUBLE, root, all);
         break;
       case Op::allgather:
-        MPI_Allgather(in, n, MPI_DOUBLE, out, n, MPI_DOUBLE, MPI_COMM_WORLD);
+        (own ? PMPI_Allgather : MPI_Allgather)(in, n, MPI_DOUBLE, out, n, MPI_DOUBLE, all);
         break;
-      case Op::alltoall: MPI_Alltoall(in, n, MPI_DOUBLE, out, n, MPI_DOUBLE, MPI_COMM_WORLD); break;
-      case Op::reduce: MPI_Reduce(in, out, n, MPI_DOUBLE, MPI_SUM, root, MPI_COMM_WORLD); break;
-      case Op::allreduce: MPI_Allreduce(in, out, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); break;
+      case Op::alltoall:
+        (own ? PMPI_Alltoall : MPI_Alltoall)(in, n, MPI_DOUBLE, out, n, MPI_DOUBLE, all);
+        break;
+      case Op::reduce:
+        (own ? PMPI_Reduce : MPI_Reduce)(in, out, n, MPI_DOUBLE, MPI_SUM, root, all);
+        break;
+      case Op::allreduce:
+        (own ? PMPI_Allreduce : MPI_Allreduce)(in, out, n, MPI_DOUBLE, MPI_SUM, all);
+        break;
       case Op::reduce_scatter_block:
-        MPI_Reduce_scatter_block(in, out, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        (own ? PMPI_Reduce_scatter_block : MPI_Reduce_scatter_block)(in, out, n, MPI_DOUBLE,
+                                                                     MPI_SUM, all);
         break;
-      case Op::scan: MPI_Scan(in, out, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); break;
-      case Op::exscan: MPI_Exscan(in, out, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); break;
+      case Op::scan: (own ? PMPI_Scan : MPI_Scan)(in, out, n, MPI_DOUBLE, MPI_SUM, all); break;
+      case Op::exscan:
+        (own ? PMPI_Exscan : MPI_Exscan)(in, out, n, MPI_DOUBLE, MPI_SUM, all);
+        break;
       default: fail(Fault::setting, "{} is not timed here", name(op_));
     }
   }
@@ -170,18 +222,19 @@ int run(int argc, char** argv) {
   app.add_option("cells", cells, "Each OPERATION:BYTES, of the vector or of one block")->required();
   app.add_option("--samples", samples, "At least this many");
   app.add_option("--seconds", seconds, "At least this long for each cell");
-  app.add_option("--bare", provider,
-                 "On 2 ranks, move the bytes over this libfabric provider instead");
+  app.add_option("--against", provider,
+                 "On 2 ranks, compare with the MPI and this libfabric provider");
   CLI11_PARSE(app, argc, argv);
 
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  take_own_core(rank);
   std::optional<BareLink> bare;
   if (!provider.empty()) bare.emplace(provider, rank);
-  for (const std::string& cell : cells) {
-    const auto parts = split(cell, ':');
-    Cell(parse_op(parts.front()), parse_bytes(parts.back()), bare ? &*bare : nullptr)
-        .measure(samples, seconds);
+  for (const std::string& text : cells) {
+    const auto parts = split(text, ':');
+    Cell cell(parse_op(parts.front()), parse_bytes(parts.back()), bare ? &*bare : nullptr);
+    bare ? cell.compare(samples, seconds) : cell.measure(samples, seconds);
   }
   std::fflush(stdout);
   PMPI_Barrier(MPI_COMM_WORLD);

@@ -35,6 +35,8 @@ foreach(plugin old_plugin broken_plugin)
   set_target_properties(${plugin} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
 
+copse_test("p2p: provider tcp" COMMAND p2p_test ENVIRONMENT COPSE_OFI_PROVIDER=tcp)
+
 foreach(transport "shared memory" libfabric mixed)
   copse_test("algorithms: ${transport}" COMMAND coll_test "--test-case=${transport}")
 endforeach()

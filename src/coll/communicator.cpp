@@ -21,6 +21,8 @@ constexpr std::uint64_t calls_before_slots = 8;
 constexpr std::size_t bytes_worth_slots = 64 * kib;
 constexpr std::uint64_t calls_between_slot_searches = 1024;
 
+constexpr std::size_t remembered_choices = 16;
+
 // Calls that never have to wait must not starve the host runtime.
 constexpr std::uint64_t calls_between_host_turns = 256;
 
@@ -116,11 +118,11 @@ Choice Communicator::choose(const Collective& collective, bool may_block) {
   const bool is_known = traits(collective.op).shape != Shape::unknown;
   Situation situation{.op = collective.op,
                       .ranks = size_,
-                      .root = collective.root,
                       .bytes = is_known ? collective.bytes : 0,
                       .nodes = &nodes_};
   if (collective.reduction != nullptr) {
     situation.element_bytes = std::max<std::size_t>(collective.reduction->element_bytes, 1);
+    if (!collective.reduction->commutative) situation.root = collective.root;
     situation.exact = collective.reduction->exact;
     situation.commutative = collective.reduction->commutative;
   }
@@ -133,7 +135,15 @@ Choice Communicator::choose(const Collective& collective, bool may_block) {
     }
   }
   situation.slots = slots_;
-  return selector_.choose(situation);
+  if (slots_ == Slots::available) return selector_.choose(situation);
+  recent_choices_.resize(remembered_choices);
+  auto& [known, choice] =
+      recent_choices_[mix(index(situation.op), situation.bytes) % remembered_choices];
+  if (known != situation) {
+    choice = selector_.choose(situation);
+    known = situation;
+  }
+  return choice;
 }
 
 // Every member claims a board and tells the others which. If one has none, all let go.

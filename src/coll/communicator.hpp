@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "coll/collective.hpp"
@@ -60,6 +61,8 @@ class Communicator : Pinned {
   std::uint64_t calls_ = 0;
   Slots slots_;
   std::uint64_t next_slot_search_;
+  // Programs repeat their calls, and need not have all the costs compared again.
+  std::vector<std::pair<Situation, Choice>> recent_choices_;
   std::unique_ptr<shm::Channel> channel_;
   std::unique_ptr<profile::Ledger> ledger_;
   std::optional<Error> failure_;  // after which the ranks are out of step for good

@@ -1,6 +1,7 @@
 #include "coll/cost_model.hpp"
 
-#include <limits>
+#include <algorithm>
+#include <bit>
 
 namespace copse::coll {
 namespace {
@@ -38,21 +39,30 @@ double CostModel::seconds(const Algorithm& algorithm, const Call& call) const {
         cost.is_between_neighbours ? call.nodes->most_runs() : call.nodes->largest();
     cost.path = {sharers * cost.path.messages, sharers * cost.path.bytes};
   }
+  // One steady stream fills a link. Changing partners leaves a tenth idle, or more (bench/cluster
+  // wire).
+  if (!cost.is_between_neighbours && call.nodes->count() > 2)
+    cost.path.bytes += cost.path.bytes / 10;
   return network.seconds(cost.path) + node.seconds(cost.path_in_node);
 }
 
 Plan CostModel::settle(const Algorithm& algorithm, Parameters parameters, Call call) const {
   if (parameters.segment_bytes != Parameters::automatic) return {&algorithm, parameters};
   call.parameters = parameters;
-  double best = std::numeric_limits<double>::infinity();
-  for (std::size_t bytes = least_segment_bytes; bytes <= most_segment_bytes; bytes *= 2) {
-    call.parameters.segment_bytes = bytes;
-    if (const double time = seconds(algorithm, call); time < best) {
-      best = time;
-      parameters = call.parameters;
-    }
-    if (bytes >= call.bytes) break;
+  const auto seconds_with = [&](std::size_t segment_bytes) {
+    call.parameters.segment_bytes = segment_bytes;
+    return seconds(algorithm, call);
+  };
+  std::size_t bytes =
+      std::bit_ceil(std::clamp(call.bytes, least_segment_bytes, most_segment_bytes));
+  // The optimum is flat, and a shorter segment loses less if the link is slower than assumed.
+  for (double best = bytes > least_segment_bytes ? seconds_with(bytes) : 0;
+       bytes > least_segment_bytes; bytes /= 2) {
+    const double shorter = seconds_with(bytes / 2);
+    if (shorter > 1.05 * best) break;
+    best = std::min(best, shorter);
   }
+  parameters.segment_bytes = bytes;
   return {&algorithm, parameters};
 }
 

@@ -19,13 +19,15 @@ enum class Slots : std::uint8_t { available, several_nodes, not_yet, exhausted }
 struct Situation {
   Op op = Op::barrier;
   int ranks = 1;
-  int root = 0;
+  int root = 0;           // it matters only to an operator that is not commutative
   std::size_t bytes = 0;  // 0 where no length is known to all
   std::size_t element_bytes = 1;
   bool commutative = true;
   bool exact = true;  // no order of operations changes a bit of the result
   Slots slots = Slots::available;
   const Nodes* nodes = nullptr;
+
+  bool operator==(const Situation&) const = default;
 
   // As rank 0 sees it, with equal blocks.
   Call call() const {

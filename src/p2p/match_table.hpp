@@ -27,10 +27,21 @@ class MatchTable {
  public:
   explicit MatchTable(std::pmr::memory_resource* memory) : queues_(memory) {}
 
-  void push(const MatchKey& key, T value) { queues_[key].push_back(std::move(value)); }
+  void push(const MatchKey& key, T value) {
+    if (!oldest_ && queues_.empty()) {
+      oldest_.emplace(key, std::move(value));
+    } else {
+      queues_[key].push_back(std::move(value));
+    }
+  }
 
   // The oldest value with this key.
   std::optional<T> pop(const MatchKey& key) {
+    if (oldest_ && oldest_->first == key) {
+      std::optional<T> value(std::move(oldest_->second));
+      oldest_.reset();
+      return value;
+    }
     if (queues_.empty()) return {};
     const auto found = queues_.find(key);
     if (found == queues_.end()) return {};
@@ -49,6 +60,8 @@ class MatchTable {
     }
   };
 
+  // A short collective has one message pending at a time, and then needs no hashing.
+  std::optional<std::pair<MatchKey, T>> oldest_;
   std::pmr::unordered_map<MatchKey, std::pmr::list<T>, Hash> queues_;
 };
 

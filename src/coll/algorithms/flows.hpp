@@ -30,6 +30,14 @@ inline Cost pipeline_cost(const Call& call, int rounds, std::size_t bytes, std::
       rounds, bytes, {messages, messages * divide_up<std::size_t>(call.bytes, call.segments())}};
 }
 
+// Where a rank has several peers, the segments in its window share the link instead of queueing,
+// and the pipeline takes about that many more to fill (bench/cluster wire).
+inline Cost with_shared_links(const Call& call, Cost cost) {
+  const std::size_t sharing = std::min<std::size_t>(call.segments(), call.parameters.window);
+  if (call.ranks > 2) cost.path.bytes += (sharing - 1) * call.segment_bytes();
+  return cost;
+}
+
 // Segments follow each other down a chain (radix 1) or a k-ary tree of height h.
 // k+h-1 rounds, and radix copies of the vector leave an inner rank.
 class KaryFlow {
@@ -43,7 +51,9 @@ class KaryFlow {
   static Cost cost(const Call& call) {
     const int height = trees::Kary(call.ranks, 0, call.radix()).height();
     const std::size_t copies = std::min(call.radix(), call.ranks - 1);
-    return pipeline_cost(call, call.segments() + height - 1, copies * call.bytes, copies);
+    Cost cost = pipeline_cost(call, call.segments() + height - 1, copies * call.bytes, copies);
+    cost.is_between_neighbours = copies == 1;
+    return copies == 1 ? cost : with_shared_links(call, cost);
   }
 
   int rounds() const { return segments_ + tree_.height() - 1; }
@@ -82,7 +92,7 @@ class TwoTreeFlow {
 
   static Cost cost(const Call& call) {
     const int rounds = call.segments() + trees::TwoTree(call.ranks, 0, 0).latest_arrival();
-    Cost cost = pipeline_cost(call, rounds, call.bytes);
+    Cost cost = with_shared_links(call, pipeline_cost(call, rounds, call.bytes));
     cost.is_bound = true;
     return cost;
   }
@@ -127,7 +137,7 @@ class OrderedTwoTreeFlow {
 
   static Cost cost(const Call& call) {
     const int rounds = TwoTreeFlow::cost(below_spare(call)).rounds + 2 * (1 - call.ranks % 2);
-    Cost cost = pipeline_cost(call, rounds, call.bytes);
+    Cost cost = with_shared_links(call, pipeline_cost(call, rounds, call.bytes));
     cost.is_bound = true;
     return cost;
   }
@@ -185,8 +195,8 @@ class CirculantFlow {
   static Cost cost(const Call& call) {
     const int q = log_up(call.ranks);
     if (q == 0) return {};
-    return pipeline_cost(call, call.segments() + q - 1,
-                         call.bytes + (q - 1) * call.segment_bytes());
+    const std::size_t bytes = call.bytes + (q - 1) * call.segment_bytes();  // the last goes q times
+    return with_shared_links(call, pipeline_cost(call, call.segments() + q - 1, bytes));
   }
 
   int rounds() const { return graph_.levels() == 0 ? 0 : segments_ + graph_.levels() - 1; }

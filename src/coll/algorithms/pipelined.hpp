@@ -89,7 +89,8 @@ class TwoTreeAllreduce : public Schedule {
 
   static Cost cost(const Call& call) {
     const int one_way = OrderedTwoTreeFlow::cost(call).rounds;
-    Cost cost = pipeline_cost(call, 2 * (one_way + lag(one_way, call)), 2 * call.bytes);
+    Cost cost = with_shared_links(
+        call, pipeline_cost(call, 2 * (one_way + lag(one_way, call)), 2 * call.bytes));
     cost.is_bound = true;
     return cost;
   }

@@ -13,7 +13,9 @@ namespace {
 // With its header, a frame fits the 16 KiB that ofi_rxm sends without a handshake of its own.
 constexpr std::size_t frame_bytes = 16 * kib;
 constexpr std::size_t prefix_bytes = sizeof(std::uint64_t) + sizeof(Header);
-constexpr std::size_t frames_each_way = 64;
+constexpr std::size_t frames_out = 64;
+// They are used in turn, so more would be cold when their turn comes (bench/cluster pair).
+constexpr std::size_t frames_in = 8;
 // Bounds the staging of scattered data. The pause between pieces is one round trip.
 constexpr std::size_t max_piece_bytes = 16 * mib;
 
@@ -34,20 +36,20 @@ struct OfiDriver::Frame {
 
 OfiDriver::OfiDriver(Port port, std::uint64_t job_key) : port_(std::move(port)), job_key_(job_key) {
   const std::size_t receives = std::min<std::size_t>(port_.info().rx_attr->size, 1024);
-  if (receives < frames_each_way + 2 || port_.info().ep_attr->max_msg_size < frame_bytes) {
+  if (receives < frames_in + 2 || port_.info().ep_attr->max_msg_size < frame_bytes) {
     fail(Fault::transport, "the provider's queues or messages are too short");
   }
   limits_ = {.payload_bytes = sizeof(Frame::payload),
              .piece_bytes = std::min(max_piece_bytes, port_.info().ep_attr->max_msg_size),
-             .expected_pieces = receives - frames_each_way};
+             .expected_pieces = receives - frames_in};
 
-  constexpr std::size_t all_bytes = 2 * frames_each_way * sizeof(Frame);
+  constexpr std::size_t all_bytes = (frames_out + frames_in) * sizeof(Frame);
   auto* const frames = reinterpret_cast<Frame*>(frames_.reserve(all_bytes));
   frames_registration_ = port_.enrol(frames, all_bytes);
-  for (std::size_t i = 0; i < 2 * frames_each_way; ++i) {
+  for (std::size_t i = 0; i < frames_out + frames_in; ++i) {
     Operation& operation = operations_.emplace_back();
     operation.frame = frames + i;
-    operation.role = i < frames_each_way ? Role::frame_out : Role::frame_in;
+    operation.role = i < frames_out ? Role::frame_out : Role::frame_in;
     (operation.role == Role::frame_out ? free_frames_ : ring_).push_back(&operation);
   }
 }
