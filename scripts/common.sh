@@ -30,15 +30,24 @@ install() {
         apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# install_for_build [PACKAGE...]: those, and all that the build needs.
+# shellcheck disable=SC2120
 install_for_build() {
     install g++ make cmake mpich libmpich-dev libfabric-dev libfmt-dev libcli11-dev \
         nlohmann-json3-dev "$@"
 }
 
-# build [TARGET...]: all of them by default.
+# install_from_conda FOLDER PACKAGE...: for what Debian 12 does not have.
+install_from_conda() {
+    [[ -d $1/conda-meta ]] && return
+    command -v micromamba >/dev/null || die "install micromamba, which fetches: ${*:2}"
+    micromamba create --quiet --yes --prefix "$PWD/$1" --channel conda-forge "${@:2}"
+}
+
+# build TARGET...
 build() {
     cmake -S . -B build --log-level=WARNING
-    cmake --build build --parallel "$(nproc)" --target "${@:-all}"
+    cmake --build build --parallel "$(nproc)" --target "$@"
 }
 
 # The launcher of the MPICH that the build found. Plain `mpiexec` may be another MPI's.

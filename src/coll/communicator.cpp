@@ -205,18 +205,23 @@ void Communicator::dispatch(const Collective& collective, const Choice& choice, 
   use([&](Arguments call) { return shm::DirectFold(*channel_, call); });
 }
 
+void Communicator::execute(const Collective& collective, const Choice& choice) {
+  dispatch(collective, choice, [&](auto make) {
+    auto machine = make(collective);
+    runtime_->scheduler.run(machine);
+  });
+}
+
 Choice Communicator::run(const Collective& collective) try {
   const Clock::time_point began = ledger_ ? Clock::now() : Clock::time_point();
   const Choice choice = choose(collective, true);
   if (choice.kind() == Kind::mpi) return choice;
-  Scratch room;
-  std::optional<Collective> copy;
-  const Collective& call =
-      needs_detaching(collective) ? copy.emplace(detached(collective, room)) : collective;
-  dispatch(call, choice, [&](auto make) {
-    auto machine = make(call);
-    runtime_->scheduler.run(machine);
-  });
+  if (needs_detaching(collective)) {
+    Scratch room;
+    execute(detached(collective, room), choice);
+  } else {
+    execute(collective, choice);
+  }
   if (calls_ % calls_between_host_turns == 0) runtime_->scheduler.progress();
   if (ledger_) ledger_->record(choice.label(), collective.bytes, size_, Clock::now() - began);
   return choice;

@@ -50,6 +50,7 @@ class Communicator : Pinned {
   void seek_slots();
   Route route(std::uint64_t call_number) const;
   void dispatch(const Collective& collective, const Choice& choice, auto use);
+  void execute(const Collective& collective, const Choice& choice);
 
   Engine::Runtime* runtime_;
   const Selector& selector_;

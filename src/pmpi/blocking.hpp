@@ -3,6 +3,8 @@
 
 #include <mpi.h>
 
+#include <optional>
+
 #include "pmpi/errors.hpp"
 #include "pmpi/translation.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "pmpi/arguments.hpp"
@@ -8,33 +8,38 @@
 
 namespace copse::pmpi {
 
-// Turns one of a call's buffers into a view, and owns what that points to. Each function gives
-// nothing for a buffer that the MPI would refuse.
+// Turns one of a call's buffers into a view, and owns what that points to. Each function is
+// false for a buffer that the MPI would refuse.
 class BufferReader : Pinned {
  public:
-  // `blocks` times the buffer's count.
-  std::optional<datav::View> read(Datatypes& types, const Buffer& buffer, int blocks = 1) {
+  // `blocks` times the buffer's count. `view` is empty on entry.
+  bool read(Datatypes& types, const Buffer& buffer, int blocks, datav::View& view) {
     type_ = find(types, buffer.type, buffer.count);
-    if (type_ == nullptr) return {};
-    if (buffer.count == 0 || type_->bytes() == 0) return datav::View();
+    if (type_ == nullptr) return false;
+    if (buffer.count == 0 || type_->bytes() == 0) return true;
     std::size_t bytes = 0;
     if (is_absent(buffer.data, type_->first_data_byte) ||
         __builtin_mul_overflow(buffer.count, type_->bytes(), &bytes) ||
         __builtin_mul_overflow(bytes, blocks, &bytes)) {
-      return {};
+      return false;
     }
-    return datav::View(buffer.data, type_->element,
-                       static_cast<std::size_t>(buffer.count) * blocks);
+    view = {buffer.data, type_->element, static_cast<std::size_t>(buffer.count) * blocks};
+    return true;
   }
 
   // One block for each rank, in the order of the ranks wherever they lie.
-  std::optional<datav::View> read_uneven(Datatypes& types, const Buffer& buffer, int ranks);
+  bool read_uneven(Datatypes& types, const Buffer& buffer, int ranks, datav::View& view);
 
   // Of what was read. After read(), and after read_uneven(), respectively.
   const Datatype& type() const { return *type_; }
-  const std::size_t* starts() const { return starts_.data(); }
+  const std::size_t* starts() const { return uneven_->starts.data(); }
 
  private:
+  struct Blocks {
+    datav::Element all;
+    std::vector<std::size_t> starts;
+  };
+
   // MPICH does not look at the type of no elements, and so would run such a call on one rank.
   const Datatype* find(Datatypes& types, MPI_Datatype handle, MPI_Count count) {
     return count < 0 ? nullptr : types.find(count == 0 ? MPI_BYTE : handle, keeper_);
@@ -46,8 +51,7 @@ class BufferReader : Pinned {
 
   const Datatype* type_ = nullptr;
   Datatypes::Reference keeper_;
-  std::optional<datav::Element> all_blocks_;
-  std::vector<std::size_t> starts_;
+  std::unique_ptr<Blocks> uneven_;  // apart, so that other calls need not set it up
 };
 
 }  // namespace copse::pmpi

@@ -2,7 +2,7 @@
 
 #include <mpi.h>
 
-#include <optional>
+#include <memory>
 
 #include "coll/collective.hpp"
 #include "pmpi/buffer_reader.hpp"
@@ -57,26 +57,23 @@ class Translation : Pinned {
   Side input() { return {input_reader_, call_.input, call_.input_starts}; }
   Side output() { return {output_reader_, call_.output, call_.output_starts}; }
 
-  bool accept(const std::optional<datav::View>& view, Side side) {
-    if (view) {
-      side.view = *view;
-    } else {
-      obstacle_ = invalid;
-    }
-    return view.has_value();
+  bool accept(bool is_valid) {
+    if (!is_valid) obstacle_ = invalid;
+    return is_valid;
   }
 
   bool read(const Buffer& buffer, Side side) {
-    return accept(side.reader.read(job_.datatypes(), buffer), side);
+    return accept(side.reader.read(job_.datatypes(), buffer, 1, side.view));
   }
 
   // A buffer with a block for each rank.
   bool read_all(const Buffer& buffer, Side side) {
     if constexpr (has_equal_blocks(Kind)) {
-      if (!accept(side.reader.read(job_.datatypes(), buffer, ranks_), side)) return false;
+      if (!accept(side.reader.read(job_.datatypes(), buffer, ranks_, side.view))) return false;
       call_.bytes = buffer.count * side.reader.type().bytes();
     } else {
-      if (!accept(side.reader.read_uneven(job_.datatypes(), buffer, ranks_), side)) return false;
+      if (!accept(side.reader.read_uneven(job_.datatypes(), buffer, ranks_, side.view)))
+        return false;
       side.starts = side.reader.starts();
       call_.bytes = divide_up<std::size_t>(side.view.bytes(), ranks_);
     }
@@ -168,7 +165,8 @@ class Translation : Pinned {
         obstacle_ = "copse has no kernel for the operator on the datatype";
       }
     } else if (type != nullptr && job_.host().accepts_operator(op, handle)) {
-      call_.reduction = &user_operator_.emplace(op, handle, *type).reduction();
+      user_operator_ = std::make_unique<UserOperator>(op, handle, *type);
+      call_.reduction = &user_operator_->reduction();
     } else {
       obstacle_ = invalid;
     }
@@ -182,7 +180,7 @@ class Translation : Pinned {
   BufferReader input_reader_;
   BufferReader output_reader_;
   Datatypes::Reference operand_keeper_;
-  std::optional<UserOperator> user_operator_;
+  std::unique_ptr<UserOperator> user_operator_;
 };
 
 }  // namespace copse::pmpi

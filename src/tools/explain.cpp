@@ -19,7 +19,7 @@ namespace {
 using coll::Plan;
 
 // Ranks times rounds: some seconds of simulation.
-constexpr std::int64_t max_simulated_steps = 16'000'000;
+constexpr std::int64_t max_simulated_steps = 40'000'000;
 // Trees that still fit a screen.
 constexpr int max_unasked_tree_ranks = 24;
 
