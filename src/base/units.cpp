@@ -39,7 +39,8 @@ std::string in_units(double value, std::span<const Unit> units) {
 
 double parse_seconds(std::string_view text) {
   const auto [number, rest] = number_and_unit(text);
-  const auto* const unit = std::ranges::find(times, canonical_name(rest), &Unit::name);
+  const auto* const unit =
+      std::ranges::find(times, rest == "µs" ? "us" : canonical_name(rest), &Unit::name);
   if (number == 0 || unit == times.end()) {
     fail(Fault::setting, "'{}' is not a time. Write a number of ns, us, ms or s, as in 10us",
          trim(text));

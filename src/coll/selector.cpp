@@ -10,14 +10,17 @@ namespace {
 
 using Kind = Algorithm::Kind;
 
+bool fits_shm(const Situation& call) { return call.element_bytes <= shm::Board::chunk_bytes; }
+
 const char* obstacle_to_shm(const Situation& call) {
+  if (!fits_shm(call)) return "the datatype is too large";
   switch (call.slots) {
     case Slots::several_nodes: return "the ranks are on several nodes";
     case Slots::not_yet: return "the communicator is new";
     case Slots::exhausted: return "other communicators hold all slots";
     case Slots::available: break;
   }
-  return call.element_bytes > shm::Board::chunk_bytes ? "the datatype is too large" : nullptr;
+  return nullptr;
 }
 
 }  // namespace
@@ -99,7 +102,8 @@ Plan Selector::cheapest(const Situation& situation, bool same_bits) const {
 
 Choice Selector::choose(const Situation& situation) const {
   const Table& table = tables_[index(situation.op)];
-  const bool lacks_slots = situation.slots == Slots::not_yet || situation.slots == Slots::exhausted;
+  const bool lacks_only_slots = fits_shm(situation) && (situation.slots == Slots::not_yet ||
+                                                        situation.slots == Slots::exhausted);
   bool same_bits = reproducible_;
   Choice choice{.rule = &table.rules.back()};
   for (const Rule& rule : table.rules) {
@@ -110,7 +114,7 @@ Choice Selector::choose(const Situation& situation) const {
     if (reason == nullptr) break;
     // Whether a communicator has slots can change from call to call and from run to run, so what
     // stands in for shm must give shm's bits.
-    const bool stands_in = rule.algorithm->kind == Kind::shared_memory && lacks_slots;
+    const bool stands_in = rule.algorithm->kind == Kind::shared_memory && lacks_only_slots;
     same_bits |= stands_in;
     if (choice.declined == nullptr && (choice.by_user || stands_in)) {
       choice.declined = rule.algorithm;

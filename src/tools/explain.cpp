@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <fstream>
 #include <numeric>
 
@@ -20,6 +21,8 @@ using coll::Plan;
 
 // Ranks times rounds: some seconds of simulation.
 constexpr std::int64_t max_simulated_steps = 40'000'000;
+// In one round: some hundred megabytes.
+constexpr std::size_t max_simulated_messages = 2'000'000;
 // Trees that still fit a screen.
 constexpr int max_unasked_tree_ranks = 24;
 
@@ -91,8 +94,12 @@ class Explanation {
     if (options_.root >= options_.ranks)
       fail(Fault::setting, "--root: there is no rank {}", options_.root);
     bytes_ = op.op == Op::barrier ? 0 : parse_option("--bytes", options_.bytes, parse_bytes);
-    if (op.op != Op::barrier && (bytes_ == 0 || bytes_ > mib * mib)) {
-      fail(Fault::setting, "--bytes: give from 1 byte to 1T. An empty call sends nothing");
+    // Beyond this, the bytes on a node's link might not fit in 64 bits.
+    const std::size_t blocks = op.shape == Shape::vector ? 1 : options_.ranks;
+    const std::size_t most = std::bit_floor(
+        std::min(64 * kib * mib, (std::size_t{1} << 58) / blocks / nodes_.largest()));
+    if (op.op != Op::barrier && (bytes_ == 0 || bytes_ > most)) {
+      fail(Fault::setting, "--bytes: give from 1 to {} for these ranks", format_bytes(most));
     }
     situation_ = {
         .op = op.op,
@@ -133,7 +140,9 @@ class Explanation {
         parse_option("--algorithm", options_.algorithm, [&](const std::string& text) {
           return parse_rules(selector_.catalogue(), situation_.op, text);
         });
-    if (rules.size() != 1) fail(Fault::setting, "--algorithm: name one");
+    if (rules.size() != 1 || rules.front().algorithm->build == nullptr) {
+      fail(Fault::setting, "--algorithm: name one schedule");
+    }
     return settle(*rules.front().algorithm, rules.front().parameters);
   }
 
@@ -152,8 +161,14 @@ class Explanation {
   }
 
   bool can_simulate(const Plan& plan) const {
-    const std::int64_t rounds = plan.algorithm->cost(call_with(plan.parameters)).rounds;
-    return rounds * situation_.ranks <= max_simulated_steps;
+    const Cost cost = plan.algorithm->cost(call_with(plan.parameters));
+    // Without a root, all ranks send each of a round's messages at once.
+    const std::size_t width =
+        traits(situation_.op).rooted
+            ? 1
+            : divide_up<std::size_t>(cost.path.messages, std::max(cost.rounds, 1));
+    return std::int64_t{cost.rounds} * situation_.ranks <= max_simulated_steps &&
+           width * situation_.ranks <= max_simulated_messages;
   }
 
   Row row_for(const Plan& plan) const {
@@ -163,8 +178,9 @@ class Explanation {
     const Call call = call_with(plan.parameters);
     const Cost cost = plan.algorithm->cost(call);
     return {plan,
-            {cost.rounds, cost.bytes, model_.seconds(*plan.algorithm, call)},
-            note.empty() ? "by formula: too many rounds to simulate" : note + " (by formula)"};
+            {cost.rounds, nodes_.largest() == 1 ? cost.bytes : 0,
+             model_.seconds(*plan.algorithm, call)},
+            note.empty() ? "by formula: too large to simulate" : note + " (by formula)"};
   }
 
   void print_ranking(const Plan& picked, const Plan& drawn) const {
@@ -187,7 +203,8 @@ class Explanation {
           plan.algorithm == picked.algorithm && plan.parameters == picked.parameters;
       fmt::print("{} {:<34}{:>10}{:>9}{:>14}{}{}\n", is_picked ? '*' : ' ', describe(plan),
                  format_seconds(tally.seconds), tally.rounds,
-                 rounded_bytes(static_cast<double>(tally.bytes)), note.empty() ? "" : "  ", note);
+                 tally.bytes > 0 ? rounded_bytes(static_cast<double>(tally.bytes)) : "-",
+                 note.empty() ? "" : "  ", note);
     }
   }
 

@@ -32,8 +32,8 @@ CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
   command.add_option("--bytes", options.bytes, "Of the vector, or of one block")
       ->capture_default_str();
   command.add_option("--ranks-per-node", options.ranks_per_node, "By default 1")
-      ->check(CLI::PositiveNumber);
-  command.add_option("--root", options.root, "By default 0")->check(CLI::NonNegativeNumber);
+      ->check(CLI::Range(1, 1 << 20));
+  command.add_option("--root", options.root, "By default 0")->check(CLI::Range(0, 1 << 20));
   command.add_flag("--ordered", options.ordered, "The operator is not commutative");
   command.add_option("--latency", options.latency,
                      "To simulate, such as 2us. By default the settings'");

@@ -33,6 +33,7 @@ TEST_CASE("a size is written in its shortest exact form") {
 
 TEST_CASE("times and rates are read however people write them") {
   CHECK(parse_seconds("1.5 MS") == doctest::Approx(1.5e-3));
+  CHECK(parse_seconds("2µs") == parse_seconds("2us"));
   CHECK(format_seconds(parse_seconds("800ns")) == "800 ns");
   for (const char* text : {"200mbit", "200 Mbit/s", "0.2Gb/s", "200mbps", "25MB/s", "25e6B/s"}) {
     CHECK(parse_rate(text) == doctest::Approx(25e6));

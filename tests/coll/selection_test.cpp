@@ -96,6 +96,15 @@ TEST_CASE("what stands in for shm keeps its order of operations, where that can 
   CHECK(chosen({}, situation, 7) == "circulant|shm|other communicators hold all slots");
 }
 
+TEST_CASE("a call that shm could never run does not depend on slots") {
+  Situation situation = long_sum;
+  situation.element_bytes = 32 * kib;
+  for (const Slots slots : {Slots::not_yet, Slots::exhausted, Slots::available}) {
+    situation.slots = slots;
+    CHECK(chosen({}, situation, 7) == "circulant||");
+  }
+}
+
 TEST_CASE("COPSE_REPRODUCIBLE overrules what would round differently") {
   const auto with = [](const char* name, const char* value) {
     return Environment{{"COPSE_REPRODUCIBLE", "1"}, {name, value}};

@@ -84,6 +84,9 @@ TEST_CASE("explain refuses what it cannot do, with the option's name") {
   const std::string bcast = "copse explain bcast --ranks 4 ";
   CHECK(refusal(bcast + "--bytes big") == Has{"--bytes: 'big' is not a size"});
   CHECK(refusal(bcast + "--latency 3") == Has{"--latency: '3' is not a time"});
+  CHECK(refusal(bcast + "--algorithm auto") == Has{"name one schedule"});
+  CHECK(refusal("copse explain alltoall --ranks 32768 --ranks-per-node 1024 --bytes 1T") ==
+        Has{"--bytes: give from 1 to 8G"});
   CHECK(refusal(bcast + "--root 4") == Has{"--root: there is no rank 4"});
   CHECK(refusal(bcast + "--algorithm ring") == Has{"--algorithm: no such algorithm"});
   CHECK(refusal(bcast + "--ranks-per-node 4 --svg x") == Has{"shm is not a schedule"});
