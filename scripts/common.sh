@@ -41,7 +41,7 @@ install_for_build() {
 install_from_conda() {
     [[ -d $1/conda-meta ]] && return
     command -v micromamba >/dev/null || die "install micromamba, which fetches: ${*:2}"
-    micromamba create --quiet --yes --prefix "$PWD/$1" --channel conda-forge "${@:2}"
+    micromamba create --yes --prefix "$PWD/$1" --channel conda-forge "${@:2}" >/dev/null
 }
 
 # build TARGET...

@@ -29,6 +29,8 @@ endforeach()
 target_link_libraries(datav_test PRIVATE rapidcheck)
 target_link_libraries(coll_test PRIVATE rapidcheck)
 
+set_source_files_properties(coll/trial.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
 foreach(plugin old_plugin broken_plugin)
   add_library(${plugin} MODULE tools/plugins/${plugin}.cpp)
   target_include_directories(${plugin} PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -7,16 +7,6 @@
 
 namespace copse::trees {
 
-// The one segment of each pass that reaches a rank within that pass: it is the last of the skips
-// that add up to the rank, taken greedily from the longest.
-int Circulant::base(int rank) const {
-  int level = levels_ - 1;
-  for (; rank != skip(level); --level) {
-    if (rank > skip(level)) rank -= skip(level);
-  }
-  return level;
-}
-
 // Of ranks 1 to `last`. Base j first appears at rank skip(j).
 Circulant::Bases Circulant::bases_up_to(int last) const {
   int count = 0;
@@ -27,7 +17,7 @@ Circulant::Bases Circulant::bases_up_to(int last) const {
 // Of ranks below skip(level + 1), without rank 0. Those above skip(level) repeat those from 1 on.
 Circulant::Bases Circulant::bases_between(int first, int last, int level) const {
   if (first > last) return 0;
-  if (first <= 1) return bases_up_to(last);
+  if (first <= 1 || level < 0) return bases_up_to(last);
   const int middle = skip(level);
   if (last < middle) return bases_between(first, last, level - 1);
   if (first > middle) return bases_between(first - middle, last - middle, level - 1);
@@ -47,13 +37,13 @@ Circulant::Bases Circulant::bases_behind(int rank, std::int64_t nearest,
 
 Circulant::Table Circulant::receipts(int rank) const {
   Table table{};
-  const int own = base(rank);
-  Bases wanted = bases_up_to(ranks_ - 1) & ~(Bases{1} << own);
+  const Bases own = bases_between(rank, rank, levels_ - 1);
+  Bases wanted = bases_up_to(ranks_ - 1) & ~own;
   std::int64_t reach = 0;  // the sum of the skips so far
   for (int level = 0; level < levels_; ++level) {
     reach += skip(level);
     if (skip(level) <= rank && rank < skip(level + 1)) {
-      table[level] = static_cast<std::int8_t>(own);
+      table[level] = static_cast<std::int8_t>(std::countr_zero(own));
       continue;
     }
     Bases offered = wanted;

@@ -27,9 +27,10 @@ class Circulant {
   Table receipts(int rank) const;
 
  private:
+  // A rank's base is the one segment of each pass that reaches it within that pass: the last of
+  // the skips that add up to the rank, taken greedily from the longest.
   using Bases = std::uint32_t;  // a set
 
-  int base(int rank) const;
   Bases bases_up_to(int last) const;
   Bases bases_between(int first, int last, int level) const;
   Bases bases_behind(int rank, std::int64_t nearest, std::int64_t farthest) const;

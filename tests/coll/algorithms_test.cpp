@@ -90,20 +90,24 @@ class Matrix {
   int barriers_ = 0;
 };
 
+void try_catalogue(coll::Engine& engine, Matrix& matrix) {
+  const bool on_one_node = engine.placement().node_count() == 1;
+  for (const OpTraits& op : all_ops) {
+    if (op.op == Op::alltoallw) continue;  // the engine cannot tell it from alltoallv
+    for (const Algorithm& algorithm : engine.selector().catalogue().of(op.op)) {
+      if (algorithm.kind == Algorithm::Kind::mpi) continue;
+      if (algorithm.kind == Algorithm::Kind::shared_memory && !on_one_node) continue;
+      for (const std::string& rule : rules_for(algorithm)) matrix.try_rule(algorithm, rule);
+    }
+  }
+}
+
 void try_all_algorithms(const Environment& environment) {
   for (int ranks = 1; ranks <= 17; ++ranks) {
     const Mapping shared(sizeof(std::atomic<int>));
     on_engines(ranks, environment, [&](coll::Engine& engine, Communicator&) {
       Matrix matrix(engine, *reinterpret_cast<std::atomic<int>*>(shared.data()));
-      const bool on_one_node = engine.placement().node_count() == 1;
-      for (const OpTraits& op : all_ops) {
-        for (const Algorithm& algorithm : engine.selector().catalogue().of(op.op)) {
-          if (algorithm.kind == Algorithm::Kind::mpi) continue;
-          if (op.op == Op::alltoallw) continue;  // the engine cannot tell it from alltoallv
-          if (algorithm.kind == Algorithm::Kind::shared_memory && !on_one_node) continue;
-          for (const std::string& rule : rules_for(algorithm)) matrix.try_rule(algorithm, rule);
-        }
-      }
+      try_catalogue(engine, matrix);
     });
   }
 }

@@ -120,9 +120,10 @@ TEST_CASE("COPSE_REPRODUCIBLE overrules what would round differently") {
 
 TEST_CASE("the default follows the latency, the bandwidth and the placement") {
   Situation sum = long_sum;
-  sum.bytes = 512 * kib;
+  sum.bytes = 128 * kib;
   CHECK(chosen({{"COPSE_LATENCY", "1s"}}, sum) == "recursive_doubling||");
   CHECK(chosen({}, sum) == "circulant||");
+  CHECK(chosen({}, long_sum) == "ring||");
   CHECK(chosen({}, sum, 4) == "hier||");
   const Situation short_blocks{
       .op = Op::alltoall, .ranks = 64, .bytes = 8, .slots = Slots::several_nodes};

@@ -33,11 +33,14 @@ void compose(const std::byte* left, const std::byte* right, std::byte* out, std:
 const datav::Reduction composition{compose, nullptr, sizeof(Affine), false};
 const datav::Reduction sum = builtin_reduction(datav::Operator::sum, datav::Scalar::uint64);
 
+// Repeating saves most of the time, and no segment or piece is a multiple of this prime.
+constexpr std::size_t period = 1009;
+
 Bytes words(std::size_t bytes, auto word_at) {
   Bytes data(divide_up<std::size_t>(bytes, 8) * 8);
-  for (std::size_t i = 0; 8 * i < bytes; ++i) {
+  for (std::size_t i = 0; 8 * i < bytes && i < period; ++i) {
     const auto word = std::bit_cast<std::uint64_t>(word_at(i));
-    std::memcpy(&data[8 * i], &word, 8);
+    for (std::size_t at = 8 * i; at < bytes; at += 8 * period) std::memcpy(&data[at], &word, 8);
   }
   data.resize(bytes);
   return data;

@@ -95,6 +95,7 @@ TEST_CASE("messages with one tag arrive in order, whichever side posts first") {
     for (const int early : {0, 1}) {
       if (post.rank() != early) post.meet();
       std::vector<Post::Message*> posted;
+      posted.reserve(sizes.size());
       for (std::size_t i = 0; i < sizes.size(); ++i) {
         posted.push_back(post.rank() == 0 ? &post.send(1, Tag::user(1, 7), pattern(sizes[i], i))
                                           : &post.receive(0, Tag::user(1, 7), sizes[i]));

@@ -49,8 +49,10 @@ static inline void* target(int index) {
 #define DECLARE(word) uintptr_t word
 #define PASS(word) word
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #define FORWARD(name, arity, handler)                                                       \
   __attribute__((visibility("default"))) int name(WORDS_##arity(DECLARE)) {                 \
     return (__extension__(__typeof__(&name)) target(index_of_##name))(WORDS_##arity(PASS)); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 COPSE_ENTRY_POINTS(FORWARD)

@@ -28,7 +28,7 @@ TEST_CASE("every kind of intracommunicator") {
   use(reversed);
   const Comm late_twin(MPI_Comm_dup, reversed);
   const Comm grandchild(MPI_Comm_dup_with_info, late_twin, MPI_INFO_NULL);
-  for (MPI_Comm comm : std::array<MPI_Comm, 3>{grandchild, early_twin, late_twin}) use(comm);
+  for (const MPI_Comm& comm : std::array<MPI_Comm, 3>{grandchild, early_twin, late_twin}) use(comm);
 
   use(Comm(MPI_Comm_split_type, MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL));
   const int size = size_of();
@@ -105,7 +105,7 @@ TEST_CASE("a delete callback that uses its communicator") {
 }
 
 TEST_CASE("a barrier through mpi_f08 on one rank") {
-  const MPI_Fint world = MPI_Comm_c2f(MPI_COMM_WORLD);
+  const auto world = MPI_Comm_c2f(MPI_COMM_WORLD);
   MPI_Fint code = -1;
   rank_in() == 0 ? mpi_barrier_f08_(&world, &code) : void(code = MPI_Barrier(MPI_COMM_WORLD));
   CHECK(code == MPI_SUCCESS);
@@ -139,7 +139,7 @@ TEST_CASE("an intercommunicator") {
   const Comm half(MPI_Comm_split, MPI_COMM_WORLD, side, 0);
   const Comm inter(MPI_Intercomm_create, half, 0, MPI_COMM_WORLD, 1 - side, 0);
   const Comm twin(MPI_Comm_dup, inter);
-  for (MPI_Comm comm : std::array<MPI_Comm, 2>{inter, twin}) {
+  for (const MPI_Comm& comm : std::array<MPI_Comm, 2>{inter, twin}) {
     int theirs = -1;
     MPI_Allreduce(&side, &theirs, 1, MPI_INT, MPI_MAX, comm);
     CHECK(theirs == 1 - side);

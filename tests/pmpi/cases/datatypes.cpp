@@ -30,7 +30,10 @@ class Spelling {
     for (int i = 0; i < blocks * ints_; ++i) memory[i * step] = first + i;
     return memory;
   }
-  Ints blank(int blocks = 1) const { return Ints(stride() * blocks * ints_ + 1, untouched); }
+  Ints blank(int blocks = 1) const {
+    Ints memory(stride() * blocks * ints_ + 1, untouched);
+    return memory;
+  }
 
  private:
   static std::size_t stride() { return rank_in() < 2 ? 1 : 2; }

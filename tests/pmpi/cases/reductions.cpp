@@ -25,11 +25,13 @@ struct Record {
 Affine& map_of(Affine& map) { return map; }
 Affine& map_of(Record& record) { return record.map; }
 
-// It assigns whole elements, as users' functions do.
+// It assigns whole records, as users' functions do. The datatype may hold several.
 template <class Element>
-void compose(void* lower, void* higher, int* count,
-             MPI_Datatype*) {  // NOLINT(*-non-const-parameter)
-  for (int i = 0; i < *count; ++i) {
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+void compose(void* lower, void* higher, int* count, MPI_Datatype* type) {
+  int bytes = 0;
+  MPI_Type_size(*type, &bytes);
+  for (std::size_t i = 0; i < *count * (bytes / sizeof(Affine)); ++i) {
     Element element = static_cast<Element*>(lower)[i];
     map_of(element) = map_of(element).then(map_of(static_cast<Element*>(higher)[i]));
     static_cast<Element*>(higher)[i] = element;
@@ -38,13 +40,7 @@ void compose(void* lower, void* higher, int* count,
 
 template <class Element>
 void check_rank_order(MPI_Comm comm, MPI_Datatype type, int maps, int maps_per_element = 1) {
-  const auto compose_blocks = [](void* lower, void* higher, int* count, MPI_Datatype* given) {
-    int bytes = 0;
-    MPI_Type_size(*given, &bytes);
-    int all = *count * bytes / static_cast<int>(sizeof(Affine));
-    compose<Element>(lower, higher, &all, given);
-  };
-  const Operator op(compose_blocks, false);
+  const Operator op(compose<Element>, false);
   const int count = maps / maps_per_element;
   std::vector<Element> own(maps);
   std::vector<Element> expected(maps);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
 
 int PMPI_Init(int* argc, char*** argv) { return MPI_SUCCESS; }
 int MPI_Init(int* argc, char*** argv) { return PMPI_Init(argc, argv); }
@@ -18,3 +19,4 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
   *(int*)recvbuf = *(const int*)sendbuf;
   return MPI_SUCCESS;
 }
+// NOLINTEND(misc-unused-parameters)
