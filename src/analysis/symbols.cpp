@@ -126,14 +126,15 @@ void Symbols::on_message(int, const Move& send, const Move& receive) {
 }
 
 void Symbols::on_work(const Move& move) {
-  const auto& [rank, number, step] = move;
+  const int rank = move.rank;
+  const Step& step = move.step;
   // Copies and kernels allow an operand to be the result, but not to be shifted against it.
   if (step.from != step.into && coll::overlap(cast_.call(rank), step.from, step.into)) {
     throw Flaw(Property::buffers, "rank {} writes a region that partly overlaps its operand", rank);
   }
   read(rank, step.from, left_);
   if (step.kind == Kind::copy) return write(rank, step.into, left_, false);
-  step.is_local() ? read(rank, step.into, right_) : right_.swap(landed_[number]);
+  step.is_local() ? read(rank, step.into, right_) : right_.swap(landed_[move.number]);
   if (step.kind == Kind::reduce_left || step.kind == Kind::append) left_.swap(right_);
   if (left_.size() != right_.size() || !traits(cast_.call(rank).op).reduces) {
     throw Flaw(Property::buffers, "rank {} folds operands that do not belong together", rank);
