@@ -21,7 +21,7 @@ Circulant::Bases Circulant::bases_between(int first, int last, int level) const 
   const int middle = skip(level);
   if (last < middle) return bases_between(first, last, level - 1);
   if (first > middle) return bases_between(first - middle, last - middle, level - 1);
-  return bases_between(first, middle - 1, level - 1) | Bases{1} << level |
+  return bases_between(first, middle - 1, level - 1) | std::bit_floor(bases_up_to(middle)) |
          bases_up_to(last - middle);
 }
 

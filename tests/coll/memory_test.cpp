@@ -2,6 +2,7 @@
 
 #include "base/posix.hpp"
 #include "base/text.hpp"
+#include "coll/trial.hpp"
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
 
@@ -47,6 +48,9 @@ TEST_CASE("no algorithm takes 32 MiB of scratch memory for a long vector") {
   on_engines(5, mixed, [&](coll::Engine& engine, coll::Communicator& world) {
     const Mirrors input;
     const Mirrors output;
+    // A provider makes its own pools at its first message: 34 MiB for ofi_rxm. This takes no
+    // scratch.
+    run_trial(world, {.op = Op::alltoall, .bytes = 64 * kib});
     Peak peak;
     std::uint64_t context = 0;
     for (const Op op : {Op::bcast, Op::reduce, Op::allreduce}) {
