@@ -5,6 +5,7 @@
 #include "coll/algorithms/allreduce.hpp"
 #include "coll/algorithms/bcast.hpp"
 #include "coll/algorithms/reduce.hpp"
+#include "coll/catalogue.hpp"
 #include "support/checks.hpp"
 
 namespace copse::test {
@@ -163,6 +164,11 @@ TEST_CASE("operands must keep the order that is promised") {
 TEST_CASE("rounds and bytes must be as documented") {
   check_rejected<Misdocumented<1, 0>>(Op::allgather, Property::cost, "it takes 1 rounds");
   check_rejected<Misdocumented<0, 1>>(Op::allgather, Property::cost, "on the busiest link");
+}
+
+TEST_CASE("hier's bound holds on hundreds of nodes that do not divide its slices") {
+  const coll::Catalogue catalogue;
+  CHECK_FALSE(analysis::verify(catalogue.find(Op::allreduce, "hier"), std::array{4096}).flaw);
 }
 
 TEST_CASE("the rank counts are all up to 64, and samples up to 4,096") {

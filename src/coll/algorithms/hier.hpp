@@ -139,7 +139,8 @@ class HierAllreduce : public Schedule {
     const Slices<CirculantAllreduce> slices(call);
     Cost cost = Sliced<CirculantAllreduce>::cost(Teams(call).among_leaders(call));
     cost.rounds = (slices.count() + 2) * stage_rounds(call);
-    cost.bytes += 2 * call.element_bytes * cost.path.messages;  // its blocks are cut by nodes
+    // A slice need not divide by the nodes, so each block that moves may have an element more.
+    cost.bytes += 2 * call.element_bytes * call.nodes->count() * slices.count();
     cost.is_bound = true;
     const std::size_t exposed =
         2L * node_levels(call) * (call.nodes->count() > 1 ? 1 : slices.count());
