@@ -9,6 +9,7 @@ namespace copse::test {
 namespace {
 
 std::atomic<int> failures{0};
+bool is_quiet = false;
 
 struct FailureCounter : doctest::IReporter {
   explicit FailureCounter(const doctest::ContextOptions&) {}
@@ -38,9 +39,12 @@ DOCTEST_REGISTER_LISTENER("failure counter", 0, FailureCounter);
 
 int failed_checks() { return failures; }
 
+void report_only_failures() { is_quiet = true; }
+
 int run_tests(int argc, char** argv) {
   doctest::Context context;
   context.setOption("abort-after", 10);
+  context.setOption("minimal", is_quiet);
   context.applyCommandLine(argc, argv);
   return context.run() != 0 || failed_checks() > 0 ? 1 : 0;
 }
