@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "copse/arithmetic.hpp"
+#include "copse/neighbors.hpp"
 #include "copse/nodes.hpp"
 #include "copse/op.hpp"
 #include "copse/region.hpp"
@@ -26,7 +27,7 @@ struct Parameters {
   bool operator==(const Parameters&) const = default;
 };
 
-// There are always at least two ranks: on one, every collective is a copy.
+// There are at least two ranks, except among neighbours: on one, any other collective is a copy.
 //
 //                    input                        output
 //   bcast            -                            the vector
@@ -37,6 +38,8 @@ struct Parameters {
 //   reduce           this rank's vector           the result, on the root
 //   allreduce, scan  this rank's vector           the result
 //   reduce_scatter   all blocks                   this rank's block of the result
+//   neighbor_...     one block, or one for each   a block from each source
+//                    destination
 struct Call {
   Op op = Op::barrier;
   int ranks = 2;
@@ -47,7 +50,8 @@ struct Call {
   bool in_place = false;          // on this rank, so it must not affect any message
   Parameters parameters{};
   const Nodes* nodes = nullptr;
-  // Where blocks differ, ranks+1 offsets for each buffer that holds all of them.
+  const Neighbors* neighbors = nullptr;  // of a neighbourhood collective
+  // Where blocks differ, the offset of each and then their end, for a buffer that holds them all.
   const std::size_t* input_starts = nullptr;
   const std::size_t* output_starts = nullptr;
   // Where this call's part of the vector and of the scratch memory begin, if it is a slice.
@@ -106,6 +110,15 @@ struct Call {
     const std::size_t* const starts = gives ? output_starts : input_starts;
     return {gives ? Buffer::input : Buffer::output,
             {0, starts != nullptr ? starts[rank + 1] - starts[rank] : bytes}};
+  }
+
+  // By the position of the edge in `neighbors`.
+  Region block_for_neighbor(std::size_t edge) const {
+    if (family(op) == Op::neighbor_allgather) return {Buffer::input, {0, bytes}};
+    return {Buffer::input, {input_starts[edge], input_starts[edge + 1] - input_starts[edge]}};
+  }
+  Region block_from_neighbor(std::size_t edge) const {
+    return {Buffer::output, {output_starts[edge], output_starts[edge + 1] - output_starts[edge]}};
   }
 
   // Calls visit(run) for the runs of bytes that make up a region, in order. Some may be empty.

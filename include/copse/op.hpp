@@ -13,8 +13,13 @@ enum class Op : std::uint8_t {
   barrier, bcast, scatter, scatterv, gather, gatherv, allgather, allgatherv,
   alltoall, alltoallv, alltoallw,
   reduce, allreduce, reduce_scatter, reduce_scatter_block, scan, exscan,
+  neighbor_allgather, neighbor_allgatherv,
+  neighbor_alltoall, neighbor_alltoallv, neighbor_alltoallw,
 };
 // clang-format on
+
+// How an operation is called. Its rules and its algorithms are the same for all three.
+enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 
 // What a call's data looks like.
 enum class Shape : std::uint8_t {
@@ -53,6 +58,11 @@ inline constexpr std::array all_ops{
   OpTraits{Op::reduce_scatter_block, "reduce_scatter_block", Op::reduce_scatter, Shape::even, false, true, Op::reduce_scatter},
   OpTraits{Op::scan, "scan", Op::scan, Shape::vector, false, true},
   OpTraits{Op::exscan, "exscan", Op::exscan, Shape::vector, false, true},
+  OpTraits{Op::neighbor_allgather, "neighbor_allgather", Op::neighbor_allgather, Shape::unknown},
+  OpTraits{Op::neighbor_allgatherv, "neighbor_allgatherv", Op::neighbor_allgather, Shape::unknown, false, false, Op::neighbor_allgather},
+  OpTraits{Op::neighbor_alltoall, "neighbor_alltoall", Op::neighbor_alltoall, Shape::unknown},
+  OpTraits{Op::neighbor_alltoallv, "neighbor_alltoallv", Op::neighbor_alltoall, Shape::unknown, false, false, Op::neighbor_alltoall},
+  OpTraits{Op::neighbor_alltoallw, "neighbor_alltoallw", Op::neighbor_alltoall, Shape::unknown, false, false, Op::neighbor_alltoall},
 };
 // clang-format on
 
@@ -64,6 +74,9 @@ constexpr const OpTraits& traits(Op op) { return all_ops[index(op)]; }
 constexpr std::string_view name(Op op) { return traits(op).name; }
 constexpr Op family(Op op) { return traits(op).family; }
 
+constexpr bool is_among_neighbors(Op op) {
+  return family(op) == Op::neighbor_allgather || family(op) == Op::neighbor_alltoall;
+}
 constexpr bool is_scan(Op op) { return op == Op::scan || op == Op::exscan; }
 // How many ranks from 0 on make up a scan's result on `rank`.
 constexpr int scanned_ranks(Op op, int rank) { return op == Op::scan ? rank + 1 : rank; }
@@ -74,7 +87,8 @@ constexpr bool has_equal_blocks(Op op) {
 
 // Whether an algorithm can be told to work in place. For the others, the engine copies the input.
 constexpr bool works_in_place(Op op) {
-  return family(op) != Op::alltoall && family(op) != Op::reduce_scatter && op != Op::exscan;
+  return family(op) != Op::alltoall && family(op) != Op::reduce_scatter && op != Op::exscan &&
+         !is_among_neighbors(op);
 }
 
 }  // namespace copse

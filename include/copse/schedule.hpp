@@ -132,7 +132,7 @@ class Schedule {
  public:
   explicit Schedule(const Call& given) : call(given) {}
 
-  // The same on all ranks.
+  // The same on all ranks. Among neighbours, a rank may leave out empty rounds at the end.
   virtual int rounds() const = 0;
   virtual void emit(int round, Steps& steps) const = 0;
   virtual std::size_t scratch_bytes() const { return 0; }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "coll/rules.hpp"
 
 namespace copse::analysis {
@@ -23,6 +25,7 @@ std::vector<int> nodes_of_size(int ranks, int size) {
 
 Cast::Cast(const Scenario& scenario) : nodes_(scenario.node_labels) {
   const Algorithm& algorithm = *scenario.plan.algorithm;
+  if (is_among_neighbors(scenario.op())) connect(scenario);
   std::byte* const memory = memory_.reserve(scenario.ranks() * algorithm.schedule_bytes);
   for (int rank = 0; rank < scenario.ranks(); ++rank) {
     schedules_.push_back(
@@ -34,6 +37,43 @@ const std::size_t* Cast::add_starts(int ranks, auto bytes_of) {
   std::vector<std::size_t>& starts = starts_.emplace_back(ranks + 1);
   for (int rank = 0; rank < ranks; ++rank) starts[rank + 1] = starts[rank] + bytes_of(rank);
   return starts.data();
+}
+
+// In the ragged graph a rank has up to four edges to those nearby, which repeat or lead back to it.
+void Cast::connect(const Scenario& scenario) {
+  const int ranks = scenario.ranks();
+  std::vector<std::vector<int>> sources(ranks);
+  std::vector<std::vector<int>> destinations(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    for (std::uint64_t edge = 0; edge < mix(ranks, rank) % 5; ++edge) {
+      const int peer = Ring{ranks, rank}.ahead(static_cast<int>(mix(rank, edge) % 3));
+      destinations[rank].push_back(peer);
+      sources[peer].push_back(rank);
+    }
+  }
+  for (int rank = 0; rank < ranks; ++rank) {
+    const Ring ring{ranks, rank};
+    neighbors_.push_back(scenario.has_uneven_blocks
+                             ? Neighbors::of_graph(sources[rank], destinations[rank])
+                             : Neighbors::of_grid(std::array{ring.behind(1), ring.ahead(1)}));
+  }
+}
+
+void Cast::add_edges(const Scenario& scenario, Call& call) {
+  const bool gathers = family(call.op) == Op::neighbor_allgather;
+  const auto along = [&](int from, int to, int number) {
+    const std::uint64_t key = gathers ? mix(from, 0) : mix(mix(from, to), number);
+    return (scenario.has_uneven_blocks ? key % 3 : 1) * scenario.bytes;
+  };
+  const Neighbors& own = neighbors_[call.rank];
+  call.neighbors = &own;
+  call.bytes = along(call.rank, 0, 0);
+  call.input_starts = add_starts(static_cast<int>(own.destinations.size()), [&](int i) {
+    return along(call.rank, own.destinations[i].peer, own.destinations[i].number);
+  });
+  call.output_starts = add_starts(static_cast<int>(own.sources.size()), [&](int i) {
+    return along(own.sources[i].peer, call.rank, own.sources[i].number);
+  });
 }
 
 Call Cast::call_for(const Scenario& scenario, int rank) {
@@ -50,7 +90,8 @@ Call Cast::call_for(const Scenario& scenario, int rank) {
                         has_all && works_in_place(op) && op != Op::bcast,
             .parameters = scenario.plan.parameters,
             .nodes = &nodes_};
-  if (!scenario.has_uneven_blocks || has_equal_blocks(op)) return call;
+  if (is_among_neighbors(op)) add_edges(scenario, call);
+  if (!scenario.has_uneven_blocks || has_equal_blocks(op) || is_among_neighbors(op)) return call;
 
   const auto between = [&](int from, int to) { return mix(from, to) % 3 * scenario.bytes; };
   const auto block = [&](int owner) { return between(owner, owner); };

@@ -16,7 +16,8 @@ struct Scenario {
   int root = 0;
   std::size_t bytes = 0;
   std::size_t element_bytes = 1;
-  // Where the operation allows, blocks have 0, 1 or 2 times `bytes`.
+  // Where the operation allows, blocks have 0, 1 or 2 times `bytes`, and neighbours form a ragged
+  // graph instead of a ring.
   bool has_uneven_blocks = false;
   // Of those ranks that may, every so-manieth works in place. 0: none.
   int in_place_every = 0;
@@ -41,9 +42,12 @@ class Cast : Pinned {
 
  private:
   Call call_for(const Scenario& scenario, int rank);
+  void connect(const Scenario& scenario);
+  void add_edges(const Scenario& scenario, Call& call);
   const std::size_t* add_starts(int ranks, auto bytes_of);
 
   Nodes nodes_;
+  std::vector<Neighbors> neighbors_;
   std::vector<std::vector<std::size_t>> starts_;
   Scratch memory_;
   std::vector<const Schedule*> schedules_;

@@ -34,11 +34,12 @@ class Rehearsal {
         rank_links_(cast.ranks()) {}
 
   Tally run() {
-    const int rounds = cast_.schedule(0).rounds();
-    for (int rank = 1; rank < cast_.ranks(); ++rank) {
-      if (cast_.schedule(rank).rounds() == rounds) continue;
+    for (int rank = 0; rank < cast_.ranks(); ++rank) {
+      rounds_.push_back(cast_.schedule(rank).rounds());
+      if (rounds_[rank] == rounds_[0] || is_among_neighbors(cast_.call(rank).op)) continue;
       throw Flaw(Property::matching, "ranks 0 and {} count their rounds differently", rank);
     }
+    const int rounds = std::ranges::max(rounds_);
     for (round_ = 0; round_ < rounds; ++round_) {
       gather_steps();
       match_messages();
@@ -71,7 +72,7 @@ class Rehearsal {
     entries_.clear();
     for (int rank = 0; rank < cast_.ranks(); ++rank) {
       steps_.clear();
-      cast_.schedule(rank).emit(round_, steps_);
+      if (round_ < rounds_[rank]) cast_.schedule(rank).emit(round_, steps_);
       for (const Step& step : steps_.all()) {
         entries_.push_back({{rank, static_cast<int>(entries_.size()), step}});
       }
@@ -196,6 +197,7 @@ class Rehearsal {
   const Cast& cast_;
   const coll::CostModel& model_;
   Observer* observer_;
+  std::vector<int> rounds_;  // of each rank
   int round_ = 0;
   Steps steps_;
   std::vector<Entry> entries_;       // of this round, by rank

@@ -27,12 +27,14 @@ std::size_t input_bytes(const Call& call) {
     case Op::allgather: return call.in_place ? 0 : call.bytes_of(call.own_block());
     case Op::alltoall:
     case Op::reduce_scatter: return all_blocks_bytes(call, Buffer::input);
+    case Op::neighbor_alltoall: return call.input_starts[call.neighbors->destinations.size()];
     default: return call.in_place ? 0 : call.bytes;
   }
 }
 
 std::size_t output_bytes(const Call& call) {
   if (!has_result(call)) return 0;
+  if (is_among_neighbors(call.op)) return call.output_starts[call.neighbors->sources.size()];
   switch (family(call.op)) {
     case Op::scatter:
     case Op::reduce_scatter: return call.in_place ? 0 : call.bytes_of(call.own_block());
@@ -158,6 +160,7 @@ void Symbols::check_results(Order order) const {
 
 void Symbols::check_moved(int rank) const {
   const Call& call = cast_.call(rank);
+  if (is_among_neighbors(call.op)) return check_edges(rank);
   const bool is_from_root = call.op == Op::bcast || family(call.op) == Op::scatter;
   const bool is_addressed = family(call.op) == Op::scatter || family(call.op) == Op::alltoall;
   for (int source = 0; source < call.ranks; ++source) {
@@ -166,13 +169,28 @@ void Symbols::check_moved(int rank) const {
         is_from_root ? Region{.run = {0, output_bytes(call)}} : call.output_blocks(source);
     const std::size_t first =
         is_addressed ? cast_.call(source).blocks_in(Buffer::input, rank, 1).run.offset_bytes : 0;
-    auto position = static_cast<std::uint32_t>(first / cell_bytes_);
-    for_each_cell(rank, place, [&](std::size_t i) {
-      if (memories_[rank].output[i] == Cell{position++, Terms::of(source)}) return;
-      throw Flaw(Property::delivery, "rank {} ends without rank {}'s data at byte {} of its output",
-                 rank, source, i * cell_bytes_);
-    });
+    check_block(rank, place, source, first);
   }
+}
+
+void Symbols::check_edges(int rank) const {
+  const Call& call = cast_.call(rank);
+  for (std::size_t i = 0; i < call.neighbors->sources.size(); ++i) {
+    const auto [source, number] = call.neighbors->sources[i];
+    const Call& theirs = cast_.call(source);
+    const Region sent = theirs.block_for_neighbor(theirs.neighbors->destination_at({rank, number}));
+    check_block(rank, call.block_from_neighbor(i), source, sent.run.offset_bytes);
+  }
+}
+
+// `place` must hold the source's input from `first_byte` on.
+void Symbols::check_block(int rank, const Region& place, int source, std::size_t first_byte) const {
+  auto position = static_cast<std::uint32_t>(first_byte / cell_bytes_);
+  for_each_cell(rank, place, [&](std::size_t i) {
+    if (memories_[rank].output[i] == Cell{position++, Terms::of(source)}) return;
+    throw Flaw(Property::delivery, "rank {} ends without rank {}'s data at byte {} of its output",
+               rank, source, i * cell_bytes_);
+  });
 }
 
 void Symbols::check_reduced(int rank, Order order) const {

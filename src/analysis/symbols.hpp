@@ -40,6 +40,8 @@ class Symbols final : public Observer {
   void read(int rank, const Region& region, Cells& cells) const;
   void write(int rank, const Region& region, const Cells& cells, bool is_message);
   void check_moved(int rank) const;
+  void check_edges(int rank) const;
+  void check_block(int rank, const Region& place, int source, std::size_t first_byte) const;
   void check_reduced(int rank, Order order) const;
 
   const Cast& cast_;

@@ -40,9 +40,11 @@ class Backoff {
  public:
   Backoff(WaitPolicy policy, Doorbell& doorbell) : policy_(policy), doorbell_(doorbell) {}
 
+  bool is_spinning() const { return policy_.spin && spins_ < max_spins; }
+
   // Pauses for an instant. False once the wait has become long enough to do other work in.
   bool spin() {
-    if (!policy_.spin || spins_ == max_spins) return false;
+    if (!is_spinning()) return false;
     ++spins_;
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -8,6 +8,7 @@
 #include "coll/algorithms/barrier.hpp"
 #include "coll/algorithms/bcast.hpp"
 #include "coll/algorithms/hier.hpp"
+#include "coll/algorithms/neighbor.hpp"
 #include "coll/algorithms/pipelined.hpp"
 #include "coll/algorithms/reduce.hpp"
 #include "coll/algorithms/reduce_scatter.hpp"
@@ -108,6 +109,10 @@ Table schedules(Op op) {
       Algorithm::of<RingReduceScatter>(op, "ring", "each block once round a ring"),
       Algorithm::of<PairwiseReduceScatter>(op, "pairwise", "each contribution straight to its rank", {}, canonical)};
 
+    case Op::neighbor_allgather:
+    case Op::neighbor_alltoall: return {
+      Algorithm::of<DirectNeighbors>(op, "direct", "each block straight along its edge")};
+
     default: return {  // scan and exscan
       Algorithm::of<Sliced<DoublingScan>>(op, "doubling", "log p rounds at doubling distances", sliced, canonical),
       Algorithm::of<PipelineScan>(op, "pipeline", "segments along the ranks", pipelined, ranks)};
@@ -121,8 +126,10 @@ Catalogue::Catalogue() {
   using enum Algorithm::Kind;
   for (const OpTraits& op : all_ops) {
     Table& table = algorithms_[index(op.op)] = schedules(op.op);
-    table.push_back(
-        {op.op, "shm", "shared memory, within one node", shared_memory, {}, Order::canonical});
+    if (!is_among_neighbors(op.op)) {
+      table.push_back(
+          {op.op, "shm", "shared memory, within one node", shared_memory, {}, Order::canonical});
+    }
     table.push_back(
         {op.op, "auto", "the schedule of lowest cost", automatic, {}, Order::canonical});
     table.push_back({op.op, "mpi", "leave the call to the MPI", mpi, {}, Order::ranks});

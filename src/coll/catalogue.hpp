@@ -29,7 +29,9 @@ class Catalogue {
   PerOp<std::vector<Algorithm>> algorithms_;
 };
 
-// The built-in rules of every collective, in the users' grammar. The last serves every call.
-constexpr std::string_view default_rules = "shm,auto";
+// The built-in rules of a collective, in the users' grammar. The last serves every call.
+constexpr std::string_view default_rules(Op op) {
+  return is_among_neighbors(op) ? "auto" : "shm,auto";
+}
 
 }  // namespace copse::coll

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "copse/neighbors.hpp"
 #include "copse/op.hpp"
 #include "datav/reduction.hpp"
 #include "datav/view.hpp"
@@ -23,9 +24,10 @@ struct Collective {
   datav::View input{};
   datav::View output{};
   const datav::Reduction* reduction = nullptr;
-  // Where blocks differ, ranks+1 offsets for each view that holds all of them.
+  // Where blocks differ, the offset of each and then their end, for a view that holds them all.
   const std::size_t* input_starts = nullptr;
   const std::size_t* output_starts = nullptr;
+  const Neighbors* neighbors = nullptr;  // of a neighbourhood collective
 
   datav::View input_block(int rank) const { return block(input, input_starts, rank); }
   datav::View output_block(int rank) const { return block(output, output_starts, rank); }

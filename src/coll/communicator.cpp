@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
-#include <type_traits>
 #include <utility>
 
 #include "coll/shm/collect.hpp"
 #include "coll/shm/exchange.hpp"
 #include "coll/shm/fold.hpp"
 #include "coll/shm/spread.hpp"
+#include "coll/work.hpp"
 
 namespace copse::coll {
 namespace {
@@ -20,6 +20,8 @@ using Kind = Algorithm::Kind;
 constexpr std::uint64_t calls_before_slots = 8;
 constexpr std::size_t bytes_worth_slots = 64 * kib;
 constexpr std::uint64_t calls_between_slot_searches = 1024;
+// However many persistent calls a program has, some boards are left for its communicators.
+constexpr int boards_for_persistent_calls = 2 * shm::BoardPool::board_count / 3;
 
 constexpr std::size_t remembered_choices = 16;
 
@@ -46,30 +48,6 @@ class LocalCopy {
   Doorbell& doorbell_;
 };
 
-bool needs_detaching(const Collective& call) { return call.in_place && !works_in_place(call.op); }
-
-// The same call with its input moved to `room`.
-Collective detached(Collective call, Scratch& room) {
-  const std::size_t bytes = call.input.bytes();
-  call.input.pack(room.reserve(bytes));
-  call.input = {room.data(), bytes};
-  call.in_place = false;
-  return call;
-}
-
-// Keeps a machine and its arguments alive for a request.
-template <class Machine>
-struct Started final : Request::Work {
-  Started(const Collective& given, auto make)
-      : call(needs_detaching(given) ? detached(given, room) : given), machine(make(call)) {}
-  Progress advance() override { return machine.advance(); }
-  Doorbell& doorbell() const override { return machine.doorbell(); }
-
-  Scratch room;
-  Collective call;
-  Machine machine;
-};
-
 Communicator::Members all_ranks(int ranks) {
   std::vector<int> members(ranks);
   std::iota(members.begin(), members.end(), 0);
@@ -90,7 +68,10 @@ Slots initial_slots(const Nodes& nodes) {
 
 Communicator::Communicator(Engine& engine)
     : Communicator(engine, all_ranks(engine.ranks()), world_context) {
-  if (runtime_ != nullptr && slots_ == Slots::not_yet) seek_slots();
+  if (runtime_ == nullptr || slots_ != Slots::not_yet) return;
+  begin_search();
+  runtime_->scheduler.run(*search_);
+  settle_slots({});
 }
 
 Communicator::Communicator(Engine& engine, Members members, std::uint64_t context,
@@ -106,14 +87,26 @@ Communicator::Communicator(Engine& engine, Members members, std::uint64_t contex
       next_slot_search_(calls_before_slots) {
   if (rank_ == size_) fail(Fault::argument, "rank {} is not a member", engine.rank());
   if (engine.settings().profiling) {
-    ledger_ = std::make_unique<profile::Ledger>(
+    ledger_ = std::make_shared<profile::Ledger>(
         engine.profile(), context == world_context ? "world" : fmt::format("{:016x}", context));
   }
 }
 
-// Only a blocking call may stop to agree on slots, and a call is blocking on all ranks or on none.
-Choice Communicator::choose(const Collective& collective, bool may_block) {
-  if (failure_) throw Error(*failure_);
+Communicator::Communicator(Communicator& parent, Branch)
+    : runtime_(parent.runtime_),
+      selector_(parent.selector_),
+      members_(parent.members_),
+      context_(mix(mix(parent.context_, digest("branch")), ++parent.calls_)),
+      nodes_(parent.nodes_),
+      size_(parent.size_),
+      rank_(parent.rank_),
+      started_form_(Form::persistent),
+      slots_(initial_slots(nodes_)),
+      next_slot_search_(0),
+      ledger_(parent.ledger_) {}
+
+Situation Communicator::count_call(const Collective& collective) {
+  failure_.throw_if_any();
   ++calls_;
   const bool is_known = traits(collective.op).shape != Shape::unknown;
   Situation situation{.op = collective.op,
@@ -126,19 +119,15 @@ Choice Communicator::choose(const Collective& collective, bool may_block) {
     situation.exact = collective.reduction->exact;
     situation.commutative = collective.reduction->commutative;
   }
-  if (may_block && (slots_ == Slots::not_yet || slots_ == Slots::exhausted)) {
-    const Choice wish = selector_.choose(situation);
-    const bool is_urgent =
-        slots_ == Slots::not_yet && (wish.by_user || situation.bytes >= bytes_worth_slots);
-    if (wish.kind() == Kind::shared_memory && (is_urgent || calls_ > next_slot_search_)) {
-      seek_slots();
-    }
-  }
-  situation.slots = slots_;
-  if (slots_ == Slots::available) return selector_.choose(situation);
+  return situation;
+}
+
+Choice Communicator::choose(Situation situation, Slots slots) {
+  situation.slots = slots;
+  if (slots == Slots::available) return selector_.choose(situation);
   recent_choices_.resize(remembered_choices);
-  auto& [known, choice] =
-      recent_choices_[mix(index(situation.op), situation.bytes) % remembered_choices];
+  const std::uint64_t hash = mix(index(situation.op), situation.bytes) + static_cast<int>(slots);
+  auto& [known, choice] = recent_choices_[hash % remembered_choices];
   if (known != situation) {
     choice = selector_.choose(situation);
     known = situation;
@@ -146,29 +135,33 @@ Choice Communicator::choose(const Collective& collective, bool may_block) {
   return choice;
 }
 
-// Every member claims a board and tells the others which. If one has none, all let go.
-void Communicator::seek_slots() {
-  shm::BoardPool& pool = runtime_->boards;
-  const int own = pool.claim(size_);
-  std::vector<int> numbers(size_);
-  const Collective agreement{.op = Op::allgather,
-                             .bytes = sizeof own,
-                             .input = {&own, sizeof own},
-                             .output = {numbers.data(), numbers.size() * sizeof own}};
-  const Algorithm& bruck = selector_.catalogue().find(Op::allgather, "bruck");
-  Executor executor(agreement, {&bruck, bruck.defaults}, route(calls_++), runtime_->workspaces);
-  runtime_->scheduler.run(executor);
+bool Communicator::are_slots_due(const Situation& situation) const {
+  if (is_searching_ || (slots_ != Slots::not_yet && slots_ != Slots::exhausted)) return false;
+  const Choice wish = selector_.choose(situation);
+  const bool is_urgent =
+      slots_ == Slots::not_yet && (wish.by_user || situation.bytes >= bytes_worth_slots);
+  return wish.kind() == Kind::shared_memory && (is_urgent || calls_ > next_slot_search_);
+}
 
-  if (std::ranges::count(numbers, shm::BoardPool::no_board) > 0) {
-    if (own != shm::BoardPool::no_board) pool.unclaim(own);
-    slots_ = Slots::exhausted;
-    next_slot_search_ = calls_ + calls_between_slot_searches;
-    return;
+void Communicator::begin_search() {
+  const int boards =
+      started_form_ == Form::persistent ? boards_for_persistent_calls : shm::BoardPool::board_count;
+  search_ = std::make_shared<SlotSearch>(runtime_->boards, boards, selector_.catalogue(),
+                                         route(calls_++), runtime_->workspaces);
+  is_searching_ = true;
+  next_slot_search_ = calls_ + calls_between_slot_searches;
+}
+
+// For a call that may wait for the other ranks, which it then does on all of them.
+void Communicator::settle_slots(const Situation& situation) {
+  if (are_slots_due(situation)) {
+    begin_search();
+    runtime_->scheduler.run(*search_);
   }
-  std::vector<shm::Board*> boards(size_);
-  for (int i = 0; i < size_; ++i) boards[i] = &pool.board((*members_)[i], numbers[i]);
-  channel_ = std::make_unique<shm::Channel>(std::move(boards), rank_);
-  slots_ = Slots::available;
+  if (!std::exchange(is_searching_, false)) return;
+  runtime_->scheduler.wait_until(search_->doorbell(),
+                                 [&] { return search_->outcome() != Slots::not_yet; });
+  slots_ = search_->outcome();
 }
 
 Route Communicator::route(std::uint64_t call_number) const {
@@ -181,7 +174,7 @@ void Communicator::dispatch(const Collective& collective, const Choice& choice, 
   const OpTraits& op = traits(collective.op);
   const bool all_are_empty =
       collective.bytes == 0 && op.op != Op::barrier && op.shape != Shape::unknown;
-  if (size_ == 1 || all_are_empty) {
+  if ((size_ == 1 && !is_among_neighbors(op.op)) || all_are_empty) {
     return use([&](Arguments call) { return LocalCopy(call, runtime_->transport.doorbell()); });
   }
   if (choice.kind() == Kind::schedule) {
@@ -189,20 +182,21 @@ void Communicator::dispatch(const Collective& collective, const Choice& choice, 
       return Executor(call, choice.plan, route(calls_), runtime_->workspaces);
     });
   }
+  shm::Channel& channel = search_->channel();
   if (op.family == Op::alltoall || op.shape == Shape::unknown) {
-    return use([&](Arguments call) { return shm::Exchange(*channel_, call); });
+    return use([&](Arguments call) { return shm::Exchange(channel, call); });
   }
   if (op.family == Op::bcast || op.family == Op::scatter) {
-    return use([&](Arguments call) { return shm::Spread(*channel_, call); });
+    return use([&](Arguments call) { return shm::Spread(channel, call); });
   }
-  if (!op.reduces) return use([&](Arguments call) { return shm::Collect(*channel_, call); });
+  if (!op.reduces) return use([&](Arguments call) { return shm::Collect(channel, call); });
   if (op.family == Op::reduce_scatter) {
-    return use([&](Arguments call) { return shm::ScatteredFold(*channel_, call); });
+    return use([&](Arguments call) { return shm::ScatteredFold(channel, call); });
   }
   if (shm::SlicedFold::pays_off(size_, collective)) {
-    return use([&](Arguments call) { return shm::SlicedFold(*channel_, call); });
+    return use([&](Arguments call) { return shm::SlicedFold(channel, call); });
   }
-  use([&](Arguments call) { return shm::DirectFold(*channel_, call); });
+  use([&](Arguments call) { return shm::DirectFold(channel, call); });
 }
 
 void Communicator::execute(const Collective& collective, const Choice& choice) {
@@ -214,7 +208,9 @@ void Communicator::execute(const Collective& collective, const Choice& choice) {
 
 Choice Communicator::run(const Collective& collective) try {
   const Clock::time_point began = ledger_ ? Clock::now() : Clock::time_point();
-  const Choice choice = choose(collective, true);
+  const Situation situation = count_call(collective);
+  if (slots_ != Slots::available) settle_slots(situation);
+  const Choice choice = choose(situation, slots_);
   if (choice.kind() == Kind::mpi) return choice;
   if (needs_detaching(collective)) {
     Scratch room;
@@ -226,31 +222,50 @@ Choice Communicator::run(const Collective& collective) try {
   if (ledger_) ledger_->record(choice.label(), collective.bytes, size_, Clock::now() - began);
   return choice;
 } catch (...) {
-  failure_ = Error::current();
+  failure_.keep(Error::current());
   throw;
 }
 
-std::unique_ptr<Request> Communicator::start(const Collective& collective,
-                                             Request::Notifier notifier) {
-  const Choice choice = choose(collective, false);
-  if (choice.kind() == Kind::mpi) {
-    fail(Fault::setting, "copse cannot start this {}: {}", name(collective.op), choice.reason);
-  }
-  if (ledger_) {
-    notifier = [this, choice, bytes = collective.bytes, began = Clock::now(),
-                notify = std::move(notifier)](const Error* error) {
-      ledger_->record(choice.label(), bytes, size_, Clock::now() - began);
-      if (notify) notify(error);
-    };
-  }
-  std::unique_ptr<Request> request;
-  dispatch(collective, choice, [&](auto make) {
-    auto work = std::make_unique<Started<decltype(make(collective))>>(collective, make);
+// A persistent call cannot change hands later. So it waits for its slots if the MPI would have to
+// run it without them, and otherwise leaves the search to its first start.
+Choice Communicator::prepare(const Collective& collective) {
+  const Situation situation = count_call(collective);
+  if (choose(situation, slots_).kind() == Kind::mpi) settle_slots(situation);
+  return choose(situation, slots_);
+}
 
-    request = std::make_unique<Request>(runtime_->scheduler, collective.op, std::move(work),
-                                        std::move(notifier));
+std::unique_ptr<Request::Work> Communicator::work_for(const Collective& collective,
+                                                      const Choice& choice) {
+  const Account account{failure_, ledger_.get(), choice.label(started_form_), size_};
+  std::unique_ptr<Request::Work> work;
+  dispatch(collective, choice, [&](auto make) {
+    work = std::make_unique<MachineWork<decltype(make(collective))>>(collective, account, make);
   });
-  return request;
+  return work;
+}
+
+std::unique_ptr<Request::Work> Communicator::work_during_search(const Collective& collective,
+                                                                const Situation& situation,
+                                                                bool leads) {
+  const Slots outcome = search_->outcome();
+  if (outcome != Slots::not_yet) return work_for(collective, choose(situation, outcome));
+  return std::make_unique<TentativeWork>(search_, leads,
+                                         work_for(collective, choose(situation, Slots::available)),
+                                         work_for(collective, choose(situation, Slots::exhausted)));
+}
+
+// Whether the MPI gets the call depends on `slots_` alone, and not on what this rank has heard.
+Communicator::Begun Communicator::start(const Collective& collective, Request::Notifier notifier) {
+  const Situation situation = count_call(collective);
+  const Choice choice = choose(situation, slots_);
+  if (choice.kind() == Kind::mpi) return {nullptr, choice};
+  const bool leads = slots_ == Slots::not_yet && are_slots_due(situation);
+  if (leads) begin_search();
+  auto work = is_searching_ ? work_during_search(collective, situation, leads)
+                            : work_for(collective, choice);
+  return {std::make_unique<Request>(runtime_->scheduler, collective.op, std::move(work),
+                                    std::move(notifier)),
+          choice};
 }
 
 }  // namespace copse::coll

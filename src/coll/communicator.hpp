@@ -1,15 +1,15 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
+#include "base/first_error.hpp"
 #include "coll/collective.hpp"
 #include "coll/engine.hpp"
 #include "coll/executor.hpp"
 #include "coll/request.hpp"
-#include "coll/shm/channel.hpp"
+#include "coll/slot_search.hpp"
 
 namespace copse::coll {
 
@@ -42,15 +42,33 @@ class Communicator : Pinned {
   // done or counted, and the call is the caller's to run.
   Choice run(const Collective& collective);
 
-  // All that `collective` points to must last until the request is finished.
-  std::unique_ptr<Request> start(const Collective& collective, Request::Notifier notifier = {});
+  struct Begun {
+    std::unique_ptr<Request> request;  // null if the choice is `mpi`
+    Choice choice;
+  };
+
+  // Starts one, and waits for no other rank. All that `collective` points to must last until the
+  // request is finished.
+  Begun start(const Collective& collective, Request::Notifier notifier = {});
 
  private:
-  Choice choose(const Collective& collective, bool may_block);
-  void seek_slots();
+  friend class Persistent;
+  struct Branch {};
+
+  Communicator(Communicator& parent, Branch);
+  Choice prepare(const Collective& collective);
+
+  Situation count_call(const Collective& collective);
+  Choice choose(Situation situation, Slots slots);
+  bool are_slots_due(const Situation& situation) const;
+  void begin_search();
+  void settle_slots(const Situation& situation);
   Route route(std::uint64_t call_number) const;
   void dispatch(const Collective& collective, const Choice& choice, auto use);
   void execute(const Collective& collective, const Choice& choice);
+  std::unique_ptr<Request::Work> work_for(const Collective& collective, const Choice& choice);
+  std::unique_ptr<Request::Work> work_during_search(const Collective& collective,
+                                                    const Situation& situation, bool leads);
 
   Engine::Runtime* runtime_;
   const Selector& selector_;
@@ -59,14 +77,17 @@ class Communicator : Pinned {
   Nodes nodes_;
   int size_;
   int rank_;
+  Form started_form_ = Form::nonblocking;
   std::uint64_t calls_ = 0;
+  // These three change at the same call on all ranks, whenever each learns how a search has ended.
   Slots slots_;
+  bool is_searching_ = false;
   std::uint64_t next_slot_search_;
+  std::shared_ptr<SlotSearch> search_;  // the last, which has the channel
   // Programs repeat their calls, and need not have all the costs compared again.
   std::vector<std::pair<Situation, Choice>> recent_choices_;
-  std::unique_ptr<shm::Channel> channel_;
-  std::unique_ptr<profile::Ledger> ledger_;
-  std::optional<Error> failure_;  // after which the ranks are out of step for good
+  std::shared_ptr<profile::Ledger> ledger_;
+  FirstError failure_;  // after which the ranks are out of step for good
 };
 
 }  // namespace copse::coll

@@ -22,12 +22,13 @@ Engine::Runtime::Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& 
       boards(bootstrap, placement),
       scheduler(transport.endpoint(), wait_policy(bootstrap, placement), bootstrap.idle) {}
 
-Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment)
+Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment, const char* obstacle)
     : bootstrap_(std::move(bootstrap)) {
   bootstrap_.together([&] { load_settings(environment); });
   require_equal_settings();
   placement_ = std::make_unique<p2p::Placement>(
       rank(), bootstrap_.allgather(p2p::Whereabouts::here()), settings_);
+  if (obstacle != nullptr) selector_->leave_all_to_mpi(obstacle);
   if (!selector_->needs_transport()) return;
   try {
     runtime_ = std::make_unique<Runtime>(bootstrap_, *placement_, settings_);

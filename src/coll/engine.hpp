@@ -19,7 +19,9 @@ class Engine : Pinned {
  public:
   // Collective over the job. Throws, alike on all ranks, if a setting is bad or differs between
   // them. If the ranks cannot be connected it does not throw, but chooses `mpi` for every call.
-  explicit Engine(p2p::Bootstrap bootstrap, const Environment& environment = copse_environment());
+  // So it does for an `obstacle`, which all ranks give alike and which outlives the engine.
+  explicit Engine(p2p::Bootstrap bootstrap, const Environment& environment = copse_environment(),
+                  const char* obstacle = nullptr);
 
   // Collective over the job, and the last use of the engine.
   void finish();

@@ -27,6 +27,7 @@ const Schedule& build(const Collective& given, const Plan& plan, const Route& ro
                   .in_place = given.in_place,
                   .parameters = plan.parameters,
                   .nodes = &route.nodes,
+                  .neighbors = given.neighbors,
                   .input_starts = given.input_starts,
                   .output_starts = given.output_starts};
   return *plan.algorithm->build(place.reserve(plan.algorithm->schedule_bytes), call);

@@ -12,7 +12,7 @@ Request::Request(Scheduler& scheduler, Op kind, std::unique_ptr<Work> work, Noti
       work_(std::move(work)),
       doorbell_(work_->doorbell()),
       notifier_(std::move(notifier)) {
-  scheduler_.add(*this);
+  advance() == Progress::done ? finish() : scheduler_.add(*this);
 }
 
 Request::~Request() { await(); }
@@ -30,14 +30,7 @@ void Request::wait() {
 }
 
 void Request::await() {
-  Backoff backoff(scheduler_.policy(), doorbell_);
-  while (status() == Status::pending) {
-    if (scheduler_.progress()) {
-      backoff.reset();
-    } else {
-      backoff.rest();
-    }
-  }
+  scheduler_.wait_until(doorbell_, [&] { return status() != Status::pending; });
 }
 
 Progress Request::advance() noexcept {

@@ -31,6 +31,7 @@ class Request : Pinned {
     virtual Doorbell& doorbell() const = 0;
   };
 
+  // Does at once what needs no waiting, and may be finished by then.
   Request(Scheduler& scheduler, Op kind, std::unique_ptr<Work> work, Notifier notifier);
   // Waits, because a collective cannot be cancelled and may still use its buffers.
   ~Request();
@@ -42,13 +43,14 @@ class Request : Pinned {
   // Both throw the request's error, if it has failed.
   bool test();
   void wait();
+  // Waits, whatever the outcome.
+  void await();
 
  private:
   friend Scheduler;
 
   Progress advance() noexcept;
   void finish() noexcept;
-  void await();
 
   Scheduler& scheduler_;
   Op kind_;

@@ -7,12 +7,16 @@ namespace copse::coll {
 void Scheduler::add(Request& request) {
   const std::scoped_lock lock(mutex_);
   requests_.push_back(&request);
-  request_count_.fetch_add(1, std::memory_order_relaxed);
+  request_count_.fetch_add(1, std::memory_order_seq_cst);
+}
+
+bool Scheduler::advance() {
+  const bool moved = poll();
+  return (has_requests() && advance_requests()) || moved;
 }
 
 bool Scheduler::progress() {
-  bool moved = poll();
-  if (request_count_.load(std::memory_order_relaxed) > 0) moved |= advance_requests();
+  const bool moved = take_turn();
   if (idle_) idle_();
   return moved;
 }

@@ -36,9 +36,29 @@ class Scheduler : Pinned {
     }
   }
 
-  void add(Request& request);
+  // Waits for something that requests or other ranks bring about.
+  void wait_until(Doorbell& doorbell, auto is_done) {
+    for (Backoff backoff(policy_, doorbell); !is_done();) {
+      if (backoff.spin() ? take_turn() : progress()) {
+        backoff.reset();
+      } else if (!backoff.is_spinning() && !is_done()) {
+        backoff.rest();
+      }
+    }
+  }
 
-  // Gives messages, requests and the host runtime one turn each. True if any of ours moved.
+  void add(Request& request);
+  bool has_requests() const { return request_count_.load(std::memory_order_seq_cst) > 0; }
+
+  // Gives messages and requests one turn each. True if any moved.
+  bool advance();
+  // The same on a thread of the program's, which is counted.
+  bool take_turn() {
+    turns_.store(turns() + 1, std::memory_order_relaxed);
+    return advance();
+  }
+  std::uint64_t turns() const { return turns_.load(std::memory_order_relaxed); }
+  // That, and a turn for the host runtime.
   bool progress();
 
  private:
@@ -48,7 +68,8 @@ class Scheduler : Pinned {
   p2p::Endpoint& endpoint_;
   WaitPolicy policy_;
   std::function<void()> idle_;
-  std::atomic<std::size_t> request_count_{0};  // only a hint that spares the lock
+  std::atomic<std::size_t> request_count_{0};  // spares the lock, and pairs with Standby's flag
+  std::atomic<std::uint64_t> turns_{0};        // orders nothing, and may miss a count
   std::mutex mutex_;
   std::list<Request*> requests_;  // less those that some thread is advancing
 };

@@ -46,7 +46,7 @@ Selector::Selector(const Settings& settings)
     if (op.rules_from != op.op) inherit_rules(op.op);
     table.user_rules = table.rules.size();
     std::ranges::copy(
-        parse_rules(catalogue_, op.op, settings.default_to_mpi ? "mpi" : default_rules),
+        parse_rules(catalogue_, op.op, settings.default_to_mpi ? "mpi" : default_rules(op.op)),
         std::back_inserter(table.rules));
   }
 }
@@ -142,11 +142,16 @@ std::vector<Term> Selector::terms() const {
   return terms;
 }
 
+bool Selector::leaves_to_mpi(Op op) const {
+  for (const Rule& rule : rules(op)) {
+    if (rule.algorithm->kind != Kind::mpi) return false;
+    if (rule.bytes == Range() && rule.ranks == Range()) break;
+  }
+  return true;
+}
+
 bool Selector::needs_transport() const {
-  return std::ranges::any_of(tables_, [](const Table& table) {
-    return std::ranges::any_of(table.rules,
-                               [](const Rule& rule) { return rule.algorithm->kind != Kind::mpi; });
-  });
+  return !std::ranges::all_of(all_ops, [&](const OpTraits& op) { return leaves_to_mpi(op.op); });
 }
 
 void Selector::leave_all_to_mpi(const char* reason) {

@@ -49,9 +49,9 @@ struct Choice {
 
   Algorithm::Kind kind() const { return plan.algorithm->kind; }
 
-  profile::Label label() const {
+  profile::Label label(Form form = Form::blocking) const {
     return {plan.algorithm->op, plan.algorithm->name, declined != nullptr ? declined->name : "",
-            reason};
+            reason, form};
   }
 };
 
@@ -75,6 +75,8 @@ class Selector : Pinned {
   // The user's rules, for comparing between ranks.
   std::vector<Term> terms() const;
 
+  // Whether every such call goes to the MPI.
+  bool leaves_to_mpi(Op op) const;
   // Whether any call could be run by copse.
   bool needs_transport() const;
 

@@ -38,20 +38,14 @@ auto Endpoint::guarded(Action action) {
   try {
     return action();
   } catch (...) {
-    record_failure(Error::current());
+    failure_.keep(Error::current());
     throw Error::current();
   }
 }
 
-void Endpoint::record_failure(const Error& cause) {
-  if (failure_) return;
-  failure_ = cause;
-  failed_.store(true, std::memory_order_release);
-}
-
 void Endpoint::abandon(const Error& cause) {
   const std::scoped_lock lock(mutex_);
-  record_failure(cause);
+  failure_.keep(cause);
 }
 
 bool Endpoint::poll() {

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <memory>
 #include <memory_resource>
 #include <mutex>
-#include <optional>
 #include <unordered_map>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/first_error.hpp"
 #include "p2p/driver.hpp"
 #include "p2p/match_table.hpp"
 #include "p2p/transfer.hpp"
@@ -36,9 +34,7 @@ class Endpoint final : Driver::Listener, Pinned {
   // True if anything moved. Returns at once if another thread is in the endpoint.
   bool poll();
 
-  void throw_if_failed() const {
-    if (failed_.load(std::memory_order_acquire) && failure_) throw Error(*failure_);
-  }
+  void throw_if_failed() const { failure_.throw_if_any(); }
 
   // For a caller that must give up transfers which are still under way.
   void abandon(const Error& cause);
@@ -76,7 +72,6 @@ class Endpoint final : Driver::Listener, Pinned {
 
   template <class Action>
   auto guarded(Action action);
-  void record_failure(const Error& cause);
   static int cost_units(std::size_t bytes);
   static void begin(Transfer& transfer);
   static void settle(Transfer& transfer);
@@ -100,9 +95,8 @@ class Endpoint final : Driver::Listener, Pinned {
   void on_piece_received(const Piece& piece) override;
 
   int rank_;
-  std::atomic<bool> failed_{false};  // released once failure_ is set, which then never changes
-  std::optional<Error> failure_;
-  std::mutex mutex_;  // guards the setting of those, and all that follows
+  FirstError failure_;
+  std::mutex mutex_;  // guards the setting of that, and all that follows
   std::deque<Link> links_;
   std::vector<Peer> peers_;
   std::uint32_t last_serial_ = 0;

@@ -5,6 +5,15 @@
 #include <algorithm>
 
 namespace copse::profile {
+namespace {
+
+// MPI's, in lower case.
+std::string name_of(const Label& label) {
+  return fmt::format("{}{}{}", label.form == Form::nonblocking ? "i" : "", name(label.op),
+                     label.form == Form::persistent ? "_init" : "");
+}
+
+}  // namespace
 
 Report Profile::report() const {
   const std::scoped_lock lock(mutex_);
@@ -41,8 +50,7 @@ void Ledger::add_to(Report& report) const {
     const std::string reason = label.declined.empty()
                                    ? std::string(label.reason)
                                    : fmt::format("not {}: {}", label.declined, label.reason);
-    report.communicators[name_][{std::string(name(label.op)), std::string(label.algorithm),
-                                 reason}] += block;
+    report.communicators[name_][{name_of(label), std::string(label.algorithm), reason}] += block;
   }
 }
 

@@ -20,6 +20,7 @@ struct Label {
   std::string_view algorithm{};
   std::string_view declined{};  // the algorithm that would have run, but for `reason`
   std::string_view reason{};
+  Form form = Form::blocking;
 
   bool operator==(const Label&) const = default;
 };

@@ -115,8 +115,9 @@ class Explanation {
 
   std::string describe_call() const {
     const std::string size = bytes_ == 0 ? "" : " of " + rounded_bytes(static_cast<double>(bytes_));
-    return fmt::format("{}{} on {} ranks, {} to a node", name(situation_.op), size,
-                       situation_.ranks, nodes_.largest());
+    return fmt::format("{}{} on {}{} ranks, {} to a node", name(situation_.op), size,
+                       is_among_neighbors(situation_.op) ? "a ring of " : "", situation_.ranks,
+                       nodes_.largest());
   }
 
   static std::string describe(const Plan& plan) {

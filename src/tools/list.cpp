@@ -22,7 +22,7 @@ void list(const std::string& op_name) {
   if (!op_name.empty()) return list_algorithms(catalogue.of(parse_op(op_name)), "");
   for (const OpTraits& op : all_ops) {
     fmt::print("{}{}: COPSE_{}, by default {}\n", index(op.op) == 0 ? "" : "\n", op.name,
-               upper_case(op.name), coll::default_rules);
+               upper_case(op.name), coll::default_rules(op.op));
     list_algorithms(catalogue.of(op.op), "  ");
   }
 }

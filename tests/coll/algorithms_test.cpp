@@ -93,7 +93,8 @@ class Matrix {
 void try_catalogue(coll::Engine& engine, Matrix& matrix) {
   const bool on_one_node = engine.placement().node_count() == 1;
   for (const OpTraits& op : all_ops) {
-    if (op.op == Op::alltoallw) continue;  // the engine cannot tell it from alltoallv
+    // The engine cannot tell these from the ones whose rules they take.
+    if (op.op == Op::alltoallw || (is_among_neighbors(op.op) && op.rules_from != op.op)) continue;
     for (const Algorithm& algorithm : engine.selector().catalogue().of(op.op)) {
       if (algorithm.kind == Algorithm::Kind::mpi) continue;
       if (algorithm.kind == Algorithm::Kind::shared_memory && !on_one_node) continue;

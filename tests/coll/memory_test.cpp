@@ -59,7 +59,7 @@ TEST_CASE("no algorithm takes 32 MiB of scratch memory for a long vector") {
         const coll::Selector selector(
             Settings::load({{"COPSE_" + upper_case(name(op)), std::string(algorithm.name)}}));
         coll::Communicator communicator(engine, world.members(), ++context, &selector);
-        const auto request =
+        const auto [request, choice] =
             communicator.start({op, false, 0, Mirrors::bytes, input.view(), output.view(), &sum});
         for (int turn = 0; !request->test(); ++turn) {
           if (turn % 16 == 0) peak.look();

@@ -1,6 +1,8 @@
 #include <deque>
 #include <thread>
 
+#include "coll/persistent.hpp"
+#include "coll/standby.hpp"
 #include "coll/trial.hpp"
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
@@ -18,7 +20,7 @@ TEST_CASE("a request is pending until its peers come, and then notifies exactly 
       const Trial trial(world, {.op = Op::allreduce, .bytes = 800});
       int notified = 0;
       if (world.rank() == 1) run_trial(side, {});
-      const auto request = world.start(trial.collective(), [&](const Error* error) {
+      const auto [request, choice] = world.start(trial.collective(), [&](const Error* error) {
         CHECK(error == nullptr);
         CHECK(trial.is_right());
         ++notified;
@@ -45,7 +47,7 @@ TEST_CASE("many requests on one communicator finish, whichever is waited for fir
         const Op op = all_ops.at(i % all_ops.size()).op;
         const std::size_t bytes = op == Op::barrier ? 0 : 8 << (i % 13);
         trials.emplace_back(world, Trial::Shape{op, traits(op).rooted ? i % 5 : 0, bytes});
-        requests.push_back(world.start(trials.back().collective()));
+        requests.push_back(world.start(trials.back().collective()).request);
       }
       run_trial(world, {.op = Op::allreduce, .bytes = 64});
       if (world.rank() % 2 == 0) std::ranges::reverse(requests);
@@ -62,7 +64,7 @@ TEST_CASE("collectives on two communicators may start in opposite orders") {
       for (const int root : {0, 1}) {
         const Trial bcast(world, {.op = Op::bcast, .root = root, .bytes = 8 * mib});
         if (world.rank() == 1) run_trial(other, {.op = Op::allreduce, .bytes = mib});
-        const auto request = world.start(bcast.collective());
+        const auto request = world.start(bcast.collective()).request;
         if (world.rank() == 0) run_trial(other, {.op = Op::allreduce, .bytes = mib});
         request->wait();
         CHECK(bcast.is_right());
@@ -80,7 +82,7 @@ TEST_CASE("threads that each use a communicator advance each other's requests sa
           Communicator own(engine, world.members(), context);
           for (int i = 0; i < 100; ++i) {
             const Trial trial(own, {.op = Op::allgather, .bytes = 300U * i, .seed = context});
-            const auto request = own.start(trial.collective());
+            const auto request = own.start(trial.collective()).request;
             run_trial(own, {.op = Op::allreduce, .bytes = 64, .seed = context});
             request->wait();
             CHECK(trial.is_right());
@@ -91,11 +93,75 @@ TEST_CASE("threads that each use a communicator advance each other's requests sa
   }
 }
 
+TEST_CASE("a communicator finds slots, or does without, while only requests use it") {
+  on_engines(3, shared_memory, [](Engine& engine, Communicator& world) {
+    std::deque<Communicator> communicators;
+    for (int context = 1; context < coll::shm::BoardPool::board_count + 2; ++context) {
+      Communicator& fresh = communicators.emplace_back(engine, world.members(), context);
+      std::deque<Trial> trials;
+      std::vector<std::unique_ptr<Request>> requests;
+      for (int i = 0; i < 20; ++i) {
+        const Trial::Shape shape{.op = Op::allreduce, .bytes = 80, .seed = i};
+        requests.push_back(fresh.start(trials.emplace_back(fresh, shape).collective()).request);
+        if (world.rank() == 0) requests.back()->wait();  // and so hears the outcome sooner
+      }
+      const bool has_slots = run_trial(fresh, {}) == "shm";
+      CHECK(has_slots == (context < coll::shm::BoardPool::board_count));
+      for (const auto& request : requests) request->wait();
+      CHECK(std::ranges::all_of(trials, &Trial::is_right));
+    }
+  });
+}
+
+TEST_CASE("persistent collectives start in any order, and leave slots for communicators") {
+  for (const Environment& environment : {shared_memory, mixed}) {
+    on_engines(4, environment, [](Engine& engine, Communicator& world) {
+      std::deque<Trial> trials;
+      std::deque<coll::Persistent> calls;
+      for (int i = 0; i < 44; ++i) {
+        const Op op = all_ops.at(i % all_ops.size()).op;
+        const std::size_t bytes = op == Op::barrier ? 0 : 8 << (i % 16);
+        calls.emplace_back(world,
+                           trials.emplace_back(world, Trial::Shape{op, 0, bytes}).collective());
+      }
+      for (int round = 0; round < 3; ++round) {
+        std::vector<std::unique_ptr<Request>> requests;
+        for (std::size_t i = 0; i < calls.size(); ++i) {
+          const std::size_t own = world.rank() % 2 == 0 ? i : calls.size() - 1 - i;
+          trials[own].clear_result();
+          requests.push_back(calls[own].start());
+        }
+        for (const auto& request : requests) request->wait();
+        CHECK(std::ranges::all_of(trials, &Trial::is_right));
+      }
+      Communicator late(engine, world.members(), 1);
+      CHECK((run_trial(late, {.op = Op::bcast, .bytes = mib}) == "shm") ==
+            (engine.placement().node_count() == 1));
+    });
+  }
+}
+
+TEST_CASE("the standby thread finishes requests that nobody polls, also after it has parked") {
+  for (const Environment& environment : {shared_memory, network}) {
+    on_engines(3, environment, [](Engine& engine, Communicator& world) {
+      coll::Standby standby(engine.runtime()->scheduler);
+      for (const int pause_microseconds : {0, 300'000, 0}) {
+        usleep(pause_microseconds);
+        const Trial trial(world, {.op = Op::allreduce, .bytes = 2 * mib});
+        const auto request = world.start(trial.collective()).request;
+        standby.alert();
+        while (request->status() == Request::Status::pending) usleep(1000);
+        CHECK(trial.is_right());
+      }
+    });
+  }
+}
+
 TEST_CASE("a request fails, and tells its notifier, if the ranks disagree") {
   on_engines(2, shared_memory, [](Engine&, Communicator& world) {
     const Trial trial(world, {.op = Op::allreduce, .bytes = 8U + 8 * world.rank()});
     std::string told;
-    const auto request = world.start(trial.collective(), [&](const Error* error) {
+    const auto [request, choice] = world.start(trial.collective(), [&](const Error* error) {
       told = error != nullptr ? error->what() : "";
     });
     CHECK(error_of([&] { request->wait(); }) == Has{"ranks disagree"});

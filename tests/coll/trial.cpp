@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -49,14 +50,15 @@ Bytes words(std::size_t bytes, auto word_at) {
 // What the ranks give, and what that adds up to.
 class Values {
  public:
-  Values(const Trial::Shape& shape, int ranks) : shape_(shape), ranks_(ranks) {}
+  explicit Values(const Trial::Shape& shape) : shape_(shape) {}
 
   // Of the block that goes from one rank to another. Only an alltoall's depends on both.
   std::size_t bytes(int from, int to) const {
     std::size_t length = shape_.bytes;
     if (!has_equal_blocks(shape_.op)) {
-      const int owner =
-          family(shape_.op) == Op::gather || family(shape_.op) == Op::allgather ? from : to;
+      const bool gathers = family(shape_.op) == Op::gather || family(shape_.op) == Op::allgather ||
+                           family(shape_.op) == Op::neighbor_allgather;
+      const int owner = gathers ? from : to;
       // In place, an alltoall sends as much as it receives.
       const int key = family(shape_.op) == Op::alltoall ? from * to + from + to : owner;
       length = mix(shape_.seed, key) % 4 * length / 2;
@@ -82,11 +84,11 @@ class Values {
   }
 
   // Also notes where each starts.
-  Bytes side_by_side(auto block_of, std::vector<std::size_t>& starts) const {
+  static Bytes side_by_side(std::size_t count, auto block_of, std::vector<std::size_t>& starts) {
     Bytes all;
     starts = {0};
-    for (int rank = 0; rank < ranks_; ++rank) {
-      const Bytes next = block_of(rank);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Bytes next = block_of(static_cast<int>(i));
       all.insert(all.end(), next.begin(), next.end());
       starts.push_back(all.size());
     }
@@ -99,7 +101,6 @@ class Values {
   }
 
   Trial::Shape shape_;
-  int ranks_;
 };
 
 }  // namespace
@@ -123,12 +124,16 @@ datav::View Memory::view() const {
 }
 
 Trial::Data::Data(const Shape& shape, int ranks, int rank) {
-  const Values values(shape, ranks);
+  if (is_among_neighbors(shape.op)) {
+    exchange_with_neighbors(shape, ranks, rank);
+    return;
+  }
+  const Values values(shape);
   const bool is_root = !traits(shape.op).rooted || rank == shape.root;
   const auto for_each_rank = [&](int to) { return values.block(rank, to); };
   if (family(shape.op) == Op::scatter || family(shape.op) == Op::alltoall ||
       family(shape.op) == Op::reduce_scatter) {
-    if (is_root) given = values.side_by_side(for_each_rank, input_starts);
+    if (is_root) given = Values::side_by_side(ranks, for_each_rank, input_starts);
   } else if (shape.op != Op::bcast) {
     given = values.block(rank, 0);
   }
@@ -141,8 +146,8 @@ Trial::Data::Data(const Shape& shape, int ranks, int rank) {
     case Op::alltoall: {
       const int to = family(shape.op) == Op::alltoall ? rank : 0;
       if (is_root)
-        result =
-            values.side_by_side([&](int from) { return values.block(from, to); }, output_starts);
+        result = Values::side_by_side(
+            ranks, [&](int from) { return values.block(from, to); }, output_starts);
       break;
     }
     case Op::reduce_scatter: result = values.reduced(ranks, rank); break;
@@ -154,6 +159,23 @@ Trial::Data::Data(const Shape& shape, int ranks, int rank) {
   before = shape.op == Op::bcast && is_root ? result : Bytes(result.size(), untouched);
   in_place =
       shape.in_place && is_root && shape.op != Op::bcast && (shape.op != Op::exscan || rank > 0);
+}
+
+// Two edges lead to the next rank, and between them one to the rank itself.
+void Trial::Data::exchange_with_neighbors(const Shape& shape, int ranks, int rank) {
+  const Ring ring{ranks, rank};
+  const std::array sources{ring.behind(1), rank, ring.behind(1)};
+  neighbors = Neighbors::of_graph(sources, std::array{ring.ahead(1), rank, ring.ahead(1)});
+  const bool gathers = family(shape.op) == Op::neighbor_allgather;
+  const auto block = [&](int from, int edge) {
+    return Values(shape).block(from, gathers ? 0 : edge);
+  };
+  given = gathers
+              ? block(rank, 0)
+              : Values::side_by_side(3, [&](int edge) { return block(rank, edge); }, input_starts);
+  result = Values::side_by_side(
+      3, [&](int edge) { return block(sources.at(edge), edge); }, output_starts);
+  before = Bytes(result.size(), untouched);
 }
 
 Trial::Trial(const coll::Communicator& communicator, const Shape& shape)
@@ -173,6 +195,10 @@ Trial::Trial(const coll::Communicator& communicator, const Shape& shape)
   if (!has_equal_blocks(shape.op)) {
     if (!data_.input_starts.empty()) collective_.input_starts = data_.input_starts.data();
     if (!data_.output_starts.empty()) collective_.output_starts = data_.output_starts.data();
+  }
+  if (is_among_neighbors(shape.op)) {
+    collective_.neighbors = &data_.neighbors;
+    collective_.bytes = data_.given.size();
   }
   if (data_.in_place) share_one_buffer(communicator.rank());
 }

@@ -43,16 +43,20 @@ class Trial : Pinned {
 
   const coll::Collective& collective() const { return collective_; }
   bool is_right() const;
+  // For another start of a collective that is not in place.
+  void clear_result() const { output_.view().unpack(data_.before.data()); }
 
  private:
   struct Data {
     Data(const Shape& shape, int ranks, int rank);
+    void exchange_with_neighbors(const Shape& shape, int ranks, int rank);
 
     Bytes given;
     Bytes before;  // in the output
     Bytes result;
     std::vector<std::size_t> input_starts;
     std::vector<std::size_t> output_starts;
+    Neighbors neighbors;
     bool in_place = false;
   };
 

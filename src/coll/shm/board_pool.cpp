@@ -6,9 +6,9 @@ BoardPool::BoardPool(const p2p::Bootstrap& bootstrap, const p2p::Placement& plac
     : rank_(bootstrap.rank), segments_(bootstrap, placement, board_count * sizeof(Board), 0) {}
 
 // The other ranks learn the number by a message, which orders these stores before their loads.
-int BoardPool::claim(int holders) {
+int BoardPool::claim(int holders, int limit) {
   const std::scoped_lock lock(mutex_);
-  for (int number = 0; number < board_count; ++number) {
+  for (int number = 0; number < limit; ++number) {
     if (number == reserved_) {
       if (!segments_.reserve(number * sizeof(Board), sizeof(Board))) break;
       ++reserved_;

@@ -17,8 +17,9 @@ class BoardPool {
   // Collective over the job.
   BoardPool(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement);
 
-  // The number of a clean board of this rank's, now held by `holders` ranks, or no_board.
-  int claim(int holders);
+  // The number, below `limit`, of a clean board of this rank's that `holders` ranks now hold, or
+  // no_board.
+  int claim(int holders, int limit);
   // Takes back a claim that no other rank has acted on.
   void unclaim(int number) const {
     board(rank_, number).holders.store(0, std::memory_order_release);

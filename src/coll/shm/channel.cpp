@@ -6,14 +6,13 @@
 
 namespace copse::coll::shm {
 
-Channel::Channel(std::vector<Board*> boards, int rank)
-    : boards_(std::move(boards)),
-      own_(*boards_[rank]),
-      doorbell_(boards_.front()->doorbell),
-      rank_(rank),
-      ranks_(static_cast<int>(boards_.size())) {
+void Channel::open(std::vector<Board*> boards) {
+  boards_ = std::move(boards);
+  own_ = boards_[rank_];
+  doorbell_ = &boards_.front()->doorbell;
   // A fold keeps one partial result for each level of halving, its own operand and the total.
   spare_.reserve((log_up(ranks_) + 2) * Board::chunk_bytes);
+  end_turn(0);
 }
 
 Channel::~Channel() {

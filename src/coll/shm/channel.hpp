@@ -13,14 +13,17 @@ namespace copse::coll::shm {
 // the order in which they took tickets.
 class Channel : Pinned {
  public:
-  Channel(std::vector<Board*> boards, int rank);
+  Channel(int rank, int ranks) : rank_(rank), ranks_(ranks) {}
   ~Channel();
+
+  // Gives the first ticket its turn. Until then a channel has no boards and no doorbell.
+  void open(std::vector<Board*> boards);
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
   Board& board(int rank) const { return *boards_[rank]; }
-  Board& own() const { return own_; }
-  Doorbell& doorbell() const { return doorbell_; }
+  Board& own() const { return *own_; }
+  Doorbell& doorbell() const { return *doorbell_; }
 
   std::uint64_t take_ticket() { return tickets_++; }
   bool is_turn_of(std::uint64_t ticket) const {
@@ -40,11 +43,11 @@ class Channel : Pinned {
   std::uint64_t find_slowest();
 
   std::vector<Board*> boards_;
-  Board& own_;
-  Doorbell& doorbell_;
+  Board* own_ = nullptr;
+  Doorbell* doorbell_ = nullptr;
   int rank_;
   int ranks_;
-  std::uint64_t tickets_ = 0;
+  std::uint64_t tickets_ = 1;
   // Hands all of the channel from one collective to the next, which another thread may advance.
   std::atomic<std::uint64_t> turn_{0};
   std::uint64_t slowest_ = 0;  // no rank's `finished` is lower
