@@ -27,6 +27,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_path(LIBFABRIC_INCLUDE_DIR rdma/fabric.h REQUIRED)
 find_package(MPICH)
+find_package(OpenMPI)
 find_package(doctest QUIET)
 find_package(rapidcheck QUIET)
 

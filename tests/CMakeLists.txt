@@ -10,13 +10,13 @@ target_link_libraries(test_support PUBLIC copse_analysis doctest::doctest nlohma
 
 # Every test has a time limit, and finds the command and the test programs on its PATH.
 function(copse_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
-  add_test(NAME ${name} COMMAND ${test_COMMAND})
-  set(path ${PROJECT_BINARY_DIR}/bin:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT;CONFIGURATIONS;PATH")
+  add_test(NAME ${name} COMMAND ${test_COMMAND} CONFIGURATIONS ${test_CONFIGURATIONS})
+  string(JOIN : path ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/tests/bin ${test_PATH})
   # UCX_TLS keeps Debian's MPICH off the network.
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 300
-    ENVIRONMENT "MPIEXEC=${MPICH_MPIEXEC};UCX_TLS=self,sm;BUILD=${PROJECT_BINARY_DIR};${test_ENVIRONMENT}"
+    ENVIRONMENT "UCX_TLS=self,sm;BUILD=${PROJECT_BINARY_DIR};${test_ENVIRONMENT}"
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${path}")
 endfunction()
 

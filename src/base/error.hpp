@@ -13,6 +13,7 @@ namespace copse {
 enum class Fault : std::uint8_t {
   setting,    // the user's variables or config file
   argument,   // a caller's mistake that one rank can see
+  request,    // the same, about the state of a request
   mismatch,   // ranks that disagree about a call
   resource,   // memory, descriptors, permissions
   transport,  // the network or a peer

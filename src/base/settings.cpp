@@ -52,6 +52,15 @@ void set_profile(Settings& settings, const Assignment& given) {
   }
 }
 
+void set_gpu(Settings& settings, const Assignment& given) {
+  if (canonical_name(given.value) == "auto") return;
+  if (parse_flag(given.value)) {
+    fail(Fault::setting,
+         "copse cannot use GPU buffers. Give auto, or 0 if all buffers are host memory");
+  }
+  settings.has_only_host_buffers = true;
+}
+
 std::vector<Variable> general_variables() {
   return {
       {"COPSE_DEFAULT", "auto", "who runs a call that no rule matches: auto (copse) or mpi",
@@ -60,6 +69,10 @@ std::vector<Variable> general_variables() {
       {"COPSE_DISABLE", "0", "1: do nothing at all", set_flag<&Settings::disabled>},
       {"COPSE_PROFILE", "0", "1: a summary at exit. A path: the profile file as well", set_profile,
        term_of<&Settings::profiling>},
+      {"COPSE_COMPARE", "0", "1: run blocking collectives through the MPI too, and compare",
+       set_flag<&Settings::comparing>, term_of<&Settings::comparing>},
+      {"COPSE_GPU", "auto", "0: all buffers are host memory, even if the MPI can use a GPU",
+       set_gpu},
       {"COPSE_REPRODUCIBLE", "0", "1: the same bits whatever the length, transport or placement",
        set_flag<&Settings::reproducible>, term_of<&Settings::reproducible>},
       {"COPSE_LATENCY", "", "of a message between nodes, such as 10us, for choosing algorithms",

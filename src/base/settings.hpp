@@ -36,6 +36,8 @@ struct Settings {
   std::optional<double> latency_seconds;
   std::optional<double> bytes_per_second;
   bool disabled = false;
+  bool comparing = false;
+  bool has_only_host_buffers = false;
   bool profiling = false;
   std::string profile_path;
   bool network_only = false;

@@ -32,6 +32,10 @@ struct Collective {
   datav::View input_block(int rank) const { return block(input, input_starts, rank); }
   datav::View output_block(int rank) const { return block(output, output_starts, rank); }
 
+  bool is_empty_on_all_ranks() const {
+    return bytes == 0 && op != Op::barrier && traits(op).shape != Shape::unknown;
+  }
+
   // Of those that this rank knows.
   std::size_t longest_block_bytes(int ranks) const {
     std::size_t longest = bytes;

@@ -172,9 +172,8 @@ Route Communicator::route(std::uint64_t call_number) const {
 void Communicator::dispatch(const Collective& collective, const Choice& choice, auto use) {
   using Arguments = const Collective&;
   const OpTraits& op = traits(collective.op);
-  const bool all_are_empty =
-      collective.bytes == 0 && op.op != Op::barrier && op.shape != Shape::unknown;
-  if ((size_ == 1 && !is_among_neighbors(op.op)) || all_are_empty) {
+
+  if ((size_ == 1 && !is_among_neighbors(op.op)) || collective.is_empty_on_all_ranks()) {
     return use([&](Arguments call) { return LocalCopy(call, runtime_->transport.doorbell()); });
   }
   if (choice.kind() == Kind::schedule) {

@@ -75,12 +75,7 @@ void Engine::wait_until(const std::function<bool()>& is_done) {
 }
 
 void Engine::publish(const profile::Report& report) const {
-  notice(summarise(report));
-  try {
-    if (profile_file_) profile_file_->write(to_json(report));
-  } catch (...) {
-    notice(Error::current().what());
-  }
+  profile::publish(report, profile_file_);
 }
 
 void Engine::finish() {

@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <optional>
 
 namespace copse::pmpi {
 
@@ -15,7 +16,7 @@ class Numbers {
   explicit Numbers(const Number* numbers) : numbers_(numbers), is_wide_(sizeof(Number) == 8) {}
 
   bool is_null() const { return numbers_ == nullptr; }
-  std::int64_t operator[](int i) const {
+  std::int64_t operator[](std::size_t i) const {
     return is_wide_ ? static_cast<const std::int64_t*>(numbers_)[i]
                     : static_cast<const int*>(numbers_)[i];
   }
@@ -36,15 +37,31 @@ struct Buffer {
   const void* data = nullptr;
   MPI_Count count = 0;
   MPI_Datatype type = MPI_DATATYPE_NULL;
-  const Uneven* uneven = nullptr;  // in place of `count`
+  std::optional<Uneven> uneven{};  // in place of `count`
 };
 
 // A bcast has only `receive`.
 struct Arguments {
+  MPI_Comm comm = MPI_COMM_NULL;
   Buffer send{};
   Buffer receive{};
-  MPI_Op op = MPI_OP_NULL;
   int root = 0;
+  MPI_Op op = MPI_OP_NULL;
+};
+
+// The same call to the MPI. It refers to a function object, which must outlive it.
+class MpiCall {
+ public:
+  template <class Function>
+  explicit MpiCall(const Function& function)
+      : function_(&function),
+        call_([](const void* known) { return (*static_cast<const Function*>(known))(); }) {}
+
+  int operator()() const { return call_(function_); }
+
+ private:
+  const void* function_;
+  int (*call_)(const void*);
 };
 
 }  // namespace copse::pmpi

@@ -2,37 +2,48 @@
 
 namespace copse::pmpi {
 
-bool BufferReader::read_uneven(Datatypes& types, const Buffer& buffer, int ranks,
-                               datav::View& view) {
-  const Uneven& blocks = *buffer.uneven;
-  if (blocks.counts.is_null()) return false;
-  std::vector<datav::Layout> layouts(ranks);
+bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks,
+                               auto is_used, datav::View& view) {
+  const Uneven given = buffer.uneven.value_or(Uneven());
+  if (buffer.uneven && blocks > 0 && given.counts.is_null()) return false;
+  std::vector<datav::Layout> layouts(blocks);
   uneven_ = std::make_unique<Blocks>();
   std::vector<std::size_t>& starts = uneven_->starts;
-  starts.resize(ranks + 1);
+  starts.resize(blocks + 1);
   const Datatype* type = nullptr;
   std::int64_t end = 0;  // of the last block, in elements
-  for (int rank = 0; rank < ranks; ++rank) {
-    const std::int64_t count = blocks.counts[rank];
-    starts[rank + 1] = starts[rank];
-    if (count == 0) continue;
-    if (type == nullptr || blocks.types != nullptr) {
-      type = find(types, blocks.types != nullptr ? blocks.types[rank] : buffer.type, count);
+  for (std::size_t i = 0; i < blocks; ++i) {
+    const std::int64_t count = buffer.uneven ? given.counts[i] : buffer.count;
+    const std::int64_t start = given.displacements.is_null() ? end : given.displacements[i];
+    end = start + count;
+    starts[i + 1] = starts[i];
+    if (count == 0 || !is_used(i)) continue;
+    if (type == nullptr || given.types != nullptr) {
+      type = find(types, given.types != nullptr ? given.types[i] : buffer.type, count);
     }
     if (type == nullptr || count < 0) return false;
     const auto& [layout, extent_bytes] = type->element;
-    const std::int64_t start = blocks.displacements.is_null() ? end : blocks.displacements[rank];
-    const std::int64_t offset_bytes = blocks.types != nullptr ? start : start * extent_bytes;
+    const std::int64_t offset_bytes = given.types != nullptr ? start : start * extent_bytes;
     if (layout.bytes() > 0 && is_absent(buffer.data, offset_bytes + type->first_data_byte))
       return false;
-    layouts[rank] = datav::Layout::strided({static_cast<std::size_t>(count), extent_bytes}, layout)
-                        .shifted(offset_bytes);
-    starts[rank + 1] += layouts[rank].bytes();
-    end = start + count;
+    layouts[i] = datav::Layout::strided({static_cast<std::size_t>(count), extent_bytes}, layout)
+                     .shifted(offset_bytes);
+    starts[i + 1] += layouts[i].bytes();
   }
   uneven_->all.layout = datav::Layout::concatenated(layouts);
   view = {buffer.data, uneven_->all, 1};
   return true;
+}
+
+bool BufferReader::read_uneven(Datatypes& types, const Buffer& buffer, int ranks,
+                               datav::View& view) {
+  return read_blocks(types, buffer, ranks, [](std::size_t) { return true; }, view);
+}
+
+bool BufferReader::read_edges(Datatypes& types, const Buffer& buffer,
+                              std::span<const Neighbors::Edge> edges, datav::View& view) {
+  const auto has_peer = [&](std::size_t i) { return edges[i].peer != Neighbors::nobody; };
+  return read_blocks(types, buffer, edges.size(), has_peer, view);
 }
 
 }  // namespace copse::pmpi

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
+#include "copse/neighbors.hpp"
 #include "pmpi/arguments.hpp"
 #include "pmpi/datatypes.hpp"
 
@@ -30,7 +32,11 @@ class BufferReader : Pinned {
   // One block for each rank, in the order of the ranks wherever they lie.
   bool read_uneven(Datatypes& types, const Buffer& buffer, int ranks, datav::View& view);
 
-  // Of what was read. After read(), and after read_uneven(), respectively.
+  // One for each edge, which is empty if that leads nowhere. The buffer may be even or uneven.
+  bool read_edges(Datatypes& types, const Buffer& buffer, std::span<const Neighbors::Edge> edges,
+                  datav::View& view);
+
+  // Of what was read. After read(), and after the other two, respectively.
   const Datatype& type() const { return *type_; }
   const std::size_t* starts() const { return uneven_->starts.data(); }
 
@@ -39,6 +45,9 @@ class BufferReader : Pinned {
     datav::Element all;
     std::vector<std::size_t> starts;
   };
+
+  bool read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks, auto is_used,
+                   datav::View& view);
 
   // MPICH does not look at the type of no elements, and so would run such a call on one rank.
   const Datatype* find(Datatypes& types, MPI_Datatype handle, MPI_Count count) {

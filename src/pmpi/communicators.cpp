@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "pmpi/errors.hpp"
+#include "pmpi/sessions.hpp"
+#include "pmpi/topology.hpp"
 
 namespace copse::pmpi {
 namespace {
@@ -28,11 +30,22 @@ std::vector<int> world_ranks(MPI_Comm comm) {
 
 }  // namespace
 
-Communicators::Communicators(coll::Engine& engine) : engine_(engine) {
-  world_.members = world_.communicator.emplace(engine).members();
-  world_.context = world_.communicator->context();
+const Neighbors* Counterpart::neighbors() {
+  if (!neighbors_) neighbors_ = read_topology(handle());
+  return neighbors_ ? &*neighbors_ : nullptr;
+}
+
+Communicators::Communicators(coll::Engine& engine, const char* obstacle)
+    : engine_(engine), obstacle_(obstacle) {
+  world_->handle_ = MPI_COMM_WORLD;
+  world_->obstacle_ = obstacle;
+  if (obstacle == nullptr) {
+    world_->communicator_ = std::make_unique<coll::Communicator>(engine);
+    world_->members_ = world_->served().members();
+    world_->context_ = world_->served().context();
+  }
   check(PMPI_Comm_create_keyval(on_duplicate, on_free, &key_, nullptr));
-  check(PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, &world_));
+  check(PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, world_.get()));
   instance_ = this;
 }
 
@@ -54,37 +67,44 @@ Counterpart& Communicators::attach(MPI_Comm comm) {
     attribute = &add();
     check(PMPI_Comm_set_attr(comm, key_, attribute));
   }
+  static_cast<Counterpart*>(attribute)->handle_.store(comm, std::memory_order_relaxed);
   const std::scoped_lock lock(mutex_);
   return *(by_handle_[comm] = static_cast<Counterpart*>(attribute));
 }
 
-Counterpart& Communicators::find_other(MPI_Comm comm) {
+Counterpart& Communicators::find_other(MPI_Comm comm, bool may_wait) {
   Counterpart& found = attach(comm);
-  if (found.obstacle == nullptr && !found.members) adopt(comm, found);
-  if (found.obstacle == nullptr && !found.communicator) {
-    found.communicator.emplace(engine_, found.members, found.context);
+  if (found.is_served()) return found;
+  if (found.obstacle_ == nullptr && !found.members_) examine(comm, found);
+  if (found.obstacle_ == nullptr && !found.context_ && may_wait) agree_on_context(comm, found);
+  if (found.context_) {
+    found.communicator_ =
+        std::make_unique<coll::Communicator>(engine_, found.members_, *found.context_);
   }
   return found;
 }
 
-void Communicators::adopt(MPI_Comm comm, Counterpart& counterpart) {
+// Local, and alike on all members.
+void Communicators::examine(MPI_Comm comm, Counterpart& counterpart) {
   int is_inter = 0;
   check(PMPI_Comm_test_inter(comm, &is_inter));
   auto members = std::make_shared<const std::vector<int>>(world_ranks(comm));
   if (is_inter != 0) {
-    counterpart.obstacle = "an intercommunicator";
+    counterpart.obstacle_ = "an intercommunicator";
   } else if (std::ranges::count(*members, MPI_UNDEFINED) > 0) {
-    counterpart.obstacle = "members outside MPI_COMM_WORLD";
+    counterpart.obstacle_ = "members outside MPI_COMM_WORLD";
   } else {
-    counterpart.members = std::move(members);
-    counterpart.context = agree_on_context(comm);
+    counterpart.members_ = std::move(members);
   }
 }
 
-// The first member names it. The MPI's own wait would spin, and keep our other calls from moving.
-std::uint64_t Communicators::agree_on_context(MPI_Comm comm) {
+// The first member names it, unless it may come from a session, which MPI gives no way to ask. The
+// MPI's own wait would spin, and keep our other calls from moving.
+void Communicators::agree_on_context(MPI_Comm comm, Counterpart& counterpart) {
+  constexpr std::uint64_t refusal = coll::Communicator::world_context;
   std::uint64_t context = mix(mix(digest("named"), engine_.rank()),
                               contexts_named_.fetch_add(1, std::memory_order_relaxed));
+  if (Sessions::are_used()) context = refusal;
   MPI_Request request = MPI_REQUEST_NULL;
   check(PMPI_Ibcast(&context, 1, MPI_UINT64_T, 0, comm, &request));
   engine_.wait_until([&] {
@@ -92,18 +112,24 @@ std::uint64_t Communicators::agree_on_context(MPI_Comm comm) {
     check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE));
     return done != 0;
   });
-  return context;
+  if (context == refusal) {
+    counterpart.obstacle_ = Sessions::obstacle;
+  } else {
+    counterpart.context_ = context;
+  }
 }
 
 Counterpart& Communicators::add() {
-  auto owned = std::make_unique<Counterpart>();
+  auto owned = std::make_shared<Counterpart>();
   Counterpart& added = *owned;
+  added.obstacle_ = obstacle_;
   const std::scoped_lock lock(mutex_);
   others_.emplace(&added, std::move(owned));
   return added;
 }
 
 void Communicators::remove(MPI_Comm comm, Counterpart* counterpart) {
+  counterpart->handle_.store(MPI_COMM_SELF, std::memory_order_relaxed);
   const std::scoped_lock lock(mutex_);
   by_handle_.erase(comm);
   others_.erase(counterpart);
@@ -116,9 +142,9 @@ int Communicators::on_duplicate(MPI_Comm, int, void*, void* parent, void* copy,
   if (instance_ == nullptr) return MPI_SUCCESS;
   Counterpart& original = *static_cast<Counterpart*>(parent);
   Counterpart& duplicate = instance_->add();
-  duplicate.obstacle = original.obstacle;
-  duplicate.members = original.members;
-  if (original.members) duplicate.context = mix(original.context, original.duplicates++);
+  duplicate.obstacle_ = original.obstacle_;
+  duplicate.members_ = original.members_;
+  if (original.context_) duplicate.context_ = mix(*original.context_, original.duplicates_++);
   *static_cast<void**>(copy) = &duplicate;
   return MPI_SUCCESS;
 } catch (...) {

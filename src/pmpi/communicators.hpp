@@ -12,35 +12,55 @@
 
 namespace copse::pmpi {
 
-// What copse knows about one of the program's communicators.
-struct Counterpart {
-  const char* obstacle = nullptr;       // why all its calls go to the MPI
-  coll::Communicator::Members members;  // null, like the obstacle, until the ranks have agreed
-  std::uint64_t context = 0;
-  std::uint64_t duplicates = 0;
-  std::optional<coll::Communicator> communicator;  // from its first call on, but for an obstacle
+// What copse knows about one of the program's communicators. Requests keep it alive.
+class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
+ public:
+  bool is_served() const { return communicator_ != nullptr; }
+  coll::Communicator& served() const { return *communicator_; }
+  const char* why_not_served() const {
+    return obstacle_ != nullptr ? obstacle_ : "the communicator has had no blocking call";
+  }
+
+  // Where its errors go: MPI_COMM_SELF once the program has freed it.
+  MPI_Comm handle() const { return handle_.load(std::memory_order_relaxed); }
+
+  // Null without a topology.
+  const Neighbors* neighbors();
+
+ private:
+  friend class Communicators;
+
+  std::unique_ptr<coll::Communicator> communicator_;
+  std::atomic<MPI_Comm> handle_{MPI_COMM_SELF};  // orders nothing
+  const char* obstacle_ = nullptr;               // why all its calls go to the MPI
+  coll::Communicator::Members members_;
+  std::optional<std::uint64_t> context_;  // once the ranks have agreed
+  std::uint64_t duplicates_ = 0;
+  std::optional<Neighbors> neighbors_;
 };
 
 // The program's communicators, each found through an attribute. No constructor is wrapped: a
 // duplicate derives its context from its parent's, and any other communicator agrees on one in its
-// first collective. Thread-safe, and there is at most one.
+// first collective that may wait. Thread-safe, and there is at most one.
 class Communicators : Pinned {
  public:
-  // Collective over the job.
-  explicit Communicators(coll::Engine& engine);
+  // Collective over the job. An `obstacle` leaves all of them to the MPI.
+  Communicators(coll::Engine& engine, const char* obstacle);
   ~Communicators();
 
-  // Collective over `comm` the first time.
-  Counterpart& find(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? world_ : find_other(comm); }
+  // Collective over `comm` the first time that it may wait.
+  Counterpart& find(MPI_Comm comm, bool may_wait) {
+    return comm == MPI_COMM_WORLD ? *world_ : find_other(comm, may_wait);
+  }
 
   // Local, and due before the program sets an attribute. The MPI deletes the newest first, and the
   // program's callback may still use the communicator, so ours must be the oldest.
   Counterpart& attach(MPI_Comm comm);
 
  private:
-  Counterpart& find_other(MPI_Comm comm);
-  void adopt(MPI_Comm comm, Counterpart& counterpart);
-  std::uint64_t agree_on_context(MPI_Comm comm);
+  Counterpart& find_other(MPI_Comm comm, bool may_wait);
+  static void examine(MPI_Comm comm, Counterpart& counterpart);
+  void agree_on_context(MPI_Comm comm, Counterpart& counterpart);
   Counterpart& add();
   void remove(MPI_Comm comm, Counterpart* counterpart);
 
@@ -51,12 +71,13 @@ class Communicators : Pinned {
   static inline Communicators* instance_ = nullptr;
 
   coll::Engine& engine_;
+  const char* obstacle_;
   int key_ = MPI_KEYVAL_INVALID;
   std::atomic<std::uint64_t> contexts_named_{0};  // orders nothing
-  Counterpart world_;
+  std::shared_ptr<Counterpart> world_ = std::make_shared<Counterpart>();
   std::mutex attach_mutex_;  // so that no thread replaces an attribute that another has just set
   std::mutex mutex_;         // never held during a call to the MPI, which may call back
-  std::unordered_map<Counterpart*, std::unique_ptr<Counterpart>> others_;
+  std::unordered_map<Counterpart*, std::shared_ptr<Counterpart>> others_;
   // Spares asking the MPI, which inside a delete callback would walk attributes that it has freed.
   std::unordered_map<MPI_Comm, Counterpart*> by_handle_;
 };

@@ -20,9 +20,27 @@ using datav::Layout;
 using Number = std::ptrdiff_t;
 using Numbers = std::span<const Number>;
 
+// Only an MPI with large-count constructors has, and needs, the large-count queries.
+#if MPI_VERSION >= 4
+using Length = MPI_Count;
+constexpr auto get_envelope = PMPI_Type_get_envelope_c;
+constexpr auto get_contents = PMPI_Type_get_contents_c;
+#else
+using Length = int;
+int get_envelope(MPI_Datatype type, int* integers, int* addresses, int*, int* types,
+                 int* combiner) {
+  return PMPI_Type_get_envelope(type, integers, addresses, types, combiner);
+}
+int get_contents(MPI_Datatype type, int max_integers, int max_addresses, int, int max_types,
+                 int* integers, MPI_Aint* addresses, MPI_Count*, MPI_Datatype* types) {
+  return PMPI_Type_get_contents(type, max_integers, max_addresses, max_types, integers, addresses,
+                                types);
+}
+#endif
+
 struct Envelope {
   explicit Envelope(MPI_Datatype type) {
-    check(PMPI_Type_get_envelope_c(type, &integers, &addresses, &counts, &types, &combiner));
+    check(get_envelope(type, &integers, &addresses, &counts, &types, &combiner));
   }
 
   bool is_predefined() const {
@@ -30,10 +48,10 @@ struct Envelope {
            combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
   }
 
-  MPI_Count integers = 0;
-  MPI_Count addresses = 0;
-  MPI_Count counts = 0;
-  MPI_Count types = 0;
+  Length integers = 0;
+  Length addresses = 0;
+  Length counts = 0;
+  Length types = 0;
   int combiner = MPI_COMBINER_NAMED;
 };
 
@@ -44,9 +62,8 @@ class Contents : Pinned {
     std::vector<int> integers(envelope.integers);
     std::vector<MPI_Aint> addresses(envelope.addresses);
     std::vector<MPI_Count> counts(envelope.counts);
-    check(PMPI_Type_get_contents_c(type, envelope.integers, envelope.addresses, envelope.counts,
-                                   envelope.types, integers.data(), addresses.data(), counts.data(),
-                                   types_.data()));
+    check(get_contents(type, envelope.integers, envelope.addresses, envelope.counts, envelope.types,
+                       integers.data(), addresses.data(), counts.data(), types_.data()));
     // A large-count constructor gives all its numbers as counts, but for the arrays, whose counts
     // belong in the middle of their integers.
     std::size_t integers_first = integers.size();
@@ -214,6 +231,23 @@ Element element_of(MPI_Datatype type) {
 }
 
 }  // namespace
+
+// Sixteen bytes could be extended or quadruple precision, so those have no twin.
+MPI_Datatype Datatype::named_twin(MPI_Datatype type) {
+  const auto of_same_size = [&](std::initializer_list<MPI_Datatype> named) {
+    const auto twin = std::ranges::find(named, predefined(type).bytes(), [](MPI_Datatype other) {
+      return predefined(other).bytes();
+    });
+    return twin != named.end() ? *twin : MPI_DATATYPE_NULL;
+  };
+  switch (Envelope(type).combiner) {
+    case MPI_COMBINER_F90_INTEGER:
+      return of_same_size({MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T});
+    case MPI_COMBINER_F90_REAL: return of_same_size({MPI_FLOAT, MPI_DOUBLE});
+    case MPI_COMBINER_F90_COMPLEX: return of_same_size({MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX});
+    default: return MPI_DATATYPE_NULL;
+  }
+}
 
 Datatype Datatype::flatten(MPI_Datatype type) {
   MPI_Count lower_bound = 0;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 
 #include "datav/reduction.hpp"
 #include "datav/view.hpp"
@@ -14,6 +15,10 @@ namespace copse::pmpi {
 struct Datatype {
   // Reads the whole definition back from the MPI.
   static Datatype flatten(MPI_Datatype type);
+
+  // For a type from MPI_Type_create_f90_real and its kin, the named one that holds the same
+  // numbers. Otherwise MPI_DATATYPE_NULL.
+  static MPI_Datatype named_twin(MPI_Datatype type);
 
   std::size_t bytes() const { return element.layout.bytes(); }
 
@@ -30,6 +35,7 @@ struct Datatype {
   std::ptrdiff_t end_bytes = 0;
   // By built-in operator, for a predefined type. Kernels are null where the standard has none.
   const std::array<datav::Reduction, datav::operator_count>* reductions = nullptr;
+  std::optional<datav::Scalar> scalar{};  // of a predefined type that has a kernel
 };
 
 }  // namespace copse::pmpi

@@ -23,7 +23,9 @@ Datatypes::Reference Datatypes::find_derived(MPI_Datatype handle) {
   if (Reference type = cached(handle)) return type;
   const std::scoped_lock lock(mutex_);
   if (Reference type = cached(handle)) return type;
-  Reference type = std::make_shared<const Datatype>(Datatype::flatten(handle));
+  const Datatype* const twin = predefined_.find(Datatype::named_twin(handle));
+  Reference type =
+      std::make_shared<const Datatype>(twin != nullptr ? *twin : Datatype::flatten(handle));
   check(PMPI_Type_set_attr(handle, key_, new Reference(type)));
   return type;
 }

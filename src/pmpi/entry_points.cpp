@@ -1,213 +1,106 @@
-// The functions that the preload forwards to. Each is a template over `Next`, the function that
-// the call would have reached without copse, and serves both the int and the large-count form.
+// Binds each symbol of entry_list.h to its function. Each function's first parameter is the one
+// that the call would have reached without copse.
 #include <mpi.h>
 
+#include <mutex>
 #include <string_view>
 #include <type_traits>
 
-#include "pmpi/blocking.hpp"
+#include "pmpi/collectives.hpp"
 #include "pmpi/entry_list.h"
+#include "pmpi/request_calls.hpp"
+#include "pmpi/signatures.hpp"
+
+#ifndef OPEN_MPI
+#include "pmpi/fortran.hpp"
+#endif
 
 namespace copse::pmpi {
 namespace {
 
-template <auto& Next, class... Parameters>
-int init(Parameters... arguments) {
-  const int code = Next(arguments...);
-  if (code == MPI_SUCCESS) Job::start();
+template <class... Given>
+int init(int (*next)(Given...), Given... given) {
+  const int code = next(given...);
+  Job::start();
   return code;
 }
 
-template <auto& Next>
-int set_attribute(MPI_Comm comm, int key, void* value) {
-  Failure failure;
-  try {
-    if (Job::current() != nullptr && comm != MPI_COMM_NULL)
-      Job::current()->communicators().attach(comm);
-  } catch (...) {
-    failure = Failure::current();
+template <class... Given>
+void init_in_fortran(void (*next)(Given...), Given... given) {
+  next(given...);
+  Job::start();
+}
+
+template <class Code, class... Given>
+Code open_session(Code (*next)(Given...), Given... given) {
+  Sessions::note_use();
+  return next(given...);
+}
+
+int set_attribute(int (*next)(MPI_Comm, int, void*), MPI_Comm comm, int key, void* value) {
+  const Failure failure = guarded([&] { Job::precede_attribute(comm); });
+  return failure ? failure.raise(comm) : next(comm, key, value);
+}
+
+// Several symbols may share a function, but each has a `next` of its own.
+template <std::uint64_t Symbol, auto Function>
+struct EntryPoint;
+
+template <std::uint64_t Symbol, class Code, class... Given,
+          Code (*Function)(Code (*)(Given...), Given...)>
+struct EntryPoint<Symbol, Function> {
+  static constexpr std::size_t arity = sizeof...(Given);
+  static inline Code (*next)(Given...) = nullptr;
+
+  static Code call(Given... given) { return Function(next, given...); }
+
+  // Threads that make their first call at once all come here, and only the first may write.
+  static void* bind(void* address) {
+    [[maybe_unused]] static const auto once = next = reinterpret_cast<decltype(next)>(address);
+    return reinterpret_cast<void*>(&call);
   }
-  return failure.code != MPI_SUCCESS ? failure.raise(comm) : Next(comm, key, value);
+};
+
+struct Binding {
+  std::string_view symbol;
+  void* (*bind)(void* next);
+};
+
+enum Further : std::uint8_t { NOTHING, REQUEST, INFO_AND_REQUEST };
+
+template <class Entry, std::size_t Arity>
+constexpr Binding binding(std::string_view symbol) {
+  static_assert(Entry::arity == Arity, "the preload would pass on another number of arguments");
+  return {symbol, Entry::bind};
 }
 
-template <auto& Next>
-int barrier(MPI_Comm comm) {
-  return run_blocking<Op::barrier>(comm, {}, [=] { return Next(comm); });
-}
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define COPSE_BINDING(symbol, arity, further, ...) \
+  binding<EntryPoint<digest(#symbol), &__VA_ARGS__>, arity + further>(#symbol),
 
-using FortranBarrier = void(const MPI_Fint*, MPI_Fint*);
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): its length is the list's
+constexpr Binding bindings[]{COPSE_BEGINNINGS(COPSE_BINDING) COPSE_COLLECTIVES(COPSE_BINDING)
+                                 COPSE_OTHER_CALLS(COPSE_BINDING)
+#ifndef OPEN_MPI
+                                     COPSE_MPICH_FORTRAN_CALLS(COPSE_BINDING)
+#endif
+};
 
-template <auto& Next>
-void barrier_f08(const MPI_Fint* handle, MPI_Fint* optional_code) {
-  const int code = run_blocking<Op::barrier>(MPI_Comm_f2c(*handle), {}, [=] {
-    MPI_Fint theirs = MPI_SUCCESS;
-    Next(handle, &theirs);
-    return theirs;
-  });
-  if (optional_code != nullptr) *optional_code = code;
-}
-
-template <auto& Next, class Count>
-int bcast(void* data, Count count, MPI_Datatype type, int root, MPI_Comm comm) {
-  return run_blocking<Op::bcast>(comm, {.receive = {data, count, type}, .root = root},
-                                 [=] { return Next(data, count, type, root, comm); });
-}
-
-template <auto& Next, class Count>
-int scatter(const void* in, Count in_count, MPI_Datatype in_type, void* out, Count out_count,
-            MPI_Datatype out_type, int root, MPI_Comm comm) {
-  return run_blocking<Op::scatter>(
-      comm, {.send = {in, in_count, in_type}, .receive = {out, out_count, out_type}, .root = root},
-      [=] { return Next(in, in_count, in_type, out, out_count, out_type, root, comm); });
-}
-
-template <auto& Next, class Count>
-int gather(const void* in, Count in_count, MPI_Datatype in_type, void* out, Count out_count,
-           MPI_Datatype out_type, int root, MPI_Comm comm) {
-  return run_blocking<Op::gather>(
-      comm, {.send = {in, in_count, in_type}, .receive = {out, out_count, out_type}, .root = root},
-      [=] { return Next(in, in_count, in_type, out, out_count, out_type, root, comm); });
-}
-
-template <auto& Next, class Count, class Offset>
-int scatterv(const void* in, const Count* counts, const Offset* offsets, MPI_Datatype in_type,
-             void* out, Count out_count, MPI_Datatype out_type, int root, MPI_Comm comm) {
-  const Uneven blocks{Numbers(counts), Numbers(offsets)};
-  return run_blocking<Op::scatterv>(
-      comm,
-      {.send = {in, 0, in_type, &blocks}, .receive = {out, out_count, out_type}, .root = root},
-      [=] { return Next(in, counts, offsets, in_type, out, out_count, out_type, root, comm); });
-}
-
-template <auto& Next, class Count, class Offset>
-int gatherv(const void* in, Count in_count, MPI_Datatype in_type, void* out, const Count* counts,
-            const Offset* offsets, MPI_Datatype out_type, int root, MPI_Comm comm) {
-  const Uneven blocks{Numbers(counts), Numbers(offsets)};
-  return run_blocking<Op::gatherv>(
-      comm, {.send = {in, in_count, in_type}, .receive = {out, 0, out_type, &blocks}, .root = root},
-      [=] { return Next(in, in_count, in_type, out, counts, offsets, out_type, root, comm); });
-}
-
-template <auto& Next, class Count, class Offset>
-int allgatherv(const void* in, Count in_count, MPI_Datatype in_type, void* out, const Count* counts,
-               const Offset* offsets, MPI_Datatype out_type, MPI_Comm comm) {
-  const Uneven blocks{Numbers(counts), Numbers(offsets)};
-  return run_blocking<Op::allgatherv>(
-      comm, {{in, in_count, in_type}, {out, 0, out_type, &blocks}},
-      [=] { return Next(in, in_count, in_type, out, counts, offsets, out_type, comm); });
-}
-
-// Allgather and alltoall.
-template <Op Kind, auto& Next, class Count>
-int among_all(const void* in, Count in_count, MPI_Datatype in_type, void* out, Count out_count,
-              MPI_Datatype out_type, MPI_Comm comm) {
-  return run_blocking<Kind>(comm, {{in, in_count, in_type}, {out, out_count, out_type}}, [=] {
-    return Next(in, in_count, in_type, out, out_count, out_type, comm);
-  });
-}
-
-template <auto& Next, class... Parameters>
-int allgather(Parameters... arguments) {
-  return among_all<Op::allgather, Next>(arguments...);
-}
-
-template <auto& Next, class... Parameters>
-int alltoall(Parameters... arguments) {
-  return among_all<Op::alltoall, Next>(arguments...);
-}
-
-template <auto& Next, class Count, class Offset>
-int alltoallv(const void* in, const Count* in_counts, const Offset* in_offsets,
-              MPI_Datatype in_type, void* out, const Count* out_counts, const Offset* out_offsets,
-              MPI_Datatype out_type, MPI_Comm comm) {
-  const Uneven sent{Numbers(in_counts), Numbers(in_offsets)};
-  const Uneven received{Numbers(out_counts), Numbers(out_offsets)};
-  return run_blocking<Op::alltoallv>(comm, {{in, 0, in_type, &sent}, {out, 0, out_type, &received}},
-                                     [=] {
-                                       return Next(in, in_counts, in_offsets, in_type, out,
-                                                   out_counts, out_offsets, out_type, comm);
-                                     });
-}
-
-template <auto& Next, class Count, class Offset>
-int alltoallw(const void* in, const Count* in_counts, const Offset* in_offsets,
-              const MPI_Datatype* in_types, void* out, const Count* out_counts,
-              const Offset* out_offsets, const MPI_Datatype* out_types, MPI_Comm comm) {
-  const Uneven sent{Numbers(in_counts), Numbers(in_offsets), in_types};
-  const Uneven received{Numbers(out_counts), Numbers(out_offsets), out_types};
-  return run_blocking<Op::alltoallw>(
-      comm, {{.data = in, .uneven = &sent}, {.data = out, .uneven = &received}}, [=] {
-        return Next(in, in_counts, in_offsets, in_types, out, out_counts, out_offsets, out_types,
-                    comm);
-      });
-}
-
-template <auto& Next, class Count>
-int reduce(const void* in, void* out, Count count, MPI_Datatype type, MPI_Op op, int root,
-           MPI_Comm comm) {
-  return run_blocking<Op::reduce>(comm, {{in, count, type}, {out, count, type}, op, root},
-                                  [=] { return Next(in, out, count, type, op, root, comm); });
-}
-
-// Allreduce, the scans, and reduce-scatter of equal blocks.
-template <Op Kind, auto& Next, class Count>
-int reduce_for_all(const void* in, void* out, Count count, MPI_Datatype type, MPI_Op op,
-                   MPI_Comm comm) {
-  return run_blocking<Kind>(comm, {{in, count, type}, {out, count, type}, op},
-                            [=] { return Next(in, out, count, type, op, comm); });
-}
-
-template <auto& Next, class... Parameters>
-int allreduce(Parameters... arguments) {
-  return reduce_for_all<Op::allreduce, Next>(arguments...);
-}
-
-template <auto& Next, class... Parameters>
-int scan(Parameters... arguments) {
-  return reduce_for_all<Op::scan, Next>(arguments...);
-}
-
-template <auto& Next, class... Parameters>
-int exscan(Parameters... arguments) {
-  return reduce_for_all<Op::exscan, Next>(arguments...);
-}
-
-template <auto& Next, class... Parameters>
-int reduce_scatter_block(Parameters... arguments) {
-  return reduce_for_all<Op::reduce_scatter_block, Next>(arguments...);
-}
-
-template <auto& Next, class Count>
-int reduce_scatter(const void* in, void* out, const Count* counts, MPI_Datatype type, MPI_Op op,
-                   MPI_Comm comm) {
-  const Uneven blocks{Numbers(counts)};
-  return run_blocking<Op::reduce_scatter>(comm, {{in, 0, type, &blocks}, {out, 0, type}, op},
-                                          [=] { return Next(in, out, counts, type, op, comm); });
-}
-
-// The compiler checks each of ours against the MPI's own declaration. Threads that make their first
-// call at once all come here, and only the first may write.
-template <auto& Next>
-void* interpose(void* address, std::remove_reference_t<decltype(Next)> ours) {
-  [[maybe_unused]] static const auto once = Next = reinterpret_cast<decltype(ours)>(address);
-  return reinterpret_cast<void*>(ours);
-}
+// MPICH declares every collective, so the compiler can check our signatures.
+#ifndef OPEN_MPI
+#define COPSE_CHECK(symbol, arity, further, ...)                                          \
+  static_assert(std::is_same_v<decltype(EntryPoint<digest(#symbol), &__VA_ARGS__>::next), \
+                               decltype(&symbol)>);
+COPSE_COLLECTIVES(COPSE_CHECK)
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace
 }  // namespace copse::pmpi
 
 void* copse_interpose(const char* name, void* next) {
-  using namespace copse::pmpi;
-  // NOLINTBEGIN(bugprone-macro-parentheses)
-#define COPSE_INTERPOSE(symbol, Function, handler)        \
-  if (std::string_view(name) == #symbol) {                \
-    static Function* function;                            \
-    return interpose<function>(next, &handler<function>); \
+  for (const auto& [symbol, bind] : copse::pmpi::bindings) {
+    if (symbol == name) return bind(next);
   }
-#define COPSE_INTERPOSE_MPI(symbol, arity, handler) \
-  COPSE_INTERPOSE(symbol, decltype(P##symbol), handler)
-  // NOLINTEND(bugprone-macro-parentheses)
-  COPSE_MPI_ENTRY_POINTS(COPSE_INTERPOSE_MPI)
-  COPSE_INTERPOSE(mpi_barrier_f08_, FortranBarrier, barrier_f08)
   return next;
 }

@@ -9,6 +9,7 @@ namespace {
 int error_class(Fault fault) {
   switch (fault) {
     case Fault::argument: return MPI_ERR_ARG;
+    case Fault::request: return MPI_ERR_REQUEST;
     case Fault::mismatch: return MPI_ERR_TRUNCATE;
     default: return MPI_ERR_OTHER;
   }

@@ -27,11 +27,24 @@ struct Failure {
   int code = MPI_SUCCESS;
   bool is_raised = false;
 
+  explicit operator bool() const { return code != MPI_SUCCESS; }
+
   // Prints the exception being handled, unless it is the MPI's. Call it only inside a catch block.
   static Failure current() noexcept;
 
   // Tells the communicator's error handler, and returns what the MPI call should.
   int raise(MPI_Comm comm) const;
 };
+
+// No exception leaves the shim. The program's error handler may throw or jump, so a failure is
+// raised only after this has returned.
+Failure guarded(auto action) noexcept {
+  try {
+    action();
+    return {};
+  } catch (...) {
+    return Failure::current();
+  }
+}
 
 }  // namespace copse::pmpi

@@ -53,14 +53,13 @@ Host::~Host() {
   PMPI_Request_free(&endless_);
 }
 
-p2p::Bootstrap Host::bootstrap() const {
+p2p::Bootstrap Host::bootstrap() {
   p2p::Bootstrap bootstrap;
   check(PMPI_Comm_rank(MPI_COMM_WORLD, &bootstrap.rank));
   check(PMPI_Comm_size(MPI_COMM_WORLD, &bootstrap.ranks));
-  bootstrap.start_allgather = [is_first = true](std::span<const std::byte> mine,
-                                                std::span<std::byte> all) mutable {
+  bootstrap.start_allgather = [this](std::span<const std::byte> mine, std::span<std::byte> all) {
     auto allgather = std::make_unique<Allgather>();
-    if (std::exchange(is_first, false)) allgather->complain_at = Clock::now() + patience;
+    if (!std::exchange(has_met_others_, true)) allgather->complain_at = Clock::now() + patience;
     const int bytes = static_cast<int>(mine.size());
     check(PMPI_Iallgather(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, MPI_COMM_WORLD,
                           &allgather->request));

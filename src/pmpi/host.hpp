@@ -16,7 +16,7 @@ class Host : Pinned {
   ~Host();
 
   // Over MPI_COMM_WORLD. Its `idle` keeps the MPI's own traffic moving.
-  p2p::Bootstrap bootstrap() const;
+  p2p::Bootstrap bootstrap();
 
   // What the MPI thinks of an argument. Asking reaches none of the program's error handlers.
   bool accepts_datatype(MPI_Datatype type) const;
@@ -32,6 +32,7 @@ class Host : Pinned {
   MPI_Comm quiet_ = MPI_COMM_NULL;  // this rank alone, with errors returned
   std::mutex quiet_mutex_;          // for collectives on it
   bool refuses_aliases_ = true;
+  bool has_met_others_ = false;
 };
 
 }  // namespace copse::pmpi

@@ -6,10 +6,12 @@
 #include <cstdlib>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "base/log.hpp"
 #include "pmpi/errors.hpp"
-#include "pmpi/farewell.hpp"
+#include "pmpi/obstacles.hpp"
+#include "pmpi/sessions.hpp"
 
 namespace copse::pmpi {
 namespace {
@@ -17,12 +19,24 @@ namespace {
 constexpr int bad_setting_status = 2;
 
 // If the settings are bad, the engine will say so, once for all ranks.
-bool is_disabled() {
+Settings first_look_at_settings() {
   try {
-    return Settings::load().disabled;
+    return Settings::load();
   } catch (const Error&) {
-    return false;
+    return {};
   }
+}
+
+// A spawned job inherits its parent's settings, but must not replace its profile.
+Environment environment_for(const Settings& settings) {
+  Environment environment = copse_environment();
+  MPI_Comm parent = MPI_COMM_NULL;
+  check(PMPI_Comm_get_parent(&parent));
+  const std::string& path = settings.profile_path;
+  if (parent != MPI_COMM_NULL && !path.empty() && !path.starts_with("/dev/")) {
+    environment["COPSE_PROFILE"] = fmt::format("{}.spawned-{}", path, getpid());
+  }
+  return environment;
 }
 
 // All ranks come here together, so they can leave in good order, without the noise of an abort.
@@ -37,8 +51,18 @@ bool is_disabled() {
 
 }  // namespace
 
-Job::Job()
-    : process_(getpid()), engine_(host_.bootstrap()), datatypes_(host_), communicators_(engine_) {
+Job::Job(const Settings& settings)
+    : process_(getpid()),
+      obstacle_(find_obstacle(host_.bootstrap(), settings)),
+      engine_(host_.bootstrap(), environment_for(settings), obstacle_),
+      datatypes_(host_),
+      communicators_(engine_, obstacle_),
+      requests_(engine_),
+      persistents_(requests_) {
+  for (const OpTraits& op : all_ops) {
+    ignored_[index(op.op)] = !settings.profiling && engine_.selector().leaves_to_mpi(op.op);
+  }
+  if (settings.comparing) comparison_ = std::make_unique<Comparison>();
   if (engine_.settings().profiling) {
     foreign_ledger_.emplace(engine_.profile(), std::string(profile::Profile::other_communicators));
   }
@@ -58,8 +82,13 @@ Job::Job()
 }
 
 void Job::start() noexcept {
+  static bool has_started = false;  // Fortran's MPI_Init may call C's
+  int is_running = 0;
+  PMPI_Initialized(&is_running);
+  if (is_running == 0 || std::exchange(has_started, true)) return;
   try {
-    if (!is_disabled()) current_.store(new Job, std::memory_order_release);
+    const Settings settings = first_look_at_settings();
+    if (!settings.disabled) current_.store(new Job(settings), std::memory_order_release);
   } catch (...) {
     const Error cause = Error::current();
     if (cause.fault() == Fault::setting) stop_for_setting(cause);
@@ -79,19 +108,31 @@ int Job::on_finalize(MPI_Comm, int, void*, void*) {
   return MPI_SUCCESS;
 }
 
-void Job::finish(std::unique_ptr<Job> job) {
-  coll::Engine& engine = job->engine_;
-  engine.finish();
-  const bool spans_machines = engine.placement().machine_count() > 1;
-  if (!engine.settings().profiling && !spans_machines) return;
-  job->host_.free_communicator();
-  const Farewell farewell;
-  if (engine.settings().profiling) {
-    const profile::Report report = farewell.merge(engine.profile().report());
-    if (engine.rank() == 0) engine.publish(report);
+void Job::report(const Farewell& farewell) {
+  if (engine_.settings().profiling) {
+    profile::Report own = engine_.profile().report();
+    Sessions::hand_over(own);
+    const profile::Report all = farewell.merge(own);
+    if (engine_.rank() == 0) engine_.publish(all);
   }
+  if (comparison_) {
+    const profile::Report all = farewell.merge(comparison_->report());
+    if (engine_.rank() == 0) notice(Comparison::summarise(all));
+  }
+}
+
+void Job::finish(std::unique_ptr<Job> job) {
+  job->engine_.finish();
+  const bool spans_machines = job->engine_.placement().machine_count() > 1;
+  std::optional<Farewell> farewell;
+  if (job->engine_.settings().profiling || job->comparison_ || spans_machines) {
+    job->host_.free_communicator();
+    job->report(farewell.emplace());
+  }
+  // The MPI may still call back for a request that the program has not completed.
+  [[maybe_unused]] static const Job* const kept = job->requests_.exist() ? job.release() : nullptr;
   job.reset();  // which makes the MPI progress
-  if (spans_machines) farewell.settle();
+  if (farewell && spans_machines) farewell->settle();
 }
 
 }  // namespace copse::pmpi

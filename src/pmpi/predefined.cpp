@@ -9,6 +9,14 @@ namespace {
 using datav::Operator;
 using datav::Scalar;
 
+// Open MPI leaves out the names of types that its Fortran compiler lacks.
+#ifndef MPI_REAL16
+#define MPI_REAL16 MPI_DATATYPE_NULL
+#endif
+#ifndef MPI_COMPLEX32
+#define MPI_COMPLEX32 MPI_DATATYPE_NULL
+#endif
+
 // Types on which the standard defines the same operators, and whose scalar follows from the size.
 struct Family {
   std::vector<Operator> operators;
@@ -48,6 +56,10 @@ std::vector<Family> families() {
      {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX}},
     {{logical_and, logical_or, logical_xor}, unsigned_integers,
      {MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL}},
+#ifdef MPI_LOGICAL8
+    {{logical_and, logical_or, logical_xor}, unsigned_integers,
+     {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8}},
+#endif
     {{bit_and, bit_or, bit_xor}, {uint8}, {MPI_BYTE}},
     {on_pairs, {int16_int32, int32_int32, int64_int32}, {MPI_SHORT_INT, MPI_2INT, MPI_LONG_INT}},
     {on_pairs, {int32_int32}, {MPI_2INTEGER}},
@@ -74,6 +86,7 @@ PredefinedTypes::PredefinedTypes() {
           const datav::Reduction reduction = builtin_reduction(op, scalar, isa);
           if (reduction.element_bytes != type.bytes()) continue;
           reductions.at(static_cast<std::size_t>(op)) = reduction;
+          type.scalar = scalar;
         }
       }
     }

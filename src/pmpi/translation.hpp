@@ -2,7 +2,9 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "coll/collective.hpp"
 #include "pmpi/buffer_reader.hpp"
@@ -16,8 +18,8 @@ namespace copse::pmpi {
 template <Op Kind>
 class Translation : Pinned {
  public:
-  Translation(Job& job, const coll::Communicator& communicator, const Arguments& given)
-      : job_(job), rank_(communicator.rank()), ranks_(communicator.size()) {
+  Translation(Job& job, Counterpart& counterpart, const Arguments& given, Form form)
+      : job_(job), rank_(counterpart.served().rank()), ranks_(counterpart.served().size()) {
     call_.root = given.root;
     const bool is_root = !traits(Kind).rooted || rank_ == given.root;
     if (given.root < 0 || given.root >= ranks_) {
@@ -34,15 +36,20 @@ class Translation : Pinned {
       read_exchange(given);
     } else if constexpr (family(Kind) == Op::reduce_scatter) {
       read_reduce_scatter(given);
+    } else if constexpr (is_among_neighbors(Kind)) {
+      read_neighborhood(given, counterpart.neighbors());
     } else if constexpr (traits(Kind).reduces) {
       read_vectors(given, is_root && (Kind != Op::exscan || rank_ > 0));
     }
-    if (traits(Kind).reduces && obstacle_ == nullptr) read_operator(given.op, given.send.type);
+    if (traits(Kind).reduces && obstacle_ == nullptr)
+      read_operator(given.op, given.send.type, form);
   }
 
   // Why the MPI must run the call, or null.
   const char* obstacle() const { return obstacle_; }
   const coll::Collective& collective() const { return call_; }
+  // The datatype of a reduction.
+  const Datatype* operand() const { return operand_; }
 
  private:
   // The MPI will refuse the call with its own error, on this rank and without communicating.
@@ -119,7 +126,8 @@ class Translation : Pinned {
   }
 
   void read_exchange(const Arguments& given) {
-    const auto& [send, receive, op, root] = given;
+    const Buffer& send = given.send;
+    const Buffer& receive = given.receive;
     if (!read_all(receive, output())) return;
     const std::size_t received_bytes = call_.output_block(rank_).bytes();
     if (is_in_place(send, has_equal_blocks(Kind) && call_.bytes > 0 && send.data == receive.data &&
@@ -128,6 +136,32 @@ class Translation : Pinned {
       call_.input_starts = call_.output_starts;
     } else if (read_all(send, input())) {
       require_equal(call_.input_block(rank_).bytes(), received_bytes);
+    }
+  }
+
+  bool read_edges(const Buffer& buffer, std::span<const Neighbors::Edge> edges, Side side) {
+    if (!accept(side.reader.read_edges(job_.datatypes(), buffer, edges, side.view))) return false;
+    side.starts = side.reader.starts();
+    return true;
+  }
+
+  void read_neighborhood(const Arguments& given, const Neighbors* neighbors) {
+    call_.neighbors = neighbors;
+    if (!accept(neighbors != nullptr) || !read_edges(given.receive, neighbors->sources, output()))
+      return;
+    const std::vector<Neighbors::Edge>& targets = neighbors->destinations;
+    constexpr bool gathers = family(Kind) == Op::neighbor_allgather;
+    const auto has_peer = [](Neighbors::Edge edge) { return edge.peer != Neighbors::nobody; };
+    if (std::ranges::none_of(targets, has_peer) && gathers) return;
+    if (!(gathers ? read(given.send, input()) : read_edges(given.send, targets, input()))) return;
+    call_.bytes = divide_up<std::size_t>(call_.input.bytes(),
+                                         gathers || targets.empty() ? 1 : targets.size());
+    for (int i = 0; std::cmp_less(i, neighbors->sources.size()); ++i) {
+      if (neighbors->sources[i].peer != rank_) continue;
+      const auto twin = static_cast<int>(neighbors->destination_at(neighbors->sources[i]));
+      if (!accept(std::cmp_less(twin, targets.size()))) return;
+      require_equal(gathers ? call_.bytes : call_.input_block(twin).bytes(),
+                    call_.output_block(i).bytes());
     }
   }
 
@@ -141,7 +175,7 @@ class Translation : Pinned {
   void read_reduce_scatter(const Arguments& given) {
     if (!read_all(contribution(given), input())) return;
     Buffer own = given.receive;
-    if (given.send.uneven != nullptr) own.count = given.send.uneven->counts[rank_];
+    if (given.send.uneven) own.count = given.send.uneven->counts[rank_];
     if (read(own, output())) is_in_place(given.send, given.send.data == own.data && own.count > 0);
   }
 
@@ -155,8 +189,8 @@ class Translation : Pinned {
   }
 
   // All ranks give the same operator and datatype, so they all decline alike.
-  void read_operator(MPI_Op op, MPI_Datatype handle) {
-    const Datatype* const type = job_.datatypes().find(handle, operand_keeper_);
+  void read_operator(MPI_Op op, MPI_Datatype handle, Form form) {
+    const Datatype* const type = operand_ = job_.datatypes().find(handle, operand_keeper_);
     if (const auto builtin = builtin_operator(op); builtin && type != nullptr) {
       if (type->reductions != nullptr) {
         call_.reduction = &(*type->reductions)[static_cast<std::size_t>(*builtin)];
@@ -164,11 +198,14 @@ class Translation : Pinned {
       if (call_.reduction == nullptr || call_.reduction->kernel == nullptr) {
         obstacle_ = "copse has no kernel for the operator on the datatype";
       }
-    } else if (type != nullptr && job_.host().accepts_operator(op, handle)) {
+    } else if (type == nullptr || !job_.host().accepts_operator(op, handle)) {
+      obstacle_ = invalid;
+    } else if (form != Form::blocking) {
+      // Only the MPI can keep an operator that the program frees, or call it at a later time.
+      obstacle_ = "a user's operator in a call that does not block";
+    } else {
       user_operator_ = std::make_unique<UserOperator>(op, handle, *type);
       call_.reduction = &user_operator_->reduction();
-    } else {
-      obstacle_ = invalid;
     }
   }
 
@@ -179,6 +216,7 @@ class Translation : Pinned {
   coll::Collective call_{.op = Kind};
   BufferReader input_reader_;
   BufferReader output_reader_;
+  const Datatype* operand_ = nullptr;
   Datatypes::Reference operand_keeper_;
   std::unique_ptr<UserOperator> user_operator_;
 };

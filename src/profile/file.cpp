@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 
 namespace copse::profile {
 
@@ -39,6 +40,15 @@ void File::write(std::string_view text) const {
   if (draft != path_) unlink(draft.c_str());
   errno = cause;
   fail_with_errno(fmt::format("cannot write the profile to {}", path_.string()));
+}
+
+void publish(const Report& report, const std::optional<File>& file) {
+  notice(summarise(report));
+  try {
+    if (file) file->write(to_json(report));
+  } catch (...) {
+    notice(Error::current().what());
+  }
 }
 
 }  // namespace copse::profile

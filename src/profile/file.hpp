@@ -1,7 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string_view>
+
+#include "profile/report.hpp"
 
 namespace copse::profile {
 
@@ -19,5 +22,8 @@ class File {
 
   std::filesystem::path path_;
 };
+
+// Prints a job's profile and writes its file, or says why not.
+void publish(const Report& report, const std::optional<File>& file);
 
 }  // namespace copse::profile

@@ -10,7 +10,7 @@ namespace copse::tools {
 namespace {
 
 void print_row(std::string_view label, std::string_view text) {
-  fmt::print("{:<12}{}\n", label, text);
+  fmt::print("{:<14}{}\n", label, text);
 }
 
 void print_library(std::string_view label, const std::string& name) {
@@ -58,6 +58,7 @@ void info() {
   print_row("copse", COPSE_VERSION);
   print_library("preload", preload_name);
   print_library("for MPICH", "libcopse-mpich.so");
+  print_library("for Open MPI", "libcopse-openmpi.so");
   print_row("kernels", name(datav::usable_isas().back()));
   print_network(settings);
   print_settings(settings);

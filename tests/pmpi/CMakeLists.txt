@@ -1,15 +1,8 @@
-# cases/ is one MPI program of test cases. pmpi_test starts it, and programs/, under `copse run`.
-file(GLOB cases CONFIGURE_DEPENDS cases/*.cpp)
-add_executable(mpi_cases ${cases})
-find_library(MPICH_FORTRAN_LIBRARY NAMES mpichfort mpifort REQUIRED)
-target_link_libraries(mpi_cases PRIVATE test_support ${MPICH_FORTRAN_LIBRARY} MPICH::MPICH)
-
-add_executable(footprint programs/footprint.cpp)
-add_executable(one_sum programs/one_sum.c)
-add_library(one_sum_module MODULE programs/one_sum.c)
-foreach(program footprint one_sum one_sum_module)
-  target_link_libraries(${program} PRIVATE MPICH::MPICH ${CMAKE_DL_LIBS})
-endforeach()
+# cases/ is one MPI program of test cases, and random/ another. pmpi_test starts them, and
+# programs/, under `copse run`. Each MPI has its own builds of them, in a folder of its name.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(pmpi_test ../support/main.cpp ${sources})
+target_link_libraries(pmpi_test PRIVATE test_support)
 
 add_executable(load_late programs/load_late.c)
 target_link_libraries(load_late PRIVATE ${CMAKE_DL_LIBS})
@@ -25,13 +18,116 @@ target_compile_definitions(one_sum_on_stub PRIVATE PMPI_Init=stub_init)
 target_link_options(one_sum_on_stub PRIVATE LINKER:-Bno-symbolic)
 target_compile_options(one_sum_on_stub PRIVATE -fsemantic-interposition)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(pmpi_test ../support/main.cpp ${sources})
-target_link_libraries(pmpi_test PRIVATE test_support)
-foreach(suite "hard cases" calls start-up cluster)
-  copse_test("pmpi: ${suite}" COMMAND pmpi_test "--test-suite=${suite}"
-             ENVIRONMENT YIELD=$<TARGET_FILE:yield> ONE_SUM_MODULE=$<TARGET_FILE:one_sum_module>
-                         ONE_SUM_ON_STUB=$<TARGET_FILE:one_sum_on_stub>
-                         HOSTS=${PROJECT_SOURCE_DIR}/bench/hosts.sh)
-endforeach()
-set_tests_properties("pmpi: cluster" PROPERTIES SKIP_REGULAR_EXPRESSION "cannot make namespaces")
+add_library(mock_gpu SHARED programs/mock_gpu.c)
+set_target_properties(mock_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+
+find_program(GFORTRAN gfortran REQUIRED)
+set(programs mpi_cases random_mpi footprint one_sum sessions spawner)
+set(modules one_sum_module tool tool_with_init)
+
+# Compiles them once for a binary interface, as INTERFACE_NAME.
+function(compile_for interface)
+  function(compile name)
+    file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+    add_library(${interface}_${name} OBJECT EXCLUDE_FROM_ALL ${sources})
+    target_link_libraries(${interface}_${name} PRIVATE ${interface}::headers test_support)
+  endfunction()
+  compile(mpi_cases cases/*.cpp)
+  compile(random_mpi random/*.cpp)
+  foreach(name footprint one_sum sessions spawner tool)
+    compile(${name} programs/${name}.c*)
+  endforeach()
+  compile(one_sum_module programs/one_sum.c)
+  compile(tool_with_init programs/tool.c)
+  target_compile_definitions(${interface}_tool_with_init PRIVATE TAKES_INIT)
+endfunction()
+
+# Links them for one MPI, and adds the tests. `scripts/test` runs those with no CONFIGURATION.
+function(test_on mpi)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "INTERFACE;FORTRAN_HEADERS;LAUNCHER;CONFIGURATION"
+                        "LIBRARIES;FORTRAN_LIBRARIES;BINDINGS;ENVIRONMENT;SUITES")
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${mpi})
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
+  set(built copse_command pmpi_test yield both_ways load_late mock_gpu)
+  foreach(name IN LISTS programs modules)
+    set(objects $<TARGET_OBJECTS:${arg_INTERFACE}_${name}>)
+    if(name IN_LIST programs)
+      add_executable(${name}_on_${mpi} EXCLUDE_FROM_ALL ${objects})
+    else()
+      add_library(${name}_on_${mpi} MODULE EXCLUDE_FROM_ALL ${objects})
+    endif()
+    set_target_properties(${name}_on_${mpi} PROPERTIES OUTPUT_NAME ${name})
+    target_link_libraries(${name}_on_${mpi} PRIVATE test_support ${arg_FORTRAN_LIBRARIES}
+                          ${arg_LIBRARIES} ${CMAKE_DL_LIBS})
+    # An MPI's own libraries may need a newer C++ runtime than the compiler's, and bring it.
+    target_link_options(${name}_on_${mpi} PRIVATE LINKER:--allow-shlib-undefined)
+    list(APPEND built ${name}_on_${mpi})
+  endforeach()
+
+  list(GET arg_LIBRARIES 0 library)
+  cmake_path(GET library PARENT_PATH libraries)
+  foreach(binding IN LISTS arg_BINDINGS)
+    add_custom_command(OUTPUT ${folder}/sums_${binding} DEPENDS programs/sums.F90
+      COMMAND ${GFORTRAN} -w -fallow-argument-mismatch -DWITH_${binding} -I${arg_FORTRAN_HEADERS}
+              -I${libraries} ${CMAKE_CURRENT_SOURCE_DIR}/programs/sums.F90 -o ${folder}/sums_${binding}
+              ${arg_FORTRAN_LIBRARIES} ${arg_LIBRARIES} -Wl,-rpath,${libraries},--allow-shlib-undefined)
+    list(APPEND fortran_programs ${folder}/sums_${binding})
+  endforeach()
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_target(tests_on_${mpi} DEPENDS ${fortran_programs})
+  add_dependencies(tests_on_${mpi} ${built})
+
+  list(JOIN arg_BINDINGS " " bindings)
+  foreach(suite "hard cases" calls start-up company random ${arg_SUITES})
+    copse_test("${mpi}: ${suite}" COMMAND pmpi_test "--test-suite=${suite}"
+               CONFIGURATIONS ${arg_CONFIGURATION} PATH ${folder}
+               ENVIRONMENT MPI=${mpi} "MPIEXEC=${arg_LAUNCHER}" PROGRAMS=${folder}
+                           "BINDINGS=${bindings}" YIELD=$<TARGET_FILE:yield>
+                           MOCK_GPU=$<TARGET_FILE:mock_gpu>
+                           ONE_SUM_ON_STUB=$<TARGET_FILE:one_sum_on_stub>
+                           HOSTS=${PROJECT_SOURCE_DIR}/bench/hosts.sh
+                           FI_TCP_IFACE=lo FI_SOCKETS_IFACE=lo ${arg_ENVIRONMENT})
+    set_tests_properties("${mpi}: ${suite}" PROPERTIES LABELS ${mpi})
+  endforeach()
+endfunction()
+
+compile_for(MPICH)
+find_library(MPICH_FORTRAN_LIBRARY NAMES mpichfort mpifort REQUIRED)
+test_on(mpich INTERFACE MPICH LAUNCHER ${MPICH_MPIEXEC} LIBRARIES ${MPICH_LIBRARY}
+        FORTRAN_LIBRARIES ${MPICH_FORTRAN_LIBRARY} FORTRAN_HEADERS ${MPICH_INCLUDE_DIR}
+        BINDINGS mpif_h mpi mpi_f08 SUITES cluster strangers)
+set_target_properties(tests_on_mpich PROPERTIES EXCLUDE_FROM_ALL FALSE)
+set_tests_properties("mpich: cluster" PROPERTIES SKIP_REGULAR_EXPRESSION "cannot make namespaces")
+
+# Those that scripts/mpis has fetched. Programs for MPICH need only be linked anew, which is as
+# well: Intel's package has no headers, and MPICH 5's modules are for a newer gfortran.
+set(mpis ${PROJECT_BINARY_DIR}/mpis)
+function(test_on_relative mpi)
+  if(EXISTS ${mpis}/${mpi}/conda-meta)
+    test_on(${mpi} INTERFACE MPICH CONFIGURATION ${mpi} LAUNCHER ${mpis}/${mpi}/bin/mpiexec
+            LIBRARIES ${mpis}/${mpi}/lib/libmpi.so FORTRAN_LIBRARIES ${mpis}/${mpi}/lib/libmpifort.so
+            FORTRAN_HEADERS ${MPICH_INCLUDE_DIR} ${ARGN})
+  endif()
+endfunction()
+test_on_relative(mpich5 BINDINGS mpif_h mpi mpi_f08)
+test_on_relative(mvapich BINDINGS mpif_h mpi mpi_f08)
+# Its mpi_f08 is for Intel's compiler only.
+test_on_relative(intel BINDINGS mpif_h mpi
+                 ENVIRONMENT I_MPI_ROOT=${mpis}/intel I_MPI_FABRICS=shm I_MPI_THREAD_YIELD=2 I_MPI_PIN=0)
+
+if(EXISTS ${mpis}/openmpi/conda-meta AND OpenMPI_FOUND)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # linted once
+  add_library(OpenMPI5::headers INTERFACE IMPORTED)
+  target_include_directories(OpenMPI5::headers INTERFACE ${mpis}/openmpi/include)
+  compile_for(OpenMPI5)
+  test_on(openmpi INTERFACE OpenMPI5 CONFIGURATION openmpi
+          LAUNCHER "${mpis}/openmpi/bin/mpiexec --allow-run-as-root --oversubscribe --bind-to none"
+          LIBRARIES ${mpis}/openmpi/lib/libmpi.so FORTRAN_HEADERS ${mpis}/openmpi/include
+          FORTRAN_LIBRARIES ${mpis}/openmpi/lib/libmpi_usempif08.so
+                            ${mpis}/openmpi/lib/libmpi_usempi_ignore_tkr.so
+                            ${mpis}/openmpi/lib/libmpi_mpifh.so
+          BINDINGS mpif_h mpi mpi_f08
+          ENVIRONMENT OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm,tcp OMPI_MCA_btl_tcp_if_include=lo
+                      OMPI_MCA_osc=^ucx PRTE_MCA_prte_if_include=lo)
+endif()

@@ -8,7 +8,8 @@ TEST_SUITE("calls") {
       launch_ours(
           3, with_yield + settings,
           "every datatype*,every distributed*,every built-in*,every kind*,a reduce that is*,"
-          "a datatype's*,absolute*,in place*,nothing to move*,twins*,collectives leave*");
+          "a datatype's*,absolute*,in place*,nothing to move*,Fortran's types*,twins*,collectives "
+          "leave*");
     }
   }
 
@@ -21,7 +22,27 @@ TEST_SUITE("calls") {
   }
 
   TEST_CASE("a communicator's last moments, and Fortran's barrier") {
-    launch_ours(2, "", "a delete callback*,a barrier through mpi_f08*");
+    launch_ours(2, "", "a delete callback*");
+    if (!is_on("openmpi")) launch_ours(2, "", "a barrier through mpi_f08*");
+  }
+
+  TEST_CASE("requests, and the profile's names for their calls") {
+    for (const char* settings : {"", "COPSE_TRANSPORT=ofi"}) {
+      launch_ours(2, settings,
+                  "a request completes*,threads start*,a call goes on while its rank makes*");
+    }
+    CHECK(launch(2, "", "a persistent call reads*,a grid tells*") ==
+          Calls{{"alltoall_init shm", 6}, {"neighbor_alltoall direct", 2}});
+    Calls calls = launch(2, "", "a nonblocking call before*");
+    CHECK(calls["iallreduce mpi (the communicator has had no blocking call)"] == 2);
+    CHECK(calls["iallreduce recursive_doubling (not shm: the communicator is new)"] == 2);
+  }
+
+  TEST_CASE("a persistent call stays with copse or with the MPI, whatever the rules") {
+    const std::string cases = "a persistent call reads*";
+    CHECK(launch(2, "COPSE_ALLTOALL=shm,mpi", cases) == Calls{{"alltoall_init shm", 6}});
+    CHECK(launch(2, "COPSE_ALLTOALL=mpi", cases) ==
+          Calls{{"alltoall_init mpi (a rule asks for it)", 2}});
   }
 
   TEST_CASE("the profile needs no communicator beyond those that copse has") {
@@ -45,6 +66,7 @@ TEST_SUITE("calls") {
 
   TEST_CASE("other mistakes reach the error handler too") {
     launch(2, "", "mistakes that the MPI cannot see*");
+    launch(2, "", "mistakes with requests");
   }
 }
 

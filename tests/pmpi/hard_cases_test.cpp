@@ -72,6 +72,8 @@ TEST_SUITE("hard cases") {
                          "columns on one rank*,empty types*,a far displacement");
   }
 
+  TEST_CASE("a bcast of over 2 GiB") { launch_ours(2, "", "a bcast of more bytes*"); }
+
   TEST_CASE("unsigned values compare as unsigned") {
     launch_ours(3, with_yield, "the maximum of unsigned values");
   }
@@ -88,6 +90,42 @@ TEST_SUITE("hard cases") {
   TEST_CASE("the MPI keeps moving while a rank waits in a collective") {
     for (const std::string& settings : {std::string(), network}) {
       launch_ours(2, settings, "a barrier lets*,a barrier serves*");
+    }
+  }
+
+  TEST_CASE("an operator, a datatype and a communicator are freed under a call") {
+    Calls calls = launch(3, with_yield, "what a call was given*");
+    CHECK(calls["iallreduce mpi (a user's operator in a call that does not block)"] == 3);
+    CHECK(std::ranges::none_of(calls,
+                               [](const auto& row) { return row.first == Has{"ibcast mpi"}; }));
+  }
+
+  TEST_CASE("a nonblocking call moves while its rank waits in the MPI") {
+    for (const std::string& settings : {std::string(), pairs, network}) {
+      launch_ours(3, with_yield + settings, "a call goes on while its rank sits*");
+    }
+  }
+
+  TEST_CASE("a call to a late rank holds up no other") {
+    for (const std::string& settings :
+         {std::string(), std::string("COPSE_BCAST=binomial"), network}) {
+      launch_ours(2, settings, "calls on two communicators*");
+    }
+  }
+
+  TEST_CASE("Fortran's three bindings") {
+    const Calls all{{"allreduce shm", 4}, {"barrier shm", 2},         {"iallreduce shm", 2},
+                    {"ibarrier shm", 2},  {"allreduce_init shm", 10}, {"barrier_init shm", 2}};
+    const char* const bindings = std::getenv("BINDINGS");
+    REQUIRE(bindings != nullptr);
+    for (const std::string_view binding : split(bindings, ' ')) {
+      const Folder folder;
+      const Outcome outcome = shell(
+          fmt::format("COPSE_PROFILE=run.json $MPIEXEC -n 2 copse run sums_{}", binding), folder);
+      INFO(binding, "\n", outcome.out, outcome.err);
+      REQUIRE(outcome.status == 0);
+      CHECK(read_calls(folder.path("run.json")) == (is_on("openmpi") ? Calls() : all));
+      CHECK(occurrences(outcome.err, "Open MPI's Fortran bindings") == (is_on("openmpi") ? 1 : 0));
     }
   }
 

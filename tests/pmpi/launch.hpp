@@ -11,6 +11,12 @@ namespace copse::test {
 
 inline const std::string with_yield = "LD_PRELOAD=$YIELD ";
 
+// The name that CMakeLists.txt gives to the MPI under test.
+inline bool is_on(std::string_view mpi) {
+  const char* const name = std::getenv("MPI");
+  return name != nullptr && name == mpi;
+}
+
 // Calls, summed over ranks, by "op algorithm" or "op algorithm (reason)".
 using Calls = std::map<std::string, long>;
 

@@ -22,7 +22,7 @@ TEST_SUITE("start-up") {
     for (const char* command :
          {"$MPIEXEC -n 2 copse run one_sum", "copse run $MPIEXEC -n 2 one_sum",
           "$MPIEXEC -n 2 copse run sh -c one_sum", "copse run one_sum",
-          "$MPIEXEC -n 2 copse run load_late $ONE_SUM_MODULE"}) {
+          "$MPIEXEC -n 2 copse run load_late $PROGRAMS/libone_sum_module.so"}) {
       INFO(command);
       const Outcome outcome = shell(fmt::format("COPSE_PROFILE=1 {}", command));
       CHECK(outcome.status == 0);
@@ -89,18 +89,6 @@ TEST_SUITE("start-up") {
     }
   }
 
-  TEST_CASE("under an MPI without a back end the program runs as before") {
-    const Outcome outcome = shell("copse run one_sum_on_other_mpi");
-    CHECK(outcome.status == 0);
-    CHECK(outcome.out == "sum 1\n");
-    CHECK(outcome.err ==
-          "copse: no back end for this MPI (Other MPI 1.0), so the program runs without copse\n");
-  }
-
-  TEST_CASE("so does one that privately loads a serial stand-in for MPI") {
-    CHECK(shell("copse run load_late $ONE_SUM_ON_STUB").out == "sum 1\n");
-  }
-
   TEST_CASE("a profile on standard output leaves what is there already") {
     const Outcome outcome = shell(
         "COPSE_PROFILE=/dev/stdout copse run one_sum >>log; COPSE_PROFILE=/dev/stdout copse run "
@@ -114,6 +102,20 @@ TEST_SUITE("start-up") {
     CHECK(figure(with, "sockets") == figure(without, "sockets"));
     CHECK(figure(with, "libfabric") == figure(without, "libfabric"));
     CHECK(figure(with, "resident_kib") - figure(without, "resident_kib") < 8192);
+  }
+}
+
+TEST_SUITE("strangers") {
+  TEST_CASE("under an MPI without a back end the program runs as before") {
+    const Outcome outcome = shell("copse run one_sum_on_other_mpi");
+    CHECK(outcome.status == 0);
+    CHECK(outcome.out == "sum 1\n");
+    CHECK(outcome.err ==
+          "copse: no back end for this MPI (Other MPI 1.0), so the program runs without copse\n");
+  }
+
+  TEST_CASE("so does one that privately loads a serial stand-in for MPI") {
+    CHECK(shell("copse run load_late $ONE_SUM_ON_STUB").out == "sum 1\n");
   }
 }
 

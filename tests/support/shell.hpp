@@ -17,7 +17,7 @@ struct Outcome {
 };
 
 // Runs a shell command in `folder` under a time limit. CTest has put `copse` and the test programs
-// on the PATH, MPICH's launcher in $MPIEXEC, and the build folder in $BUILD.
+// on the PATH, the MPI's launcher in $MPIEXEC, and the build folder in $BUILD.
 inline Outcome shell(const std::string& command, const Folder& folder = Folder()) {
   const Folder logs;
   const std::string line =

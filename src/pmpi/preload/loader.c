@@ -26,8 +26,7 @@ static int note_path(struct dl_phdr_info* library, size_t size, void* state) {
   return 1;
 }
 
-// Of the preload.
-static Dl_info own_home(void) {
+Dl_info copse_own_home(void) {
   static const char landmark = 0;
   Dl_info home = {.dli_fname = ""};
   dladdr(&landmark, &home);
@@ -44,7 +43,8 @@ static void* find_anywhere(const char* name, Dl_info* home) {
     if (library == NULL) continue;
     void* const found = dlsym(library, name);
     dlclose(library);
-    if (found != NULL && dladdr(found, home) != 0 && home->dli_fbase != own_home().dli_fbase) {
+    if (found != NULL && dladdr(found, home) != 0 &&
+        home->dli_fbase != copse_own_home().dli_fbase) {
       return found;
     }
   }
@@ -73,14 +73,15 @@ static const char* back_end_for(const char* version) {
   if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &home) != 0 && strstr(home.dli_fname, "mpi_abi")) {
     return NULL;
   }
+  if (strstr(version, "Open MPI")) return "libcopse-openmpi.so";
   const bool is_mpich =
       strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
   return is_mpich ? "libcopse-mpich.so" : NULL;
 }
 
-// The MPI has not started, but its launcher has told each process its rank.
-static bool speaks_for_job(void) {
-  static const char* const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"};
+bool copse_speaks_for_job(void) {
+  static const char* const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                          "SLURM_PROCID"};
   for (size_t i = 0; i < sizeof variables / sizeof *variables; ++i) {
     const char* const rank = getenv(variables[i]);
     if (rank != NULL) return strcmp(rank, "0") == 0;
@@ -89,15 +90,14 @@ static bool speaks_for_job(void) {
 }
 
 static void* open_beside_preload(const char* name) {
-  const char* const self = own_home().dli_fname;
+  const char* const self = copse_own_home().dli_fname;
   const char* const slash = strrchr(self, '/');
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%.*s%s", slash != NULL ? (int)(slash + 1 - self) : 0, self, name);
   return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-// The back end also honours a config file that says so.
-static bool is_disabled(void) {
+bool copse_is_disabled(void) {
   static const char* const spellings[] = {"1", "yes", "on", "true"};
   const char* const value = getenv("COPSE_DISABLE");
   for (size_t i = 0; value != NULL && i < sizeof spellings / sizeof *spellings; ++i) {
@@ -107,12 +107,13 @@ static bool is_disabled(void) {
 }
 
 static void* open_back_end(void) {
-  if (is_disabled()) return NULL;
+  // A serial stand-in for MPI has no PMPI_ symbols.
+  if (copse_is_disabled() || dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL) return NULL;
   char version[max_version_bytes] = "";
   read_version(version);
   const char* const name = back_end_for(version);
   void* const back_end = name != NULL ? open_beside_preload(name) : NULL;
-  if (back_end == NULL && speaks_for_job()) {
+  if (back_end == NULL && copse_speaks_for_job()) {
     fprintf(stderr, "copse: no back end for this MPI (%s), so the program runs without copse\n",
             name != NULL ? dlerror() : version);
   }

@@ -1,7 +1,16 @@
 #pragma once
 
+#include <dlfcn.h>
+#include <stdbool.h>
+
 // Finds the MPI that the program has loaded, and opens the matching back end. Call it once.
 void copse_load(void);
 
 // After that: the back end's function for an entry point, or else the MPI's, or else null.
 void* copse_find(const char* name);
+
+// Of the preload.
+Dl_info copse_own_home(void);
+
+// By the environment. The back end also honours a config file that says so.
+bool copse_is_disabled(void);

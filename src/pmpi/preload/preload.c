@@ -9,32 +9,24 @@
 #include "pmpi/entry_list.h"
 #include "pmpi/preload/loader.h"
 
-#define INDEX(name, arity, handler) index_of_##name,
-enum { COPSE_ENTRY_POINTS(INDEX) entry_count };
-
-#define NAME(name, arity, handler) #name,
-static const char* const names[entry_count] = {COPSE_ENTRY_POINTS(NAME)};
-
-// Each is released once the back end is ready for it, and callers acquire it.
-static _Atomic(void*) targets[entry_count];
-
 // The first call, and no earlier moment, is when the program must have loaded its MPI. Each symbol
 // is looked up at its own first call, because Fortran's library may be loaded later still.
-__attribute__((cold, noinline)) static void* first_target(int index) {
+__attribute__((cold, noinline)) static void* first_target(_Atomic(void*)* known, const char* name) {
   static pthread_once_t loading = PTHREAD_ONCE_INIT;
   pthread_once(&loading, copse_load);
-  void* const found = copse_find(names[index]);
+  void* const found = copse_find(name);
   if (found == NULL) {
-    fprintf(stderr, "copse: the program calls %s, but no library of its has that\n", names[index]);
+    fprintf(stderr, "copse: the program calls %s, but no library of its has that\n", name);
     abort();
   }
-  atomic_store_explicit(&targets[index], found, memory_order_release);
+  atomic_store_explicit(known, found, memory_order_release);
   return found;
 }
 
-static inline void* target(int index) {
-  void* const found = atomic_load_explicit(&targets[index], memory_order_acquire);
-  return found != NULL ? found : first_target(index);
+// `known` is released once the back end is ready for the call, and callers acquire it.
+static inline void* target(_Atomic(void*)* known, const char* name) {
+  void* const found = atomic_load_explicit(known, memory_order_acquire);
+  return found != NULL ? found : first_target(known, name);
 }
 
 #define WORDS_1(each) each(a)
@@ -46,13 +38,18 @@ static inline void* target(int index) {
 #define WORDS_7(each) WORDS_6(each), each(g)
 #define WORDS_8(each) WORDS_7(each), each(h)
 #define WORDS_9(each) WORDS_8(each), each(i)
+#define AND_NOTHING(each)
+#define AND_REQUEST(each) , each(request)
+#define AND_INFO_AND_REQUEST(each) , each(info), each(request)
 #define DECLARE(word) uintptr_t word
 #define PASS(word) word
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
-#define FORWARD(name, arity, handler)                                                       \
-  __attribute__((visibility("default"))) int name(WORDS_##arity(DECLARE)) {                 \
-    return (__extension__(__typeof__(&name)) target(index_of_##name))(WORDS_##arity(PASS)); \
+#define FORWARD(name, arity, further, ...)                                                         \
+  __attribute__((visibility("default"))) int name(WORDS_##arity(DECLARE) AND_##further(DECLARE)) { \
+    static _Atomic(void*) known;                                                                   \
+    return (__extension__(__typeof__(&name)) target(&known, #name))(WORDS_##arity(PASS)            \
+                                                                        AND_##further(PASS));      \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 COPSE_ENTRY_POINTS(FORWARD)

@@ -144,6 +144,16 @@ TEST_CASE("every built-in operator on every type") {
   check_pair<double, double>({MPI_2DOUBLE_PRECISION});
 }
 
+TEST_CASE("Fortran's types by precision and range") {
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Type_create_f90_integer(4, &type);
+  check_real<std::int16_t>({type});
+  MPI_Type_create_f90_real(15, MPI_UNDEFINED, &type);
+  check_real<double>({type});
+  MPI_Type_create_f90_complex(6, MPI_UNDEFINED, &type);
+  check_complex<float>({type});
+}
+
 TEST_CASE("the maximum of unsigned values") {
   check_top_bit_wins<std::uint8_t>({MPI_UNSIGNED_CHAR, MPI_UINT8_T});
   check_top_bit_wins<std::uint16_t>({MPI_UNSIGNED_SHORT, MPI_UINT16_T});

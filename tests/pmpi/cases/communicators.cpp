@@ -104,6 +104,7 @@ TEST_CASE("a delete callback that uses its communicator") {
   CHECK(calls == 50);
 }
 
+#ifdef MPICH
 TEST_CASE("a barrier through mpi_f08 on one rank") {
   const auto world = MPI_Comm_c2f(MPI_COMM_WORLD);
   MPI_Fint code = -1;
@@ -111,6 +112,7 @@ TEST_CASE("a barrier through mpi_f08 on one rank") {
   CHECK(code == MPI_SUCCESS);
   rank_in() == 1 ? mpi_barrier_f08_(&world, nullptr) : void(MPI_Barrier(MPI_COMM_WORLD));
 }
+#endif
 
 TEST_CASE("all communicators are in use at the end") {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);

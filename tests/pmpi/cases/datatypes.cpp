@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "pmpi/cases/handles.hpp"
+#include "pmpi/cases/large_counts.hpp"
 
 namespace copse::test {
 namespace {
@@ -121,11 +122,11 @@ TEST_CASE("every datatype constructor") {
   check_positions(pair, 2, {0, 2, 3, 5});
   check_positions(Type(MPI_Type_dup, pair), 1, {0, 2});
   check_positions(Type(MPI_Type_contiguous, 2, pair), 1, {0, 2, 3, 5});
-  check_positions(Type(MPI_Type_contiguous_c, 0, pair), 7, {});
-  check_positions(Type(MPI_Type_vector_c, 2, 1, -2, pair), 1, {0, 2, -6, -4});
+  check_positions(Type(LARGE(MPI_Type_contiguous), 0, pair), 7, {});
+  check_positions(Type(LARGE(MPI_Type_vector), 2, 1, -2, pair), 1, {0, 2, -6, -4});
   check_positions(Type(MPI_Type_create_hvector, 2, 2, 40, MPI_INT), 1, {0, 1, 10, 11});
   check_positions(Type(MPI_Type_create_resized, pair, -4, 4), 2, {0, 2, 1, 3});
-  check_positions(Type(MPI_Type_create_resized_c, MPI_INT, 0, -8), 3, {0, -2, -4});
+  check_positions(Type(LARGE(MPI_Type_create_resized), MPI_INT, 0, -8), 3, {0, -2, -4});
 
   const auto lengths = list<int>(2, 0, 1);
   const auto places = list<int>(5, 9, 1);
@@ -138,23 +139,23 @@ TEST_CASE("every datatype constructor") {
   check_positions(Type(MPI_Type_create_hindexed_block, 3, 1, bytes.data(), MPI_INT), 1, {5, 9, 1});
   // As dense as two ints, but in the other order.
   check_positions(
-      Type(MPI_Type_create_indexed_block_c, 2, 1, list<MPI_Count>(1, 0).data(), MPI_INT), 2,
+      Type(LARGE(MPI_Type_create_indexed_block), 2, 1, list<LargeCount>(1, 0).data(), MPI_INT), 2,
       {1, 0, 3, 2});
 
   const auto types = list<MPI_Datatype>(MPI_2INT, MPI_DOUBLE, static_cast<MPI_Datatype>(pair));
   check_positions(Type(MPI_Type_create_struct, 3, lengths.data(), bytes.data(), types.data()), 1,
                   {5, 6, 7, 8, 1, 3});
-  check_positions(Type(MPI_Type_create_struct_c, 3, list<MPI_Count>(2, 0, 1).data(),
-                       list<MPI_Count>(20, 36, 4).data(), types.data()),
+  check_positions(Type(LARGE(MPI_Type_create_struct), 3, list<LargeCount>(2, 0, 1).data(),
+                       list<LargeBytes>(20, 36, 4).data(), types.data()),
                   1, {5, 6, 7, 8, 1, 3});
 
   check_positions(Type(MPI_Type_create_subarray, 2, list<int>(3, 4).data(), list<int>(2, 2).data(),
                        list<int>(1, 2).data(), MPI_ORDER_C, MPI_INT),
                   2, {6, 7, 10, 11, 18, 19, 22, 23});
-  check_positions(
-      Type(MPI_Type_create_subarray_c, 2, list<MPI_Count>(3, 4).data(),
-           list<MPI_Count>(2, 2).data(), list<MPI_Count>(1, 2).data(), MPI_ORDER_FORTRAN, MPI_INT),
-      1, {7, 8, 10, 11});
+  check_positions(Type(LARGE(MPI_Type_create_subarray), 2, list<LargeCount>(3, 4).data(),
+                       list<LargeCount>(2, 2).data(), list<LargeCount>(1, 2).data(),
+                       MPI_ORDER_FORTRAN, MPI_INT),
+                  1, {7, 8, 10, 11});
 }
 
 TEST_CASE("every distributed array") {
@@ -176,9 +177,10 @@ TEST_CASE("every distributed array") {
       check_positions(Type(MPI_Type_create_darray, 6, owner, 3, sizes.data(), kinds.data(),
                            lengths.data(), grid.data(), MPI_ORDER_C, MPI_INT),
                       1, in_c);
-      check_positions(Type(MPI_Type_create_darray_c, 6, owner, 3, list<MPI_Count>(7, 2, 11).data(),
-                           kinds.data(), lengths.data(), grid.data(), MPI_ORDER_FORTRAN, MPI_INT),
-                      1, in_fortran);
+      check_positions(
+          Type(LARGE(MPI_Type_create_darray), 6, owner, 3, list<LargeCount>(7, 2, 11).data(),
+               kinds.data(), lengths.data(), grid.data(), MPI_ORDER_FORTRAN, MPI_INT),
+          1, in_fortran);
     }
   }
 }
@@ -214,28 +216,29 @@ TEST_CASE("in place, with large counts, and nonsense where MPI ignores an argume
   };
 
   Ints all = own_only();
-  MPI_Allgather_c(MPI_IN_PLACE, -1, MPI_DATATYPE_NULL, all.data(), 1, MPI_INT, MPI_COMM_WORLD);
+  LARGE(MPI_Allgather)(MPI_IN_PLACE, -1, MPI_DATATYPE_NULL, all.data(), 1, MPI_INT, MPI_COMM_WORLD);
   CHECK(all == expected);
 
   all = own_only();
   int own = untouched;
   if (rank == root) {
-    MPI_Gather_c(MPI_IN_PLACE, -1, MPI_DATATYPE_NULL, all.data(), 1, MPI_INT, root, MPI_COMM_WORLD);
-    MPI_Scatter_c(all.data(), 1, MPI_INT, MPI_IN_PLACE, -1, MPI_DATATYPE_NULL, root,
-                  MPI_COMM_WORLD);
+    LARGE(MPI_Gather)(MPI_IN_PLACE, -1, MPI_DATATYPE_NULL, all.data(), 1, MPI_INT, root,
+                      MPI_COMM_WORLD);
+    LARGE(MPI_Scatter)(all.data(), 1, MPI_INT, MPI_IN_PLACE, -1, MPI_DATATYPE_NULL, root,
+                       MPI_COMM_WORLD);
     CHECK(all == expected);
   } else {
-    MPI_Gather_c(&rank, 1, MPI_INT, nullptr, -1, MPI_DATATYPE_NULL, root, MPI_COMM_WORLD);
-    MPI_Scatter_c(nullptr, -1, MPI_DATATYPE_NULL, &own, 1, MPI_INT, root, MPI_COMM_WORLD);
+    LARGE(MPI_Gather)(&rank, 1, MPI_INT, nullptr, -1, MPI_DATATYPE_NULL, root, MPI_COMM_WORLD);
+    LARGE(MPI_Scatter)(nullptr, -1, MPI_DATATYPE_NULL, &own, 1, MPI_INT, root, MPI_COMM_WORLD);
     CHECK(own == rank);
   }
 
   own = rank;
-  MPI_Allreduce_c(MPI_IN_PLACE, &own, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  LARGE(MPI_Allreduce)(MPI_IN_PLACE, &own, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
   CHECK(own == size_of() - 1);
-  MPI_Reduce_c(&rank, &own, 1, MPI_INT, MPI_MIN, root, MPI_COMM_WORLD);
+  LARGE(MPI_Reduce)(&rank, &own, 1, MPI_INT, MPI_MIN, root, MPI_COMM_WORLD);
   CHECK(own == (rank == root ? 0 : size_of() - 1));
-  MPI_Bcast_c(&own, 1, MPI_INT, root, MPI_COMM_WORLD);
+  LARGE(MPI_Bcast)(&own, 1, MPI_INT, root, MPI_COMM_WORLD);
   CHECK(own == 0);
 }
 

@@ -79,6 +79,23 @@ TEST_CASE("mistakes that the MPI cannot see on one rank") {
                                           comm)) == MPI_ERR_TRUNCATE);
 }
 
+TEST_CASE("mistakes with requests") {
+  const Forgiving comm;
+  std::array<int, 2> data{};
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Barrier_init(comm, MPI_INFO_NULL, &request);
+  MPI_Start(&request);
+  CHECK(Forgiving::class_of(MPI_Start(&request)) == MPI_ERR_REQUEST);
+  CHECK(Forgiving::class_of(MPI_Request_free(&request)) == MPI_ERR_REQUEST);
+  CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+  CHECK(MPI_Request_free(&request) == MPI_SUCCESS);
+
+  for (int i = 0; i < 10; ++i) check_sum(comm);
+  MPI_Iallreduce(MPI_IN_PLACE, data.data(), 1 + rank_in(), MPI_INT, MPI_SUM, comm, &request);
+  CHECK(Forgiving::class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPI_ERR_TRUNCATE);
+  CHECK(request == MPI_REQUEST_NULL);
+}
+
 TEST_CASE("a reduce that is in place on every rank") {
   int value = 1;
   MPI_Reduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);

@@ -8,6 +8,7 @@
 
 #include "datav/view.hpp"
 #include "pmpi/cases/handles.hpp"
+#include "pmpi/cases/large_counts.hpp"
 #include "support/affine.hpp"
 
 namespace copse::test {
@@ -71,7 +72,7 @@ void check_rank_order(MPI_Comm comm, MPI_Datatype type, int maps, int maps_per_e
   MPI_Scan(own.data(), result.data(), count, type, op, comm);
   CHECK((result == prefix(rank + 1)));
   result = own;
-  MPI_Exscan_c(MPI_IN_PLACE, result.data(), count, type, op, comm);
+  LARGE(MPI_Exscan)(MPI_IN_PLACE, result.data(), count, type, op, comm);
   CHECK((result == (rank > 0 ? prefix(rank) : own)));
 
   // Equal blocks, and then in place with the rest added to the last one.
@@ -169,6 +170,22 @@ TEST_CASE("an in-place reduce to rank 1") {
     MPI_Reduce(data.data(), nullptr, count, MPI_INT, MPI_SUM, 1, MPI_COMM_WORLD);
     CHECK(data.back() == count - 1 + rank_in());
   }
+}
+
+// Terms of many sizes and both signs, but for the last element's.
+TEST_CASE("sums that round") {
+  constexpr int count = 1000;
+  const auto term = [](int rank, int i) {
+    return i == count - 1 ? 0.1 : std::ldexp(std::sin(1.0 + 7 * i + rank), (i + 17 * rank) % 40);
+  };
+  std::vector<double> own(count);
+  for (int i = 0; i < count; ++i) own[i] = term(rank_in(), i);
+  std::vector<double> sums(count);
+  MPI_Allreduce(own.data(), sums.data(), count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(sums.back() == doctest::Approx(0.1 * size_of()).epsilon(1e-14));
+  const int share = count / size_of();
+  MPI_Reduce_scatter_block(MPI_IN_PLACE, own.data(), share, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(own.front() == doctest::Approx(sums[rank_in() * share]));
 }
 
 TEST_CASE("the same bits on every rank and in every round") {

@@ -1,10 +1,12 @@
 // The collectives whose blocks differ from rank to rank.
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
 #include "base/posix.hpp"
 #include "pmpi/cases/handles.hpp"
+#include "pmpi/cases/large_counts.hpp"
 
 namespace copse::test {
 namespace {
@@ -82,8 +84,8 @@ Ints counting(int count, int step = 1) {
 
 TEST_CASE("uneven blocks in any order") {
   check_uneven<int, int>(MPI_Scatterv, MPI_Gatherv, MPI_Allgatherv, MPI_Alltoallv);
-  check_uneven<MPI_Count, MPI_Aint>(MPI_Scatterv_c, MPI_Gatherv_c, MPI_Allgatherv_c,
-                                    MPI_Alltoallv_c);
+  check_uneven<LargeCount, LargeOffset>(LARGE(MPI_Scatterv), LARGE(MPI_Gatherv),
+                                        LARGE(MPI_Allgatherv), LARGE(MPI_Alltoallv));
 }
 
 TEST_CASE("alltoallw with a type for each peer") {
@@ -143,6 +145,31 @@ TEST_CASE("a far displacement") {
   MPI_Gatherv(&own, 1, MPI_DOUBLE, all, Ints(size_of(), 1).data(), offsets.data(), MPI_DOUBLE, 0,
               MPI_COMM_WORLD);
   if (rank_in() == 0) CHECK(all[far] == 2);
+}
+
+TEST_CASE("a bcast of more bytes than an int can count") {
+  constexpr std::size_t bytes = (std::size_t{1} << 31) + 9;
+  const Mapping memory(bytes + 1);
+  const auto marks = [&](auto visit) {
+    for (std::size_t at = 0; at < bytes; at += at + 100'003 < bytes ? 99'991 : 1) {
+      visit(memory.data()[at], static_cast<std::byte>(1 + at % 251));
+    }
+  };
+  if (rank_in() == 0) marks([](std::byte& place, std::byte mark) { place = mark; });
+  if (rank_in() == 0) memory.data()[bytes] = std::byte{1};
+#if MPI_VERSION >= 4
+  MPI_Bcast_c(memory.data(), bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+#else
+  const std::array lengths{1 << 30, 1 << 30, 9};
+  const std::array<MPI_Aint, 3> starts{0, 1L << 30, 1L << 31};
+  MPI_Bcast(memory.data(), 1,
+            Type(MPI_Type_create_hindexed, 3, lengths.data(), starts.data(), MPI_BYTE), 0,
+            MPI_COMM_WORLD);
+#endif
+  int wrong = 0;
+  marks([&](std::byte place, std::byte mark) { wrong += place != mark ? 1 : 0; });
+  CHECK(wrong == 0);
+  CHECK((memory.data()[bytes] == std::byte{0}) == (rank_in() != 0));
 }
 
 }  // namespace copse::test

@@ -1,0 +1,94 @@
+// The entry points for those Fortran bindings of the MPICH family that bypass the C symbols. Its
+// handles are the same integers in both languages. Every argument comes by address, and the last
+// is for the error code, and may be absent.
+#pragma once
+
+#include <mpi.h>
+
+#include "pmpi/collectives.hpp"
+#include "pmpi/request_calls.hpp"
+
+namespace copse::pmpi::fortran {
+
+int call(auto next, auto... arguments) {
+  int code = MPI_SUCCESS;
+  next(arguments..., &code);
+  return code;
+}
+
+inline void finish(int* optional_code, int code) {
+  if (optional_code != nullptr) *optional_code = code;
+}
+
+inline void set_attribute(void (*next)(const MPI_Comm*, Address, Address, int*),
+                          const MPI_Comm* comm, Address key, Address value, int* code) {
+  const Failure failure = guarded([&] { Job::precede_attribute(*comm); });
+  finish(code, failure ? failure.raise(*comm) : call(next, comm, key, value));
+}
+
+inline void barrier(void (*next)(const MPI_Comm*, int*), const MPI_Comm* comm, int* code) {
+  finish(code, intercept<Op::barrier, Form::blocking>({*comm}, nullptr,
+                                                      [=] { return call(next, comm); }));
+}
+
+inline void ibarrier(void (*next)(const MPI_Comm*, MPI_Request*, int*), const MPI_Comm* comm,
+                     MPI_Request* request, int* code) {
+  finish(code, intercept<Op::barrier, Form::nonblocking>(
+                   {*comm}, request, [=] { return call(next, comm, request); }));
+}
+
+inline void barrier_init(void (*next)(const MPI_Comm*, Address, MPI_Request*, int*),
+                         const MPI_Comm* comm, Address info, MPI_Request* request, int* code) {
+  finish(code, intercept<Op::barrier, Form::persistent>(
+                   {*comm}, request, [=] { return call(next, comm, info, request); }));
+}
+
+inline void start(void (*next)(MPI_Request*, int*), MPI_Request* handle, int* code) {
+  finish(code, start_each(1, handle, [=](int, MPI_Request*) { return call(next, handle); }));
+}
+
+inline void start_all(void (*next)(const int*, MPI_Request*, int*), const int* count,
+                      MPI_Request* handles, int* code) {
+  finish(code, start_each(*count, handles, [=](int length, MPI_Request* first) {
+           return call(next, &length, first);
+         }));
+}
+
+inline void free_request(void (*next)(MPI_Request*, int*), MPI_Request* handle, int* code) {
+  finish(code, release(handle, [=] { return call(next, handle); }));
+}
+
+template <class... Results>
+struct Completions {
+  static void complete(void (*next)(MPI_Request*, Results..., int*), MPI_Request* handle,
+                       Results... results, int* code) {
+    finish(code, pmpi::complete({handle, 1}, [=] { return call(next, handle, results...); }));
+  }
+
+  static void complete_many(void (*next)(const int*, MPI_Request*, Results..., int*),
+                            const int* count, MPI_Request* handles, Results... results, int* code) {
+    finish(code, pmpi::complete(handles_of(*count, handles),
+                                [=] { return call(next, count, handles, results...); }));
+  }
+
+  static void inspect(void (*next)(const MPI_Request*, Results..., int*), const MPI_Request* handle,
+                      Results... results, int* code) {
+    finish(code, pmpi::inspect(1, handle, [=](const MPI_Request* used) {
+             return call(next, used, results...);
+           }));
+  }
+
+  static void inspect_many(void (*next)(const int*, const MPI_Request*, Results..., int*),
+                           const int* count, const MPI_Request* handles, Results... results,
+                           int* code) {
+    finish(code, pmpi::inspect(*count, handles, [=](const MPI_Request* used) {
+             return call(next, count, used, results...);
+           }));
+  }
+};
+
+using OneResult = Completions<Address>;
+using TwoResults = Completions<Address, Address>;
+using ThreeResults = Completions<Address, Address, Address>;
+
+}  // namespace copse::pmpi::fortran

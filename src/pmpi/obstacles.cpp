@@ -1,0 +1,103 @@
+#include "pmpi/obstacles.hpp"
+
+#include <dlfcn.h>
+#include <mpi.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/log.hpp"
+#include "pmpi/entry_list.h"
+
+namespace copse::pmpi {
+namespace {
+
+bool mpi_says(const char* query) {
+  auto* const ask = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, query));
+  return ask != nullptr && ask() != 0;
+}
+
+bool is_switched_on(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr && std::strtol(value, nullptr, 10) > 0;
+}
+
+// The driver knows which devices this process may use. It stays loaded, as it must once started.
+bool has_cuda_device() {
+  void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  if (driver == nullptr) return false;
+  auto* const start = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
+  auto* const count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
+  int devices = 0;
+  return start != nullptr && count != nullptr && start(0) == 0 && count(&devices) == 0 &&
+         devices > 0;
+}
+
+bool may_get_gpu_buffers() {
+  const bool takes_any =
+      is_switched_on("I_MPI_OFFLOAD") || is_switched_on("MPICH_GPU_SUPPORT_ENABLED");
+  const bool takes_cuda = takes_any || mpi_says("MPIX_Query_cuda_support");
+  const bool takes_rocm =
+      takes_any || mpi_says("MPIX_Query_hip_support") || mpi_says("MPIX_Query_rocm_support");
+  const bool takes_level_zero = takes_any || mpi_says("MPIX_Query_ze_support");
+  return (takes_cuda && has_cuda_device()) || (takes_rocm && access("/dev/kfd", F_OK) == 0) ||
+         (takes_level_zero && access("/dev/dri", F_OK) == 0);
+}
+
+// A collective that one rank calls from Fortran and another from C would hang.
+bool can_bypass_copse() {
+#ifdef OPEN_MPI
+  return dlsym(RTLD_DEFAULT, "pmpi_init_") != nullptr;
+#else
+  return false;
+#endif
+}
+
+struct Finding {
+  enum class Kind : std::uint8_t { none, fortran, hiding, gpu };
+
+  Kind kind = Kind::none;
+  CopseHiding hiding{};
+};
+
+Finding look_here(const Settings& settings) {
+  Finding finding;
+  if (can_bypass_copse()) {
+    finding.kind = Finding::Kind::fortran;
+  } else if (copse_find_hiding(&finding.hiding)) {
+    finding.kind = Finding::Kind::hiding;
+  } else if (!settings.has_only_host_buffers && may_get_gpu_buffers()) {
+    finding.kind = Finding::Kind::gpu;
+  }
+  return finding;
+}
+
+}  // namespace
+
+const char* find_obstacle(const p2p::Bootstrap& bootstrap, const Settings& settings) {
+  using enum Finding::Kind;
+  const Finding own = look_here(settings);
+  const std::vector<Finding::Kind> kinds = bootstrap.allgather(own.kind);
+  const auto first = std::ranges::find_if(kinds, [](Finding::Kind kind) { return kind != none; });
+  if (first == kinds.end()) return nullptr;
+  const auto tell = [&](const std::string& cause, std::string_view remedy) {
+    if (bootstrap.rank != first - kinds.begin() || own.hiding.is_told) return;
+    notice(fmt::format("{}, so the MPI runs all collectives{}", cause, remedy));
+  };
+  if (*first == fortran) {
+    tell("the program has Open MPI's Fortran bindings, which copse does not take over", "");
+    return "Fortran under Open MPI";
+  }
+  if (*first == hiding) {
+    tell(fmt::format("{} hides copse's {}", std::data(own.hiding.library),
+                     std::data(own.hiding.symbol)),
+         ". Load that tool after copse");
+    return "another tool hides some of copse's symbols";
+  }
+  tell(fmt::format("on rank {} the MPI takes GPU buffers and sees a GPU", bootstrap.rank),
+       ". If all their buffers are host memory, set COPSE_GPU=0");
+  return "a GPU-aware job";
+}
+
+}  // namespace copse::pmpi

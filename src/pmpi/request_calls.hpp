@@ -1,0 +1,130 @@
+// The calls that start, complete and free requests. Each leaves the work to the MPI's own, but for
+// copse's persistent collectives.
+#pragma once
+
+#include <mpi.h>
+
+#include <span>
+#include <vector>
+
+#include "pmpi/job.hpp"
+
+namespace copse::pmpi {
+
+// An argument that is only passed on.
+using Address = void*;
+
+// Empty where the MPI is going to refuse the arguments.
+template <class Handle>
+std::span<Handle> handles_of(int count, Handle* handles) {
+  return count > 0 && handles != nullptr ? std::span(handles, count) : std::span<Handle>();
+}
+
+// Null unless copse has a request.
+inline Job* job_with_requests() {
+  Job* const job = Job::current();
+  return job != nullptr && job->requests().exist() ? job : nullptr;
+}
+
+// Any Wait or Test.
+int complete(std::span<MPI_Request> handles, auto call_mpi) {
+  Job* const job = job_with_requests();
+  if (job == nullptr) return call_mpi();
+  Failure failure;
+  int code = MPI_SUCCESS;
+  {
+    const Requests::Watch watch;
+    Persistents::Substitution substitution;
+    failure = guarded([&] { substitution.apply(job->persistents(), handles); });
+    if (!failure) code = call_mpi();
+  }
+  return failure ? failure.raise(MPI_COMM_SELF) : Requests::Watch::report(code);
+}
+
+// MPI_Request_get_status and its kin, in which MPICH 4.0 polls no generalized request. The
+// program's array may be constant, so `call_mpi` is told which to use.
+int inspect(int count, const MPI_Request* given, auto call_mpi) {
+  Job* const job = job_with_requests();
+  const std::span<const MPI_Request> handles = handles_of(count, given);
+  if (job == nullptr || handles.empty()) return call_mpi(given);
+  std::vector<MPI_Request> copies;
+  const Failure failure = guarded([&] {
+    copies.assign(handles.begin(), handles.end());
+    job->requests().poll();
+  });
+  if (failure) return failure.raise(MPI_COMM_SELF);
+  return complete(copies, [&] { return call_mpi(copies.data()); });
+}
+
+// `call_mpi` starts each run of the MPI's own, given its length and its first.
+int start_each(int count, MPI_Request* handles, auto call_mpi) {
+  Job* const job = Job::current();
+  if (job == nullptr || handles_of(count, handles).empty()) return call_mpi(count, handles);
+  int first = 0;
+  for (int i = 0; i < count; ++i) {
+    const auto entry = job->persistents().find(handles[i]);
+    if (!entry) continue;
+    const int code = i > first ? call_mpi(i - first, handles + first) : MPI_SUCCESS;
+    if (code != MPI_SUCCESS) return code;
+    first = i + 1;
+    if (const Failure failure = guarded([&] { job->persistents().start(entry); })) {
+      return failure.raise(entry->counterpart->handle());
+    }
+  }
+  return first < count ? call_mpi(count - first, handles + first) : MPI_SUCCESS;
+}
+
+int release(const MPI_Request* handle, auto call_mpi) {
+  Job* const job = Job::current();
+  const auto entry =
+      job != nullptr && handle != nullptr ? job->persistents().find(*handle) : nullptr;
+  if (!entry) return call_mpi();
+  const Failure failure = guarded([&] { job->persistents().remove(*handle, *entry); });
+  return failure ? failure.raise(entry->counterpart->handle()) : call_mpi();
+}
+
+// The entry points for C.
+
+inline int start(int (*next)(MPI_Request*), MPI_Request* handle) {
+  return start_each(1, handle, [=](int, MPI_Request*) { return next(handle); });
+}
+
+inline int start_all(int (*next)(int, MPI_Request*), int count, MPI_Request* handles) {
+  return start_each(count, handles, next);
+}
+
+inline int free_request(int (*next)(MPI_Request*), MPI_Request* handle) {
+  return release(handle, [=] { return next(handle); });
+}
+
+// `Results` follow the requests: flags, indices and statuses.
+template <class... Results>
+struct Completions {
+  static int complete(int (*next)(MPI_Request*, Results...), MPI_Request* handle,
+                      Results... results) {
+    return pmpi::complete(handles_of(1, handle), [=] { return next(handle, results...); });
+  }
+
+  static int complete_many(int (*next)(int, MPI_Request*, Results...), int count,
+                           MPI_Request* handles, Results... results) {
+    return pmpi::complete(handles_of(count, handles),
+                          [=] { return next(count, handles, results...); });
+  }
+
+  static int inspect(int (*next)(MPI_Request, Results...), MPI_Request handle, Results... results) {
+    return pmpi::inspect(1, &handle,
+                         [=](const MPI_Request* used) { return next(*used, results...); });
+  }
+
+  static int inspect_many(int (*next)(int, const MPI_Request*, Results...), int count,
+                          const MPI_Request* handles, Results... results) {
+    return pmpi::inspect(count, handles,
+                         [=](const MPI_Request* used) { return next(count, used, results...); });
+  }
+};
+
+using OneResult = Completions<Address>;
+using TwoResults = Completions<Address, Address>;
+using ThreeResults = Completions<Address, Address, Address>;
+
+}  // namespace copse::pmpi

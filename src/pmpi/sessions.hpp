@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+
+#include "profile/profile.hpp"
+
+namespace copse::pmpi {
+
+// A program's use of MPI_Session. Its communicators work before MPI_Init and after MPI_Finalize,
+// when copse does not, so the MPI runs their calls. Thread-safe.
+class Sessions {
+ public:
+  static constexpr const char* obstacle = "the program uses MPI_Session";
+
+  static void note_use() noexcept;
+  static bool are_used() { return are_used_.load(std::memory_order_relaxed); }
+
+  // For calls while there is no job. Null unless sessions are used and there is a profile.
+  static profile::Ledger* ledger() { return ledger_.load(std::memory_order_acquire); }
+
+  // Adds those calls to this rank's part of a job's profile. If there never is a job, the ranks
+  // have no safe moment to meet, and rank 0 reports its own calls when it exits.
+  static void hand_over(profile::Report& report);
+
+ private:
+  static inline std::atomic<bool> are_used_{false};              // orders nothing
+  static inline std::atomic<profile::Ledger*> ledger_{nullptr};  // released once it is whole
+};
+
+}  // namespace copse::pmpi

@@ -1,0 +1,119 @@
+// copse beside other tools, other jobs, sessions and GPUs, and compared with the MPI.
+#include "pmpi/launch.hpp"
+
+namespace copse::test {
+namespace {
+
+const std::string profiled = "COPSE_PROFILE=run.json $MPIEXEC ";
+
+// Runs one_sum on two ranks, the second with `settings`, and expects one notice at most.
+std::pair<std::string, Calls> sum_with(const std::string& settings,
+                                       const std::string& common = "") {
+  const Folder folder;
+  const Outcome outcome =
+      shell(fmt::format("{} {} -n 1 copse run one_sum : -n 1 copse run env {} one_sum", common,
+                        profiled, settings),
+            folder);
+  CHECK(occurrences(outcome.out, "sum 2\n") == 2);
+  const std::string notice = outcome.err.substr(0, outcome.err.find("copse: profile of"));
+  CHECK(occurrences(notice, "\n") <= 1);
+  return {notice, read_calls(folder.path("run.json"))};
+}
+
+const std::string preload = "$BUILD/lib/libcopse-preload.so";
+
+}  // namespace
+
+TEST_SUITE("company") {
+  TEST_CASE("a tool behind copse sees what copse passes on") {
+    for (const auto& [rule, seen] : {std::pair{"auto", 0}, {"mpi", 1}}) {
+      const Outcome outcome = shell(fmt::format(
+          "COPSE_ALLREDUCE={} $MPIEXEC -n 2 env LD_PRELOAD=$PROGRAMS/libtool.so copse run one_sum",
+          rule));
+      CHECK(occurrences(outcome.out, fmt::format("the tool saw {}\n", seen)) == 2);
+      CHECK(occurrences(outcome.out, "sum 2\n") == 2);
+      CHECK(outcome.err.empty());
+    }
+  }
+
+  TEST_CASE("if a tool hides a symbol on one rank, copse says so and stays out of the way") {
+    const auto [notice, calls] = sum_with("LD_PRELOAD=$PROGRAMS/libtool.so:" + preload);
+    CHECK(notice == Has{"libtool.so hides copse's MPI_Allreduce, so the MPI runs all collectives"});
+    CHECK(calls == Calls{{"allreduce mpi (another tool hides some of copse's symbols)", 1}});
+  }
+
+  TEST_CASE("so it does if the tool takes MPI_Init") {
+    const Outcome outcome = shell(fmt::format(
+        "$MPIEXEC -n 2 env LD_PRELOAD=$PROGRAMS/libtool_with_init.so:{} one_sum", preload));
+    CHECK(occurrences(outcome.out, "the tool saw 1\n") == 2);
+    CHECK(outcome.err == Has{"libtool_with_init.so hides copse's MPI_Init, so the MPI runs"});
+    CHECK(occurrences(outcome.err, "\n") == 1);
+  }
+
+  TEST_CASE("one GPU-aware rank that sees a GPU sends the job to the MPI") {
+    const std::string aware = fmt::format("LD_PRELOAD={}:$MOCK_GPU ", preload);
+    const auto [notice, calls] = sum_with(aware + "MOCK_GPUS=1");
+    CHECK(notice == Has{"on rank 1 the MPI takes GPU buffers and sees a GPU"});
+    CHECK(calls == Calls{{"allreduce mpi (a GPU-aware job)", 2}});
+    const std::pair<std::string, Calls> as_usual{"", {{"allreduce shm", 2}}};
+    CHECK(sum_with(aware + "MOCK_GPUS=0") == as_usual);
+    CHECK(sum_with(aware + "MOCK_GPUS=1", "COPSE_GPU=0") == as_usual);
+  }
+
+  TEST_CASE("the MPI runs a session's calls, with or without MPI_Init") {
+    const Folder folder;
+    const std::string row = "allreduce mpi (the program uses MPI_Session)";
+    const Outcome alone = shell(profiled + "-n 2 copse run sessions", folder);
+    CHECK(alone.status == 0);
+    CHECK(alone.err == Has{"this profile has only rank 0's calls"});
+    CHECK(read_calls(folder.path("run.json")) == Calls{{row, 2}});
+    CHECK(shell(profiled + "-n 2 copse run sessions with_world", folder).status == 0);
+    CHECK(read_calls(folder.path("run.json")) == Calls{{row, 4}, {"allreduce shm", 2}});
+  }
+
+  TEST_CASE("the MPI runs calls with spawned ranks, and each job keeps its profile") {
+    const Folder folder;
+    if (shell(with_yield + "$MPIEXEC -n 2 spawner").status != 0) {
+      MESSAGE("skipped: this MPI cannot spawn, even without copse");
+      return;
+    }
+    const Outcome outcome = shell(with_yield +
+                                      "COPSE_PROFILE=$PWD/run.json copse run $MPIEXEC -n 2 spawner"
+                                      " && mv run.json.spawned-* child.json",
+                                  folder);
+    CHECK(occurrences(outcome.out, "2 + 1 = 3\n") == 2);
+    CHECK(outcome.out == Has{"1 + 2 = 3\n"});
+    for (const auto& [file, ranks] : {std::pair{"run.json", 2}, {"child.json", 1}}) {
+      CHECK(read_calls(folder.path(file)) ==
+            Calls{{"allreduce shm", ranks},
+                  {"allreduce mpi (an intercommunicator)", ranks},
+                  {"allreduce mpi (members outside MPI_COMM_WORLD)", ranks}});
+    }
+  }
+
+  TEST_CASE("COPSE_COMPARE finds no fault with right results, however they round") {
+    const Outcome outcome = shell(
+        with_yield +
+        "COPSE_COMPARE=1 COPSE_ALLREDUCE=ring COPSE_REDUCE_SCATTER=ring $MPIEXEC -n 3 copse run "
+        "mpi_cases -tc='sums that round*,in place*,ranks spell*,uneven blocks in any*'");
+    INFO(outcome.out, outcome.err);
+    CHECK(outcome.status == 0);
+    CHECK(outcome.err.starts_with("copse: compared with the MPI: all results agree"));
+    CHECK(outcome.err == Has{"copse us/call  MPI us/call"});
+    CHECK(outcome.err == Has{"\n  alltoallv  "});
+  }
+
+  TEST_CASE("COPSE_COMPARE reports a difference, and the program gets copse's result") {
+    const std::string job =
+        "COPSE_COMPARE=1 $MPIEXEC -n 2 env TOOL_SPOILS=1 LD_PRELOAD=$PROGRAMS/libtool.so copse "
+        "run ";
+    const Outcome ints = shell(job + "one_sum");
+    CHECK(occurrences(ints.out, "sum 2\n") == 2);
+    CHECK(ints.err ==
+          Has{"allreduce by shm on rank 1 of 2: the result differs from the MPI's at byte 0 of 4"});
+    CHECK(ints.err == Has{"1 of the results differ"});
+    CHECK(shell(job + "mpi_cases -tc='sums that round*'").err == Has{"at byte 7992 of 8000"});
+  }
+}
+
+}  // namespace copse::test

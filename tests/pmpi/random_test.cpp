@@ -1,0 +1,75 @@
+// Runs random/ under settings that are random too. RANDOM_SEED repeats a run, and RANDOM_JOBS makes
+// it longer: a job takes about three seconds.
+#include <iostream>
+#include <random>
+
+#include "base/text.hpp"
+#include "coll/catalogue.hpp"
+#include "coll/rules.hpp"
+#include "pmpi/launch.hpp"
+
+namespace copse::test {
+namespace {
+
+using Dice = std::mt19937_64;
+
+std::uint64_t variable_or(const char* name, std::uint64_t fallback) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? std::stoull(value) : fallback;
+}
+
+std::string random_rule(const coll::Catalogue& catalogue, Op op, Dice& dice) {
+  const auto choices = catalogue.of(op);
+  const Algorithm& algorithm = choices[dice() % (choices.size() - 1)];  // the last is `mpi`
+  const std::string parameters = coll::format_parameters(algorithm, algorithm.defaults);
+  std::string rule(algorithm.name);
+  for (const auto& [name, value] : {std::pair{"radix", 2 + dice() % 4},
+                                    {"segment", 1000 + dice() % 20'000},
+                                    {"window", 1 + dice() % 4}}) {
+    if (parameters == Has{name} && dice() % 2 == 0) rule += fmt::format("/{}={}", name, value);
+  }
+  return rule;
+}
+
+// Every kind of transport comes up within three jobs, and default rules in every other one.
+std::string random_settings(std::uint64_t job, Dice& dice) {
+  static const coll::Catalogue catalogue;
+  const std::array transports{"", "COPSE_TRANSPORT=ofi", "COPSE_RANKS_PER_NODE=2"};
+  std::string settings = with_yield + transports.at(job % transports.size());
+  for (const OpTraits& op : all_ops) {
+    if (job % 2 == 0) break;
+    settings +=
+        fmt::format(" COPSE_{}={}", upper_case(op.name), random_rule(catalogue, op.op, dice));
+  }
+  return settings;
+}
+
+}  // namespace
+
+TEST_CASE("random programs agree with a sequential model" * doctest::test_suite("random")) {
+  const std::uint64_t seed = variable_or("RANDOM_SEED", std::random_device()());
+  std::cout << "RANDOM_SEED=" << seed << '\n' << std::flush;
+  Dice dice(seed);
+  long ours = 0;
+  for (std::uint64_t job = 0; job < variable_or("RANDOM_JOBS", 6); ++job) {
+    const Folder folder;
+    const std::string settings = random_settings(job, dice);
+    const std::uint64_t ranks = dice() % 16 == 0 ? 1 : 2 + dice() % 5;
+    const std::string command =
+        fmt::format("{} COPSE_PROFILE=run.json $MPIEXEC -n {} copse run random_mpi {} 2", settings,
+                    ranks, dice() % 1'000'000'000);
+    const Outcome outcome = shell(command, folder);
+    INFO(command, "\n", outcome.out, outcome.err);
+    REQUIRE(outcome.status == 0);
+    for (const auto& [row, calls] : read_calls(folder.path("run.json"))) {
+      const bool must_be_passed_on =
+          row == Has{"(a user's operator"} || row == Has{"no blocking call)"};
+      CHECK((row == Has{" mpi"}) == must_be_passed_on);
+      ours += must_be_passed_on ? 0 : calls;
+    }
+  }
+  std::cout << "copse ran " << ours << " calls, summed over ranks\n";
+  CHECK(ours > 0);
+}
+
+}  // namespace copse::test
