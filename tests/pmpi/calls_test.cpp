@@ -39,6 +39,7 @@ TEST_SUITE("calls") {
   }
 
   TEST_CASE("a persistent call stays with copse or with the MPI, whatever the rules") {
+    launch(2, "", "the MPI's persistent call*");
     const std::string cases = "a persistent call reads*";
     CHECK(launch(2, "COPSE_ALLTOALL=shm,mpi", cases) == Calls{{"alltoall_init shm", 6}});
     CHECK(launch(2, "COPSE_ALLTOALL=mpi", cases) ==

@@ -171,6 +171,21 @@ TEST_CASE("a persistent call reads its buffer anew at each start") {
   CHECK(request == MPI_REQUEST_NULL);
 }
 
+TEST_CASE("the MPI's persistent call follows one of copse's") {
+  const Type pair(MPI_Type_contiguous, 2, MPI_INT);
+  const Operator op(add_scaled<1>, true);
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Barrier_init(MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+  MPI_Request_free(&request);
+  Ints data(2, rank_in() + 1);
+  MPI_Allreduce_init(MPI_IN_PLACE, data.data(), 1, pair, op, MPI_COMM_WORLD, MPI_INFO_NULL,
+                     &request);
+  MPI_Start(&request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Request_free(&request);
+  CHECK(all_are(data, sum_of_ranks() + size_of()));
+}
+
 TEST_CASE("a nonblocking call before a communicator's first blocking one") {
   const Comm comm(MPI_Comm_split, MPI_COMM_WORLD, 0, 0);
   Ints early(100, rank_in());

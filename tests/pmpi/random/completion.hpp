@@ -41,9 +41,7 @@ class Completion {
                                  Method{"MPI_Testsome", &Completion::some, false},
                                  Method{"MPI_Request_get_status", &Completion::peek, false}};
     const Method& method = dice.pick(methods);
-    // MPICH fails on its own persistent collectives in MPI_Testall, and hangs in the last method.
-    const bool tests_all = method.attempt == &Completion::all && !method.waits;
-    if (fragile_ && (tests_all || method.attempt == &Completion::peek)) return;
+    if (fragile_ && method.attempt == &Completion::all && !method.waits) return;
     name_ = method.name;
     std::string pending = name_;
     for (int index = 0; index < count(); ++index) {
