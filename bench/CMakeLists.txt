@@ -11,3 +11,6 @@ target_link_libraries(colltime PRIVATE MPICH::MPICH)
 add_executable(wire wire.cpp)
 target_include_directories(wire SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
 target_link_libraries(wire PRIVATE copse MPICH::MPICH CLI11::CLI11)
+
+add_executable(calls calls.cpp)
+target_link_libraries(calls PRIVATE MPICH::MPICH fmt::fmt)

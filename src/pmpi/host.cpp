@@ -76,8 +76,9 @@ p2p::Bootstrap Host::bootstrap() {
 }
 
 bool Host::accepts_datatype(MPI_Datatype type) const {
-  int bytes = 0;
-  return type != MPI_DATATYPE_NULL && PMPI_Pack_size(0, type, quiet_, &bytes) == MPI_SUCCESS;
+  const int unread = 0;
+  return type != MPI_DATATYPE_NULL &&
+         PMPI_Send(&unread, 1, type, MPI_PROC_NULL, 0, quiet_) == MPI_SUCCESS;
 }
 
 bool Host::accepts_operator(MPI_Op op, MPI_Datatype type) {

@@ -129,5 +129,5 @@ if(EXISTS ${mpis}/openmpi/conda-meta AND OpenMPI_FOUND)
                             ${mpis}/openmpi/lib/libmpi_mpifh.so
           BINDINGS mpif_h mpi mpi_f08
           ENVIRONMENT OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm,tcp OMPI_MCA_btl_tcp_if_include=lo
-                      OMPI_MCA_osc=^ucx PRTE_MCA_prte_if_include=lo)
+                      OMPI_MCA_osc=^ucx)
 endif()

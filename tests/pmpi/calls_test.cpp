@@ -61,7 +61,8 @@ TEST_SUITE("calls") {
   }
 
   TEST_CASE("invalid arguments get the MPI's own error") {
-    CHECK(launch(2, "", "invalid arguments")["bcast mpi (invalid arguments)"] == 7);
+    CHECK(launch(2, "", "invalid arguments")["bcast mpi (invalid arguments)"] ==
+          (is_on("openmpi") ? 5 : 7));
     CHECK(shell("$MPIEXEC -n 2 mpi_cases -tc='invalid arguments'").status == 0);
   }
 

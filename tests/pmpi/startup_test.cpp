@@ -75,7 +75,8 @@ TEST_SUITE("start-up") {
       CHECK(outcome.status == 2);
       CHECK(outcome.out.empty());
       CHECK(outcome.err == Has{message});
-      CHECK(occurrences(outcome.err, "\n") == 1);
+      // Open MPI's launcher adds its own lines about the status.
+      CHECK(occurrences(outcome.err, is_on("openmpi") ? "copse: " : "\n") == 1);
     }
   }
 

@@ -45,6 +45,7 @@ int run_tests(int argc, char** argv) {
   doctest::Context context;
   context.setOption("abort-after", 10);
   context.setOption("minimal", is_quiet);
+  context.setOption("no-colors", true);  // some launchers give a rank a terminal
   context.applyCommandLine(argc, argv);
   return context.run() != 0 || failed_checks() > 0 ? 1 : 0;
 }

@@ -17,17 +17,28 @@ class Forgiving : public Comm {
     MPI_Errhandler_free(&handler);
   }
 
-  // The class of an error that has reached the handler once.
+  // The class of an error that has reached the handler once, and that the call has returned.
   static int class_of(int code) {
+    CHECK(code == told_);
+    return class_told();
+  }
+
+  static int class_told() {
     CHECK(std::exchange(errors_, 0) == 1);
     int error_class = MPI_SUCCESS;
-    MPI_Error_class(code, &error_class);
+    MPI_Error_class(told_, &error_class);
     return error_class;
   }
 
  private:
-  static void count_error(MPI_Comm*, int*, ...) { ++errors_; }
+  // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+  static void count_error(MPI_Comm*, int* code, ...) {
+    ++errors_;
+    told_ = *code;
+  }
+
   static inline int errors_ = 0;
+  static inline int told_ = MPI_SUCCESS;
 };
 
 }  // namespace
@@ -40,8 +51,11 @@ TEST_CASE("invalid arguments") {
   std::array<int, 16> out{};
   MPI_Datatype uncommitted = MPI_DATATYPE_NULL;
   MPI_Type_contiguous(2, MPI_INT, &uncommitted);
-  const auto refused_as = [](int error_class, int code) {
-    CHECK(Forgiving::class_of(code) == error_class);
+  // MPICH 5 returns success once a handler of the program's has been told.
+  const bool returns_errors = PMPI_Bcast(in.data(), -1, MPI_INT, 0, comm) != MPI_SUCCESS;
+  CHECK(Forgiving::class_told() == MPI_ERR_COUNT);
+  const auto refused_as = [&](int error_class, int code) {
+    CHECK((returns_errors ? Forgiving::class_of(code) : Forgiving::class_told()) == error_class);
   };
   const auto sum = [&](const void* from, void* to, MPI_Datatype type, MPI_Op op) {
     return MPI_Allreduce(from, to, 1, type, op, comm);
@@ -50,19 +64,21 @@ TEST_CASE("invalid arguments") {
     refused_as(MPI_ERR_ROOT, MPI_Bcast(in.data(), 1, MPI_INT, size_of(), comm));
     refused_as(MPI_ERR_ROOT, MPI_Bcast(in.data(), 1, MPI_INT, -1, comm));
     refused_as(MPI_ERR_COUNT, MPI_Bcast(in.data(), -1, MPI_INT, 0, comm));
-    refused_as(MPI_ERR_BUFFER, MPI_Bcast(nullptr, 1, MPI_INT, 0, comm));
     refused_as(MPI_ERR_TYPE, MPI_Bcast(in.data(), 1, MPI_DATATYPE_NULL, 0, comm));
     refused_as(MPI_ERR_TYPE, MPI_Bcast(in.data(), 1, uncommitted, 0, comm));
-    refused_as(MPI_ERR_TYPE, MPI_Bcast(in.data(), 1, MPI_SUM, 0, comm));
     refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_INT, MPI_OP_NULL));
     refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_INT, MPI_REPLACE));
     refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_DOUBLE, MPI_BAND));
-    refused_as(MPI_ERR_BUFFER, sum(in.data(), in.data(), MPI_INT, MPI_SUM));
+    refused_as(MPI_ERR_COUNT, MPI_Scatter(in.data(), 1, MPI_INT, out.data(), -1, MPI_INT, 1, comm));
+#ifdef MPICH  // Open MPI does not look for these, or tells MPI_COMM_WORLD
     refused_as(MPI_ERR_BUFFER, sum(in.data(), MPI_IN_PLACE, MPI_INT, MPI_SUM));
+    refused_as(MPI_ERR_BUFFER, MPI_Bcast(nullptr, 1, MPI_INT, 0, comm));
+    refused_as(MPI_ERR_TYPE, MPI_Bcast(in.data(), 1, MPI_SUM, 0, comm));
+    refused_as(MPI_ERR_BUFFER, sum(in.data(), in.data(), MPI_INT, MPI_SUM));
     refused_as(MPI_ERR_BUFFER, MPI_Reduce(nullptr, out.data(), 1, MPI_INT, MPI_SUM, 1, comm));
     refused_as(MPI_ERR_BUFFER, MPI_Allgather(in.data(), 1, MPI_INT, in.data(), 1, MPI_INT, comm));
     refused_as(MPI_ERR_BUFFER, MPI_Gather(in.data(), 1, MPI_INT, nullptr, 1, MPI_INT, 0, comm));
-    refused_as(MPI_ERR_COUNT, MPI_Scatter(in.data(), 1, MPI_INT, out.data(), -1, MPI_INT, 1, comm));
+#endif
   }
   MPI_Type_free(&uncommitted);
   check_sum(comm);

@@ -145,7 +145,9 @@ inline Communicator distributed_graph(Dice& dice, const Communicator& parent) {
     sources.insert(sources.end(), std::ranges::count(edges[rank], parent.rank), rank);
   }
   dice.shuffle(sources);
-  Communicator made(construct(MPI_Comm_free, MPI_Dist_graph_create_adjacent, *parent.handle,
+  // Open MPI would keep the parent's kind of topology as well, and crash when asked about it.
+  const auto plain = construct(MPI_Comm_free, MPI_Comm_split, *parent.handle, 0, 0);
+  Communicator made(construct(MPI_Comm_free, MPI_Dist_graph_create_adjacent, *plain,
                               static_cast<int>(sources.size()), array_of(sources), MPI_UNWEIGHTED,
                               static_cast<int>(destinations.size()), array_of(destinations),
                               MPI_UNWEIGHTED, MPI_INFO_NULL, 0),
