@@ -23,8 +23,6 @@ constexpr std::uint64_t calls_between_slot_searches = 1024;
 // However many persistent calls a program has, some boards are left for its communicators.
 constexpr int boards_for_persistent_calls = 2 * shm::BoardPool::board_count / 3;
 
-constexpr std::size_t remembered_choices = 16;
-
 // Calls that never have to wait must not starve the host runtime.
 constexpr std::uint64_t calls_between_host_turns = 256;
 
@@ -48,15 +46,10 @@ class LocalCopy {
   Doorbell& doorbell_;
 };
 
-Communicator::Members all_ranks(int ranks) {
-  std::vector<int> members(ranks);
+std::shared_ptr<const Team> all_ranks(const Engine& engine) {
+  std::vector<int> members(engine.ranks());
   std::iota(members.begin(), members.end(), 0);
-  return std::make_shared<const std::vector<int>>(std::move(members));
-}
-
-Nodes nodes_of(const p2p::Placement& placement, std::vector<int> members) {
-  for (int& member : members) member = placement.node_of(member);
-  return Nodes(members);
+  return std::make_shared<const Team>(engine, std::move(members));
 }
 
 Slots initial_slots(const Nodes& nodes) {
@@ -67,25 +60,19 @@ Slots initial_slots(const Nodes& nodes) {
 }  // namespace
 
 Communicator::Communicator(Engine& engine)
-    : Communicator(engine, all_ranks(engine.ranks()), world_context) {
+    : Communicator(engine, all_ranks(engine), world_context) {
   if (runtime_ == nullptr || slots_ != Slots::not_yet) return;
   begin_search();
   runtime_->scheduler.run(*search_);
   settle_slots({});
 }
 
-Communicator::Communicator(Engine& engine, Members members, std::uint64_t context,
-                           const Selector* selector)
+Communicator::Communicator(Engine& engine, std::shared_ptr<const Team> team, std::uint64_t context)
     : runtime_(engine.runtime()),
-      selector_(selector != nullptr ? *selector : engine.selector()),
-      members_(std::move(members)),
+      team_(std::move(team)),
       context_(context),
-      nodes_(nodes_of(engine.placement(), *members_)),
-      size_(static_cast<int>(members_->size())),
-      rank_(static_cast<int>(std::ranges::find(*members_, engine.rank()) - members_->begin())),
-      slots_(initial_slots(nodes_)),
+      slots_(initial_slots(team_->nodes())),
       next_slot_search_(calls_before_slots) {
-  if (rank_ == size_) fail(Fault::argument, "rank {} is not a member", engine.rank());
   if (engine.settings().profiling) {
     ledger_ = std::make_shared<profile::Ledger>(
         engine.profile(), context == world_context ? "world" : fmt::format("{:016x}", context));
@@ -94,25 +81,21 @@ Communicator::Communicator(Engine& engine, Members members, std::uint64_t contex
 
 Communicator::Communicator(Communicator& parent, Branch)
     : runtime_(parent.runtime_),
-      selector_(parent.selector_),
-      members_(parent.members_),
+      team_(parent.team_),
       context_(mix(mix(parent.context_, digest("branch")), ++parent.calls_)),
-      nodes_(parent.nodes_),
-      size_(parent.size_),
-      rank_(parent.rank_),
       started_form_(Form::persistent),
-      slots_(initial_slots(nodes_)),
+      slots_(initial_slots(team_->nodes())),
       next_slot_search_(0),
       ledger_(parent.ledger_) {}
 
-Situation Communicator::count_call(const Collective& collective) {
+inline Situation Communicator::count_call(const Collective& collective) {
   failure_.throw_if_any();
   ++calls_;
   const bool is_known = traits(collective.op).shape != Shape::unknown;
   Situation situation{.op = collective.op,
-                      .ranks = size_,
+                      .ranks = size(),
                       .bytes = is_known ? collective.bytes : 0,
-                      .nodes = &nodes_};
+                      .nodes = &team_->nodes()};
   if (collective.reduction != nullptr) {
     situation.element_bytes = std::max<std::size_t>(collective.reduction->element_bytes, 1);
     if (!collective.reduction->commutative) situation.root = collective.root;
@@ -122,22 +105,9 @@ Situation Communicator::count_call(const Collective& collective) {
   return situation;
 }
 
-Choice Communicator::choose(Situation situation, Slots slots) {
-  situation.slots = slots;
-  if (slots == Slots::available) return selector_.choose(situation);
-  recent_choices_.resize(remembered_choices);
-  const std::uint64_t hash = mix(index(situation.op), situation.bytes) + static_cast<int>(slots);
-  auto& [known, choice] = recent_choices_[hash % remembered_choices];
-  if (known != situation) {
-    choice = selector_.choose(situation);
-    known = situation;
-  }
-  return choice;
-}
-
-bool Communicator::are_slots_due(const Situation& situation) const {
+bool Communicator::are_slots_due(Situation situation) const {
   if (is_searching_ || (slots_ != Slots::not_yet && slots_ != Slots::exhausted)) return false;
-  const Choice wish = selector_.choose(situation);
+  const Choice wish = choose(situation, Slots::available);
   const bool is_urgent =
       slots_ == Slots::not_yet && (wish.by_user || situation.bytes >= bytes_worth_slots);
   return wish.kind() == Kind::shared_memory && (is_urgent || calls_ > next_slot_search_);
@@ -146,7 +116,7 @@ bool Communicator::are_slots_due(const Situation& situation) const {
 void Communicator::begin_search() {
   const int boards =
       started_form_ == Form::persistent ? boards_for_persistent_calls : shm::BoardPool::board_count;
-  search_ = std::make_shared<SlotSearch>(runtime_->boards, boards, selector_.catalogue(),
+  search_ = std::make_shared<SlotSearch>(runtime_->boards, boards, team_->selector().catalogue(),
                                          route(calls_++), runtime_->workspaces);
   is_searching_ = true;
   next_slot_search_ = calls_ + calls_between_slot_searches;
@@ -165,7 +135,7 @@ void Communicator::settle_slots(const Situation& situation) {
 }
 
 Route Communicator::route(std::uint64_t call_number) const {
-  return {runtime_->transport, *members_, nodes_, rank_, context_, call_number};
+  return {runtime_->transport, team_->members(), team_->nodes(), rank(), context_, call_number};
 }
 
 // Gives `use` a function that makes the chosen state machine from the arguments.
@@ -173,7 +143,7 @@ void Communicator::dispatch(const Collective& collective, const Choice& choice, 
   using Arguments = const Collective&;
   const OpTraits& op = traits(collective.op);
 
-  if ((size_ == 1 && !is_among_neighbors(op.op)) || collective.is_empty_on_all_ranks()) {
+  if ((size() == 1 && !is_among_neighbors(op.op)) || collective.is_empty_on_all_ranks()) {
     return use([&](Arguments call) { return LocalCopy(call, runtime_->transport.doorbell()); });
   }
   if (choice.kind() == Kind::schedule) {
@@ -192,7 +162,7 @@ void Communicator::dispatch(const Collective& collective, const Choice& choice, 
   if (op.family == Op::reduce_scatter) {
     return use([&](Arguments call) { return shm::ScatteredFold(channel, call); });
   }
-  if (shm::SlicedFold::pays_off(size_, collective)) {
+  if (shm::SlicedFold::pays_off(size(), collective)) {
     return use([&](Arguments call) { return shm::SlicedFold(channel, call); });
   }
   use([&](Arguments call) { return shm::DirectFold(channel, call); });
@@ -207,10 +177,11 @@ void Communicator::execute(const Collective& collective, const Choice& choice) {
 
 Choice Communicator::run(const Collective& collective) try {
   const Clock::time_point began = ledger_ ? Clock::now() : Clock::time_point();
-  const Situation situation = count_call(collective);
+  Situation situation = count_call(collective);
   if (slots_ != Slots::available) settle_slots(situation);
-  const Choice choice = choose(situation, slots_);
-  if (choice.kind() == Kind::mpi) return choice;
+  const Choice& remembered = choose(situation, slots_);
+  if (remembered.kind() == Kind::mpi) return remembered;
+  const Choice choice = remembered;  // a notifier may choose again meanwhile
   if (needs_detaching(collective)) {
     Scratch room;
     execute(detached(collective, room), choice);
@@ -218,7 +189,7 @@ Choice Communicator::run(const Collective& collective) try {
     execute(collective, choice);
   }
   if (calls_ % calls_between_host_turns == 0) runtime_->scheduler.progress();
-  if (ledger_) ledger_->record(choice.label(), collective.bytes, size_, Clock::now() - began);
+  if (ledger_) ledger_->record(choice.label(), collective.bytes, size(), Clock::now() - began);
   return choice;
 } catch (...) {
   failure_.keep(Error::current());
@@ -228,14 +199,14 @@ Choice Communicator::run(const Collective& collective) try {
 // A persistent call cannot change hands later. So it waits for its slots if the MPI would have to
 // run it without them, and otherwise leaves the search to its first start.
 Choice Communicator::prepare(const Collective& collective) {
-  const Situation situation = count_call(collective);
+  Situation situation = count_call(collective);
   if (choose(situation, slots_).kind() == Kind::mpi) settle_slots(situation);
   return choose(situation, slots_);
 }
 
 std::unique_ptr<Request::Work> Communicator::work_for(const Collective& collective,
                                                       const Choice& choice) {
-  const Account account{failure_, ledger_.get(), choice.label(started_form_), size_};
+  const Account account{failure_, ledger_.get(), choice.label(started_form_), size()};
   std::unique_ptr<Request::Work> work;
   dispatch(collective, choice, [&](auto make) {
     work = std::make_unique<MachineWork<decltype(make(collective))>>(collective, account, make);
@@ -244,8 +215,7 @@ std::unique_ptr<Request::Work> Communicator::work_for(const Collective& collecti
 }
 
 std::unique_ptr<Request::Work> Communicator::work_during_search(const Collective& collective,
-                                                                const Situation& situation,
-                                                                bool leads) {
+                                                                Situation situation, bool leads) {
   const Slots outcome = search_->outcome();
   if (outcome != Slots::not_yet) return work_for(collective, choose(situation, outcome));
   return std::make_unique<TentativeWork>(search_, leads,
@@ -255,7 +225,7 @@ std::unique_ptr<Request::Work> Communicator::work_during_search(const Collective
 
 // Whether the MPI gets the call depends on `slots_` alone, and not on what this rank has heard.
 Communicator::Begun Communicator::start(const Collective& collective, Request::Notifier notifier) {
-  const Situation situation = count_call(collective);
+  Situation situation = count_call(collective);
   const Choice choice = choose(situation, slots_);
   if (choice.kind() == Kind::mpi) return {nullptr, choice};
   const bool leads = slots_ == Slots::not_yet && are_slots_due(situation);

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <utility>
-#include <vector>
 
 #include "base/first_error.hpp"
 #include "coll/collective.hpp"
@@ -10,29 +8,25 @@
 #include "coll/executor.hpp"
 #include "coll/request.hpp"
 #include "coll/slot_search.hpp"
+#include "coll/team.hpp"
 
 namespace copse::coll {
 
-// An ordered set of ranks that call the same collectives in the same order, one thread at a time.
+// A team whose ranks call the same collectives in the same order, one thread at a time.
 // Different communicators may be used by different threads at once. It outlives its requests.
 class Communicator : Pinned {
  public:
-  // The job's rank of each member.
-  using Members = std::shared_ptr<const std::vector<int>>;
-
   static constexpr std::uint64_t world_context = 0;
 
   // All ranks of the job. Collective, and at most once for an engine.
   explicit Communicator(Engine& engine);
 
   // Local. All members pass the same `context`, which no other communicator of theirs has.
-  // `selector` replaces the engine's rules, and outlives the communicator.
-  Communicator(Engine& engine, Members members, std::uint64_t context,
-               const Selector* selector = nullptr);
+  Communicator(Engine& engine, std::shared_ptr<const Team> team, std::uint64_t context);
 
-  int rank() const { return rank_; }
-  int size() const { return size_; }
-  const Members& members() const { return members_; }
+  int rank() const { return team_->rank(); }
+  int size() const { return team_->size(); }
+  const std::shared_ptr<const Team>& team() const { return team_; }
   std::uint64_t context() const { return context_; }
 
   // Null unless the settings ask for a profile.
@@ -59,8 +53,11 @@ class Communicator : Pinned {
   Choice prepare(const Collective& collective);
 
   Situation count_call(const Collective& collective);
-  Choice choose(Situation situation, Slots slots);
-  bool are_slots_due(const Situation& situation) const;
+  const Choice& choose(Situation& situation, Slots slots) const {
+    situation.slots = slots;
+    return team_->choose(situation);
+  }
+  bool are_slots_due(Situation situation) const;
   void begin_search();
   void settle_slots(const Situation& situation);
   Route route(std::uint64_t call_number) const;
@@ -68,15 +65,11 @@ class Communicator : Pinned {
   void execute(const Collective& collective, const Choice& choice);
   std::unique_ptr<Request::Work> work_for(const Collective& collective, const Choice& choice);
   std::unique_ptr<Request::Work> work_during_search(const Collective& collective,
-                                                    const Situation& situation, bool leads);
+                                                    Situation situation, bool leads);
 
   Engine::Runtime* runtime_;
-  const Selector& selector_;
-  Members members_;
+  std::shared_ptr<const Team> team_;
   std::uint64_t context_;
-  Nodes nodes_;
-  int size_;
-  int rank_;
   Form started_form_ = Form::nonblocking;
   std::uint64_t calls_ = 0;
   // These three change at the same call on all ranks, whenever each learns how a search has ended.
@@ -84,8 +77,6 @@ class Communicator : Pinned {
   bool is_searching_ = false;
   std::uint64_t next_slot_search_;
   std::shared_ptr<SlotSearch> search_;  // the last, which has the channel
-  // Programs repeat their calls, and need not have all the costs compared again.
-  std::vector<std::pair<Situation, Choice>> recent_choices_;
   std::shared_ptr<profile::Ledger> ledger_;
   FirstError failure_;  // after which the ranks are out of step for good
 };

@@ -2,6 +2,8 @@
 
 namespace copse::pmpi {
 
+BufferReader::Blocks::~Blocks() = default;
+
 bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks,
                                auto is_used, datav::View& view) {
   const Uneven given = buffer.uneven.value_or(Uneven());

@@ -14,8 +14,11 @@ namespace copse::pmpi {
 // false for a buffer that the MPI would refuse.
 class BufferReader : Pinned {
  public:
+  [[gnu::always_inline]] ~BufferReader() = default;
+
   // `blocks` times the buffer's count. `view` is empty on entry.
-  bool read(Datatypes& types, const Buffer& buffer, int blocks, datav::View& view) {
+  [[gnu::always_inline]] bool read(Datatypes& types, const Buffer& buffer, int blocks,
+                                   datav::View& view) {
     type_ = find(types, buffer.type, buffer.count);
     if (type_ == nullptr) return false;
     if (buffer.count == 0 || type_->bytes() == 0) return true;
@@ -44,6 +47,7 @@ class BufferReader : Pinned {
   struct Blocks {
     datav::Element all;
     std::vector<std::size_t> starts;
+    ~Blocks();  // out of line, so that a reader's own is short
   };
 
   bool read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks, auto is_used,

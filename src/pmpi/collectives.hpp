@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <memory>
+#include <optional>
 
 #include "pmpi/errors.hpp"
 #include "pmpi/sessions.hpp"
@@ -11,104 +12,105 @@
 
 namespace copse::pmpi {
 
-// What became of a call. If it is the MPI's to run, the rest says how to count it.
-struct Outcome {
-  bool is_taken = false;
-  profile::Ledger* ledger = nullptr;
-  profile::Label label{};
-  std::size_t bytes = 0;
-  int ranks = 0;
+// How to count a call that the MPI runs.
+struct Tally {
+  profile::Ledger& ledger;
+  profile::Label label;
+  std::size_t bytes;
+  int ranks;
 };
 
-inline profile::Label passed_on(Op op, Form form, const char* reason) {
-  return {.op = op, .algorithm = "mpi", .reason = reason, .form = form};
-}
-
-// Of a call whose arguments copse does not read.
-inline Outcome unread(profile::Ledger* ledger, MPI_Comm comm, const profile::Label& label) {
-  int ranks = 0;
-  if (ledger != nullptr) check(PMPI_Comm_size(comm, &ranks));
-  return {false, ledger, label, 0, ranks};
-}
-
-inline Outcome handed_over(const coll::Communicator& communicator, const coll::Collective& call,
-                           const profile::Label& label) {
-  return {false, communicator.ledger(), label, call.bytes, communicator.size()};
-}
-
-// `call_mpi` is there to be compared with.
-template <Op Kind>
-Outcome run(Job& job, Counterpart& counterpart, const Arguments& arguments, MpiCall call_mpi) {
-  coll::Communicator& communicator = counterpart.served();
-  const Translation<Kind> translation(job, counterpart, arguments, Form::blocking);
-  const coll::Collective& call = translation.collective();
-  if (translation.obstacle() != nullptr) {
-    return handed_over(communicator, call, passed_on(Kind, Form::blocking, translation.obstacle()));
-  }
-  const coll::Choice choice =
-      job.comparison() == nullptr
-          ? communicator.run(call)
-          : job.comparison()->run(communicator, call, arguments, translation.operand(), call_mpi);
-  if (choice.kind() != Algorithm::Kind::mpi) return {true};
-  return handed_over(communicator, call, choice.label());
-}
-
-template <Op Kind>
-struct KeptTranslation : KeptCall {
-  KeptTranslation(Job& job, Counterpart& owner, const Arguments& arguments, Form form)
-      : KeptCall{owner.shared_from_this()}, translation(job, owner, arguments, form) {}
-
-  Translation<Kind> translation;
-};
-
-// Starts a nonblocking call, or sets up a persistent one.
-template <Op Kind>
-Outcome begin(Job& job, Counterpart& counterpart, const Arguments& arguments, Form form,
-              MPI_Request& handle) {
-  const auto kept =
-      std::make_shared<const KeptTranslation<Kind>>(job, counterpart, arguments, form);
-  const coll::Collective& call = kept->translation.collective();
-  if (const char* const obstacle = kept->translation.obstacle()) {
-    return handed_over(counterpart.served(), call, passed_on(Kind, form, obstacle));
-  }
-  const coll::Choice choice = form == Form::persistent ? job.persistents().add(kept, call, handle)
-                                                       : job.requests().start(kept, call, handle);
-  if (choice.kind() != Algorithm::Kind::mpi) return {true};
-  return handed_over(counterpart.served(), call, choice.label(form));
-}
-
+// Offers one call to the engine. Each function is true if copse has taken it.
 template <Op Kind, Form How>
-Outcome attempt(Job* job, const Arguments& arguments, MPI_Request* request, MpiCall call_mpi) {
-  if (job == nullptr) {
-    return unread(Sessions::ledger(), arguments.comm, passed_on(Kind, How, Sessions::obstacle));
+class Offer : Pinned {
+ public:
+  explicit Offer(const Arguments& arguments) : arguments_(arguments) {}
+
+  // `call_mpi` is there to be compared with.
+  bool make(Job* job, MPI_Request* request, MpiCall call_mpi) {
+    if (job == nullptr) return pass(Sessions::ledger(), Sessions::obstacle);
+    Counterpart& counterpart = job->communicators().find(arguments_.comm, How != Form::nonblocking);
+    if (!counterpart.is_served()) return pass(job->foreign_ledger(), counterpart.why_not_served());
+    if constexpr (How == Form::blocking) {
+      return run(*job, counterpart, call_mpi);
+    } else {
+      return request != nullptr && begin(*job, counterpart, *request);
+    }
   }
-  Counterpart& counterpart = job->communicators().find(arguments.comm, How != Form::nonblocking);
-  if (!counterpart.is_served()) {
-    return unread(job->foreign_ledger(), arguments.comm,
-                  passed_on(Kind, How, counterpart.why_not_served()));
+
+  // Set if the call is the MPI's, and there is a profile.
+  const std::optional<Tally>& tally() const { return tally_; }
+
+ private:
+  struct Kept : KeptCall {
+    Kept(Job& job, Counterpart& owner, const Arguments& arguments)
+        : KeptCall{owner.shared_from_this()}, translation(job, owner, arguments, How) {}
+
+    Translation<Kind> translation;
+  };
+
+  bool run(Job& job, Counterpart& counterpart, MpiCall call_mpi) {
+    coll::Communicator& communicator = counterpart.served();
+    const Translation<Kind> translation(job, counterpart, arguments_, How);
+    const coll::Collective& call = translation.collective();
+    if (translation.obstacle() != nullptr)
+      return pass(communicator.ledger(), translation.obstacle(), call.bytes);
+    return settle(communicator, call,
+                  job.comparison() == nullptr
+                      ? communicator.run(call)
+                      : job.comparison()->run(communicator, call, arguments_, translation.operand(),
+                                              call_mpi));
   }
-  if constexpr (How == Form::blocking) {
-    return run<Kind>(*job, counterpart, arguments, call_mpi);
-  } else {
-    return request == nullptr ? Outcome()
-                              : begin<Kind>(*job, counterpart, arguments, How, *request);
+
+  // Starts a nonblocking call, or sets up a persistent one.
+  bool begin(Job& job, Counterpart& counterpart, MPI_Request& handle) {
+    const auto kept = std::make_shared<const Kept>(job, counterpart, arguments_);
+    const coll::Collective& call = kept->translation.collective();
+    if (const char* const obstacle = kept->translation.obstacle())
+      return pass(counterpart.served().ledger(), obstacle, call.bytes);
+    return settle(counterpart.served(), call,
+                  How == Form::persistent ? job.persistents().add(kept, call, handle)
+                                          : job.requests().start(kept, call, handle));
   }
-}
+
+  bool settle(const coll::Communicator& communicator, const coll::Collective& call,
+              const coll::Choice& choice) {
+    if (choice.kind() != Algorithm::Kind::mpi) return true;
+    if (communicator.ledger() != nullptr) {
+      tally_.emplace(
+          Tally{*communicator.ledger(), choice.label(How), call.bytes, communicator.size()});
+    }
+    return false;
+  }
+
+  bool pass(profile::Ledger* ledger, const char* reason, std::size_t bytes = 0) {
+    if (ledger == nullptr) return false;
+    int ranks = 0;
+    check(PMPI_Comm_size(arguments_.comm, &ranks));
+    tally_.emplace(Tally{
+        *ledger, {.op = Kind, .algorithm = "mpi", .reason = reason, .form = How}, bytes, ranks});
+    return false;
+  }
+
+  const Arguments& arguments_;
+  std::optional<Tally> tally_;
+};
 
 template <Op Kind, Form How>
 int intercept(const Arguments& arguments, MPI_Request* request, auto call_mpi) {
   Job* const job = Job::current();
   const bool is_ignored = job == nullptr ? Sessions::ledger() == nullptr : job->ignores(Kind);
   if (is_ignored || arguments.comm == MPI_COMM_NULL) return call_mpi();
-  Outcome outcome;
-  const Failure failure =
-      guarded([&] { outcome = attempt<Kind, How>(job, arguments, request, MpiCall(call_mpi)); });
+  Offer<Kind, How> offer(arguments);
+  bool is_taken = false;
+  const Failure failure = guarded([&] { is_taken = offer.make(job, request, MpiCall(call_mpi)); });
   if (failure) return failure.raise(arguments.comm);
-  if (outcome.is_taken) return MPI_SUCCESS;
-  if (outcome.ledger == nullptr) return call_mpi();
+  if (is_taken) return MPI_SUCCESS;
+  const std::optional<Tally>& tally = offer.tally();
+  if (!tally) return call_mpi();
   const Clock::time_point began = Clock::now();
   const int code = call_mpi();
-  outcome.ledger->record(outcome.label, outcome.bytes, outcome.ranks, Clock::now() - began);
+  tally->ledger.record(tally->label, tally->bytes, tally->ranks, Clock::now() - began);
   return code;
 }
 

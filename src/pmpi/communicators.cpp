@@ -1,6 +1,7 @@
 #include "pmpi/communicators.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -41,7 +42,7 @@ Communicators::Communicators(coll::Engine& engine, const char* obstacle)
   world_->obstacle_ = obstacle;
   if (obstacle == nullptr) {
     world_->communicator_ = std::make_unique<coll::Communicator>(engine);
-    world_->members_ = world_->served().members();
+    world_->team_ = world_->served().team();
     world_->context_ = world_->served().context();
   }
   check(PMPI_Comm_create_keyval(on_duplicate, on_free, &key_, nullptr));
@@ -72,29 +73,43 @@ Counterpart& Communicators::attach(MPI_Comm comm) {
   return *(by_handle_[comm] = static_cast<Counterpart*>(attribute));
 }
 
+// As attach, but most calls are spared its lock.
+Counterpart& Communicators::look_up(MPI_Comm comm) {
+  struct Memo {
+    MPI_Comm comm;
+    Counterpart* counterpart;
+    std::uint64_t removals;
+  };
+  thread_local std::array<Memo, 8> memos{};
+  Memo& memo = memos[std::hash<MPI_Comm>()(comm) * 0x9e3779b97f4a7c15 >> 61];
+  const std::uint64_t removals = removals_.load(std::memory_order_relaxed);
+  if (memo.comm != comm || memo.removals != removals) memo = {comm, &attach(comm), removals};
+  return *memo.counterpart;
+}
+
 Counterpart& Communicators::find_other(MPI_Comm comm, bool may_wait) {
-  Counterpart& found = attach(comm);
-  if (found.is_served()) return found;
-  if (found.obstacle_ == nullptr && !found.members_) examine(comm, found);
+  Counterpart& found = look_up(comm);
+  if (found.is_served() || found.obstacle_ != nullptr) return found;
+  if (!found.team_) examine(comm, found);
   if (found.obstacle_ == nullptr && !found.context_ && may_wait) agree_on_context(comm, found);
   if (found.context_) {
     found.communicator_ =
-        std::make_unique<coll::Communicator>(engine_, found.members_, *found.context_);
+        std::make_unique<coll::Communicator>(engine_, found.team_, *found.context_);
   }
   return found;
 }
 
 // Local, and alike on all members.
-void Communicators::examine(MPI_Comm comm, Counterpart& counterpart) {
+void Communicators::examine(MPI_Comm comm, Counterpart& counterpart) const {
   int is_inter = 0;
   check(PMPI_Comm_test_inter(comm, &is_inter));
-  auto members = std::make_shared<const std::vector<int>>(world_ranks(comm));
+  std::vector<int> members = world_ranks(comm);
   if (is_inter != 0) {
     counterpart.obstacle_ = "an intercommunicator";
-  } else if (std::ranges::count(*members, MPI_UNDEFINED) > 0) {
+  } else if (std::ranges::count(members, MPI_UNDEFINED) > 0) {
     counterpart.obstacle_ = "members outside MPI_COMM_WORLD";
   } else {
-    counterpart.members_ = std::move(members);
+    counterpart.team_ = std::make_shared<const coll::Team>(engine_, std::move(members));
   }
 }
 
@@ -131,6 +146,7 @@ Counterpart& Communicators::add() {
 void Communicators::remove(MPI_Comm comm, Counterpart* counterpart) {
   counterpart->handle_.store(MPI_COMM_SELF, std::memory_order_relaxed);
   const std::scoped_lock lock(mutex_);
+  removals_.fetch_add(1, std::memory_order_relaxed);
   by_handle_.erase(comm);
   others_.erase(counterpart);
 }
@@ -143,7 +159,7 @@ int Communicators::on_duplicate(MPI_Comm, int, void*, void* parent, void* copy,
   Counterpart& original = *static_cast<Counterpart*>(parent);
   Counterpart& duplicate = instance_->add();
   duplicate.obstacle_ = original.obstacle_;
-  duplicate.members_ = original.members_;
+  duplicate.team_ = original.team_;
   if (original.context_) duplicate.context_ = mix(*original.context_, original.duplicates_++);
   *static_cast<void**>(copy) = &duplicate;
   return MPI_SUCCESS;

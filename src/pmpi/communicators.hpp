@@ -33,7 +33,7 @@ class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
   std::unique_ptr<coll::Communicator> communicator_;
   std::atomic<MPI_Comm> handle_{MPI_COMM_SELF};  // orders nothing
   const char* obstacle_ = nullptr;               // why all its calls go to the MPI
-  coll::Communicator::Members members_;
+  std::shared_ptr<const coll::Team> team_;
   std::optional<std::uint64_t> context_;  // once the ranks have agreed
   std::uint64_t duplicates_ = 0;
   std::optional<Neighbors> neighbors_;
@@ -58,8 +58,9 @@ class Communicators : Pinned {
   Counterpart& attach(MPI_Comm comm);
 
  private:
+  Counterpart& look_up(MPI_Comm comm);
   Counterpart& find_other(MPI_Comm comm, bool may_wait);
-  static void examine(MPI_Comm comm, Counterpart& counterpart);
+  void examine(MPI_Comm comm, Counterpart& counterpart) const;
   void agree_on_context(MPI_Comm comm, Counterpart& counterpart);
   Counterpart& add();
   void remove(MPI_Comm comm, Counterpart* counterpart);
@@ -74,6 +75,8 @@ class Communicators : Pinned {
   const char* obstacle_;
   int key_ = MPI_KEYVAL_INVALID;
   std::atomic<std::uint64_t> contexts_named_{0};  // orders nothing
+  // Ends what threads remember. One that gets a reused handle has synchronised with its freeing.
+  std::atomic<std::uint64_t> removals_{1};
   std::shared_ptr<Counterpart> world_ = std::make_shared<Counterpart>();
   std::mutex attach_mutex_;  // so that no thread replaces an attribute that another has just set
   std::mutex mutex_;         // never held during a call to the MPI, which may call back

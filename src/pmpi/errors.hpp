@@ -38,7 +38,7 @@ struct Failure {
 
 // No exception leaves the shim. The program's error handler may throw or jump, so a failure is
 // raised only after this has returned.
-Failure guarded(auto action) noexcept {
+[[gnu::always_inline]] inline Failure guarded(auto action) noexcept {
   try {
     action();
     return {};

@@ -25,11 +25,11 @@ std::vector<std::string> rules_for(const Algorithm& algorithm) {
 }
 
 // Interleaves the ranks over the nodes.
-Communicator::Members shuffled(int ranks) {
+std::vector<int> shuffled(int ranks) {
   std::vector<int> members(ranks);
   std::iota(members.begin(), members.end(), 0);
   std::ranges::stable_sort(members, std::greater(), [](int rank) { return rank % 3; });
-  return std::make_shared<const std::vector<int>>(members);
+  return members;
 }
 
 class Matrix {
@@ -40,7 +40,9 @@ class Matrix {
     INFO(rule);
     const Op op = algorithm.op;
     const coll::Selector selector(Settings::load({{"COPSE_" + upper_case(name(op)), rule}}));
-    Communicator communicator(engine_, shuffled(engine_.ranks()), ++contexts_, &selector);
+    Communicator communicator(
+        engine_, std::make_shared<const coll::Team>(engine_, shuffled(engine_.ranks()), &selector),
+        ++contexts_);
     if (op == Op::barrier) return try_barrier(communicator, algorithm);
     for (int root = 0; root < (traits(op).rooted ? engine_.ranks() : 2); ++root) {
       // Nothing; within a slot; beyond it; and beyond an eager message, in several segments.

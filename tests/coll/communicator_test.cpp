@@ -19,10 +19,10 @@ constexpr Trial::Shape long_call{.op = Op::allreduce, .bytes = 128 * kib};
 TEST_CASE("a communicator gets slots once it has shown that it is used") {
   on_engines(3, shared_memory, [](Engine& engine, Communicator& world) {
     CHECK(run_trial(world, short_call) == "shm");
-    Communicator busy(engine, world.members(), 1);
+    Communicator busy(engine, world.team(), 1);
     for (int i = 0; i < 8; ++i) CHECK(run_trial(busy, short_call) != "shm");
     CHECK(run_trial(busy, short_call) == "shm");
-    Communicator heavy(engine, world.members(), 2);
+    Communicator heavy(engine, world.team(), 2);
     CHECK(run_trial(heavy, long_call) == "shm");
   });
 }
@@ -30,11 +30,11 @@ TEST_CASE("a communicator gets slots once it has shown that it is used") {
 TEST_CASE("when one rank runs out of slots all use messages, and freed slots are used again") {
   on_engines(3, shared_memory, [](Engine& engine, Communicator& world) {
     std::deque<Communicator> hoard;
-    const auto pair = std::make_shared<const std::vector<int>>(std::vector{0, 1});
     for (int i = 1; world.rank() < 2 && i < coll::shm::BoardPool::board_count; ++i) {
+      const auto pair = std::make_shared<const coll::Team>(engine, std::vector{0, 1});
       CHECK(run_trial(hoard.emplace_back(engine, pair, i), long_call) == "shm");
     }
-    Communicator unlucky(engine, world.members(), 100);
+    Communicator unlucky(engine, world.team(), 100);
     CHECK(run_trial(unlucky, long_call) != "shm");
     hoard.clear();
     for (int i = 0; i < 1100; ++i) run_trial(unlucky, short_call);

@@ -58,7 +58,9 @@ TEST_CASE("no algorithm takes 32 MiB of scratch memory for a long vector") {
         if (algorithm.build == nullptr) continue;
         const coll::Selector selector(
             Settings::load({{"COPSE_" + upper_case(name(op)), std::string(algorithm.name)}}));
-        coll::Communicator communicator(engine, world.members(), ++context, &selector);
+        coll::Communicator communicator(
+            engine, std::make_shared<const coll::Team>(engine, world.team()->members(), &selector),
+            ++context);
         const auto [request, choice] =
             communicator.start({op, false, 0, Mirrors::bytes, input.view(), output.view(), &sum});
         for (int turn = 0; !request->test(); ++turn) {

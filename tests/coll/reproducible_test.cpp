@@ -69,7 +69,7 @@ TEST_CASE("without it, a long sum across nodes does round differently") {
 
 TEST_CASE("on one node the bits are the same before and after slots are agreed") {
   on_engines(7, shared_memory, [](Engine& engine, Communicator& world) {
-    Communicator fresh(engine, world.members(), 1);
+    Communicator fresh(engine, world.team(), 1);
     for (int round = 0; round < 3; ++round) {
       for (const Op op : reductions) CHECK(is_canonical(fresh, op, 2000));
     }

@@ -16,7 +16,7 @@ using coll::Request;
 TEST_CASE("a request is pending until its peers come, and then notifies exactly once") {
   for (const Environment& environment : {shared_memory, network}) {
     on_engines(2, environment, [](Engine& engine, Communicator& world) {
-      Communicator side(engine, world.members(), 1);
+      Communicator side(engine, world.team(), 1);
       const Trial trial(world, {.op = Op::allreduce, .bytes = 800});
       int notified = 0;
       if (world.rank() == 1) run_trial(side, {});
@@ -60,7 +60,7 @@ TEST_CASE("many requests on one communicator finish, whichever is waited for fir
 TEST_CASE("collectives on two communicators may start in opposite orders") {
   for (const Environment& environment : {shared_memory, network}) {
     on_engines(2, environment, [](Engine& engine, Communicator& world) {
-      Communicator other(engine, world.members(), 1);
+      Communicator other(engine, world.team(), 1);
       for (const int root : {0, 1}) {
         const Trial bcast(world, {.op = Op::bcast, .root = root, .bytes = 8 * mib});
         if (world.rank() == 1) run_trial(other, {.op = Op::allreduce, .bytes = mib});
@@ -79,7 +79,7 @@ TEST_CASE("threads that each use a communicator advance each other's requests sa
       std::vector<std::jthread> threads;
       for (int context = 1; context <= 3; ++context) {
         threads.emplace_back([&, context] {
-          Communicator own(engine, world.members(), context);
+          Communicator own(engine, world.team(), context);
           for (int i = 0; i < 100; ++i) {
             const Trial trial(own, {.op = Op::allgather, .bytes = 300U * i, .seed = context});
             const auto request = own.start(trial.collective()).request;
@@ -97,7 +97,7 @@ TEST_CASE("a communicator finds slots, or does without, while only requests use 
   on_engines(3, shared_memory, [](Engine& engine, Communicator& world) {
     std::deque<Communicator> communicators;
     for (int context = 1; context < coll::shm::BoardPool::board_count + 2; ++context) {
-      Communicator& fresh = communicators.emplace_back(engine, world.members(), context);
+      Communicator& fresh = communicators.emplace_back(engine, world.team(), context);
       std::deque<Trial> trials;
       std::vector<std::unique_ptr<Request>> requests;
       for (int i = 0; i < 20; ++i) {
@@ -134,7 +134,7 @@ TEST_CASE("persistent collectives start in any order, and leave slots for commun
         for (const auto& request : requests) request->wait();
         CHECK(std::ranges::all_of(trials, &Trial::is_right));
       }
-      Communicator late(engine, world.members(), 1);
+      Communicator late(engine, world.team(), 1);
       CHECK((run_trial(late, {.op = Op::bcast, .bytes = mib}) == "shm") ==
             (engine.placement().node_count() == 1));
     });

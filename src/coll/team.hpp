@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "coll/engine.hpp"
+
+namespace copse::coll {
+
+// An ordered set of ranks, where they run, and the rules by which they choose. It never changes,
+// and a communicator shares it with its duplicates. Thread-safe.
+class Team : Pinned {
+ public:
+  // `members` has the job's rank of each. `selector` replaces the engine's, and outlives the team.
+  Team(const Engine& engine, std::vector<int> members, const Selector* selector = nullptr);
+
+  int rank() const { return rank_; }
+  int size() const { return static_cast<int>(members_.size()); }
+  const std::vector<int>& members() const { return members_; }
+  const Nodes& nodes() const { return nodes_; }
+  const Selector& selector() const { return selector_; }
+
+  // As the selector does, but a call that this thread has made before costs only a look. The
+  // result lasts until the thread chooses again.
+  const Choice& choose(const Situation& situation) const;
+
+ private:
+  const Selector& selector_;
+  std::vector<int> members_;
+  Nodes nodes_;
+  int rank_;
+  std::uint64_t serial_;  // unlike an address, never used again
+};
+
+}  // namespace copse::coll
