@@ -32,16 +32,15 @@ inline Calls read_calls(const std::string& profile_path) {
 }
 
 // Runs cases of cases/ under copse, one for each pattern in a list. `settings` are the shell's
-// assignments.
+// assignments. Only the status counts, because launchers garble the ranks' output.
 inline Calls launch(int ranks, const std::string& settings, const std::string& cases) {
   const Folder folder;
-  const Outcome outcome =
-      shell(fmt::format("{} COPSE_PROFILE=run.json $MPIEXEC -n {} copse run mpi_cases -tc=\"{}\"",
-                        settings, ranks, cases),
-            folder);
+  const Outcome outcome = shell(fmt::format("{} EXPECTED_CASES={} COPSE_PROFILE=run.json $MPIEXEC "
+                                            "-n {} copse run mpi_cases -tc=\"{}\"",
+                                            settings, 1 + occurrences(cases, ","), ranks, cases),
+                                folder);
   INFO(ranks, " ranks, ", settings, ": ", cases, "\n", outcome.out, outcome.err);
   REQUIRE(outcome.status == 0);
-  REQUIRE(outcome.out == Has{fmt::format(" {} passed", 1 + occurrences(cases, ","))});
   return read_calls(folder.path("run.json"));
 }
 

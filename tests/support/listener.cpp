@@ -4,12 +4,14 @@
 #include <doctest/doctest.h>
 
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
 
 namespace copse::test {
 namespace {
 
 std::atomic<int> failures{0};
-bool is_quiet = false;
 
 struct FailureCounter : doctest::IReporter {
   explicit FailureCounter(const doctest::ContextOptions&) {}
@@ -22,7 +24,11 @@ struct FailureCounter : doctest::IReporter {
   void report_query(const doctest::QueryData&) override {}
   void test_run_start() override {}
   void test_run_end(const doctest::TestRunStats& run) override {
-    if (run.numTestCasesPassingFilters == 0) ++failures;  // a filter with a slip in it
+    const char* const expected = std::getenv("EXPECTED_CASES");
+    const unsigned cases = run.numTestCasesPassingFilters;
+    if (cases > 0 && (expected == nullptr || std::stoul(expected) == cases)) return;
+    std::fprintf(stderr, "the filter has a slip in it: %u cases match\n", cases);
+    ++failures;
   }
   void test_case_start(const doctest::TestCaseData&) override {}
   void test_case_reenter(const doctest::TestCaseData&) override {}
@@ -39,12 +45,9 @@ DOCTEST_REGISTER_LISTENER("failure counter", 0, FailureCounter);
 
 int failed_checks() { return failures; }
 
-void report_only_failures() { is_quiet = true; }
-
 int run_tests(int argc, char** argv) {
   doctest::Context context;
   context.setOption("abort-after", 10);
-  context.setOption("minimal", is_quiet);
   context.setOption("no-colors", true);  // some launchers give a rank a terminal
   context.applyCommandLine(argc, argv);
   return context.run() != 0 || failed_checks() > 0 ? 1 : 0;
