@@ -61,6 +61,8 @@ void Standby::take_over(const std::stop_token& stop, std::uint64_t turns) {
   std::chrono::microseconds nap = shortest_nap;
   int looks = 0;
   while (scheduler_.has_requests() && scheduler_.turns() == turns && !stop.stop_requested()) {
+    const femode_t mode = arithmetic_.load(std::memory_order_relaxed);
+    fesetmode(&mode);
     if (scheduler_.advance()) {
       nap = shortest_nap;
       looks = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cfenv>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -15,8 +16,11 @@ class Standby : Pinned {
  public:
   explicit Standby(Scheduler& scheduler) : scheduler_(scheduler) {}
 
-  // Call it after starting a request. Only a parked thread costs more than a load and a store.
+  // Call it after starting a request. Only a parked thread costs more than a few loads and stores.
   void alert() {
+    femode_t mode{};
+    fegetmode(&mode);
+    arithmetic_.store(mode, std::memory_order_relaxed);
     is_needed_.store(true, std::memory_order_relaxed);
     if (is_parked_.load(std::memory_order_seq_cst)) wake();
   }
@@ -28,6 +32,8 @@ class Standby : Pinned {
   void park(const std::stop_token& stop);
 
   Scheduler& scheduler_;
+  // The program's rounding, or a rank whose thread folds would get other bits than the rest.
+  std::atomic<femode_t> arithmetic_{};
   std::atomic<bool> is_needed_{false};  // since the last look; it orders nothing
   // Sequentially consistent with the scheduler's count of requests: either the thread sees a new
   // request before it parks, or the request's starter sees it parked.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "pmpi/errors.hpp"
@@ -31,8 +32,8 @@ std::vector<int> world_ranks(MPI_Comm comm) {
 
 }  // namespace
 
-const Neighbors* Counterpart::neighbors() {
-  if (!neighbors_) neighbors_ = read_topology(handle());
+const Neighbors* Counterpart::neighbors(MPI_Comm comm) {
+  if (!neighbors_) neighbors_ = read_topology(comm);
   return neighbors_ ? &*neighbors_ : nullptr;
 }
 
@@ -55,7 +56,25 @@ Communicators::~Communicators() {
   PMPI_Comm_free_keyval(&key_);
 }
 
+Communicators::Freeing::Freeing(Communicators& communicators, MPI_Comm comm)
+    : communicators_(communicators),
+      comm_(comm),
+      counterpart_(communicators.look_up(comm).shared_from_this()),
+      outer_(std::exchange(innermost_, this)) {}
+
+Communicators::Freeing::~Freeing() {
+  innermost_ = outer_;
+  communicators_.removals_.fetch_add(1, std::memory_order_relaxed);
+}
+
+Counterpart* Communicators::Freeing::find(MPI_Comm comm) {
+  const Freeing* freeing = innermost_;
+  while (freeing != nullptr && freeing->comm_ != comm) freeing = freeing->outer_;
+  return freeing != nullptr ? freeing->counterpart_.get() : nullptr;
+}
+
 Counterpart& Communicators::attach(MPI_Comm comm) {
+  if (Counterpart* const leaving = Freeing::find(comm)) return *leaving;
   {
     const std::scoped_lock lock(mutex_);
     if (const auto known = by_handle_.find(comm); known != by_handle_.end()) return *known->second;
@@ -113,13 +132,17 @@ void Communicators::examine(MPI_Comm comm, Counterpart& counterpart) const {
   }
 }
 
-// The first member names it, unless it may come from a session, which MPI gives no way to ask. The
-// MPI's own wait would spin, and keep our other calls from moving.
+// The first member names it, unless it may come from a session, which MPI gives no way to ask.
 void Communicators::agree_on_context(MPI_Comm comm, Counterpart& counterpart) {
   constexpr std::uint64_t refusal = coll::Communicator::world_context;
   std::uint64_t context = mix(mix(digest("named"), engine_.rank()),
                               contexts_named_.fetch_add(1, std::memory_order_relaxed));
   if (Sessions::are_used()) context = refusal;
+#ifdef OPEN_MPI
+  // Its wait polls our requests. A nonblocking call could meet one of a pending MPI_Comm_idup's.
+  check(PMPI_Bcast(&context, 1, MPI_UINT64_T, 0, comm));
+#else
+  // Its wait would spin, and keep our other calls from moving.
   MPI_Request request = MPI_REQUEST_NULL;
   check(PMPI_Ibcast(&context, 1, MPI_UINT64_T, 0, comm, &request));
   engine_.wait_until([&] {
@@ -127,6 +150,7 @@ void Communicators::agree_on_context(MPI_Comm comm, Counterpart& counterpart) {
     check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE));
     return done != 0;
   });
+#endif
   if (context == refusal) {
     counterpart.obstacle_ = Sessions::obstacle;
   } else {

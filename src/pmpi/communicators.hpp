@@ -25,7 +25,7 @@ class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
   MPI_Comm handle() const { return handle_.load(std::memory_order_relaxed); }
 
   // Null without a topology.
-  const Neighbors* neighbors();
+  const Neighbors* neighbors(MPI_Comm comm);
 
  private:
   friend class Communicators;
@@ -56,6 +56,25 @@ class Communicators : Pinned {
   // Local, and due before the program sets an attribute. The MPI deletes the newest first, and the
   // program's callback may still use the communicator, so ours must be the oldest.
   Counterpart& attach(MPI_Comm comm);
+
+  // Keeps a counterpart for this thread while it frees the communicator. Open MPI copies attributes
+  // to a duplicate in any order, and so may delete ours before one whose callback needs it.
+  class Freeing : Pinned {
+   public:
+    Freeing(Communicators& communicators, MPI_Comm comm);
+    ~Freeing();
+
+    // Null unless this thread is freeing `comm`.
+    static Counterpart* find(MPI_Comm comm);
+
+   private:
+    static inline thread_local const Freeing* innermost_ = nullptr;
+
+    Communicators& communicators_;
+    MPI_Comm comm_;
+    std::shared_ptr<Counterpart> counterpart_;
+    const Freeing* outer_;
+  };
 
  private:
   Counterpart& look_up(MPI_Comm comm);

@@ -5,15 +5,11 @@
 namespace copse::pmpi {
 
 Datatypes::Datatypes(const Host& host) : host_(host) {
-  const auto never_copy = [](MPI_Datatype, int, void*, void*, void*, int* is_copied) {
-    *is_copied = 0;
-    return MPI_SUCCESS;
-  };
   const auto drop = [](MPI_Datatype, int, void* reference, void*) {
     delete static_cast<Reference*>(reference);
     return MPI_SUCCESS;
   };
-  check(PMPI_Type_create_keyval(never_copy, drop, &key_, nullptr));
+  check(PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, drop, &key_, nullptr));
 }
 
 Datatypes::~Datatypes() { PMPI_Type_free_keyval(&key_); }

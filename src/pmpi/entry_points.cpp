@@ -2,7 +2,7 @@
 // that the call would have reached without copse.
 #include <mpi.h>
 
-#include <mutex>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 
@@ -40,6 +40,14 @@ Code open_session(Code (*next)(Given...), Given... given) {
 int set_attribute(int (*next)(MPI_Comm, int, void*), MPI_Comm comm, int key, void* value) {
   const Failure failure = guarded([&] { Job::precede_attribute(comm); });
   return failure ? failure.raise(comm) : next(comm, key, value);
+}
+
+int free_communicator(int (*next)(MPI_Comm*), MPI_Comm* comm) {
+  Job* const job = Job::current();
+  if (job == nullptr || comm == nullptr || *comm == MPI_COMM_NULL) return next(comm);
+  std::optional<Communicators::Freeing> freeing;
+  const Failure failure = guarded([&] { freeing.emplace(job->communicators(), *comm); });
+  return failure ? failure.raise(*comm) : next(comm);
 }
 
 // Several symbols may share a function, but each has a `next` of its own.

@@ -23,7 +23,8 @@ inline void finish(int* optional_code, int code) {
 inline void set_attribute(void (*next)(const MPI_Comm*, Address, Address, int*),
                           const MPI_Comm* comm, Address key, Address value, int* code) {
   const Failure failure = guarded([&] { Job::precede_attribute(*comm); });
-  finish(code, failure ? failure.raise(*comm) : call(next, comm, key, value));
+  // The program's own place for the code, which may be wider than an int.
+  failure ? finish(code, failure.raise(*comm)) : next(comm, key, value, code);
 }
 
 inline void barrier(void (*next)(const MPI_Comm*, int*), const MPI_Comm* comm, int* code) {

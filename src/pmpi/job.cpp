@@ -71,12 +71,8 @@ Job::Job(const Settings& settings)
   }
   // MPI_Finalize first deletes MPI_COMM_SELF's attributes, the newest first. So this one goes after
   // the program's own, whose callbacks may still call collectives.
-  const auto never_copy = [](MPI_Comm, int, void*, void*, void*, int* is_copied) {
-    *is_copied = 0;
-    return MPI_SUCCESS;
-  };
   int key = MPI_KEYVAL_INVALID;
-  check(PMPI_Comm_create_keyval(never_copy, on_finalize, &key, nullptr));
+  check(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr));
   check(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
   check(PMPI_Comm_free_keyval(&key));
 }

@@ -92,7 +92,7 @@ const char* find_obstacle(const p2p::Bootstrap& bootstrap, const Settings& setti
   if (*first == hiding) {
     tell(fmt::format("{} hides copse's {}", std::data(own.hiding.library),
                      std::data(own.hiding.symbol)),
-         ". Load that tool after copse");
+         "");
     return "another tool hides some of copse's symbols";
   }
   tell(fmt::format("on rank {} the MPI takes GPU buffers and sees a GPU", bootstrap.rank),

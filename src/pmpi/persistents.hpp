@@ -20,6 +20,7 @@ namespace copse::pmpi {
 // stands in for it during a Wait or a Test. Thread-safe.
 class Persistents : Pinned {
  public:
+  // Its requests keep it alive, and it keeps what they point to.
   struct Entry : KeptCall {
     Entry(const std::shared_ptr<const KeptCall>& translation, const coll::Collective& call)
         : KeptCall(*translation), kept(translation), persistent(counterpart->served(), call) {}

@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,8 +27,14 @@ inline Job* job_with_requests() {
   return job != nullptr && job->requests().exist() ? job : nullptr;
 }
 
+// The results of a call that can complete several requests.
+struct Statuses {
+  MPI_Status* first;
+  const int* count;
+};
+
 // Any Wait or Test.
-int complete(std::span<MPI_Request> handles, auto call_mpi) {
+int complete(std::span<MPI_Request> handles, auto call_mpi, std::optional<Statuses> statuses = {}) {
   Job* const job = job_with_requests();
   if (job == nullptr) return call_mpi();
   Failure failure;
@@ -38,7 +45,14 @@ int complete(std::span<MPI_Request> handles, auto call_mpi) {
     failure = guarded([&] { substitution.apply(job->persistents(), handles); });
     if (!failure) code = call_mpi();
   }
-  return failure ? failure.raise(MPI_COMM_SELF) : Requests::Watch::report(code);
+  if (failure) return failure.raise(MPI_COMM_SELF);
+  const std::optional<int> ours = Requests::Watch::report();
+  if (!ours || !statuses) return ours.value_or(code);
+  if (statuses->first != MPI_STATUSES_IGNORE) {
+    Requests::Watch::fill_in_errors(handles_of(*statuses->count, statuses->first),
+                                    code != MPI_SUCCESS);
+  }
+  return MPI_ERR_IN_STATUS;
 }
 
 // MPI_Request_get_status and its kin, in which MPICH 4.0 polls no generalized request. The
@@ -95,6 +109,25 @@ inline int start_all(int (*next)(int, MPI_Request*), int count, MPI_Request* han
 
 inline int free_request(int (*next)(MPI_Request*), MPI_Request* handle) {
   return release(handle, [=] { return next(handle); });
+}
+
+inline int wait_all(int (*next)(int, MPI_Request*, MPI_Status*), int count, MPI_Request* handles,
+                    MPI_Status* statuses) {
+  return complete(handles_of(count, handles), [=] { return next(count, handles, statuses); },
+                  {{statuses, &count}});
+}
+
+inline int test_all(int (*next)(int, MPI_Request*, int*, MPI_Status*), int count,
+                    MPI_Request* handles, int* flag, MPI_Status* statuses) {
+  return complete(handles_of(count, handles), [=] { return next(count, handles, flag, statuses); },
+                  {{statuses, &count}});
+}
+
+inline int complete_some(int (*next)(int, MPI_Request*, int*, int*, MPI_Status*), int count,
+                         MPI_Request* handles, int* completed, int* indices, MPI_Status* statuses) {
+  return complete(handles_of(count, handles),
+                  [=] { return next(count, handles, completed, indices, statuses); },
+                  {{statuses, completed}});
 }
 
 // `Results` follow the requests: flags, indices and statuses.

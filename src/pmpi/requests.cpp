@@ -167,6 +167,8 @@ int Requests::on_query(void* operation, MPI_Status* status) {
   *status = finished.owner.empty_status_;
   if (!finished.failure) return MPI_SUCCESS;
   if (mailbox.watches == 0) return status->MPI_ERROR = finished.failure.code;
+  status->MPI_SOURCE = MPI_UNDEFINED;
+  status->MPI_TAG = finished.failure.code;
   mailbox.failure = finished.failure;
   mailbox.comm = finished.kept->counterpart->handle();
   return MPI_SUCCESS;
@@ -175,9 +177,16 @@ int Requests::on_query(void* operation, MPI_Status* status) {
 Requests::Watch::Watch() { ++mailbox.watches; }
 Requests::Watch::~Watch() { --mailbox.watches; }
 
-int Requests::Watch::report(int code) {
+std::optional<int> Requests::Watch::report() {
   const Failure failure = std::exchange(mailbox.failure, {});
-  return failure ? failure.raise(mailbox.comm) : code;
+  return failure ? std::optional(failure.raise(mailbox.comm)) : std::nullopt;
+}
+
+void Requests::Watch::fill_in_errors(std::span<MPI_Status> statuses, bool mpi_has_set_them) {
+  for (MPI_Status& status : statuses) {
+    if (!mpi_has_set_them) status.MPI_ERROR = MPI_SUCCESS;
+    if (status.MPI_SOURCE == MPI_UNDEFINED) status.MPI_ERROR = status.MPI_TAG;
+  }
 }
 
 }  // namespace copse::pmpi

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 
 #include "coll/standby.hpp"
 #include "pmpi/communicators.hpp"
@@ -45,8 +46,12 @@ class Requests : Pinned {
     Watch();
     ~Watch();
 
-    // `code` is what the MPI has returned.
-    static int report(int code);
+    // Tells the error handler of a failure that has come, and returns its code.
+    static std::optional<int> report();
+
+    // The MPI leaves out MPI_ERROR where it has seen no error, so a failed request's status carries
+    // the code in its other fields. This moves it.
+    static void fill_in_errors(std::span<MPI_Status> statuses, bool mpi_has_set_them);
   };
 
  private:

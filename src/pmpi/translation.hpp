@@ -37,7 +37,7 @@ class Translation : Pinned {
     } else if constexpr (family(Kind) == Op::reduce_scatter) {
       read_reduce_scatter(given);
     } else if constexpr (is_among_neighbors(Kind)) {
-      read_neighborhood(given, counterpart.neighbors());
+      read_neighborhood(given, counterpart.neighbors(given.comm));
     } else if constexpr (traits(Kind).reduces) {
       read_vectors(given, is_root && (Kind != Op::exscan || rank_ > 0));
     }

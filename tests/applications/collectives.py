@@ -109,7 +109,22 @@ def neighbourhood(length, _root):
         assert_array_equal(side, block(neighbour, length) if neighbour in ranks else blank(length))
 
 
-for check in buffers, pickled, in_place, user_operator, nonblocking, persistent, neighbourhood:
+def uneven(length, root):
+    """On a topology, every rank sends to the root alone."""
+    counts = [length + owner for owner in ranks]
+    mine, expected = block(rank, counts[rank]), np.concatenate([block(*pair) for pair in enumerate(counts)])
+    world.Iallgatherv(mine, [result := blank(sum(counts)), counts]).Wait()
+    assert_array_equal(result, expected)
+    world.Reduce_scatter(expected, result := blank(counts[rank]), counts)
+    assert_array_equal(result, size * mine)
+    star = world.Create_dist_graph_adjacent(ranks if rank == root else [], [root])
+    received = counts if rank == root else []
+    star.Neighbor_alltoallv([mine, [len(mine)]], [result := blank(sum(received)), received])
+    star.Free()
+    assert_array_equal(result, expected[:sum(received)])
+
+
+for check in buffers, pickled, in_place, user_operator, nonblocking, persistent, neighbourhood, uneven:
     for length in 1, 1000, 100_000:
         for root in ranks:
             check(length, root)

@@ -87,6 +87,7 @@ function(test_on mpi)
                            MOCK_GPU=$<TARGET_FILE:mock_gpu>
                            ONE_SUM_ON_STUB=$<TARGET_FILE:one_sum_on_stub>
                            HOSTS=${PROJECT_SOURCE_DIR}/bench/hosts.sh
+                           APPLICATIONS=${PROJECT_SOURCE_DIR}/tests/applications
                            FI_TCP_IFACE=lo FI_SOCKETS_IFACE=lo ${arg_ENVIRONMENT})
     set_tests_properties("${mpi}: ${suite}" PROPERTIES LABELS ${mpi})
   endforeach()
@@ -110,7 +111,7 @@ function(test_on_relative mpi)
             FORTRAN_HEADERS ${MPICH_INCLUDE_DIR} ${ARGN})
   endif()
 endfunction()
-test_on_relative(mpich5 BINDINGS mpif_h mpi mpi_f08)
+test_on_relative(mpich5 BINDINGS mpif_h mpi mpi_f08 SUITES python)
 test_on_relative(mvapich BINDINGS mpif_h mpi mpi_f08)
 # Its mpi_f08 is for Intel's compiler only.
 test_on_relative(intel BINDINGS mpif_h mpi
@@ -127,7 +128,7 @@ if(EXISTS ${mpis}/openmpi/conda-meta AND OpenMPI_FOUND)
           FORTRAN_LIBRARIES ${mpis}/openmpi/lib/libmpi_usempif08.so
                             ${mpis}/openmpi/lib/libmpi_usempi_ignore_tkr.so
                             ${mpis}/openmpi/lib/libmpi_mpifh.so
-          BINDINGS mpif_h mpi mpi_f08
+          BINDINGS mpif_h mpi mpi_f08 SUITES python
           ENVIRONMENT OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm,tcp OMPI_MCA_btl_tcp_if_include=lo
                       OMPI_MCA_osc=^ucx)
 endif()

@@ -22,14 +22,15 @@ TEST_SUITE("calls") {
   }
 
   TEST_CASE("a communicator's last moments, and Fortran's barrier") {
-    launch_ours(2, "", "a delete callback*");
+    launch_ours(2, "", "a delete callback*,a duplicate's delete*,a first call while*");
     if (!is_on("openmpi")) launch_ours(2, "", "a barrier through mpi_f08*");
   }
 
   TEST_CASE("requests, and the profile's names for their calls") {
     for (const char* settings : {"", "COPSE_TRANSPORT=ofi"}) {
       launch_ours(2, settings,
-                  "a request completes*,threads start*,a call goes on while its rank makes*");
+                  "a late rank rounds*,a request completes*,threads start*,a call goes on while "
+                  "its rank makes*");
     }
     CHECK(launch(2, "", "a persistent call reads*,a grid tells*") ==
           Calls{{"alltoall_init shm", 6}, {"neighbor_alltoall direct", 2}});

@@ -37,6 +37,7 @@ static bool is_taken(const char* name, const void* rightful, struct CopseHiding*
 
 // Fortran's mpi_wait_ reaches copse by calling MPI_Wait, but a tool's own calls PMPI_Wait.
 static bool is_taken_in_fortran(const char* name, struct CopseHiding* hiding) {
+  if (islower(*name)) return false;
   char shifted[sizeof hiding->symbol];
   snprintf(shifted, sizeof shifted, "p%s_", name);
   for (char* letter = shifted; *letter != '\0'; ++letter) *letter = (char)tolower(*letter);
@@ -59,10 +60,8 @@ __attribute__((constructor)) static void check_beginnings(void) {
   struct CopseHiding hiding;
   for (const char* const* name = beginnings; *name != NULL && !has_told; ++name) {
     if (!is_taken(*name, NULL, &hiding) || copse_is_disabled() || !copse_speaks_for_job()) continue;
-    fprintf(stderr,
-            "copse: %s hides copse's %s, so the MPI runs all collectives. Load that tool after "
-            "copse\n",
-            hiding.library, hiding.symbol);
+    fprintf(stderr, "copse: %s hides copse's %s, so the MPI runs all collectives\n", hiding.library,
+            hiding.symbol);
     has_told = true;
   }
 }

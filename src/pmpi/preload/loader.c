@@ -9,9 +9,12 @@
 #include <string.h>
 
 #include "pmpi/entry_list.h"
+#include "pmpi/preload/stand_ins.h"
 
 // MPICH's limit, which is the largest of any MPI.
 enum { max_version_bytes = 8192 };
+
+static bool is_open_mpi;
 
 struct Search {
   int skip;
@@ -73,7 +76,7 @@ static const char* back_end_for(const char* version) {
   if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &home) != 0 && strstr(home.dli_fname, "mpi_abi")) {
     return NULL;
   }
-  if (strstr(version, "Open MPI")) return "libcopse-openmpi.so";
+  if (is_open_mpi) return "libcopse-openmpi.so";
   const bool is_mpich =
       strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
   return is_mpich ? "libcopse-mpich.so" : NULL;
@@ -106,11 +109,9 @@ bool copse_is_disabled(void) {
   return false;
 }
 
-static void* open_back_end(void) {
+static void* open_back_end(const char* version) {
   // A serial stand-in for MPI has no PMPI_ symbols.
   if (copse_is_disabled() || dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL) return NULL;
-  char version[max_version_bytes] = "";
-  read_version(version);
   const char* const name = back_end_for(version);
   void* const back_end = name != NULL ? open_beside_preload(name) : NULL;
   if (back_end == NULL && copse_speaks_for_job()) {
@@ -124,14 +125,22 @@ static __typeof__(&copse_interpose) interpose;
 
 void copse_load(void) {
   expose_mpi();
-  void* const back_end = open_back_end();
+  char version[max_version_bytes] = "";
+  read_version(version);
+  is_open_mpi = strstr(version, "Open MPI") != NULL;
+  void* const back_end = open_back_end(version);
   if (back_end == NULL) return;
   interpose = __extension__(__typeof__(interpose)) dlsym(back_end, "copse_interpose");
 }
 
-void* copse_find(const char* name) {
+void* copse_next(const char* name) {
   Dl_info home;
-  void* next = dlsym(RTLD_NEXT, name);
-  if (next == NULL) next = find_anywhere(name, &home);
-  return interpose != NULL && next != NULL ? interpose(name, next) : next;
+  void* const next = dlsym(RTLD_NEXT, name);
+  return next != NULL ? next : find_anywhere(name, &home);
+}
+
+void* copse_find(const char* name) {
+  void* next = copse_next(name);
+  if (next == NULL) next = copse_stand_in(name, is_open_mpi);
+  return interpose != NULL ? interpose(name, next) : next;
 }

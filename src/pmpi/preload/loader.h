@@ -6,8 +6,11 @@
 // Finds the MPI that the program has loaded, and opens the matching back end. Call it once.
 void copse_load(void);
 
-// After that: the back end's function for an entry point, or else the MPI's, or else null.
+// After that: the back end's function for an entry point, or else the MPI's or a stand-in.
 void* copse_find(const char* name);
+
+// The function that a call would reach without copse, or null.
+void* copse_next(const char* name);
 
 // Of the preload.
 Dl_info copse_own_home(void);

@@ -104,6 +104,39 @@ TEST_CASE("a delete callback that uses its communicator") {
   CHECK(calls == 50);
 }
 
+// Open MPI orders a duplicate's attributes by their keys' numbers, which here differ between ranks.
+TEST_CASE("a duplicate's delete callback, and the next communicator at its address") {
+  const auto on_free = [](MPI_Comm comm, int, void*, void*) {
+    check_sum(comm);
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  for (int i = 0; i < 40; ++i) {
+    for (int made = 0; made <= rank_in(); ++made)
+      MPI_Comm_create_keyval(MPI_COMM_DUP_FN, on_free, &key, nullptr);
+    {
+      const Comm parent(MPI_Comm_split, MPI_COMM_WORLD, 0, 0);
+      MPI_Comm_set_attr(parent, key, nullptr);
+      check_sum(parent);
+      check_sum(Comm(MPI_Comm_dup, parent));
+    }
+    const Comm alone(MPI_Comm_split, MPI_COMM_WORLD, rank_in(), 0);
+    check_sum(alone, 1);
+    check_sum(Comm(MPI_Comm_split, MPI_COMM_WORLD, rank_in(), 0), 1);
+  }
+}
+
+TEST_CASE("a first call while only one rank has finished a duplicate") {
+  const Comm parent(MPI_Comm_split, MPI_COMM_WORLD, 0, 0);
+  check_sum(Comm([&](MPI_Comm* duplicate) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Comm_idup(parent, duplicate, &request);
+    if (rank_in() == 0) MPI_Wait(&request, MPI_STATUS_IGNORE);
+    check_sum(parent);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }));
+}
+
 #ifdef MPICH
 TEST_CASE("a barrier through mpi_f08 on one rank") {
   const auto world = MPI_Comm_c2f(MPI_COMM_WORLD);

@@ -110,6 +110,18 @@ TEST_CASE("mistakes with requests") {
   MPI_Iallreduce(MPI_IN_PLACE, data.data(), 1 + rank_in(), MPI_INT, MPI_SUM, comm, &request);
   CHECK(Forgiving::class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPI_ERR_TRUNCATE);
   CHECK(request == MPI_REQUEST_NULL);
+
+  const Forgiving other;
+  for (int i = 0; i < 10; ++i) check_sum(other);
+  std::array<MPI_Request, 2> requests{};
+  MPI_Ibarrier(MPI_COMM_WORLD, &requests.front());
+  MPI_Iallreduce(MPI_IN_PLACE, data.data(), 1 + rank_in(), MPI_INT, MPI_SUM, other,
+                 &requests.back());
+  std::array<MPI_Status, 2> statuses{};
+  statuses.front().MPI_ERROR = -1;
+  CHECK(MPI_Waitall(2, requests.data(), statuses.data()) == MPI_ERR_IN_STATUS);
+  CHECK(statuses.front().MPI_ERROR == MPI_SUCCESS);
+  CHECK(Forgiving::class_of(statuses.back().MPI_ERROR) == MPI_ERR_TRUNCATE);
 }
 
 TEST_CASE("a reduce that is in place on every rank") {

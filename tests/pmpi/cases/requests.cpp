@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cfenv>
 #include <deque>
 #include <thread>
 #include <vector>
@@ -105,6 +106,20 @@ TEST_CASE("a call goes on while its rank makes no call at all") {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   if (rank_in() == 1) CHECK(symlink(".", "arrived") == 0);
   CHECK(all_are(data, 7));
+}
+
+TEST_CASE("a late rank rounds as the program has asked") {
+  for (const int mode : {FE_TONEAREST, FE_UPWARD}) {
+    std::fesetround(mode);
+    double sum = rank_in() == 0 ? 1 : 1e-30;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank_in() == 1) usleep(20'000);
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
+    if (rank_in() == 0) usleep(60'000);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK((sum > 1) == (mode == FE_UPWARD));
+  }
+  std::fesetround(FE_TONEAREST);
 }
 
 TEST_CASE("calls on two communicators start in opposite orders") {

@@ -1,0 +1,19 @@
+// Parameter lists of words. Every argument of an MPI function is an integer or a pointer.
+#pragma once
+
+#include <stdint.h>
+
+#define WORDS_1(each) each(a)
+#define WORDS_2(each) WORDS_1(each), each(b)
+#define WORDS_3(each) WORDS_2(each), each(c)
+#define WORDS_4(each) WORDS_3(each), each(d)
+#define WORDS_5(each) WORDS_4(each), each(e)
+#define WORDS_6(each) WORDS_5(each), each(f)
+#define WORDS_7(each) WORDS_6(each), each(g)
+#define WORDS_8(each) WORDS_7(each), each(h)
+#define WORDS_9(each) WORDS_8(each), each(i)
+#define AND_NOTHING(each)
+#define AND_REQUEST(each) , each(request)
+#define AND_INFO_AND_REQUEST(each) , each(info), each(request)
+#define DECLARE(word) uintptr_t word
+#define PASS(word) word

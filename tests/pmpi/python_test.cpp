@@ -1,0 +1,27 @@
+// mpi4py loads its MPI late, and calls the large-count forms even where only copse has them.
+#include "pmpi/launch.hpp"
+
+namespace copse::test {
+
+TEST_CASE("mpi4py runs on copse, on the MPI through copse, and with copse off" *
+          doctest::test_suite("python")) {
+  for (const std::string settings : {"", "COPSE_DEFAULT=mpi", "COPSE_DISABLE=1"}) {
+    const Folder folder;
+    const Outcome outcome =
+        shell(with_yield + settings +
+                  " COPSE_PROFILE=run.json $MPIEXEC -n 3 copse run "
+                  "$BUILD/mpis/$MPI/bin/python -m mpi4py $APPLICATIONS/collectives.py",
+              folder);
+    INFO(settings, "\n", outcome.out, outcome.err);
+    REQUIRE(outcome.status == 0);
+    if (!settings.empty()) continue;
+    Calls calls = read_calls(folder.path("run.json"));
+    for (const char* row :
+         {"allreduce shm", "iallgatherv shm", "allreduce_init shm", "neighbor_alltoallv direct"}) {
+      CHECK(calls[row] > 0);
+    }
+    for (const auto& [row, count] : calls) CHECK_FALSE(row == Has{" mpi"});
+  }
+}
+
+}  // namespace copse::test
