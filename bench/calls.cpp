@@ -46,10 +46,10 @@ double microseconds(int calls, auto call) {
 
 // The difference is far below the noise between runs, so the two take turns within one.
 double extra_nanoseconds(auto through_copse, auto direct, auto... arguments) {
-  return 1e9 * median_of(101, [&] {
-           return batch_seconds(2000, [&] { through_copse(arguments...); }) -
-                  batch_seconds(2000, [&] { direct(arguments...); });
-         });
+  const auto seconds = [&](auto function) {
+    return batch_seconds(2000, [&] { function(arguments...); });  // NOLINT(*MPI-Checker)
+  };
+  return 1e9 * median_of(101, [&] { return seconds(through_copse) - seconds(direct); });
 }
 
 void sum_and_wait(std::vector<double>& data, auto meanwhile) {

@@ -232,9 +232,10 @@ Communicator::Begun Communicator::start(const Collective& collective, Request::N
   if (leads) begin_search();
   auto work = is_searching_ ? work_during_search(collective, situation, leads)
                             : work_for(collective, choice);
-  return {std::make_unique<Request>(runtime_->scheduler, collective.op, std::move(work),
-                                    std::move(notifier)),
-          choice};
+  Begun begun{nullptr, choice};
+  begun.request = std::make_unique<Request>(runtime_->scheduler, collective.op, std::move(work),
+                                            std::move(notifier));
+  return begun;
 }
 
 }  // namespace copse::coll

@@ -17,7 +17,8 @@ SlotSearch::SlotSearch(shm::BoardPool& pool, int boards, const Catalogue& catalo
                  .output = {numbers_.data(), numbers_.size() * sizeof own_}},
       channel_(route.rank, static_cast<int>(members_.size())) {
   const Algorithm& bruck = catalogue.find(Op::allgather, "bruck");
-  executor_.emplace(allgather_, Plan{&bruck, bruck.defaults}, route, workspaces);
+  executor_ =
+      std::make_unique<Executor>(allgather_, Plan{&bruck, bruck.defaults}, route, workspaces);
 }
 
 Progress SlotSearch::advance() try {

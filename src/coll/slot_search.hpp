@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "coll/executor.hpp"
@@ -38,7 +38,7 @@ class SlotSearch : Pinned {
   int own_;
   std::vector<int> numbers_;
   Collective allgather_;
-  std::optional<Executor> executor_;
+  std::unique_ptr<Executor> executor_;
   shm::Channel channel_;
   std::atomic<Slots> outcome_{Slots::not_yet};
 };

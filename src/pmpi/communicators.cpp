@@ -99,7 +99,7 @@ Counterpart& Communicators::look_up(MPI_Comm comm) {
     Counterpart* counterpart;
     std::uint64_t removals;
   };
-  thread_local std::array<Memo, 8> memos{};
+  static thread_local std::array<Memo, 8> memos{};
   Memo& memo = memos[std::hash<MPI_Comm>()(comm) * 0x9e3779b97f4a7c15 >> 61];
   const std::uint64_t removals = removals_.load(std::memory_order_relaxed);
   if (memo.comm != comm || memo.removals != removals) memo = {comm, &attach(comm), removals};

@@ -235,9 +235,9 @@ Element element_of(MPI_Datatype type) {
 // Sixteen bytes could be extended or quadruple precision, so those have no twin.
 MPI_Datatype Datatype::named_twin(MPI_Datatype type) {
   const auto of_same_size = [&](std::initializer_list<MPI_Datatype> named) {
-    const auto twin = std::ranges::find(named, predefined(type).bytes(), [](MPI_Datatype other) {
-      return predefined(other).bytes();
-    });
+    const auto* const twin =
+        std::ranges::find(named, predefined(type).bytes(),
+                          [](MPI_Datatype other) { return predefined(other).bytes(); });
     return twin != named.end() ? *twin : MPI_DATATYPE_NULL;
   };
   switch (Envelope(type).combiner) {

@@ -57,7 +57,7 @@ class Requests : Pinned {
  private:
   struct Operation;
 
-  void begin_in_mpi(Operation& operation);
+  static void begin_in_mpi(Operation& operation);
   void poll(Operation& operation);
   void wait(Operation& operation);
   void announce_finished();

@@ -104,9 +104,8 @@ static bool narrow_arguments(const struct Narrowing* call, uintptr_t words[], in
   for (int i = 0; call->counts[i] != '\0'; ++i) {
     if (call->counts[i] == 'c' && !fits_int((int64_t)words[i])) return false;
     if (call->counts[i] != 'A' || words[i] == 0) continue;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    int* array =
-        narrowed((const int64_t*)words[i], array_length(call->name, i, words[call->comm_position]));
+    const int64_t* const wide = (const int64_t*)words[i];  // NOLINT(performance-no-int-to-ptr)
+    int* const array = narrowed(wide, array_length(call->name, i, words[call->comm_position]));
     if (array == NULL) return false;
     if (call->blocks) owned[i] = array;
     words[i] = (uintptr_t)((call->blocks ? array : keep(array)) + 1);
@@ -117,12 +116,14 @@ static bool narrow_arguments(const struct Narrowing* call, uintptr_t words[], in
 // A function ignores words beyond its own parameters.
 static int call_ordinary(struct Narrowing* call, uintptr_t words[max_words]) {
   if (call->ordinary == NULL) call->ordinary = copse_next(call->name);
+  void* const address = call->ordinary;
+  int (*const ordinary)(WORDS_9(DECLARE) AND_INFO_AND_REQUEST(DECLARE)) =
+      __extension__(__typeof__(ordinary)) address;
   int* owned[max_words] = {NULL};
   int code = other_error();
-  if (call->ordinary != NULL && narrow_arguments(call, words, owned)) {
-    code = (__extension__(int (*)(WORDS_9(DECLARE) AND_INFO_AND_REQUEST(DECLARE)))(void*)
-                call->ordinary)(words[0], words[1], words[2], words[3], words[4], words[5],
-                                words[6], words[7], words[8], words[9], words[10]);
+  if (ordinary != NULL && narrow_arguments(call, words, owned)) {
+    code = ordinary(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7],
+                    words[8], words[9], words[10]);
   } else {
     fprintf(stderr, "copse: this MPI has no %s_c, and cannot run the call as %s\n", call->name,
             call->name);

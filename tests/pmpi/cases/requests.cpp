@@ -151,6 +151,7 @@ TEST_CASE("threads start and complete requests at once") {
   for (int i = 0; i < 3; ++i) comms.emplace_back(MPI_Comm_dup, MPI_COMM_WORLD);
   std::atomic<int> wrong{0};
   std::vector<std::jthread> threads;
+  threads.reserve(comms.size());
   for (const Comm& comm : comms) {
     threads.emplace_back([&] {
       Ints data(3000);
