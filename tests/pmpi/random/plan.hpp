@@ -90,9 +90,9 @@ inline bool trips_an_mpi(const Plan& plan) {
     if (reduction.is_unsigned) return true;
     // Open MPI overruns its scratch memory if the data starts at an offset.
     if (reduction.type.map[0] != 0) return true;
-    // Intel MPI gets a reduce wrong if the operator is not commutative.
-    if (what.kind == Kind::reduce && reduction.name.find("non-commutative") != std::string::npos)
-      return true;
+    // Intel MPI gets these two wrong if the operator is not commutative.
+    const bool is_ordered = reduction.name.find("non-commutative") != std::string::npos;
+    if (is_ordered && (what.kind == Kind::reduce || (what.personal && plan.in_place))) return true;
     // MPICH 4.0 copies between overlapping blocks.
     if (plan.uneven && plan.in_place) return true;
     // MPICH's non-commutative reduce_scatter overruns its buffers if the type has gaps.
