@@ -79,7 +79,7 @@ struct Plan {
   bool passed_on = false;  // By copse to the MPI, whose faults must not fail the test.
 };
 
-// Legal calls that MPICH 4.0, MPICH 5.0, Intel MPI or Open MPI 5.0 gets wrong.
+// Legal calls that MPICH 4.0, MPICH 5.0 or Open MPI 5.0 gets wrong.
 inline bool trips_an_mpi(const Plan& plan) {
   const Collective& what = plan.collective;
   // Both hang if an empty type meets a count of 0. Open MPI takes two null buffers for aliases.
@@ -90,9 +90,6 @@ inline bool trips_an_mpi(const Plan& plan) {
     if (reduction.is_unsigned) return true;
     // Open MPI overruns its scratch memory if the data starts at an offset.
     if (reduction.type.map[0] != 0) return true;
-    // Intel MPI gets these two wrong if the operator is not commutative.
-    const bool is_ordered = reduction.name.find("non-commutative") != std::string::npos;
-    if (is_ordered && (what.kind == Kind::reduce || (what.personal && plan.in_place))) return true;
     // MPICH 4.0 copies between overlapping blocks.
     if (plan.uneven && plan.in_place) return true;
     // MPICH's non-commutative reduce_scatter overruns its buffers if the type has gaps.

@@ -140,7 +140,12 @@ class Program {
   bool commute(const Step& a, const Step& b) const {
     const auto either = [&](Action action) { return a.action == action || b.action == action; };
     if (either(Action::replace)) return false;
-    if (either(Action::start) || either(Action::message)) return true;
+    if (either(Action::message)) return true;
+    // Intel MPI matches its own persistent calls in the order of their starts.
+    const auto is_passed_on = [&](const Step& step) {
+      return step.action == Action::start && persistent_[step.target].front()->fragile;
+    };
+    if (either(Action::start)) return !is_passed_on(a) && !is_passed_on(b);
     return either(Action::nonblocking) && a.target != b.target && !aliased(a.target, b.target);
   }
 
