@@ -85,6 +85,15 @@ constexpr bool has_equal_blocks(Op op) {
   return traits(op).shape == Shape::vector || traits(op).shape == Shape::even;
 }
 
+// Whether the input, or the output, holds a block for each rank.
+constexpr bool takes_all_blocks(Op op) {
+  return family(op) == Op::scatter || family(op) == Op::alltoall ||
+         family(op) == Op::reduce_scatter;
+}
+constexpr bool gives_all_blocks(Op op) {
+  return family(op) == Op::gather || family(op) == Op::allgather || family(op) == Op::alltoall;
+}
+
 // Whether an algorithm can be told to work in place. For the others, the engine copies the input.
 constexpr bool works_in_place(Op op) {
   return family(op) != Op::alltoall && family(op) != Op::reduce_scatter && op != Op::exscan &&

@@ -19,10 +19,14 @@ class FirstError {
   }
 
   void throw_if_any() const {
-    if (is_set_.load(std::memory_order_acquire) && error_) throw Error(*error_);
+    if (is_set_.load(std::memory_order_acquire)) throw_it();
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] void throw_it() const {
+    if (error_) throw Error(*error_);
+  }
+
   std::atomic<bool> is_set_{false};  // released once error_ is set, which then never changes
   std::once_flag once_;
   std::optional<Error> error_;

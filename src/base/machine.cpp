@@ -68,6 +68,14 @@ std::optional<int> core_quota(const std::filesystem::path& root) {
   return tightest;
 }
 
+bool reads_move_dirty_lines() {
+#if defined(__x86_64__)
+  return static_cast<bool>(__builtin_cpu_is("amd"));
+#else
+  return false;
+#endif
+}
+
 std::uint64_t random_word() {
   std::uint64_t word = 0;
   if (getrandom(&word, sizeof word, 0) != sizeof word) fail_with_errno("cannot get random bytes");

@@ -20,6 +20,10 @@ CoreSet allowed_cores();
 // The tightest CPU quota of this process's control groups, in whole cores.
 std::optional<int> core_quota(const std::filesystem::path& root = "/");
 
+// Whether a core that reads another's dirty line takes it over, as AMD's do. Unless it then stores
+// into the line, the first core's next store is up to seven times slower (bench/limits).
+bool reads_move_dirty_lines();
+
 std::uint64_t random_word();
 
 }  // namespace copse

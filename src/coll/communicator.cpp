@@ -4,10 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "coll/shm/collect.hpp"
-#include "coll/shm/exchange.hpp"
-#include "coll/shm/fold.hpp"
-#include "coll/shm/spread.hpp"
+#include "coll/shm/dispatch.hpp"
 #include "coll/work.hpp"
 
 namespace copse::coll {
@@ -22,9 +19,6 @@ constexpr std::size_t bytes_worth_slots = 64 * kib;
 constexpr std::uint64_t calls_between_slot_searches = 1024;
 // However many persistent calls a program has, some boards are left for its communicators.
 constexpr int boards_for_persistent_calls = 2 * shm::BoardPool::board_count / 3;
-
-// Calls that never have to wait must not starve the host runtime.
-constexpr std::uint64_t calls_between_host_turns = 256;
 
 // A collective of one rank, or of no bytes.
 class LocalCopy {
@@ -89,8 +83,7 @@ Communicator::Communicator(Communicator& parent, Branch)
       ledger_(parent.ledger_) {}
 
 inline Situation Communicator::count_call(const Collective& collective) {
-  failure_.throw_if_any();
-  ++calls_;
+  begin_call();
   const bool is_known = traits(collective.op).shape != Shape::unknown;
   Situation situation{.op = collective.op,
                       .ranks = size(),
@@ -141,9 +134,7 @@ Route Communicator::route(std::uint64_t call_number) const {
 // Gives `use` a function that makes the chosen state machine from the arguments.
 void Communicator::dispatch(const Collective& collective, const Choice& choice, auto use) {
   using Arguments = const Collective&;
-  const OpTraits& op = traits(collective.op);
-
-  if ((size() == 1 && !is_among_neighbors(op.op)) || collective.is_empty_on_all_ranks()) {
+  if ((size() == 1 && !is_among_neighbors(collective.op)) || collective.is_empty_on_all_ranks()) {
     return use([&](Arguments call) { return LocalCopy(call, runtime_->transport.doorbell()); });
   }
   if (choice.kind() == Kind::schedule) {
@@ -151,22 +142,10 @@ void Communicator::dispatch(const Collective& collective, const Choice& choice, 
       return Executor(call, choice.plan, route(calls_), runtime_->workspaces);
     });
   }
-  shm::Channel& channel = search_->channel();
-  if (op.family == Op::alltoall || op.shape == Shape::unknown) {
-    return use([&](Arguments call) { return shm::Exchange(channel, call); });
-  }
-  if (op.family == Op::bcast || op.family == Op::scatter) {
-    return use([&](Arguments call) { return shm::Spread(channel, call); });
-  }
-  if (!op.reduces) return use([&](Arguments call) { return shm::Collect(channel, call); });
-  if (op.family == Op::reduce_scatter) {
-    return use([&](Arguments call) { return shm::ScatteredFold(channel, call); });
-  }
-  if (shm::SlicedFold::pays_off(size(), collective)) {
-    return use([&](Arguments call) { return shm::SlicedFold(channel, call); });
-  }
-  use([&](Arguments call) { return shm::DirectFold(channel, call); });
+  shm::dispatch(search_->channel(), collective, use);
 }
+
+void Communicator::keep_failure() { failure_.keep(Error::current()); }
 
 void Communicator::execute(const Collective& collective, const Choice& choice) {
   dispatch(collective, choice, [&](auto make) {
@@ -188,11 +167,11 @@ Choice Communicator::run(const Collective& collective) try {
   } else {
     execute(collective, choice);
   }
-  if (calls_ % calls_between_host_turns == 0) runtime_->scheduler.progress();
+  end_blocking_call();
   if (ledger_) ledger_->record(choice.label(), collective.bytes, size(), Clock::now() - began);
   return choice;
 } catch (...) {
-  failure_.keep(Error::current());
+  keep_failure();
   throw;
 }
 

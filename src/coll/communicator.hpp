@@ -12,6 +12,12 @@
 
 namespace copse::coll {
 
+// See Communicator::run_plain.
+constexpr bool can_be_plain(Op op) { return has_equal_blocks(op) && op != Op::exscan; }
+constexpr bool can_be_plain_in_place(Op op) {
+  return works_in_place(op) && op != Op::barrier && op != Op::bcast && op != Op::scatter;
+}
+
 // A team whose ranks call the same collectives in the same order, one thread at a time.
 // Different communicators may be used by different threads at once. It outlives its requests.
 class Communicator : Pinned {
@@ -36,6 +42,14 @@ class Communicator : Pinned {
   // done or counted, and the call is the caller's to run.
   Choice run(const Collective& collective);
 
+  enum class Plain : std::uint8_t { done, for_mpi, declined };
+
+  // A short way to the same end for contiguous buffers, whichever way the other ranks take. A null
+  // `input` means in place. If it declines, nothing has been done, and run() must have the call.
+  template <Op Kind>
+  Plain run_plain(const void* input, void* output, std::size_t bytes, int root,
+                  const datav::Reduction* reduction);
+
   struct Begun {
     std::unique_ptr<Request> request;  // null if the choice is `mpi`
     Choice choice;
@@ -49,8 +63,20 @@ class Communicator : Pinned {
   friend class Persistent;
   struct Branch {};
 
+  static constexpr std::uint64_t calls_between_host_turns = 256;
+
   Communicator(Communicator& parent, Branch);
   Choice prepare(const Collective& collective);
+
+  void begin_call() {
+    failure_.throw_if_any();
+    ++calls_;
+  }
+  // Calls that never have to wait must not starve the host runtime.
+  void end_blocking_call() const {
+    if (calls_ % calls_between_host_turns == 0) runtime_->scheduler.progress();
+  }
+  void keep_failure();
 
   Situation count_call(const Collective& collective);
   const Choice& choose(Situation& situation, Slots slots) const {

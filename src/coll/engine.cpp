@@ -27,7 +27,7 @@ Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment, const c
   bootstrap_.together([&] { load_settings(environment); });
   require_equal_settings();
   placement_ = std::make_unique<p2p::Placement>(
-      rank(), bootstrap_.allgather(p2p::Whereabouts::here()), settings_);
+      rank(), bootstrap_.allgather(p2p::Whereabouts::here(ranks())), settings_);
   if (obstacle != nullptr) selector_->leave_all_to_mpi(obstacle);
   if (!selector_->needs_transport()) return;
   try {

@@ -3,13 +3,13 @@
 #include <memory>
 #include <optional>
 
+#include "base/output_file.hpp"
 #include "base/settings.hpp"
 #include "coll/scheduler.hpp"
 #include "coll/selector.hpp"
 #include "coll/shm/board_pool.hpp"
 #include "coll/workspace.hpp"
 #include "p2p/transport.hpp"
-#include "profile/file.hpp"
 #include "profile/profile.hpp"
 
 namespace copse::coll {
@@ -63,7 +63,7 @@ class Engine : Pinned {
   std::unique_ptr<Selector> selector_;
   std::unique_ptr<p2p::Placement> placement_;
   profile::Profile profile_;
-  std::optional<profile::File> profile_file_;
+  std::optional<OutputFile> profile_file_;
   std::optional<Error> connection_failure_;
   std::unique_ptr<Runtime> runtime_;
 };

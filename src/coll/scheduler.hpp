@@ -24,10 +24,9 @@ class Scheduler : Pinned {
   // Drives an algorithm of the calling thread's own to its end.
   template <class Machine>
   void run(Machine& machine) {
-    Progress progress = machine.advance();
-    if (progress == Progress::done) return;
-    for (Backoff backoff(policy_, machine.doorbell()); progress != Progress::done;
-         progress = machine.advance()) {
+    for (Backoff backoff(policy_, machine.doorbell());;) {
+      const Progress progress = machine.advance();
+      if (progress == Progress::done) return;
       if (progress == Progress::some || (Machine::uses_messages && poll())) {
         backoff.reset();
       } else if (!backoff.spin()) {

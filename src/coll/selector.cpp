@@ -25,6 +25,17 @@ const char* obstacle_to_shm(const Situation& call) {
 
 }  // namespace
 
+Octaves Octaves::touching(Range range) {
+  return {(~0UL << number_of(range.least)) & (~0UL >> (63 - number_of(range.most)))};
+}
+
+Octaves Octaves::within(Range range) {
+  Octaves octaves = touching(range);
+  if (range.least > 0) octaves.bits &= ~touching({0, range.least - 1}).bits;
+  if (range.most < Range().most) octaves.bits &= ~touching({.least = range.most + 1}).bits;
+  return octaves;
+}
+
 Selector::Selector(const Settings& settings)
     : catalogue_(settings),
       model_(CostModel::of(settings, settings.ofi_provider)),
@@ -131,6 +142,19 @@ Choice Selector::choose(const Situation& situation) const {
     choice.reason = choice.by_user ? "a rule asks for it" : default_mpi_reason_;
   }
   return choice;
+}
+
+Shortcuts Selector::shortcuts(Op op, int ranks) const {
+  Shortcuts found;
+  std::uint64_t taken = 0;  // by earlier rules, at least in part
+  for (const Rule& rule : rules(op)) {
+    if (!rule.ranks.contains(ranks)) continue;
+    const std::uint64_t own = Octaves::within(rule.bytes).bits & ~taken;
+    if (rule.algorithm->kind == Kind::shared_memory && ranks > 1) found.shm.bits |= own;
+    if (rule.algorithm->kind == Kind::mpi && !reproducible_) found.mpi.bits |= own;
+    taken |= Octaves::touching(rule.bytes).bits;
+  }
+  return found;
 }
 
 std::vector<Term> Selector::terms() const {

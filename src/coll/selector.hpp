@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -55,6 +56,26 @@ struct Choice {
   }
 };
 
+// A set of lengths that is quick to ask: for each n, all or none of those with n binary digits.
+struct Octaves {
+  // All that lie within a range, and all that share a length with it.
+  static Octaves within(Range range);
+  static Octaves touching(Range range);
+
+  bool contains(std::size_t bytes) const { return (bits >> number_of(bytes) & 1) != 0; }
+  static int number_of(std::size_t bytes) {
+    return std::min(std::numeric_limits<std::size_t>::digits - std::countl_zero(bytes), 63);
+  }
+
+  std::uint64_t bits = 0;
+};
+
+// Lengths for which the choice is known at once, if the operator is a built-in one.
+struct Shortcuts {
+  Octaves shm;  // where there are slots
+  Octaves mpi;
+};
+
 // Picks the first rule that matches a call and can serve it: the user's, then the built-in ones.
 class Selector : Pinned {
  public:
@@ -62,6 +83,8 @@ class Selector : Pinned {
   explicit Selector(const Settings& settings);
 
   Choice choose(const Situation& situation) const;
+
+  Shortcuts shortcuts(Op op, int ranks) const;
 
   // Why an algorithm cannot serve a call, or null.
   const char* obstacle(const Algorithm& algorithm, const Situation& situation) const;

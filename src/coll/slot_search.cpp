@@ -15,7 +15,7 @@ SlotSearch::SlotSearch(shm::BoardPool& pool, int boards, const Catalogue& catalo
                  .bytes = sizeof own_,
                  .input = {&own_, sizeof own_},
                  .output = {numbers_.data(), numbers_.size() * sizeof own_}},
-      channel_(route.rank, static_cast<int>(members_.size())) {
+      channel_(route.rank, pool.localities_of(members_)) {
   const Algorithm& bruck = catalogue.find(Op::allgather, "bruck");
   executor_ =
       std::make_unique<Executor>(allgather_, Plan{&bruck, bruck.defaults}, route, workspaces);
@@ -40,7 +40,7 @@ Slots SlotSearch::conclude() {
   std::vector<shm::Board*> boards(members_.size());
   for (std::size_t i = 0; i < boards.size(); ++i)
     boards[i] = &pool_.board(members_[i], numbers_[i]);
-  channel_.open(std::move(boards));
+  channel_.open(boards);
   return Slots::available;
 }
 

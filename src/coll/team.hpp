@@ -18,6 +18,7 @@ class Team : Pinned {
   const std::vector<int>& members() const { return members_; }
   const Nodes& nodes() const { return nodes_; }
   const Selector& selector() const { return selector_; }
+  const Shortcuts& shortcuts(Op op) const { return shortcuts_[index(op)]; }
 
   // As the selector does, but a call that this thread has made before costs only a look. The
   // result lasts until the thread chooses again.
@@ -29,6 +30,7 @@ class Team : Pinned {
   Nodes nodes_;
   int rank_;
   std::uint64_t serial_;  // unlike an address, never used again
+  PerOp<Shortcuts> shortcuts_;
 };
 
 }  // namespace copse::coll

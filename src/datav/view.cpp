@@ -85,9 +85,7 @@ std::vector<Chunk> View::chunks(const void* origin) const {
   return chunks;
 }
 
-void copy(const View& from, const View& to) {
-  if (to.is_contiguous()) return from.pack(to.data());
-  if (from.is_contiguous()) return to.unpack(from.data());
+void copy_scattered(View from, View to) {
   std::array<std::byte, 4 * kib> relay;
   for (std::size_t done = 0; done < from.bytes(); done += relay.size()) {
     const std::size_t bytes = std::min(relay.size(), from.bytes() - done);

@@ -71,11 +71,12 @@ class View {
   // Grows by `next` if that starts where this view ends.
   bool absorb(const View& next);
 
+  // These hand on a copy, so that a view that is known to be contiguous can stay in registers.
   void pack(std::byte* packed) const {
-    is_contiguous() ? copy_bytes(packed, base_, bytes_) : gather(packed);
+    is_contiguous() ? copy_bytes(packed, base_, bytes_) : View(*this).gather(packed);
   }
   void unpack(const std::byte* packed) const {
-    is_contiguous() ? copy_bytes(base_, packed, bytes_) : scatter(packed);
+    is_contiguous() ? copy_bytes(base_, packed, bytes_) : View(*this).scatter(packed);
   }
 
   // The longest runs of adjacent bytes, in order, with their offsets from `origin`.
@@ -93,7 +94,13 @@ class View {
   std::size_t first_byte_ = 0;  // of the packed form; a contiguous view moves its base instead
 };
 
+// Of two views of equal length, neither of which is contiguous.
+void copy_scattered(View from, View to);
+
 // Copies between views of equal length and any layouts.
-void copy(const View& from, const View& to);
+inline void copy(const View& from, const View& to) {
+  if (to.is_contiguous()) return from.pack(to.data());
+  from.is_contiguous() ? to.unpack(from.data()) : copy_scattered(from, to);
+}
 
 }  // namespace copse::datav

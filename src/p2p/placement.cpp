@@ -3,10 +3,14 @@
 #include <map>
 #include <utility>
 
+#include "trees/hierarchy.hpp"
+
 namespace copse::p2p {
 
-Whereabouts Whereabouts::here() {
-  return {machine_id(), allowed_cores(), copse::core_quota().value_or(0)};
+Whereabouts Whereabouts::here(int ranks) {
+  Whereabouts where{machine_id(), allowed_cores(), copse::core_quota().value_or(0)};
+  if (ranks > trees::Hierarchy::most_flat_ranks) where.locality = Topology().locate(where.cores);
+  return where;
 }
 
 Placement::Placement(int rank, std::span<const Whereabouts> all, const Settings& settings)
@@ -31,6 +35,7 @@ Placement::Placement(int rank, std::span<const Whereabouts> all, const Settings&
     machine.cores |= where.cores;
     nodes_.push_back(machine.open_node);
     machines_.push_back(machine.number);
+    localities_.push_back(where.locality);
   }
   machine_count_ = static_cast<int>(machines.size());
   const Machine& own = machines.at(all[rank].machine);

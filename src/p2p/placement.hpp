@@ -6,16 +6,19 @@
 
 #include "base/machine.hpp"
 #include "base/settings.hpp"
+#include "base/topology.hpp"
 
 namespace copse::p2p {
 
 // What each rank tells the others about where it runs.
 struct Whereabouts {
-  static Whereabouts here();
+  // In a job of so many ranks.
+  static Whereabouts here(int ranks);
 
   std::uint64_t machine = 0;
   CoreSet cores;
   std::int64_t core_quota = 0;  // 0: none
+  Locality locality{};          // only in a job that is large enough to need it
 };
 
 // Which ranks share a node. A node is a machine, unless the settings cut machines into several.
@@ -29,6 +32,7 @@ class Placement {
   // Nodes and machines are numbered in the order of their first ranks.
   int node_of(int rank) const { return nodes_[rank]; }
   int machine_of(int rank) const { return machines_[rank]; }
+  Locality locality_of(int rank) const { return localities_[rank]; }
   int node_count() const { return static_cast<int>(leaders_.size()); }
   int machine_count() const { return machine_count_; }
   int leader_of(int node) const { return leaders_[node]; }
@@ -41,6 +45,7 @@ class Placement {
   int rank_;
   std::vector<int> nodes_;
   std::vector<int> machines_;
+  std::vector<Locality> localities_;
   std::vector<int> leaders_;
   int machine_count_ = 0;
   bool crowded_ = false;

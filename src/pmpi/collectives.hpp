@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "pmpi/errors.hpp"
+#include "pmpi/plain_call.hpp"
 #include "pmpi/sessions.hpp"
 #include "pmpi/translation.hpp"
 
@@ -120,7 +121,22 @@ struct Forms;
 
 template <Op Kind, class... Given, Arguments (*Describe)(Given...)>
 struct Forms<Kind, Describe> {
-  static int blocking(int (*next)(Given...), Given... given) {
+  [[gnu::always_inline]] static int blocking(int (*next)(Given...), Given... given) {
+    if constexpr (coll::can_be_plain(Kind)) {
+      using enum coll::Communicator::Plain;
+      Job* const job = Job::current();
+      const Arguments arguments = Describe(given...);
+      if (job != nullptr && !job->ignores(Kind) && arguments.comm != MPI_COMM_NULL) {
+        auto outcome = declined;
+        const Failure failure = guarded([&] { outcome = run_plain<Kind>(*job, arguments); });
+        if (failure) return failure.raise(arguments.comm);
+        if (outcome != declined) return outcome == done ? MPI_SUCCESS : next(given...);
+      }
+    }
+    return any_blocking(next, given...);
+  }
+
+  [[gnu::noinline]] static int any_blocking(int (*next)(Given...), Given... given) {
     return intercept<Kind, Form::blocking>(Describe(given...), nullptr,
                                            [=] { return next(given...); });
   }

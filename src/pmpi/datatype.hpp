@@ -28,6 +28,13 @@ struct Datatype {
            std::cmp_equal(element.extent_bytes, bytes());
   }
 
+  // Null where copse has no kernel.
+  const datav::Reduction* reduction(datav::Operator op) const {
+    if (reductions == nullptr) return nullptr;
+    const datav::Reduction& found = (*reductions)[static_cast<std::size_t>(op)];
+    return found.kernel != nullptr ? &found : nullptr;
+  }
+
   datav::Element element;
   std::ptrdiff_t first_data_byte = 0;  // MPI's true lower bound
   // All that code written for the type may touch in one element, padding included.

@@ -26,6 +26,12 @@ class Datatypes : Pinned {
     return type != nullptr ? type : (keeper = find_derived(handle)).get();
   }
 
+  // Null unless it is predefined, and an array of it has no gaps.
+  const Datatype* find_dense(MPI_Datatype handle) const {
+    const Datatype* const type = predefined_.find(handle);
+    return type != nullptr && type->is_dense() ? type : nullptr;
+  }
+
  private:
   Reference find_derived(MPI_Datatype handle);
   Reference cached(MPI_Datatype handle) const;

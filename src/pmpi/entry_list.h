@@ -110,9 +110,14 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-// A back end's only export. The preload calls it for each entry point that the MPI has, with the
-// function that calls would reach without copse. It returns the function to call instead.
+// A back end's exports.
+
+// The preload calls it for each entry point that the MPI has, with the function that calls would
+// reach without copse. It returns the function to call instead.
 void* copse_interpose(const char* name, void* next);
+
+// The whole MPI program of `copse tune`. Returns its exit status.
+int copse_tune(int count, char** words);
 
 // The preload's exports, for a back end.
 

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "base/log.hpp"
+#include "base/output_file.hpp"
 #include "base/settings.hpp"
 #include "pmpi/entry_list.h"
 #include "pmpi/errors.hpp"
-#include "profile/file.hpp"
 
 namespace copse::pmpi {
 namespace {
@@ -28,7 +28,7 @@ struct LoneProfile : Pinned {
 
   pid_t process = getpid();
   bool is_due = copse_speaks_for_job();
-  std::optional<profile::File> file;
+  std::optional<OutputFile> file;
   profile::Profile profile;
   profile::Ledger ledger{profile, std::string(profile::Profile::other_communicators)};
 };

@@ -192,10 +192,8 @@ class Translation : Pinned {
   void read_operator(MPI_Op op, MPI_Datatype handle, Form form) {
     const Datatype* const type = operand_ = job_.datatypes().find(handle, operand_keeper_);
     if (const auto builtin = builtin_operator(op); builtin && type != nullptr) {
-      if (type->reductions != nullptr) {
-        call_.reduction = &(*type->reductions)[static_cast<std::size_t>(*builtin)];
-      }
-      if (call_.reduction == nullptr || call_.reduction->kernel == nullptr) {
+      call_.reduction = type->reduction(*builtin);
+      if (call_.reduction == nullptr) {
         obstacle_ = "copse has no kernel for the operator on the datatype";
       }
     } else if (type == nullptr || !job_.host().accepts_operator(op, handle)) {

@@ -3,8 +3,11 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "base/output_file.hpp"
 
 namespace copse::profile {
 
@@ -57,6 +60,9 @@ std::string summarise(const Report& report);
 
 // The profile file, as docs/profile.md describes it.
 std::string to_json(const Report& report);
+
+// Prints a job's profile and writes its file, or says why not.
+void publish(const Report& report, const std::optional<OutputFile>& file);
 
 // For passing a report between the ranks of one job.
 std::string serialise(const Report& report);

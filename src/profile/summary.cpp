@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/units.hpp"
 #include "profile/report.hpp"
 
@@ -31,6 +33,15 @@ std::string summarise(const Report& report) {
     if (!name.reason.empty()) text += "  " + name.reason;
   }
   return text;
+}
+
+void publish(const Report& report, const std::optional<OutputFile>& file) {
+  notice(summarise(report));
+  try {
+    if (file) file->write(to_json(report));
+  } catch (...) {
+    notice(Error::current().what());
+  }
 }
 
 }  // namespace copse::profile

@@ -24,6 +24,9 @@ inline Settings load_settings() {
 
 inline constexpr const char* preload_name = "libcopse-preload.so";
 
+// Replaces this process. If it returns, errno says why.
+void become(std::vector<std::string> command);
+
 // Becomes `command`, with the preload. Returns the shell's exit status if that cannot be started.
 int run(std::vector<std::string> command);
 
@@ -56,5 +59,16 @@ struct ExplainOptions {
 };
 
 void explain(const ExplainOptions& options);
+
+struct TuneOptions {
+  std::vector<std::string> ops;  // empty: all
+  std::string output = "copse.conf";
+  int seconds = 45;
+  std::string most_bytes = "16M";
+  std::string mpi;  // its library; empty: the launcher's
+};
+
+// Becomes the MPI program that tunes.
+[[noreturn]] void tune(const TuneOptions& options);
 
 }  // namespace copse::tools

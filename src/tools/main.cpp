@@ -45,6 +45,19 @@ CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
   return command;
 }
 
+CLI::App& add_tune(CLI::App& app, TuneOptions& options) {
+  CLI::App& command = *app.add_subcommand(
+      "tune",
+      "Find the fastest rules for a job's shape. Start it as the job: mpiexec -n 8 copse tune");
+  command.option_defaults()->always_capture_default();
+  command.add_option("collectives", options.ops, "Only these")->default_str("");
+  command.add_option("-o,--output", options.output, "The config file to write");
+  command.add_option("--seconds", options.seconds, "The time budget")->check(CLI::Range(1, 86'400));
+  command.add_option("--max-bytes", options.most_bytes, "The longest vector or block to time");
+  command.add_option("--mpi", options.mpi, "The MPI's library. By default the launcher's");
+  return command;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("copse runs the collectives of unmodified MPI programs, and profiles them.",
                "copse");
@@ -54,6 +67,7 @@ int dispatch(int argc, char** argv) {
       "Examples:\n"
       "  mpiexec -n 8 copse run ./app\n"
       "  COPSE_PROFILE=1 COPSE_BCAST=two_tree copse run mpiexec -n 8 ./app\n"
+      "  mpiexec -n 8 copse tune\n"
       "  copse explain bcast --ranks 24 --bytes 1M");
 
   std::vector<std::string> command;
@@ -71,6 +85,8 @@ int dispatch(int argc, char** argv) {
   const CLI::App& verify_command = add_verify(app, verify_options);
   ExplainOptions explain_options;
   const CLI::App& explain_command = add_explain(app, explain_options);
+  TuneOptions tune_options;
+  const CLI::App& tune_command = add_tune(app, tune_options);
 
   // All that follows `run` belongs to the program, however much it looks like an option of ours.
   const std::vector<std::string> words(argv + 1, argv + argc);
@@ -87,6 +103,7 @@ int dispatch(int argc, char** argv) {
   }
   if (run_command) return run(command);
   if (verify_command) return verify(verify_options);
+  if (tune_command) tune(tune_options);
   if (explain_command) {
     explain(explain_options);
   } else if (list_command) {

@@ -61,14 +61,18 @@ void export_variables(std::vector<std::string>& command) {
 
 }  // namespace
 
-int run(std::vector<std::string> command) {
-  add_preload();
-  if (is_open_mpi_launcher(command.front())) export_variables(command);
+void become(std::vector<std::string> command) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
   execvp(words.front(), words.data());
+}
+
+int run(std::vector<std::string> command) {
+  add_preload();
+  if (is_open_mpi_launcher(command.front())) export_variables(command);
+  become(command);
 
   const int cause = errno;
   const bool needs_dot = cause == ENOENT && command.front().find('/') == std::string::npos &&

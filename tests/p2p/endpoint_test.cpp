@@ -27,7 +27,8 @@ class Post {
 
   Post(const p2p::Bootstrap& job, const Settings& settings)
       : job_(job),
-        transport_(job, {job.rank, job.allgather(p2p::Whereabouts::here()), settings}, settings) {}
+        transport_(job, {job.rank, job.allgather(p2p::Whereabouts::here(job.ranks)), settings},
+                   settings) {}
 
   int rank() const { return job_.rank; }
 

@@ -79,7 +79,7 @@ function(test_on mpi)
   add_dependencies(tests_on_${mpi} ${built})
 
   list(JOIN arg_BINDINGS " " bindings)
-  foreach(suite "hard cases" calls start-up company random ${arg_SUITES})
+  foreach(suite "hard cases" calls start-up company random tune ${arg_SUITES})
     copse_test("${mpi}: ${suite}" COMMAND pmpi_test "--test-suite=${suite}"
                CONFIGURATIONS ${arg_CONFIGURATION} PATH ${folder}
                ENVIRONMENT MPI=${mpi} "MPIEXEC=${arg_LAUNCHER}" PROGRAMS=${folder}

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "profile/file.hpp"
 #include "support/checks.hpp"
 
 namespace copse::test {
@@ -53,20 +52,6 @@ TEST_CASE("very many communicators are counted together") {
   const Report report = profile.report();
   CHECK(report.communicators.size() == Profile::max_named_communicators + 1);
   CHECK(report.totals().begin()->second.calls == 1000);
-}
-
-TEST_CASE("the profile file is checked early, replaced whole, and written through a link") {
-  const Folder folder;
-  CHECK(error_of([&] { File(folder.path("absent/run.json")); }) == Has{"No such file"});
-  CHECK(error_of([&] { File(folder.path()); }) == Has{"is a directory"});
-
-  const std::string path = folder.write("run.json", "a longer old text");
-  File(path).write("new");
-  CHECK(read_file(path) == "new");
-  std::filesystem::create_symlink(path, folder.path("link"));
-  File(folder.path("link")).write("newer");
-  CHECK(read_file(path) == "newer");
-  CHECK(error_of([] { File("/dev/full").write("text"); }) == Has{"No space left"});
 }
 
 }  // namespace copse::test

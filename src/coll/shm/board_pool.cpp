@@ -3,7 +3,16 @@
 namespace copse::coll::shm {
 
 BoardPool::BoardPool(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement)
-    : rank_(bootstrap.rank), segments_(bootstrap, placement, board_count * sizeof(Board), 0) {}
+    : placement_(placement),
+      rank_(bootstrap.rank),
+      segments_(bootstrap, placement, board_count * sizeof(Board), 0) {}
+
+std::vector<Locality> BoardPool::localities_of(std::span<const int> ranks) const {
+  std::vector<Locality> localities;
+  localities.reserve(ranks.size());
+  for (const int rank : ranks) localities.push_back(placement_.locality_of(rank));
+  return localities;
+}
 
 // The other ranks learn the number by a message, which orders these stores before their loads.
 int BoardPool::claim(int holders, int limit) {

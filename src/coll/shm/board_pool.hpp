@@ -14,7 +14,7 @@ class BoardPool {
   static constexpr int board_count = 24;
   static constexpr int no_board = -1;
 
-  // Collective over the job.
+  // Collective over the job. `placement` outlives the pool.
   BoardPool(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement);
 
   // The number, below `limit`, of a clean board of this rank's that `holders` ranks now hold, or
@@ -29,7 +29,10 @@ class BoardPool {
     return reinterpret_cast<Board*>(segments_.of(rank))[number];
   }
 
+  std::vector<Locality> localities_of(std::span<const int> ranks) const;
+
  private:
+  const p2p::Placement& placement_;
   int rank_;
   p2p::SharedSegments segments_;
   std::mutex mutex_;

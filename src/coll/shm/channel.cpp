@@ -1,30 +1,50 @@
 #include "coll/shm/channel.hpp"
 
-#include <algorithm>
-#include <limits>
-#include <utility>
+#include "base/machine.hpp"
 
 namespace copse::coll::shm {
 
-void Channel::open(std::vector<Board*> boards) {
-  boards_ = std::move(boards);
-  own_ = boards_[rank_];
-  doorbell_ = &boards_.front()->doorbell;
+Channel::Channel(int rank, std::span<const Locality> localities)
+    : rank_(rank),
+      ranks_(static_cast<int>(localities.size())),
+      wants_lines_back_(reads_move_dirty_lines()),
+      swaps_chunks_(wants_lines_back_ && ranks_ == 2 ? 1 : 0) {
+  if (ranks_ > trees::Hierarchy::most_flat_ranks)
+    relay_plan_ = std::make_unique<RelayPlan>(rank, localities);
+}
+
+void Channel::open(std::span<Board* const> boards) {
+  for (Board* const board : boards) members_.push_back({board});
+  own_ = boards[rank_];
+  doorbell_ = &boards.front()->doorbell;
   // A fold keeps one partial result for each level of halving, its own operand and the total.
   spare_.reserve((log_up(ranks_) + 2) * Board::chunk_bytes);
   end_turn(0);
 }
 
 Channel::~Channel() {
-  for (Board* board : boards_) board->holders.fetch_sub(1, std::memory_order_release);
+  for (const Member& member : members_)
+    member.board->holders.fetch_sub(1, std::memory_order_release);
 }
 
-std::uint64_t Channel::find_slowest() {
-  slowest_ = std::numeric_limits<std::uint64_t>::max();
-  for (const Board* board : boards_) {
-    slowest_ = std::min(slowest_, board->finished.load(std::memory_order_acquire));
-  }
-  return slowest_;
+bool Channel::has_finished(Member& member, std::uint64_t end) {
+  if (member.finished < end)
+    member.finished = member.board->finished.load(std::memory_order_acquire);
+  return member.finished >= end;
+}
+
+bool Channel::look_at_all(std::uint64_t end) {
+  if (!std::ranges::all_of(members_, [&](Member& member) { return has_finished(member, end); }))
+    return false;
+  slowest_ = std::ranges::min(members_, {}, &Member::finished).finished;
+  return true;
+}
+
+bool Channel::has_room_among_neighbors(std::uint64_t beat, std::size_t bytes, std::uint64_t since) {
+  const std::uint64_t end = end_of_last_use(beat, bytes);
+  const auto has_let_go = [&](int rank) { return has_finished(members_[rank], end); };
+  return slowest_ >= end || (have_all_finished(std::min(end, since)) &&
+                             std::ranges::all_of(relay_plan_->neighbors, has_let_go));
 }
 
 }  // namespace copse::coll::shm

@@ -1,29 +1,37 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "base/pinned.hpp"
 #include "base/scratch.hpp"
 #include "coll/shm/board.hpp"
+#include "coll/shm/chunk_writer.hpp"
+#include "coll/shm/relay_plan.hpp"
 
 namespace copse::coll::shm {
 
 // One rank's hold on the boards of a communicator. Its collectives use it one after another, in
-// the order in which they took tickets.
+// the order in which they took tickets. Beats count from its opening.
 class Channel : Pinned {
  public:
-  Channel(int rank, int ranks) : rank_(rank), ranks_(ranks) {}
+  // `localities` has each rank's.
+  Channel(int rank, std::span<const Locality> localities);
   ~Channel();
 
   // Gives the first ticket its turn. Until then a channel has no boards and no doorbell.
-  void open(std::vector<Board*> boards);
+  void open(std::span<Board* const> boards);
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
-  Board& board(int rank) const { return *boards_[rank]; }
   Board& own() const { return *own_; }
   Doorbell& doorbell() const { return *doorbell_; }
+  ChunkWriter& writer() { return writer_; }
+  // Null unless there are too many ranks for all to read all.
+  const RelayPlan* relay_plan() const { return relay_plan_.get(); }
 
   std::uint64_t take_ticket() { return tickets_++; }
   bool is_turn_of(std::uint64_t ticket) const {
@@ -31,18 +39,56 @@ class Channel : Pinned {
   }
   void end_turn(std::uint64_t ticket) { turn_.store(ticket + 1, std::memory_order_release); }
 
-  // Whether every rank has finished with all but the last `depth` beats up to `beat`.
-  bool has_room(std::uint64_t beat, std::uint64_t depth) {
-    return beat < slowest_ + depth || beat < find_slowest() + depth;
+  Board::Slot& slot(int rank, std::uint64_t beat) const {
+    return members_[rank].board->slots[beat % Board::slot_count];
   }
+
+  // Where a rank's piece of `bytes` lies.
+  std::byte* place(int rank, std::uint64_t beat, std::size_t bytes) const {
+    if (bytes <= Board::inline_bytes) return slot(rank, beat).payload.data();
+    const auto swapped = static_cast<int>(beat / Board::chunk_count & swaps_chunks_);
+    return members_[rank ^ swapped].board->chunks[beat % Board::chunk_count].data();
+  }
+
+  // Whether all ranks have finished with what was in that place of this rank's before.
+  bool has_room(std::uint64_t beat, std::size_t bytes) {
+    return have_all_finished(end_of_last_use(beat, bytes));
+  }
+  // The same, if only this rank's neighbours in the relay plan have read its beats from `since` on.
+  bool has_room_among_neighbors(std::uint64_t beat, std::size_t bytes, std::uint64_t since);
+
+  // What is known without a look at a rank's `finished`, which would cost both ranks a miss.
+  void note_finished(int rank, std::uint64_t end) { members_[rank].finished = end; }
+  void note_all_finished(std::uint64_t end) { slowest_ = std::max(slowest_, end); }
+
+  // Where the unbroken run of relayed beats starts that these continue.
+  std::uint64_t note_relayed(std::uint64_t first, std::uint64_t end) {
+    if (std::exchange(relayed_end_, end) != first) relayed_since_ = first;
+    return relayed_since_;
+  }
+
+  // Whether a reader should store into the lines of a piece that it alone has read.
+  bool wants_lines_back() const { return wants_lines_back_; }
 
   // One of a few chunks of private memory, for partial results.
   std::byte* spare_chunk(int number) const { return spare_.data() + number * Board::chunk_bytes; }
 
  private:
-  std::uint64_t find_slowest();
+  struct Member {
+    Board* board = nullptr;
+    std::uint64_t finished = 0;  // its board's is no lower
+  };
 
-  std::vector<Board*> boards_;
+  static std::uint64_t end_of_last_use(std::uint64_t beat, std::size_t bytes) {
+    const std::uint64_t depth =
+        bytes <= Board::inline_bytes ? Board::slot_count : Board::chunk_count;
+    return std::max(beat + 1, depth) - depth;
+  }
+  bool have_all_finished(std::uint64_t end) { return slowest_ >= end || look_at_all(end); }
+  bool look_at_all(std::uint64_t end);
+  static bool has_finished(Member& member, std::uint64_t end);
+
+  std::vector<Member> members_;
   Board* own_ = nullptr;
   Doorbell* doorbell_ = nullptr;
   int rank_;
@@ -51,6 +97,13 @@ class Channel : Pinned {
   // Hands all of the channel from one collective to the next, which another thread may advance.
   std::atomic<std::uint64_t> turn_{0};
   std::uint64_t slowest_ = 0;  // no rank's `finished` is lower
+  bool wants_lines_back_;
+  // 1 if two ranks trade chunks after every lap, so that each writes the lines that it has read.
+  std::uint64_t swaps_chunks_;
+  std::uint64_t relayed_since_ = 0;
+  std::uint64_t relayed_end_ = 0;
+  std::unique_ptr<const RelayPlan> relay_plan_;
+  ChunkWriter writer_;
   Scratch spare_;
 };
 

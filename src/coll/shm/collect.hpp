@@ -34,12 +34,7 @@ class Collect : public Beats {
   bool offer() {
     if (offered_ == count()) return false;
     const datav::View own = part(call().input, offered_);
-    if (writes_) {
-      std::byte* const space = reserve(offered_);
-      if (space == nullptr) return false;
-      own.pack(space);
-      publish(offered_);
-    }
+    if (writes_ && !try_offer(offered_, own)) return false;
     if (reads_ && !call().in_place) copy(own, part_of_block(rank(), offered_));
     ++offered_;
     if (!reads_) finish(offered_);
@@ -50,10 +45,12 @@ class Collect : public Beats {
   bool collect() {
     if (collected_ == offered_) return false;
     for (; distance_ < ranks(); ++distance_) {
-      const int source = rank() + distance_ - (rank() + distance_ < ranks() ? 0 : ranks());
-      const std::byte* const piece = peek(source, collected_);
+      const int source = ahead(distance_);
+      std::byte* const piece = peek(source, collected_);
       if (piece == nullptr) return false;
-      part_of_block(source, collected_).unpack(piece);
+      const datav::View target = part_of_block(source, collected_);
+      target.unpack(piece);
+      if (call().op == Op::gather || ranks() == 2) hand_back(piece, target.bytes());
     }
     distance_ = 1;
     finish(++collected_);

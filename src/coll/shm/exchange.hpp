@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "coll/shm/beats.hpp"
-#include "copse/ring.hpp"
 
 namespace copse::coll::shm {
 
@@ -22,7 +21,7 @@ class Exchange : public Beats {
           const bool offered = offer();
           return collect() || offered;
         },
-        [&] { return collected_ == count(); });
+        [&] { return collected_.beat == count(); });
   }
 
  private:
@@ -34,14 +33,12 @@ class Exchange : public Beats {
 
   bool measure() {
     if (measured_ == 0) {
-      std::byte* const space = reserve(0);
-      if (space == nullptr) return false;
-      std::memcpy(space, &longest_bytes_, sizeof longest_bytes_);
-      publish(0);
+      const std::size_t own = longest_bytes_;
+      if (!try_offer(0, {&own, sizeof own})) return false;
       measured_ = 1;
     }
     for (; measured_ < ranks(); ++measured_) {
-      const std::byte* const theirs = peek(Ring{ranks(), rank()}.ahead(measured_), 0);
+      const std::byte* const theirs = peek(ahead(measured_), 0);
       if (theirs == nullptr) return false;
       std::size_t bytes = 0;
       std::memcpy(&bytes, theirs, sizeof bytes);
@@ -63,49 +60,47 @@ class Exchange : public Beats {
     return call().op == Op::scatterv ? call().output : call().output_block(from);
   }
 
-  std::size_t piece_of(std::size_t beat) const { return beat / (ranks() - 1); }
-  int distance_of(std::size_t beat) const { return static_cast<int>(beat % (ranks() - 1)) + 1; }
-
   // Even an empty block has a first piece, so that a reader who expects more finds out.
   bool has_piece(const datav::View& block, std::size_t piece) const {
     return piece == 0 || offset_of(piece) < block.bytes();
   }
 
   bool offer() {
-    if (offered_ == count()) return false;
-    const std::size_t piece = piece_of(offered_);
-    const int target = Ring{ranks(), rank()}.ahead(distance_of(offered_));
-    if (has_block(rank(), target) && has_piece(block_for(target), piece)) {
-      std::byte* const space = reserve(offered_);
-      if (space == nullptr) return false;
-      part(block_for(target), piece).pack(space);
-      publish(offered_, block_for(target).bytes());
+    const auto [beat, piece, lane] = offered_;
+    if (beat == count()) return false;
+    const int target = ahead(lane + 1);
+    if (has_block(rank(), target) && has_piece(block_for(target), piece) &&
+        !try_offer(beat, part(block_for(target), piece), block_for(target).bytes())) {
+      return false;
     }
-    if (distance_of(offered_) == 1 && has_block(rank(), rank()) && !call().in_place) {
+    if (lane == 0 && has_block(rank(), rank()) && !call().in_place) {
       copy(part(block_for(rank()), piece), part(block_from(rank()), piece));
     }
-    ++offered_;
+    offered_.advance(ranks() - 1);
     return true;
   }
 
   bool collect() {
-    if (collected_ == offered_) return false;
-    const std::size_t piece = piece_of(collected_);
-    const int source = Ring{ranks(), rank()}.behind(distance_of(collected_));
+    const auto [beat, piece, lane] = collected_;
+    if (beat == offered_.beat) return false;
+    const int source = ahead(ranks() - 1 - lane);
     if (has_block(source, rank()) && has_piece(block_from(source), piece)) {
-      const std::byte* const data = peek(source, collected_, block_from(source).bytes());
+      std::byte* const data = peek(source, beat, block_from(source).bytes());
       if (data == nullptr) return false;
-      part(block_from(source), piece).unpack(data);
+      const datav::View target = part(block_from(source), piece);
+      target.unpack(data);
+      hand_back(data, target.bytes());
     }
-    finish(++collected_);
+    collected_.advance(ranks() - 1);
+    finish(collected_.beat);
     return true;
   }
 
   bool is_measuring_;
   std::size_t longest_bytes_;
   int measured_ = 0;  // ranks, from this one on
-  std::size_t offered_ = 0;
-  std::size_t collected_ = 0;
+  Cursor offered_;
+  Cursor collected_;
 };
 
 }  // namespace copse::coll::shm

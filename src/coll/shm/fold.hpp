@@ -3,7 +3,7 @@
 #pragma once
 
 #include "coll/shm/beats.hpp"
-#include "trees/ordered.hpp"
+#include "coll/shm/canonical_fold.hpp"
 
 namespace copse::coll::shm {
 
@@ -18,66 +18,45 @@ class Folding : public Beats {
     return call().op == Op::reduce ? rank() == call().root : operands_ > 0;
   }
 
-  bool try_offer(std::size_t beat, const datav::View& own) const {
-    std::byte* const space = reserve(beat);
-    if (space == nullptr) return false;
-    own.pack(space);
-    publish(beat);
-    return true;
-  }
-
   // Whether all operands of a beat are published. Once true, it starts afresh for the next one.
   bool has_operands(std::size_t beat) {
     for (; arrived_ < operands_; ++arrived_) {
-      if (arrived_ != rank() && peek(arrived_, beat) == nullptr) return false;
+      if (arrived_ != rank() && !has_published(arrived_, beat)) return false;
     }
     arrived_ = 0;
     return true;
   }
 
   void fold(std::size_t beat, const datav::View& input, const datav::View& result) const {
-    std::byte* const own = input.is_contiguous() ? input.data() : channel().spare_chunk(0);
-    if (!input.is_contiguous()) input.pack(own);
-    const Operands operands{beat, own, input.bytes()};
+    // It holds copies, so that a machine can stay in registers.
+    const auto find = [&channel = channel(), own = packed(input), at = absolute(beat),
+                       bytes = total_bytes()](trees::Group group) -> const std::byte* {
+      if (group.size > 1) return nullptr;
+      return group.first == channel.rank() ? own : channel.place(group.first, at, bytes);
+    };
     if (operands_ == 1) {
-      if (!call().in_place) result.unpack(operand(0, operands));
+      if (!call().in_place) result.unpack(find(trees::Group{0, 1}));
       return;
     }
     std::byte* const total = result.is_contiguous() ? result.data() : channel().spare_chunk(1);
-    fold_group({0, operands_}, operands, total, 2);
+    CanonicalFold{channel(), *call().reduction, input.bytes(), is_scan(call().op), find}.into(
+        total, {0, operands_});
     if (!result.is_contiguous()) result.unpack(total);
   }
 
- private:
-  struct Operands {
-    std::size_t beat;
-    const std::byte* own;
-    std::size_t bytes;
-  };
+  // If no other rank folds them.
+  void hand_back_operands(std::size_t beat, std::size_t bytes) const {
+    for (int from = 0; from < operands_; ++from) {
+      if (from != rank()) hand_back(place(from, beat), bytes);
+    }
+  }
 
+ private:
   static std::size_t whole_elements(const Collective& call, std::size_t bytes,
                                     std::size_t piece_bytes) {
     if (bytes <= piece_bytes) return piece_bytes;
     const std::size_t element_bytes = call.reduction->element_bytes;
     return std::max(piece_bytes - piece_bytes % element_bytes, element_bytes);
-  }
-
-  const std::byte* operand(int from, const Operands& operands) const {
-    return from == rank() ? operands.own : place(from, operands.beat);
-  }
-
-  // `out` is written only by the last operation, so it may be this rank's own operand. Partial
-  // results use the spare chunks from `spare` on.
-  void fold_group(trees::Group group, const Operands& operands, std::byte* out, int spare) const {
-    const auto value_of = [&](trees::Group side, int chunk) -> const std::byte* {
-      if (side.size == 1) return operand(side.first, operands);
-      fold_group(side, operands, channel().spare_chunk(chunk), chunk);
-      return channel().spare_chunk(chunk);
-    };
-    const auto [lower, higher] = is_scan(call().op) ? group.split_for_scan() : group.halves();
-    const std::byte* const left = value_of(lower, spare);
-    const std::byte* const right = value_of(higher, spare + 1);
-    call().reduction->fold(left, right, out, operands.bytes);
   }
 
   int operands_;  // the ranks from 0 on that make up this one's result
@@ -99,8 +78,11 @@ class DirectFold : public Folding {
               offered_ < count() && try_offer(offered_, part(call().input, offered_));
           if (offered) ++offered_;
           if (finished_ == offered_ || (gets_result() && !has_operands(finished_))) return offered;
-          if (gets_result())
+          if (gets_result()) {
             fold(finished_, part(call().input, finished_), part(call().output, finished_));
+            if (call().op == Op::reduce || ranks() == 2)
+              hand_back_operands(finished_, bytes_of(finished_));
+          }
           finish(++finished_);
           return true;
         },
@@ -130,46 +112,47 @@ class ScatteredFold : public Folding {
           const bool offered = offer();
           return fold_own() || offered;
         },
-        [&] { return finished_ == count(); });
+        [&] { return finished_.beat == count(); });
   }
 
  private:
   ScatteredFold(Channel& channel, const Collective& call, std::size_t longest_bytes)
       : Folding(channel, call, longest_bytes, usual_piece_bytes(longest_bytes), channel.ranks()) {}
 
-  int folder_of(std::size_t beat) const { return static_cast<int>(beat % ranks()); }
-  datav::View contribution(std::size_t beat) const {
-    return part(call().input_block(folder_of(beat)), beat / ranks());
-  }
+  datav::View contribution(Cursor at) const { return part(call().input_block(at.lane), at.piece); }
 
   bool offer() {
-    if (offered_ == count()) return false;
+    if (offered_.beat == count()) return false;
     const datav::View own = contribution(offered_);
-    if (folder_of(offered_) != rank() && own.bytes() > 0 && !try_offer(offered_, own)) return false;
-    ++offered_;
+    if (offered_.lane != rank() && own.bytes() > 0 && !try_offer(offered_.beat, own)) return false;
+    offered_.advance(ranks());
     return true;
   }
 
   bool fold_own() {
-    if (finished_ == offered_) return false;
-    if (folder_of(finished_) == rank() && contribution(finished_).bytes() > 0) {
-      if (!has_operands(finished_)) return false;
-      fold(finished_, contribution(finished_), part(call().output, finished_ / ranks()));
+    if (finished_.beat == offered_.beat) return false;
+    const datav::View own = contribution(finished_);
+    if (finished_.lane == rank() && own.bytes() > 0) {
+      if (!has_operands(finished_.beat)) return false;
+      fold(finished_.beat, own, part(call().output, finished_.piece));
+      hand_back_operands(finished_.beat, own.bytes());
     }
-    finish(++finished_);
+    finished_.advance(ranks());
+    finish(finished_.beat);
     return true;
   }
 
-  std::size_t offered_ = 0;
-  std::size_t finished_ = 0;
+  Cursor offered_;
+  Cursor finished_;
 };
 
 // Rank r folds pieces r, r+p, ... and publishes their totals where the others publish operands.
 // Twice the latency, but a rank reads only two vectors' worth, whatever p is.
 class SlicedFold : public Folding {
  public:
-  static bool pays_off(int ranks, const Collective& call) {
-    return !is_scan(call.op) && ranks > 2 && call.bytes >= 4 * least_piece_bytes;
+  static bool pays_off(const Channel& channel, const Collective& call) {
+    return (call.op == Op::reduce || call.op == Op::allreduce) && channel.ranks() > 2 &&
+           call.bytes >= 4 * least_piece_bytes;
   }
 
   SlicedFold(Channel& channel, const Collective& call)
@@ -210,6 +193,7 @@ class SlicedFold : public Folding {
     if (space == nullptr || !has_operands(next_own_)) return false;
     fold(next_own_, part(call().input, next_own_), {space, bytes_of(next_own_)});
     publish(next_own_);
+    hand_back_operands(next_own_, bytes_of(next_own_));
     next_own_ += ranks();
     return true;
   }

@@ -24,26 +24,22 @@ class Spread : public Beats {
       : Beats(channel, call, stream_bytes, usual_piece_bytes(stream_bytes)) {}
 
   bool write() {
-    std::byte* const space = reserve(next_);
-    if (space == nullptr) return false;
-    if (call().op == Op::bcast) {
-      part(call().output, next_).pack(space);
-      publish(next_);
-    } else {
-      pack_blocks(space);
-      publish(next_);
-      keep_own_block();
-    }
+    if (!(call().op == Op::bcast ? try_offer(next_, part(call().output, next_)) : offer_blocks()))
+      return false;
     finish(++next_);
     return true;
   }
 
-  void pack_blocks(std::byte* space) const {
+  bool offer_blocks() const {
     const std::size_t begin = offset_of(next_);
     const std::size_t end = begin + bytes_of(next_);
     const std::size_t gap = std::clamp(call().root * call().bytes, begin, end);
-    call().input.excerpt(begin, gap - begin).pack(space);
-    call().input.excerpt(gap + call().bytes, end - gap).pack(space + (gap - begin));
+    if (!try_offer(next_, call().input.excerpt(begin, gap - begin), 0,
+                   call().input.excerpt(gap + call().bytes, end - gap))) {
+      return false;
+    }
+    keep_own_block();
+    return true;
   }
 
   // A piece at a time, while the readers are busy.
@@ -61,11 +57,13 @@ class Spread : public Beats {
     const std::size_t last = first + call().bytes;
     if (next_ == 0 && piece_at(first) > 0) finish(next_ = piece_at(first));
 
-    const std::byte* const piece = peek(call().root, next_);
+    std::byte* const piece = peek(call().root, next_);
     if (piece == nullptr) return false;
     const std::size_t begin = std::max(first, offset_of(next_));
     const std::size_t end = std::min(last, offset_of(next_ + 1));
-    call().output.excerpt(begin - first, end - begin).unpack(piece + (begin - offset_of(next_)));
+    std::byte* const data = piece + (begin - offset_of(next_));
+    call().output.excerpt(begin - first, end - begin).unpack(data);
+    if (call().op == Op::scatter || ranks() == 2) hand_back(data, end - begin);
     finish(next_ = end == last ? count() : next_ + 1);
     return true;
   }

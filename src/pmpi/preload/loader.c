@@ -109,7 +109,11 @@ bool copse_is_disabled(void) {
   return false;
 }
 
-static void* open_back_end(const char* version) {
+void* copse_open_back_end(void) {
+  expose_mpi();
+  char version[max_version_bytes] = "";
+  read_version(version);
+  is_open_mpi = strstr(version, "Open MPI") != NULL;
   // A serial stand-in for MPI has no PMPI_ symbols.
   if (copse_is_disabled() || dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL) return NULL;
   const char* const name = back_end_for(version);
@@ -124,11 +128,7 @@ static void* open_back_end(const char* version) {
 static __typeof__(&copse_interpose) interpose;
 
 void copse_load(void) {
-  expose_mpi();
-  char version[max_version_bytes] = "";
-  read_version(version);
-  is_open_mpi = strstr(version, "Open MPI") != NULL;
-  void* const back_end = open_back_end(version);
+  void* const back_end = copse_open_back_end();
   if (back_end == NULL) return;
   interpose = __extension__(__typeof__(interpose)) dlsym(back_end, "copse_interpose");
 }

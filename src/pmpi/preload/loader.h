@@ -3,7 +3,10 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 
-// Finds the MPI that the program has loaded, and opens the matching back end. Call it once.
+// Finds the MPI that the program has loaded, and opens the matching back end, or returns null.
+void* copse_open_back_end(void);
+
+// The same, to serve the preload. Call it once.
 void copse_load(void);
 
 // After that: the back end's function for an entry point, or else the MPI's or a stand-in.

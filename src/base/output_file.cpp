@@ -1,17 +1,16 @@
-#include "profile/file.hpp"
+#include "base/output_file.hpp"
 
 #include <unistd.h>
 
 #include <fstream>
 
 #include "base/error.hpp"
-#include "base/log.hpp"
 
-namespace copse::profile {
+namespace copse {
 
 namespace fs = std::filesystem;
 
-File::File(const fs::path& path) : path_(fs::absolute(path)) {
+OutputFile::OutputFile(const fs::path& path) : path_(fs::absolute(path)) {
   if (fs::is_directory(path_)) fail(Fault::setting, "it is a directory. Name a file");
   const fs::path needed = is_special() && fs::exists(path_) ? path_ : path_.parent_path() / ".";
   if (access(needed.c_str(), W_OK) != 0) {
@@ -20,12 +19,12 @@ File::File(const fs::path& path) : path_(fs::absolute(path)) {
 }
 
 // A link, a pipe or a device such as /dev/stdout must be written through, not replaced.
-bool File::is_special() const {
+bool OutputFile::is_special() const {
   const fs::file_status status = fs::symlink_status(path_);
   return fs::exists(status) && !fs::is_regular_file(status);
 }
 
-void File::write(std::string_view text) const {
+void OutputFile::write(std::string_view text) const {
   const fs::path draft =
       is_special() ? path_ : fs::path(fmt::format("{}.{}.tmp", path_.string(), getpid()));
   // What the program has written to a redirected standard stream must stay.
@@ -39,16 +38,7 @@ void File::write(std::string_view text) const {
   const int cause = errno;
   if (draft != path_) unlink(draft.c_str());
   errno = cause;
-  fail_with_errno(fmt::format("cannot write the profile to {}", path_.string()));
+  fail_with_errno(fmt::format("cannot write to {}", path_.string()));
 }
 
-void publish(const Report& report, const std::optional<File>& file) {
-  notice(summarise(report));
-  try {
-    if (file) file->write(to_json(report));
-  } catch (...) {
-    notice(Error::current().what());
-  }
-}
-
-}  // namespace copse::profile
+}  // namespace copse

@@ -1,0 +1,60 @@
+#include "coll/shm/chunk_writer.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+#include "base/clock.hpp"
+#include "datav/stream.hpp"
+
+namespace copse::coll::shm {
+namespace {
+
+// With these, trials of stores that are ten times slower cost 2%.
+constexpr int pieces_between_looks = 30;
+constexpr int most_looks_between_trials = 32;
+// The writer does not see that streamed data takes its readers longer too (bench/race).
+constexpr double streaming_handicap = 1.5;
+
+}  // namespace
+
+// An interrupt may lengthen one piece of two, so the shorter counts.
+void StoreChoice::record(double cost) {
+  double& known = costs_[stores()];
+  known = timed_ % 2 == 0 ? cost : std::min(known, cost);
+  ++timed_;
+  if (timed_ == (looks_to_trial_ == 0 ? 4 : 2)) end_look();
+}
+
+void StoreChoice::end_look() {
+  const Stores best = streaming_handicap * costs_[streaming] < costs_[cached] ? streaming : cached;
+  if (best != best_) {
+    looks_between_trials_ = 1;
+    looks_to_trial_ = 0;
+  } else if (looks_to_trial_ == 0) {
+    looks_between_trials_ = std::min(2 * looks_between_trials_, most_looks_between_trials);
+    looks_to_trial_ = looks_between_trials_ - 1;
+  } else {
+    --looks_to_trial_;
+  }
+  best_ = best;
+  timed_ = 0;
+  untimed_ = pieces_between_looks;
+}
+
+void ChunkWriter::write_long(const std::byte* from, std::size_t bytes, std::byte* chunk) {
+  StoreChoice& choice =
+      choices_[std::min<std::size_t>(std::bit_width(bytes / least_bytes), choices_.size()) - 1];
+  const auto copy =
+      choice.stores() == StoreChoice::streaming ? datav::stream_bytes : datav::copy_bytes;
+  if (!choice.is_timed()) {
+    copy(chunk, from, bytes);
+    return choice.count();
+  }
+  const Clock::time_point began = Clock::now();
+  copy(chunk, from, bytes);
+  std::atomic_thread_fence(std::memory_order_seq_cst);  // or cached stores would still be queued
+  choice.record(static_cast<double>((Clock::now() - began).count()) / static_cast<double>(bytes));
+}
+
+}  // namespace copse::coll::shm

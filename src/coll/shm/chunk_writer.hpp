@@ -1,0 +1,60 @@
+// Fills chunks with cached or with streaming stores. Either can be several times faster than the
+// other, depending on how far away the readers' cores are, and on a virtual machine that changes
+// from second to second. So the writer times some of its own copies.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "copse/arithmetic.hpp"
+#include "datav/view.hpp"
+
+namespace copse::coll::shm {
+
+// Which stores to use for pieces of about one length. At intervals it *looks*: it times two pieces,
+// and at some looks two more with the other stores. Those trials get rarer while they lose.
+class StoreChoice {
+ public:
+  enum Stores : std::uint8_t { cached, streaming };
+
+  Stores stores() const { return is_trial() ? other() : best_; }
+  bool is_timed() const { return untimed_ == 0; }
+
+  // One of these follows each piece.
+  void count() { --untimed_; }
+  void record(double cost);
+
+ private:
+  bool is_trial() const { return timed_ >= 2; }
+  Stores other() const { return best_ == cached ? streaming : cached; }
+  void end_look();
+
+  std::array<double, 2> costs_{};
+  Stores best_ = cached;
+  int untimed_ = 0;  // pieces until the next look
+  int timed_ = 0;    // pieces in this look
+  int looks_to_trial_ = 0;
+  int looks_between_trials_ = 1;
+};
+
+class ChunkWriter {
+ public:
+  void write(const datav::View& piece, std::byte* chunk) {
+    if (piece.bytes() >= least_bytes && piece.is_contiguous()) {
+      write_long(piece.data(), piece.bytes(), chunk);
+    } else {
+      piece.pack(chunk);
+    }
+  }
+
+ private:
+  // Below this the fence after streaming stores takes longer than they can save (bench/race).
+  static constexpr std::size_t least_bytes = 2 * kib;
+
+  void write_long(const std::byte* from, std::size_t bytes, std::byte* chunk);
+
+  std::array<StoreChoice, 4> choices_;  // for least_bytes, twice that and so on
+};
+
+}  // namespace copse::coll::shm

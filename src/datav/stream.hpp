@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstddef>
+
+namespace copse::datav {
+
+// As memcpy, but with stores that bypass the caches where the processor has them. They are ordered
+// before all that follows, as plain ones would be.
+void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes);
+
+}  // namespace copse::datav

@@ -1,0 +1,147 @@
+// The MPI program behind `copse tune`.
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <span>
+#include <string>
+
+#include "base/log.hpp"
+#include "base/output_file.hpp"
+#include "base/text.hpp"
+#include "pmpi/entry_list.h"
+#include "pmpi/errors.hpp"
+#include "pmpi/farewell.hpp"
+#include "pmpi/host.hpp"
+#include "tuning/tuner.hpp"
+
+namespace copse::pmpi {
+namespace {
+
+int call_mpi(const coll::Collective& call) {
+  const void* const in = call.input.data();
+  void* const out = call.output.data();
+  const int n = static_cast<int>(call.bytes / sizeof(double));
+  MPI_Datatype type = MPI_DOUBLE;
+  MPI_Comm all = MPI_COMM_WORLD;
+  switch (call.op) {
+    case Op::barrier: return PMPI_Barrier(all);
+    case Op::bcast: return PMPI_Bcast(out, n, type, call.root, all);
+    case Op::scatter: return PMPI_Scatter(in, n, type, out, n, type, call.root, all);
+    case Op::gather: return PMPI_Gather(in, n, type, out, n, type, call.root, all);
+    case Op::allgather: return PMPI_Allgather(in, n, type, out, n, type, all);
+    case Op::alltoall: return PMPI_Alltoall(in, n, type, out, n, type, all);
+    case Op::reduce: return PMPI_Reduce(in, out, n, type, MPI_SUM, call.root, all);
+    case Op::allreduce: return PMPI_Allreduce(in, out, n, type, MPI_SUM, all);
+    case Op::reduce_scatter_block: return PMPI_Reduce_scatter_block(in, out, n, type, MPI_SUM, all);
+    case Op::scan: return PMPI_Scan(in, out, n, type, MPI_SUM, all);
+    case Op::exscan: return PMPI_Exscan(in, out, n, type, MPI_SUM, all);
+    default: fail(Fault::argument, "{} cannot be tuned", name(call.op));
+  }
+}
+
+// It only ever adds to its line, because a launcher passes output on through a pipe.
+class ProgressBar {
+ public:
+  ProgressBar() { fmt::print(stderr, "0% {:.<{}} 100%\n   ", "", width); }
+
+  void advance(double share) {
+    const int due = static_cast<int>(share * width);
+    if (due <= drawn_) return;
+    fmt::print(stderr, "{:#<{}}{}", "", due - drawn_, due == width ? "\n" : "");
+    drawn_ = due;
+  }
+
+ private:
+  static constexpr int width = 60;
+  int drawn_ = 0;
+};
+
+// The user's own rules and profile have no part in tuning.
+Environment plain_environment() {
+  Environment environment = copse_environment();
+  for (const OpTraits& op : all_ops) environment["COPSE_" + upper_case(op.name)] = "";
+  environment["COPSE_DEFAULT"] = environment["COPSE_PROFILE"] = "";
+  return environment;
+}
+
+void require_replaceable(const std::string& path) {
+  std::string line;
+  if (std::filesystem::is_regular_file(path) && std::getline(std::ifstream(path), line) &&
+      !line.starts_with(tuning::config_heading)) {
+    fail(Fault::setting, "{} exists, and is not from `copse tune`. Name another with --output",
+         path);
+  }
+}
+
+void report(const OutputFile& file, const std::string& config) {
+  fmt::print("{}\n", config);
+  std::fflush(stdout);
+  file.write(config);
+  notice(fmt::format("to use these rules: export COPSE_CONFIG={}", file.path().string()));
+}
+
+// The words are the file, the seconds, the most bytes and the collectives. All are checked already.
+// True if the job spans machines.
+bool tune(std::span<char*> words) {
+  Host host;
+  const p2p::Bootstrap bootstrap = host.bootstrap();
+  if (bootstrap.ranks < 2) {
+    fail(Fault::setting,
+         "tuning needs several ranks, as in `mpiexec -n 4 copse tune`. If you did start it so, "
+         "the launcher is another MPI's: name that one's library with --mpi");
+  }
+  std::optional<OutputFile> file;
+  bootstrap.together([&] {
+    if (bootstrap.rank != 0) return;
+    require_replaceable(words[0]);
+    file.emplace(words[0]);
+  });
+  coll::Engine engine(bootstrap, plain_environment());
+  if (const auto& failure = engine.connection_failure()) throw Error(*failure);
+  coll::Communicator world(engine);
+
+  std::optional<ProgressBar> bar;
+  if (file) {
+    notice(fmt::format("tuning {} ranks for up to {} s", world.size(), words[1]));
+    bar.emplace();
+  }
+  tuning::Options options{.seconds = std::stod(words[1]),
+                          .most_bytes = parse_bytes(words[2]),
+                          .call_mpi = [](const coll::Collective& call) { check(call_mpi(call)); },
+                          .on_progress = [&](double share) { bar ? bar->advance(share) : void(); }};
+  std::ranges::transform(words.subspan(3), std::back_inserter(options.ops), parse_op);
+  tuning::Findings findings;
+  try {
+    findings = tuning::tune(engine, world, options);
+  } catch (...) {
+    notice(Error::current().what());
+    PMPI_Abort(MPI_COMM_WORLD, 1);  // the other ranks would wait for this one
+  }
+  engine.finish();
+  bootstrap.together([&] {
+    if (file) report(*file, to_config(findings, world.size(), engine.placement().node_count()));
+  });
+  return engine.placement().machine_count() > 1;
+}
+
+}  // namespace
+}  // namespace copse::pmpi
+
+int copse_tune(int count, char** words) {
+  using namespace copse;
+  PMPI_Init(nullptr, nullptr);
+  int status = 0;
+  try {
+    if (pmpi::tune({words, static_cast<std::size_t>(count)})) pmpi::Farewell().settle();
+  } catch (...) {  // on all ranks alike
+    const Error cause = Error::current();
+    int rank = 0;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank == 0) notice(cause.what());
+    status = cause.fault() == Fault::setting ? 2 : 1;
+  }
+  PMPI_Finalize();
+  return status;
+}

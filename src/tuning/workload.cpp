@@ -1,0 +1,55 @@
+#include "tuning/workload.hpp"
+
+#include <algorithm>
+
+namespace copse::tuning {
+namespace {
+
+const datav::Reduction sum = builtin_reduction(datav::Operator::sum, datav::Scalar::float64);
+const datav::Reduction maximum = builtin_reduction(datav::Operator::max, datav::Scalar::float64);
+
+datav::View view_of(const std::vector<double>& values) {
+  return {values.data(), values.size() * sizeof(double)};
+}
+
+}  // namespace
+
+double longest_since(Clock::time_point began, coll::Communicator& world) {
+  double seconds = std::chrono::duration<double>(Clock::now() - began).count();
+  const datav::View view(&seconds, sizeof seconds);
+  world.run({.op = Op::allreduce,
+             .in_place = true,
+             .bytes = sizeof seconds,
+             .input = view,
+             .output = view,
+             .reduction = &maximum});
+  return seconds;
+}
+
+Workload::Workload(Op op, std::size_t bytes, coll::Communicator& world)
+    : world_(world),
+      input_(bytes / sizeof(double) * (takes_all_blocks(op) ? world.size() : 1)),
+      output_(bytes / sizeof(double) * (gives_all_blocks(op) ? world.size() : 1)),
+      call_{.op = op,
+            .bytes = bytes,
+            .input = op == Op::bcast ? datav::View() : view_of(input_),
+            .output = view_of(output_),
+            .reduction = traits(op).reduces ? &sum : nullptr} {}
+
+double Workload::seconds_per_call(int calls,
+                                  const std::function<void(const coll::Collective&)>& run) {
+  if (call_.op != Op::bcast) {
+    std::ranges::fill(input_, 1.0);
+  } else if (world_.rank() == 0) {
+    std::ranges::fill(output_, 1.0);
+  }
+  world_.run({.op = Op::barrier});
+  const Clock::time_point began = Clock::now();
+  for (int i = 0; i < calls; ++i) {
+    call_.root = traits(call_.op).rooted ? i % world_.size() : 0;
+    run(call_);
+  }
+  return longest_since(began, world_) / calls;
+}
+
+}  // namespace copse::tuning
