@@ -39,8 +39,9 @@ struct OpTraits {
   Op rules_from = op;  // whose rules apply after its own
 };
 
+// With a deduced type, GCC 12 would look its entries up at run time.
 // clang-format off
-inline constexpr std::array all_ops{
+inline constexpr std::array<OpTraits, static_cast<std::size_t>(Op::neighbor_alltoallw) + 1> all_ops{{
   OpTraits{Op::barrier, "barrier", Op::barrier, Shape::even},
   OpTraits{Op::bcast, "bcast", Op::bcast, Shape::vector, true},
   OpTraits{Op::scatter, "scatter", Op::scatter, Shape::even, true},
@@ -63,7 +64,7 @@ inline constexpr std::array all_ops{
   OpTraits{Op::neighbor_alltoall, "neighbor_alltoall", Op::neighbor_alltoall, Shape::unknown},
   OpTraits{Op::neighbor_alltoallv, "neighbor_alltoallv", Op::neighbor_alltoall, Shape::unknown, false, false, Op::neighbor_alltoall},
   OpTraits{Op::neighbor_alltoallw, "neighbor_alltoallw", Op::neighbor_alltoall, Shape::unknown, false, false, Op::neighbor_alltoall},
-};
+}};
 // clang-format on
 
 template <class T>

@@ -1,5 +1,4 @@
-// The short way of a plain call. It runs the same state machines as any other, but is compiled for
-// one operation on contiguous buffers of one piece, which leaves a quarter of the instructions.
+// The short way of a plain call: a shm::Brief that is compiled for one operation.
 #include "coll/communicator.hpp"
 #include "coll/shm/dispatch.hpp"
 
@@ -17,22 +16,17 @@ template <Op Kind>
     begin_call();
     return Plain::for_mpi;
   }
-  if (bytes > shm::Beats::short_piece_bytes) return Plain::declined;
-
   shm::Channel& channel = search_->channel();
-  const auto ranks = static_cast<std::size_t>(channel.ranks());
-  Collective call{.op = Kind,
-                  .in_place = can_be_plain_in_place(Kind) && input == nullptr,
-                  .root = root,
-                  .bytes = bytes,
-                  .input = {input, takes_all_blocks(Kind) ? ranks * bytes : bytes},
-                  .output = {output, gives_all_blocks(Kind) ? ranks * bytes : bytes},
-                  .reduction = reduction};
-  if (call.in_place) call.input = call.output_block(gives_all_blocks(Kind) ? channel.rank() : 0);
-  if (call.is_empty_on_all_ranks() || !shm::goes_direct(channel, call)) return Plain::declined;
+  if ((bytes == 0 && Kind != Op::barrier) || !shm::is_brief(channel, Kind, bytes))
+    return Plain::declined;
+
+  shm::Brief::Buffers buffers{static_cast<const std::byte*>(input), static_cast<std::byte*>(output),
+                              can_be_plain_in_place(Kind) && input == nullptr};
+  if (buffers.in_place)
+    buffers.input = buffers.output + (gives_all_blocks(Kind) ? channel.rank() * bytes : 0);
   try {
     begin_call();
-    shm::DirectMachine<Kind> machine(channel, call);
+    shm::Brief machine(channel, Kind, root, bytes, reduction, buffers);
     runtime_->scheduler.run(machine);
     end_blocking_call();
   } catch (...) {

@@ -85,7 +85,7 @@ std::vector<Chunk> View::chunks(const void* origin) const {
   return chunks;
 }
 
-void copy_scattered(View from, View to) {
+void copy_scattered(const View& from, const View& to) {
   std::array<std::byte, 4 * kib> relay;
   for (std::size_t done = 0; done < from.bytes(); done += relay.size()) {
     const std::size_t bytes = std::min(relay.size(), from.bytes() - done);

@@ -71,12 +71,11 @@ class View {
   // Grows by `next` if that starts where this view ends.
   bool absorb(const View& next);
 
-  // These hand on a copy, so that a view that is known to be contiguous can stay in registers.
   void pack(std::byte* packed) const {
-    is_contiguous() ? copy_bytes(packed, base_, bytes_) : View(*this).gather(packed);
+    is_contiguous() ? copy_bytes(packed, base_, bytes_) : gather(packed);
   }
   void unpack(const std::byte* packed) const {
-    is_contiguous() ? copy_bytes(base_, packed, bytes_) : View(*this).scatter(packed);
+    is_contiguous() ? copy_bytes(base_, packed, bytes_) : scatter(packed);
   }
 
   // The longest runs of adjacent bytes, in order, with their offsets from `origin`.
@@ -95,7 +94,7 @@ class View {
 };
 
 // Of two views of equal length, neither of which is contiguous.
-void copy_scattered(View from, View to);
+void copy_scattered(const View& from, const View& to);
 
 // Copies between views of equal length and any layouts.
 inline void copy(const View& from, const View& to) {

@@ -27,10 +27,7 @@ class Datatypes : Pinned {
   }
 
   // Null unless it is predefined, and an array of it has no gaps.
-  const Datatype* find_dense(MPI_Datatype handle) const {
-    const Datatype* const type = predefined_.find(handle);
-    return type != nullptr && type->is_dense() ? type : nullptr;
-  }
+  const Datatype* find_dense(MPI_Datatype handle) const { return predefined_.find_dense(handle); }
 
  private:
   Reference find_derived(MPI_Datatype handle);

@@ -80,7 +80,7 @@ PredefinedTypes::PredefinedTypes() {
       if (handle == MPI_DATATYPE_NULL) continue;  // an optional type that this MPI lacks
       auto& [type, reductions] = stored_.emplace_back(Stored{Datatype::flatten(handle)});
       type.reductions = &reductions;
-      table_[place_of(handle)] = {handle, &type};
+      table_[place_of(handle)] = {handle, &type, type.is_dense() ? &type : nullptr};
       for (const Operator op : family.operators) {
         for (const Scalar scalar : family.scalars) {
           const datav::Reduction reduction = builtin_reduction(op, scalar, isa);

@@ -19,11 +19,14 @@ class PredefinedTypes : Pinned {
 
   // Null for any other handle.
   const Datatype* find(MPI_Datatype handle) const { return table_[place_of(handle)].type; }
+  // Null also if an array of it has gaps.
+  const Datatype* find_dense(MPI_Datatype handle) const { return table_[place_of(handle)].dense; }
 
  private:
   struct Entry {
     MPI_Datatype handle{};
     const Datatype* type = nullptr;
+    const Datatype* dense = nullptr;  // the same, or null
   };
   struct Stored {
     Datatype type;
@@ -42,7 +45,7 @@ class PredefinedTypes : Pinned {
   std::deque<Stored> stored_;
 };
 
-inline std::optional<datav::Operator> builtin_operator(MPI_Op op) {
+[[gnu::always_inline]] inline std::optional<datav::Operator> builtin_operator(MPI_Op op) {
   using enum datav::Operator;
   if (op == MPI_SUM) return sum;
   if (op == MPI_MAX) return max;

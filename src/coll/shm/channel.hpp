@@ -18,6 +18,9 @@ namespace copse::coll::shm {
 // the order in which they took tickets. Beats count from its opening.
 class Channel : Pinned {
  public:
+  // Claiming more takes longer than a short call waits (bench/race).
+  static constexpr std::size_t most_claimed_bytes = kib;
+
   // `localities` has each rank's.
   Channel(int rank, std::span<const Locality> localities);
   ~Channel();
@@ -67,8 +70,26 @@ class Channel : Pinned {
     return relayed_since_;
   }
 
-  // Whether a reader should store into the lines of a piece that it alone has read.
-  bool wants_lines_back() const { return wants_lines_back_; }
+  // For a short piece: takes the lines of its later place from their last readers now, while this
+  // rank would only wait. A store does that, and a prefetch does not (20% on bench/race).
+  void claim(std::uint64_t beat, std::size_t bytes) {
+    if (bytes > most_claimed_bytes || !has_room(beat, bytes)) return;
+    touch_lines(slot(rank_, beat).payload.data(), 1);
+    if (bytes > Board::inline_bytes) touch_lines(place(rank_, beat, bytes), bytes);
+  }
+
+  // For bytes of a long piece that this rank has read and no other will. It may spoil them, to
+  // speed up their next writer.
+  void hand_back(std::byte* read, std::size_t bytes) const {
+    if (bytes > most_claimed_bytes && wants_lines_back_) touch_lines(read, bytes);
+  }
+
+  // A view's bytes in one run: its own, or else a copy in the first spare chunk.
+  const std::byte* packed(const datav::View& view) const {
+    if (view.is_contiguous()) return view.data();
+    view.pack(spare_chunk(0));
+    return spare_chunk(0);
+  }
 
   // One of a few chunks of private memory, for partial results.
   std::byte* spare_chunk(int number) const { return spare_.data() + number * Board::chunk_bytes; }
@@ -79,6 +100,9 @@ class Channel : Pinned {
     std::uint64_t finished = 0;  // its board's is no lower
   };
 
+  static void touch_lines(std::byte* first, std::size_t bytes) {
+    for (std::size_t at = 0; at < bytes; at += cache_line_bytes) first[at] = {};
+  }
   static std::uint64_t end_of_last_use(std::uint64_t beat, std::size_t bytes) {
     const std::uint64_t depth =
         bytes <= Board::inline_bytes ? Board::slot_count : Board::chunk_count;

@@ -42,7 +42,7 @@ void StoreChoice::end_look() {
   untimed_ = pieces_between_looks;
 }
 
-void ChunkWriter::write_long(const std::byte* from, std::size_t bytes, std::byte* chunk) {
+void ChunkWriter::write_long(std::byte* chunk, const std::byte* from, std::size_t bytes) {
   StoreChoice& choice =
       choices_[std::min<std::size_t>(std::bit_width(bytes / least_bytes), choices_.size()) - 1];
   const auto copy =

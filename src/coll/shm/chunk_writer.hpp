@@ -40,19 +40,18 @@ class StoreChoice {
 
 class ChunkWriter {
  public:
-  void write(const datav::View& piece, std::byte* chunk) {
-    if (piece.bytes() >= least_bytes && piece.is_contiguous()) {
-      write_long(piece.data(), piece.bytes(), chunk);
-    } else {
-      piece.pack(chunk);
-    }
+  void write(std::byte* chunk, const std::byte* from, std::size_t bytes) {
+    bytes < least_bytes ? datav::copy_bytes(chunk, from, bytes) : write_long(chunk, from, bytes);
+  }
+  void write(std::byte* chunk, const datav::View& from) {
+    from.is_contiguous() ? write(chunk, from.data(), from.bytes()) : from.pack(chunk);
   }
 
  private:
   // Below this the fence after streaming stores takes longer than they can save (bench/race).
   static constexpr std::size_t least_bytes = 2 * kib;
 
-  void write_long(const std::byte* from, std::size_t bytes, std::byte* chunk);
+  void write_long(std::byte* chunk, const std::byte* from, std::size_t bytes);
 
   std::array<StoreChoice, 4> choices_;  // for least_bytes, twice that and so on
 };

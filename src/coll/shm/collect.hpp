@@ -4,7 +4,7 @@
 
 namespace copse::coll::shm {
 
-// Gather and allgather(v), and barrier as an allgather of nothing. Ranks publish their blocks piece
+// Gather and allgather(v). Ranks publish their blocks piece
 // by piece, and the root, or every rank, copies out each beat's pieces.
 class Collect : public Beats {
  public:
@@ -48,9 +48,7 @@ class Collect : public Beats {
       const int source = ahead(distance_);
       std::byte* const piece = peek(source, collected_);
       if (piece == nullptr) return false;
-      const datav::View target = part_of_block(source, collected_);
-      target.unpack(piece);
-      if (call().op == Op::gather || ranks() == 2) hand_back(piece, target.bytes());
+      take(piece, part_of_block(source, collected_));
     }
     distance_ = 1;
     finish(++collected_);

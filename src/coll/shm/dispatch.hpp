@@ -1,9 +1,7 @@
 // Which state machine runs a call.
 #pragma once
 
-#include <type_traits>
-#include <variant>
-
+#include "coll/shm/brief.hpp"
 #include "coll/shm/collect.hpp"
 #include "coll/shm/exchange.hpp"
 #include "coll/shm/fold.hpp"
@@ -12,38 +10,28 @@
 
 namespace copse::coll::shm {
 
-template <class Machine>
-constexpr std::type_identity<Machine> the;
-
-template <class... Machines>
-using OneOf = std::variant<std::type_identity<Machines>...>;
-
-// The machine in which data goes straight from each rank that has it to each that needs it.
-constexpr OneOf<Exchange, Spread, Collect, ScatteredFold, DirectFold> direct_machine(Op op) {
-  if (family(op) == Op::alltoall || traits(op).shape == Shape::unknown) return the<Exchange>;
-  if (family(op) == Op::bcast || family(op) == Op::scatter) return the<Spread>;
-  if (!traits(op).reduces) return the<Collect>;
-  if (family(op) == Op::reduce_scatter) return the<ScatteredFold>;
-  return the<DirectFold>;
+inline bool is_brief(const Channel& channel, Op op, std::size_t bytes) {
+  return Brief::fits(op, channel.ranks(), bytes) && !RelayedBcast::pays_off(channel, op, bytes) &&
+         !RelayedFold::pays_off(channel, op, bytes) && !SlicedFold::pays_off(channel, op, bytes);
 }
 
-template <Op Kind>
-using DirectMachine = typename std::variant_alternative_t<direct_machine(Kind).index(), decltype(direct_machine(Kind))>::type;
-
-inline bool goes_direct(const Channel& channel, const Collective& call) {
-  return !RelayedBcast::pays_off(channel, call) && !RelayedFold::pays_off(channel, call) &&
-         !SlicedFold::pays_off(channel, call);
+template <class Machine>
+auto maker(Channel& channel) {
+  return [&channel](const Collective& call) { return Machine(channel, call); };
 }
 
 // Gives `use` a function that makes the machine from the call's arguments.
 void dispatch(Channel& channel, const Collective& call, auto use) {
-  const auto choose = [&]<class Machine>(std::type_identity<Machine>) {
-    use([&](const Collective& arguments) { return Machine(channel, arguments); });
-  };
-  if (RelayedBcast::pays_off(channel, call)) return choose(the<RelayedBcast>);
-  if (RelayedFold::pays_off(channel, call)) return choose(the<RelayedFold>);
-  if (SlicedFold::pays_off(channel, call)) return choose(the<SlicedFold>);
-  std::visit(choose, direct_machine(call.op));
+  const Op op = call.op;
+  if (is_brief(channel, op, call.bytes)) return use(maker<StagedBrief>(channel));
+  if (RelayedBcast::pays_off(channel, op, call.bytes)) return use(maker<RelayedBcast>(channel));
+  if (RelayedFold::pays_off(channel, op, call.bytes)) return use(maker<RelayedFold>(channel));
+  if (SlicedFold::pays_off(channel, op, call.bytes)) return use(maker<SlicedFold>(channel));
+  if (family(op) == Op::alltoall || traits(op).shape == Shape::unknown)
+    return use(maker<Exchange>(channel));
+  if (op == Op::bcast || op == Op::scatter) return use(maker<Spread>(channel));
+  if (family(op) == Op::reduce_scatter) return use(maker<ScatteredFold>(channel));
+  traits(op).reduces ? use(maker<DirectFold>(channel)) : use(maker<Collect>(channel));
 }
 
 }  // namespace copse::coll::shm

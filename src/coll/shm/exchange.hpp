@@ -87,9 +87,7 @@ class Exchange : public Beats {
     if (has_block(source, rank()) && has_piece(block_from(source), piece)) {
       std::byte* const data = peek(source, beat, block_from(source).bytes());
       if (data == nullptr) return false;
-      const datav::View target = part(block_from(source), piece);
-      target.unpack(data);
-      hand_back(data, target.bytes());
+      take(data, part(block_from(source), piece));
     }
     collected_.advance(ranks() - 1);
     finish(collected_.beat);

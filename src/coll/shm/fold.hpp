@@ -28,11 +28,9 @@ class Folding : public Beats {
   }
 
   void fold(std::size_t beat, const datav::View& input, const datav::View& result) const {
-    // It holds copies, so that a machine can stay in registers.
-    const auto find = [&channel = channel(), own = packed(input), at = absolute(beat),
-                       bytes = total_bytes()](trees::Group group) -> const std::byte* {
+    const auto find = [&, own = channel().packed(input)](trees::Group group) -> const std::byte* {
       if (group.size > 1) return nullptr;
-      return group.first == channel.rank() ? own : channel.place(group.first, at, bytes);
+      return group.first == rank() ? own : place(group.first, beat);
     };
     if (operands_ == 1) {
       if (!call().in_place) result.unpack(find(trees::Group{0, 1}));
@@ -47,7 +45,7 @@ class Folding : public Beats {
   // If no other rank folds them.
   void hand_back_operands(std::size_t beat, std::size_t bytes) const {
     for (int from = 0; from < operands_; ++from) {
-      if (from != rank()) hand_back(place(from, beat), bytes);
+      if (from != rank()) channel().hand_back(place(from, beat), bytes);
     }
   }
 
@@ -80,7 +78,7 @@ class DirectFold : public Folding {
           if (finished_ == offered_ || (gets_result() && !has_operands(finished_))) return offered;
           if (gets_result()) {
             fold(finished_, part(call().input, finished_), part(call().output, finished_));
-            if (call().op == Op::reduce || ranks() == 2)
+            if (has_one_reader(call().op, ranks()))
               hand_back_operands(finished_, bytes_of(finished_));
           }
           finish(++finished_);
@@ -150,9 +148,9 @@ class ScatteredFold : public Folding {
 // Twice the latency, but a rank reads only two vectors' worth, whatever p is.
 class SlicedFold : public Folding {
  public:
-  static bool pays_off(const Channel& channel, const Collective& call) {
-    return (call.op == Op::reduce || call.op == Op::allreduce) && channel.ranks() > 2 &&
-           call.bytes >= 4 * least_piece_bytes;
+  static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
+    return (op == Op::reduce || op == Op::allreduce) && channel.ranks() > 2 &&
+           bytes >= 4 * least_piece_bytes;
   }
 
   SlicedFold(Channel& channel, const Collective& call)

@@ -58,8 +58,8 @@ class Relay : public Beats {
 class RelayedBcast : public Relay {
  public:
   // Each hop adds a whole copy, which a longer vector would not repay.
-  static bool pays_off(const Channel& channel, const Collective& call) {
-    return channel.relay_plan() != nullptr && call.op == Op::bcast && call.bytes <= kib;
+  static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
+    return channel.relay_plan() != nullptr && op == Op::bcast && bytes <= kib;
   }
 
   RelayedBcast(Channel& channel, const Collective& call) : Relay(channel, call, 1) {}
@@ -79,10 +79,9 @@ class RelayedBcast : public Relay {
 // far as the canonical order allows, for its parent. In the second the total comes down.
 class RelayedFold : public Relay {
  public:
-  static bool pays_off(const Channel& channel, const Collective& call) {
-    return channel.relay_plan() != nullptr &&
-           (call.op == Op::allreduce || call.op == Op::barrier) &&
-           call.bytes <= Board::chunk_bytes / channel.relay_plan()->most_partials;
+  static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
+    return channel.relay_plan() != nullptr && (op == Op::allreduce || op == Op::barrier) &&
+           bytes <= Board::chunk_bytes / channel.relay_plan()->most_partials;
   }
 
   RelayedFold(Channel& channel, const Collective& call) : Relay(channel, call, 2) {}
@@ -119,7 +118,7 @@ class RelayedFold : public Relay {
   }
 
   void fold_subtree(std::byte* space) const {
-    const std::byte* const own = packed(call().input);
+    const std::byte* const own = channel().packed(call().input);
     const auto find = [&, next = plan().operands.begin()](trees::Group group) mutable {
       if (next->group.size != group.size) return static_cast<const std::byte*>(nullptr);
       const auto& [unused, from, position] = *next++;

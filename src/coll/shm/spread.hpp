@@ -61,9 +61,7 @@ class Spread : public Beats {
     if (piece == nullptr) return false;
     const std::size_t begin = std::max(first, offset_of(next_));
     const std::size_t end = std::min(last, offset_of(next_ + 1));
-    std::byte* const data = piece + (begin - offset_of(next_));
-    call().output.excerpt(begin - first, end - begin).unpack(data);
-    if (call().op == Op::scatter || ranks() == 2) hand_back(data, end - begin);
+    take(piece + (begin - offset_of(next_)), call().output.excerpt(begin - first, end - begin));
     finish(next_ = end == last ? count() : next_ + 1);
     return true;
   }

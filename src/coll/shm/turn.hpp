@@ -1,0 +1,100 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "coll/shm/channel.hpp"
+
+namespace copse::coll::shm {
+
+// Whether each byte that a rank publishes of its input is for one other rank.
+constexpr bool has_one_reader(Op op, int ranks) {
+  return ranks == 2 || takes_all_blocks(op) || family(op) == Op::gather || op == Op::reduce;
+}
+
+// One collective's use of a channel, in beats that are numbered from 0. It is the base of the
+// shared-memory algorithms.
+class Turn : Pinned {
+ public:
+  static constexpr bool uses_messages = false;
+
+  Doorbell& doorbell() const { return channel_.doorbell(); }
+
+ protected:
+  // All ranks give the same `op` and `root`, and the same `bytes` unless no length is known to all.
+  Turn(Channel& channel, Op op, int root, std::size_t bytes)
+      : channel_(channel),
+        op_(op),
+        bytes_(bytes),
+        facts_(((traits(op).shape == Shape::unknown ? 0 : bytes) * 1021 + root) * all_ops.size() +
+               index(op)),
+        ticket_(channel.take_ticket()) {}
+  ~Turn() { channel_.end_turn(ticket_); }
+
+  // Nothing below may be used before this is true.
+  bool has_turn() {
+    if (!started_ && channel_.is_turn_of(ticket_)) {
+      started_ = true;
+      first_ = channel_.own().finished.load(std::memory_order_relaxed);
+    }
+    return started_;
+  }
+  bool has_started() const { return started_; }
+
+  Channel& channel() const { return channel_; }
+  int rank() const { return channel_.rank(); }
+  int ranks() const { return channel_.ranks(); }
+
+  // As the channel counts it.
+  std::uint64_t absolute(std::size_t beat) const { return first_ + beat; }
+  // Once so many beats are finished, numbers the next ones from 0.
+  void renumber(std::size_t beats) { first_ += beats; }
+
+  // `pair_bytes` is a length that only the writer and its reader have alike.
+  void publish(std::size_t beat, std::size_t pair_bytes = 0) const {
+    channel_.slot(rank(), absolute(beat))
+        .stamp.store(stamp(beat, pair_bytes), std::memory_order_release);
+    doorbell().ring();
+  }
+
+  bool has_published(int other, std::size_t beat, std::size_t pair_bytes = 0) const {
+    const std::uint64_t difference =
+        channel_.slot(other, absolute(beat)).stamp.load(std::memory_order_acquire) ^
+        stamp(beat, pair_bytes);
+    if (difference >> signature_bits != 0) return false;
+    if (difference != 0) report_mismatch(other, op_, bytes_, rank());
+    channel_.note_finished(other, first_);
+    return true;
+  }
+
+  // This rank will read nothing more of the beats before `end`.
+  void finish(std::size_t end) const {
+    channel_.own().finished.store(absolute(end), std::memory_order_release);
+    doorbell().ring();
+  }
+
+ private:
+  static constexpr int signature_bits = 16;
+
+  [[noreturn, gnu::cold, gnu::noinline]] static void report_mismatch(int other, Op op,
+                                                                     std::size_t bytes, int rank) {
+    fail(Fault::mismatch,
+         "ranks disagree about a collective: rank {} of the communicator is not in the same {} "
+         "of {} bytes as rank {}",
+         other, name(op), bytes, rank);
+  }
+
+  // A few bits of the facts go in, so that most mismatches are reported.
+  std::uint64_t stamp(std::size_t beat, std::size_t pair_bytes) const {
+    const std::uint64_t signature = (facts_ + 65'521 * pair_bytes) * 0x9e3779b97f4a7c15;
+    return (absolute(beat) + 1) << signature_bits | signature >> (64 - signature_bits);
+  }
+
+  Channel& channel_;
+  Op op_;
+  std::size_t bytes_;
+  std::uint64_t facts_;
+  std::uint64_t ticket_;
+  std::uint64_t first_ = 0;
+  bool started_ = false;
+};
+
+}  // namespace copse::coll::shm
