@@ -1,5 +1,4 @@
-#include <bit>
-
+#include "support/canonical_sum.hpp"
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
 
@@ -8,18 +7,6 @@ namespace {
 
 using coll::Communicator;
 using coll::Engine;
-
-// Of such different sizes that any other order of addition rounds differently somewhere.
-double term(int rank, std::size_t i) {
-  return 1.0 / static_cast<double>(mix(rank, i % 1000) % 100'000 + 1);
-}
-
-double canonical_sum(int first, int count, bool for_scan, std::size_t i) {
-  if (count == 1) return term(first, i);
-  const int right = for_scan ? static_cast<int>(std::bit_floor(count - 1U)) : count / 2;
-  return canonical_sum(first, count - right, for_scan, i) +
-         canonical_sum(first + count - right, right, for_scan, i);
-}
 
 // Whether this rank's result has exactly the bits of the canonical order.
 bool is_canonical(Communicator& communicator, Op op, std::size_t count) {

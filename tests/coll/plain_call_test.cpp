@@ -1,0 +1,73 @@
+#include "coll/trial.hpp"
+#include "support/checks.hpp"
+#include "support/ranks.hpp"
+
+namespace copse::test {
+namespace {
+
+using coll::Communicator;
+
+// Ranks take turns at the short way, while the others have gaps in their buffers.
+template <Op Kind>
+void try_both_ways(Communicator& world) {
+  int seed = 0;
+  for (const std::size_t bytes : {8, 56, 64, 1024, 1032, 2000}) {
+    for (int turn = 0; turn < 4; ++turn) {
+      INFO(name(Kind), ", ", bytes, " bytes, turn ", turn);
+      const bool is_plain = (world.rank() + turn) % 2 == 0;
+      const Trial trial(world, {.op = Kind,
+                                .root = traits(Kind).rooted ? ++seed % world.size() : 0,
+                                .bytes = bytes,
+                                .commutative = false,
+                                .in_place = turn >= 2 && coll::can_be_plain_in_place(Kind),
+                                .has_gaps = !is_plain,
+                                .seed = ++seed});
+      const coll::Collective& call = trial.collective();
+      if (is_plain) {
+        REQUIRE(world.run_plain<Kind>(call.in_place ? nullptr : call.input.data(),
+                                      call.output.data(), bytes, call.root,
+                                      call.reduction) == Communicator::Plain::done);
+      } else {
+        world.run(call);
+      }
+      REQUIRE(trial.is_right());
+    }
+  }
+}
+
+template <Op... Kinds>
+void try_each(Communicator& world) {
+  (try_both_ways<Kinds>(world), ...);
+}
+
+}  // namespace
+
+TEST_CASE("ranks that take the short way meet those that take the general one") {
+  for (const int ranks : {2, 3, 5}) {
+    on_engines(ranks, shared_memory, [](coll::Engine&, Communicator& world) {
+      try_each<Op::bcast, Op::scatter, Op::gather, Op::allgather, Op::alltoall, Op::reduce,
+               Op::allreduce, Op::reduce_scatter_block, Op::scan>(world);
+    });
+  }
+}
+
+TEST_CASE("a shortcut never differs from the rules, and covers what they plainly say") {
+  const coll::Selector selector(
+      Settings::load({{"COPSE_BCAST", "binomial:100-300,mpi:0-5000@2-4,mpi:1M-"}}));
+  for (const int ranks : {2, 5}) {
+    const Nodes nodes{std::vector<int>(ranks)};
+    const coll::Shortcuts shortcuts = selector.shortcuts(Op::bcast, ranks);
+    for (std::size_t bytes = 0; bytes < 4 * mib; bytes += 1 + bytes / 1000) {
+      const auto kind =
+          selector.choose({.op = Op::bcast, .ranks = ranks, .bytes = bytes, .nodes = &nodes})
+              .kind();
+      if (shortcuts.mpi.contains(bytes)) REQUIRE(kind == Algorithm::Kind::mpi);
+      if (shortcuts.shm.contains(bytes)) REQUIRE(kind == Algorithm::Kind::shared_memory);
+    }
+    CHECK((ranks == 2 ? shortcuts.mpi : shortcuts.shm).contains(8));
+    CHECK(shortcuts.shm.contains(64 * kib));
+    CHECK(shortcuts.mpi.contains(mib));
+  }
+}
+
+}  // namespace copse::test

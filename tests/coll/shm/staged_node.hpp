@@ -1,0 +1,96 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+#include "base/posix.hpp"
+#include "coll/shm/dispatch.hpp"
+#include "support/canonical_sum.hpp"
+
+namespace copse::test {
+
+// All ranks of a node in one thread, so that a test decides which of them moves next.
+class StagedNode : Pinned {
+ public:
+  using Board = coll::shm::Board;
+
+  // A barrier, a bcast, or a sum of doubles.
+  struct Step {
+    Op op;
+    int root = 0;
+    std::size_t count = 0;
+  };
+
+  explicit StagedNode(const std::vector<Locality>& places)
+      : mapping_(places.size() * sizeof(Board)), ranks_(places.size()) {
+    std::vector<Board*> boards(places.size());
+    for (int rank = 0; rank < ranks(); ++rank)
+      boards[rank] = reinterpret_cast<Board*>(board_of(rank).data());
+    for (int rank = 0; rank < ranks(); ++rank) channels_.emplace_back(rank, places).open(boards);
+  }
+
+  int ranks() const { return static_cast<int>(ranks_.size()); }
+  std::span<std::byte> memory() const { return {mapping_.data(), ranks() * sizeof(Board)}; }
+  std::span<std::byte> board_of(int rank) const {
+    return memory().subspan(rank * sizeof(Board), sizeof(Board));
+  }
+
+  std::size_t steps_done_by(int rank) const { return ranks_[rank].steps_done; }
+  int wrong_results() const { return wrong_results_; }
+
+  // Lets a rank get on with its next step of `program`, as far as it can without the others.
+  Progress advance(int rank, std::span<const Step> program) {
+    Rank& own = ranks_[rank];
+    if (own.steps_done == program.size()) return Progress::none;
+    const Step& step = program[own.steps_done];
+    if (!own.advance) begin(rank, step);
+    const Progress progress = own.advance();
+    if (progress != Progress::done) return progress;
+    own.advance = nullptr;
+    wrong_results_ += is_right(rank, step) ? 0 : 1;
+    ++own.steps_done;
+    return progress;
+  }
+
+ private:
+  struct Rank {
+    std::vector<double> data;
+    coll::Collective call;
+    std::function<Progress()> advance;
+    std::size_t steps_done = 0;
+  };
+
+  void begin(int rank, const Step& step) {
+    static const auto sum = builtin_reduction(datav::Operator::sum, datav::Scalar::float64);
+    Rank& own = ranks_[rank];
+    own.data.resize(step.count);
+    for (std::size_t i = 0; i < step.count; ++i) own.data[i] = term(rank, own.steps_done + i);
+    const datav::View view(own.data.data(), step.count * sizeof(double));
+    own.call = {step.op, traits(step.op).reduces, step.root, view.bytes(), view, view, &sum};
+    coll::shm::dispatch(channels_[rank], own.call, [&](auto make) {
+      const std::shared_ptr<decltype(make(own.call))> machine(new auto(make(own.call)));
+      own.advance = [machine] { return machine->advance(); };
+    });
+  }
+
+  bool is_right(int rank, const Step& step) const {
+    const Rank& own = ranks_[rank];
+    if (step.op == Op::reduce && rank != step.root) return true;
+    for (std::size_t i = 0; i < step.count; ++i) {
+      const std::size_t at = own.steps_done + i;
+      if (own.data[i] !=
+          (step.op == Op::bcast ? term(step.root, at) : canonical_sum(0, ranks(), false, at))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  Mapping mapping_;
+  std::deque<coll::shm::Channel> channels_;
+  std::vector<Rank> ranks_;
+  int wrong_results_ = 0;
+};
+
+}  // namespace copse::test
