@@ -68,9 +68,9 @@ std::optional<int> core_quota(const std::filesystem::path& root) {
   return tightest;
 }
 
-bool reads_move_dirty_lines() {
+bool is_slow_to_rewrite_lines() {
 #if defined(__x86_64__)
-  return static_cast<bool>(__builtin_cpu_is("amd"));
+  return static_cast<bool>(__builtin_cpu_is("amdfam19h"));
 #else
   return false;
 #endif

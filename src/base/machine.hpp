@@ -20,9 +20,9 @@ CoreSet allowed_cores();
 // The tightest CPU quota of this process's control groups, in whole cores.
 std::optional<int> core_quota(const std::filesystem::path& root = "/");
 
-// Whether a core that reads another's dirty line takes it over, as AMD's do. Unless it then stores
-// into the line, the first core's next store is up to seven times slower (bench/limits).
-bool reads_move_dirty_lines();
+// Whether a store into a line that another core has read is several times slower than into one that
+// the other core has also written. bench/limits shows that on AMD's Zen 4, and not on Zen 5.
+bool is_slow_to_rewrite_lines();
 
 std::uint64_t random_word();
 

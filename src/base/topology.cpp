@@ -8,7 +8,9 @@
 namespace copse {
 
 Topology::Topology(const char* synthetic) {
-  if (hwloc_topology_init(&topology_) != 0) {
+  // The MPI may have brought another hwloc, whose objects have another layout.
+  if (hwloc_get_api_version() >> 16 != HWLOC_API_VERSION >> 16 ||
+      hwloc_topology_init(&topology_) != 0) {
     topology_ = nullptr;
     return;
   }

@@ -26,8 +26,10 @@ template <Op Kind>
     buffers.input = buffers.output + (gives_all_blocks(Kind) ? channel.rank() * bytes : 0);
   try {
     begin_call();
-    shm::Brief machine(channel, Kind, root, bytes, reduction, buffers);
-    runtime_->scheduler.run(machine);
+    {
+      shm::Brief machine(channel, Kind, root, bytes, reduction, buffers);
+      runtime_->scheduler.run(machine);
+    }
     end_blocking_call();
   } catch (...) {
     keep_failure();

@@ -10,8 +10,8 @@
 
 namespace copse::coll::shm {
 
-// What one rank shows to the others of one communicator. Only that rank writes its slots, chunks
-// and `finished`.
+// What one rank shows to the others of one communicator. Only that rank writes its slots and
+// `finished`. So it is with its chunks, but for two tricks of the Channel's.
 //
 // The collectives go in beats, which all ranks number alike. In a beat a rank may publish one
 // piece of data: in the beat's slot if it fits, and otherwise in the beat's chunk.
@@ -29,8 +29,8 @@ struct Board {
     std::atomic<std::uint64_t> stamp;
   };
 
-  // This rank reads nothing more of earlier beats. Released after its last read; a writer
-  // acquires it before it reuses a slot or a chunk.
+  // This rank reads and writes nothing more of earlier beats. Released after its last access; a
+  // writer acquires it before it reuses a slot or a chunk.
   alignas(false_sharing_bytes) std::atomic<std::uint64_t> finished;
   // Ranks that still use the board. Each releases its share, and the next claim acquires zero.
   alignas(false_sharing_bytes) std::atomic<int> holders;

@@ -1,14 +1,12 @@
 #include "coll/shm/channel.hpp"
 
-#include "base/machine.hpp"
-
 namespace copse::coll::shm {
 
-Channel::Channel(int rank, std::span<const Locality> localities)
+Channel::Channel(int rank, std::span<const Locality> localities, bool hands_lines_back)
     : rank_(rank),
       ranks_(static_cast<int>(localities.size())),
-      wants_lines_back_(reads_move_dirty_lines()),
-      swaps_chunks_(wants_lines_back_ && ranks_ == 2 ? 1 : 0) {
+      swaps_chunks_(ranks_ == 2 ? 1 : 0),
+      hands_lines_back_(hands_lines_back) {
   if (ranks_ > trees::Hierarchy::most_flat_ranks)
     relay_plan_ = std::make_unique<RelayPlan>(rank, localities);
 }

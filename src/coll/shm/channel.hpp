@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/machine.hpp"
 #include "base/pinned.hpp"
 #include "base/scratch.hpp"
 #include "coll/shm/board.hpp"
@@ -21,8 +22,9 @@ class Channel : Pinned {
   // Claiming more takes longer than a short call waits (bench/race).
   static constexpr std::size_t most_claimed_bytes = kib;
 
-  // `localities` has each rank's.
-  Channel(int rank, std::span<const Locality> localities);
+  // `localities` has each rank's. Ranks may differ in `hands_lines_back`.
+  Channel(int rank, std::span<const Locality> localities,
+          bool hands_lines_back = is_slow_to_rewrite_lines());
   ~Channel();
 
   // Gives the first ticket its turn. Until then a channel has no boards and no doorbell.
@@ -61,7 +63,9 @@ class Channel : Pinned {
   bool has_room_among_neighbors(std::uint64_t beat, std::size_t bytes, std::uint64_t since);
 
   // What is known without a look at a rank's `finished`, which would cost both ranks a miss.
-  void note_finished(int rank, std::uint64_t end) { members_[rank].finished = end; }
+  void note_finished(int rank, std::uint64_t end) {
+    members_[rank].finished = std::max(members_[rank].finished, end);
+  }
   void note_all_finished(std::uint64_t end) { slowest_ = std::max(slowest_, end); }
 
   // Where the unbroken run of relayed beats starts that these continue.
@@ -81,7 +85,7 @@ class Channel : Pinned {
   // For bytes of a long piece that this rank has read and no other will. It may spoil them, to
   // speed up their next writer.
   void hand_back(std::byte* read, std::size_t bytes) const {
-    if (bytes > most_claimed_bytes && wants_lines_back_) touch_lines(read, bytes);
+    if (bytes > most_claimed_bytes && hands_lines_back_) touch_lines(read, bytes);
   }
 
   // A view's bytes in one run: its own, or else a copy in the first spare chunk.
@@ -121,9 +125,10 @@ class Channel : Pinned {
   // Hands all of the channel from one collective to the next, which another thread may advance.
   std::atomic<std::uint64_t> turn_{0};
   std::uint64_t slowest_ = 0;  // no rank's `finished` is lower
-  bool wants_lines_back_;
-  // 1 if two ranks trade chunks after every lap, so that each writes the lines that it has read.
+  // 1 if two ranks trade chunks after every lap, so that each writes the lines that it has read
+  // (up to 20% on bench/race).
   std::uint64_t swaps_chunks_;
+  bool hands_lines_back_;
   std::uint64_t relayed_since_ = 0;
   std::uint64_t relayed_end_ = 0;
   std::unique_ptr<const RelayPlan> relay_plan_;

@@ -65,7 +65,7 @@ class Turn : Pinned {
     return true;
   }
 
-  // This rank will read nothing more of the beats before `end`.
+  // This rank will touch nothing more of the beats before `end`.
   void finish(std::size_t end) const {
     channel_.own().finished.store(absolute(end), std::memory_order_release);
     doorbell().ring();

@@ -27,7 +27,9 @@ class StagedNode : Pinned {
     std::vector<Board*> boards(places.size());
     for (int rank = 0; rank < ranks(); ++rank)
       boards[rank] = reinterpret_cast<Board*>(board_of(rank).data());
-    for (int rank = 0; rank < ranks(); ++rank) channels_.emplace_back(rank, places).open(boards);
+    // Some ranks spoil the lines that they have read, whatever the processor.
+    for (int rank = 0; rank < ranks(); ++rank)
+      channels_.emplace_back(rank, places, rank % 3 != 1).open(boards);
   }
 
   int ranks() const { return static_cast<int>(ranks_.size()); }
