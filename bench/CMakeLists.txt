@@ -14,3 +14,10 @@ target_link_libraries(wire PRIVATE copse MPICH::MPICH CLI11::CLI11)
 
 add_executable(calls calls.cpp)
 target_link_libraries(calls PRIVATE MPICH::MPICH fmt::fmt)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  file(GLOB sources CONFIGURE_DEPENDS micro/*.cpp)
+  add_executable(micro EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(micro PRIVATE copse_tuning benchmark::benchmark)
+endif()

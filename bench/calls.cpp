@@ -5,6 +5,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <map>
@@ -78,6 +79,60 @@ double persistent() {
   return result;
 }
 
+// Each of two ranks raises a flag in a line of its own, and waits for the other's.
+class BareFlag {
+ public:
+  BareFlag() {
+    MPI_Aint bytes = rank_ == 0 ? 2 * spacing * sizeof(long) : 0;
+    int unit = 1;
+    MPI_Win_allocate_shared(bytes, unit, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&flags_),
+                            &window_);
+    MPI_Win_shared_query(window_, 0, &bytes, &unit, static_cast<void*>(&flags_));
+    flag(rank_).store(0);
+  }
+  BareFlag(const BareFlag&) = delete;
+  BareFlag& operator=(const BareFlag&) = delete;
+  ~BareFlag() { MPI_Win_free(&window_); }
+
+  void exchange() {
+    flag(rank_).store(++turn_, std::memory_order_release);
+    while (flag(1 - rank_).load(std::memory_order_acquire) < turn_) {
+    }
+  }
+
+ private:
+  static constexpr long spacing = 32;
+
+  std::atomic_ref<long> flag(int rank) const { return std::atomic_ref(flags_[rank * spacing]); }
+
+  int rank_ = rank_in_world();
+  long* flags_ = nullptr;
+  long turn_ = 0;
+  MPI_Win window_ = MPI_WIN_NULL;
+};
+
+// Of an 8-byte allreduce's seconds and a bare flag's, which take turns.
+double against_flag(double (*compare)(double allreduce, double flag)) {
+  BareFlag flag;
+  const double own = 1;
+  double sum = 0;
+  return median_of(101, [&] {
+    const double bare = batch_seconds(2000, [&] { flag.exchange(); });
+    return compare(
+        batch_seconds(2000,
+                      [&] { MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); }),
+        bare);
+  });
+}
+
+double over_flag() {
+  return against_flag([](double allreduce, double flag) { return 1e9 * (allreduce - flag); });
+}
+
+double times_flag() {
+  return against_flag([](double allreduce, double flag) { return allreduce / flag; });
+}
+
 // 1 MiB in runs of `doubles`, with as long a gap after each.
 double strided_bcast(int doubles) {
   constexpr int total = 1 << 17;
@@ -139,6 +194,8 @@ double hidden() {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const std::map<std::string, std::function<double()>> figures{
+      {"over-flag", over_flag},
+      {"times-flag", times_flag},
       {"iallreduce", iallreduce},
       {"persistent", persistent},
       {"strided-8", [] { return strided_bcast(1); }},

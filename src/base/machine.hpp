@@ -21,7 +21,8 @@ CoreSet allowed_cores();
 std::optional<int> core_quota(const std::filesystem::path& root = "/");
 
 // Whether a store into a line that another core has read is several times slower than into one that
-// the other core has also written. bench/limits shows that on AMD's Zen 4, and not on Zen 5.
+// the other core has also written. It is so on AMD's Zen 4, and not on Zen 5. To test a processor,
+// compare limit/rewrite with limit/rewrite_marked in bench/micro.
 bool is_slow_to_rewrite_lines();
 
 std::uint64_t random_word();

@@ -17,9 +17,9 @@ using namespace std::chrono_literals;
 constexpr auto yield_after = 10us;
 // Far longer than any network's latency, so that a steady stream of calls never sleeps.
 constexpr auto sleep_after = 2ms;
-// Where ranks share cores, a few turns of all of them. The kernel may go on passing over the rank
-// that is awaited for as long as the others only yield.
-constexpr auto crowded_sleep_after = 100us;
+// Where ranks share cores, the kernel may go on passing over the rank that is awaited for as long
+// as the others only yield. But at 100us, waking sleepers slows long calls by 20% (bench/race).
+constexpr auto crowded_sleep_after = 1ms;
 // Neither the network nor the MPI rings a doorbell, so this bounds their delay.
 constexpr timespec longest_sleep{.tv_sec = 0, .tv_nsec = 200'000};
 

@@ -2,29 +2,35 @@
 
 #include <algorithm>
 #include <array>
-#include <type_traits>
 
 #include "copse/arithmetic.hpp"
 
 namespace copse::datav {
 namespace {
 
-// Calls move(address, bytes) for each chunk. The common sizes are passed as constants, which
-// turns the memcpy in `move` into one load and one store.
-template <class Move>
-void for_each_chunk(const std::byte* base, const Stripe& stripe, Move move) {
-  const auto loop = [&](auto bytes) {
-    const Dimension repeat = stripe.repeat;
-    std::byte* chunk = displace(base, stripe.offset_bytes);
-    for (std::size_t i = 0; i < repeat.count; ++i, chunk = displace(chunk, repeat.stride_bytes)) {
-      move(chunk, bytes);
-    }
-  };
-  switch (stripe.chunk_bytes) {
-    case 4: return loop(std::integral_constant<std::size_t, 4>());
-    case 8: return loop(std::integral_constant<std::size_t, 8>());
-    case 16: return loop(std::integral_constant<std::size_t, 16>());
-    default: return loop(stripe.chunk_bytes);
+void for_each_chunk(const std::byte* base, const Stripe& stripe, auto visit) {
+  const Dimension repeat = stripe.repeat;
+  std::byte* chunk = displace(base, stripe.offset_bytes);
+  for (std::size_t i = 0; i < repeat.count; ++i, chunk = displace(chunk, repeat.stride_bytes))
+    visit(chunk);
+}
+
+// Gives `use` a function that copies `bytes`. A short length is one move of a power of two, or two
+// that overlap, which is 2 to 10 times faster than a call of memcpy (bench/micro).
+template <std::size_t Move = 1>
+void with_copier(std::size_t bytes, auto use) {
+  using Source = const std::byte*;
+  if constexpr (Move > cache_line_bytes) {
+    use([bytes](std::byte* to, Source from) { std::memcpy(to, from, bytes); });
+  } else if (bytes >= 2 * Move) {
+    with_copier<2 * Move>(bytes, use);
+  } else if (bytes == Move) {
+    use([](std::byte* to, Source from) { std::memcpy(to, from, Move); });
+  } else if (bytes > Move) {
+    use([last = bytes - Move](std::byte* to, Source from) {
+      std::memcpy(to, from, Move);
+      std::memcpy(to + last, from + last, Move);
+    });
   }
 }
 
@@ -42,9 +48,11 @@ void View::walk(Visit visit) const {
 
 void View::gather(std::byte* packed) const {
   walk([&](const Stripe& stripe) {
-    for_each_chunk(base_, stripe, [to = packed](const std::byte* chunk, auto bytes) mutable {
-      std::memcpy(to, chunk, bytes);
-      to += bytes;
+    with_copier(stripe.chunk_bytes, [&](auto copier) {
+      for_each_chunk(base_, stripe,
+                     [=, to = packed, bytes = stripe.chunk_bytes](const std::byte* chunk) mutable {
+                       copier(std::exchange(to, to + bytes), chunk);
+                     });
     });
     packed += stripe.chunk_bytes * stripe.repeat.count;
   });
@@ -52,9 +60,11 @@ void View::gather(std::byte* packed) const {
 
 void View::scatter(const std::byte* packed) const {
   walk([&](const Stripe& stripe) {
-    for_each_chunk(base_, stripe, [from = packed](std::byte* chunk, auto bytes) mutable {
-      std::memcpy(chunk, from, bytes);
-      from += bytes;
+    with_copier(stripe.chunk_bytes, [&](auto copier) {
+      for_each_chunk(base_, stripe,
+                     [=, from = packed, bytes = stripe.chunk_bytes](std::byte* chunk) mutable {
+                       copier(chunk, std::exchange(from, from + bytes));
+                     });
     });
     packed += stripe.chunk_bytes * stripe.repeat.count;
   });
@@ -72,7 +82,7 @@ bool View::absorb(const View& next) {
 std::vector<Chunk> View::chunks(const void* origin) const {
   std::vector<Chunk> chunks;
   walk([&](const Stripe& stripe) {
-    for_each_chunk(base_, stripe, [&](const std::byte* chunk, std::size_t bytes) {
+    for_each_chunk(base_, stripe, [&, bytes = stripe.chunk_bytes](const std::byte* chunk) {
       const std::ptrdiff_t offset = chunk - static_cast<const std::byte*>(origin);
       if (!chunks.empty() &&
           std::cmp_equal(offset - chunks.back().offset_bytes, chunks.back().bytes)) {

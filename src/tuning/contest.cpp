@@ -35,26 +35,31 @@ bool has_won(const Ratios& ratios) {
 
 }  // namespace
 
-std::vector<double> Contest::gains() const {
+Contest::Result Contest::run() const {
   std::vector<Ratios> ratios(candidates);
   std::vector<std::size_t> field(candidates - 1);
   std::iota(field.begin(), field.end(), 1);
-  for (std::size_t round = 0; round < most_rounds && !field.empty() && !is_overdue(); ++round) {
+  const auto run_round = [&] {
     // The defaults run before and after each candidate, and count with their better time.
     double before = time(0);
     for (const std::size_t candidate : field) {
+      if (is_overdue()) return false;
       const double own = time(candidate) + handicap_seconds;
       const double after = time(0);
       ratios[candidate].push_back(std::min(before, after) / own);
       before = after;
     }
+    return true;
+  };
+  std::size_t rounds = 0;
+  for (; rounds < most_rounds && !field.empty() && run_round(); ++rounds)
     std::erase_if(field, [&](std::size_t candidate) { return is_hopeless(ratios[candidate]); });
-  }
-  std::vector<double> found(candidates);
+
+  Result result{std::vector<double>(candidates), field.empty() || rounds >= least_rounds};
   for (const std::size_t candidate : field) {
-    if (has_won(ratios[candidate])) found[candidate] = quantile(ratios[candidate], 0.5);
+    if (has_won(ratios[candidate])) result.gains[candidate] = quantile(ratios[candidate], 0.5);
   }
-  return found;
+  return result;
 }
 
 }  // namespace copse::tuning

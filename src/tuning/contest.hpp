@@ -14,9 +14,14 @@ struct Contest {
   std::function<bool()> is_overdue;
   std::size_t candidates = 1;
 
-  // For each candidate the defaults' time over its own, or 0 unless it has clearly won. Ranks that
-  // get the same answers from the two functions make the same calls.
-  std::vector<double> gains() const;
+  struct Result {
+    // For each candidate the defaults' time over its own, or 0 unless it has clearly won.
+    std::vector<double> gains;
+    bool is_decided;  // false if time ran out on a candidate that might have won
+  };
+
+  // Ranks that get the same answers from the two functions make the same calls.
+  Result run() const;
 };
 
 }  // namespace copse::tuning

@@ -30,7 +30,20 @@ std::string format_rule(Op op, const Stretch& stretch, int ranks) {
                      format_bytes(stretch.most_bytes), ranks);
 }
 
-std::string section(Op op, std::span<const Cell> cells, int ranks) {
+// Other communicators of as many ranks may lie within a node, where no rule was timed against shm.
+std::string assignment(Op op, std::vector<std::string> rules, int ranks, int nodes) {
+  if (nodes > 1) rules.insert(rules.begin(), fmt::format("shm@{}", ranks));
+  std::string text = fmt::format("COPSE_{}={}\n", upper_case(name(op)), fmt::join(rules, ","));
+  for (const OpTraits& heir : all_ops) {
+    if (heir.rules_from != op || heir.op == op) continue;
+    text += fmt::format(
+        "# Not timed, so it must not take those rules\nCOPSE_{}={}@{}\n", upper_case(heir.name),
+        fmt::join(split(coll::default_rules(heir.op), ','), fmt::format("@{},", ranks)), ranks);
+  }
+  return text;
+}
+
+std::string section(Op op, std::span<const Cell> cells, int ranks, int nodes) {
   std::string text = fmt::format("\n# {}", name(op));
   if (op != Op::barrier) text += fmt::format(", up to {}", format_bytes(cells.back().bytes));
   std::vector<std::string> rules;
@@ -39,14 +52,15 @@ std::string section(Op op, std::span<const Cell> cells, int ranks) {
     text += fmt::format("\n#   {:<44} gains {:.2f}x to {:.2f}x", rules.back(), stretch.least_gain,
                         stretch.most_gain);
   }
-  if (rules.empty()) return text + ": nothing clearly beats the defaults\n";
-  text += fmt::format("\nCOPSE_{}={}\n", upper_case(name(op)), fmt::join(rules, ","));
-  for (const OpTraits& heir : all_ops) {
-    if (heir.rules_from != op || heir.op == op) continue;
-    text += fmt::format("# Not timed, so it must not take those rules\nCOPSE_{}={}\n",
-                        upper_case(heir.name), coll::default_rules(heir.op));
+  text += rules.empty() ? ": nothing clearly beats the defaults\n" : "\n";
+  std::vector<std::string> undecided;
+  for (const Cell& cell : cells) {
+    if (!cell.is_decided) undecided.push_back(format_bytes(cell.bytes));
   }
-  return text;
+  if (!undecided.empty())
+    text +=
+        fmt::format("#   Time ran out at {}: give more --seconds\n", fmt::join(undecided, ", "));
+  return rules.empty() ? text : text + assignment(op, rules, ranks, nodes);
 }
 
 }  // namespace
@@ -75,7 +89,7 @@ std::string to_config(const Findings& findings, int ranks, int nodes) {
       config_heading, ranks, nodes, nodes == 1 ? "" : "s");
   for (const OpTraits& op : all_ops) {
     const std::vector<Cell>& cells = findings[index(op.op)];
-    if (!cells.empty()) text += section(op.op, cells, ranks);
+    if (!cells.empty()) text += section(op.op, cells, ranks, nodes);
   }
   return text;
 }

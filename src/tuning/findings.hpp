@@ -21,6 +21,7 @@ struct Win {
 struct Cell {
   std::size_t bytes = 0;
   std::vector<Win> wins;
+  bool is_decided = true;  // false if time ran out
 };
 
 // Each collective's cells, from the shortest up and without gaps.

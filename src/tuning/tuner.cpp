@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <deque>
-#include <memory>
 
+#include "tuning/candidate.hpp"
 #include "tuning/contest.hpp"
 #include "tuning/workload.hpp"
 
@@ -17,11 +17,12 @@ constexpr double sample_seconds = 20e-6;
 constexpr int most_calls_in_sample = 32;
 
 // The empty rule, which stands for the defaults, and then all others that are worth a try.
-std::vector<std::string> rules_to_try(const coll::Catalogue& catalogue, Op op) {
+std::vector<std::string> rules_to_try(const coll::Selector& selector, Op op) {
   std::vector<std::string> rules{""};
-  for (const Algorithm& algorithm : catalogue.of(op)) {
+  for (const Algorithm& algorithm : selector.catalogue().of(op)) {
     if (algorithm.kind != Algorithm::Kind::schedule && algorithm.kind != Algorithm::Kind::mpi)
       continue;
+    if (selector.obstacle(algorithm, {.op = op, .exact = !traits(op).reduces}) != nullptr) continue;
     rules.emplace_back(algorithm.name);
     if (algorithm.defaults.radix > 0 && !algorithm.has_fixed_radix)
       rules.push_back(fmt::format("{}/radix={}", algorithm.name, 2 * algorithm.defaults.radix));
@@ -32,28 +33,6 @@ std::vector<std::string> rules_to_try(const coll::Catalogue& catalogue, Op op) {
   }
   return rules;
 }
-
-Settings with_only(Settings settings, Op op, const std::string& rule) {
-  settings.default_to_mpi = false;
-  settings.rules = {};
-  settings.rules[index(op)].value = rule;
-  return settings;
-}
-
-// All ranks, under one rule.
-struct Candidate {
-  Candidate(coll::Engine& engine, const coll::Communicator& world, Op op, std::string given)
-      : rule(std::move(given)), selector(with_only(engine.settings(), op, rule)) {
-    selector.set_model(engine.selector().model());
-    communicator.emplace(
-        engine, std::make_shared<const coll::Team>(engine, world.team()->members(), &selector),
-        mix(digest(rule), index(op)));
-  }
-
-  std::string rule;
-  coll::Selector selector;
-  std::optional<coll::Communicator> communicator;
-};
 
 class Tuner {
  public:
@@ -95,7 +74,7 @@ class Tuner {
   std::deque<Candidate>& candidates_for(Op op) {
     std::deque<Candidate>& candidates = candidates_[index(op)];
     if (!candidates.empty()) return candidates;
-    for (const std::string& rule : rules_to_try(engine_.selector().catalogue(), op))
+    for (const std::string& rule : rules_to_try(engine_.selector(), op))
       candidates.emplace_back(engine_, world_, op, rule);
     return candidates;
   }
@@ -106,22 +85,24 @@ class Tuner {
     int calls = 1;
     const auto time = [&](std::size_t candidate) {
       return workload.seconds_per_call(calls, [&](const coll::Collective& call) {
-        if (candidates[candidate].communicator->run(call).kind() == Algorithm::Kind::mpi)
+        if (candidates[candidate].communicator().run(call).kind() == Algorithm::Kind::mpi)
           options_.call_mpi(call);
       });
     };
-    // Until a communicator has had its first calls, it may lack shared memory.
-    const int warm_up_samples = bytes <= sizeof(double) ? 16 : 2;
+    // A candidate's first calls may have to make connections, or agree on shared memory.
+    const bool is_first = bytes <= sizeof(double);
+    for (std::size_t i = 1; is_first && i < candidates.size(); ++i) time(i);
+    const int warm_up_samples = is_first ? 16 : 2;
     double seconds = time(0);
     for (int i = 1; i < warm_up_samples; ++i) seconds = std::min(seconds, time(0));
     calls = static_cast<int>(std::clamp<double>(sample_seconds / seconds, 1, most_calls_in_sample));
 
     const Contest contest{time, [&] { return elapsed_seconds() > deadline_seconds; },
                           candidates.size()};
-    const std::vector<double> gains = contest.gains();
-    Cell cell{bytes, {}};
+    const auto [gains, is_decided] = contest.run();
+    Cell cell{bytes, {}, is_decided};
     for (std::size_t i = 0; i < gains.size(); ++i) {
-      if (gains[i] > 0) cell.wins.push_back({candidates[i].rule, gains[i]});
+      if (gains[i] > 0) cell.wins.push_back({candidates[i].rule(), gains[i]});
     }
     return cell;
   }

@@ -135,4 +135,22 @@ TEST_CASE("a data vector merges adjacent excerpts and copies across its seams") 
   CHECK(target == expected);
 }
 
+TEST_CASE("runs of every short length are packed and unpacked, and their gaps are left alone") {
+  for (std::size_t run = 1; run <= 130; ++run) {
+    const datav::Element element{datav::Layout::contiguous(run),
+                                 static_cast<std::ptrdiff_t>(run + 1)};
+    std::vector<std::byte> packed(3 * run);
+    std::vector<std::byte> expected(3 * (run + 1));
+    for (std::size_t i = 0; i < packed.size(); ++i)
+      expected[i + i / run] = packed[i] = static_cast<std::byte>(i % 255 + 1);
+    std::vector<std::byte> spread(expected.size());
+    const datav::View view(spread.data(), element, 3);
+    view.unpack(packed.data());
+    REQUIRE(spread == expected);
+    std::vector<std::byte> again(packed.size());
+    view.pack(again.data());
+    REQUIRE(again == packed);
+  }
+}
+
 }  // namespace copse::test

@@ -11,15 +11,15 @@ namespace {
 using namespace tuning;
 
 // A machine whose speed changes threefold now and then, with 20% of noise on every sample.
-std::vector<double> gains_on_noisy_machine(const std::vector<double>& seconds, unsigned seed,
-                                           int most_rounds = 1000) {
+Contest::Result on_noisy_machine(const std::vector<double>& seconds, unsigned seed,
+                                 int most_samples = 1000) {
   std::mt19937 random(seed);
   double pace = 1;
   const auto time = [&](std::size_t candidate) {
     if (random() % 50 == 0) pace = 4 - pace;
     return pace * seconds[candidate] * std::uniform_real_distribution(0.9, 1.1)(random);
   };
-  return Contest{time, [&] { return most_rounds-- == 0; }, seconds.size()}.gains();
+  return Contest{time, [&] { return most_samples-- == 0; }, seconds.size()}.run();
 }
 
 std::string rules_in(const std::string& config, Op op) {
@@ -34,7 +34,7 @@ TEST_CASE("a contest finds a real gain, and takes no noise for one") {
   int found = 0;
   for (unsigned seed = 0; seed < 200; ++seed) {
     const std::vector<double> gains =
-        gains_on_noisy_machine({10e-6, 10e-6, 9.7e-6, 30e-6, 5e-6}, seed);
+        on_noisy_machine({10e-6, 10e-6, 9.7e-6, 30e-6, 5e-6}, seed).gains;
     CHECK(std::vector(gains.begin(), gains.end() - 1) == std::vector<double>(4));
     found += gains.back() > 1.7 && gains.back() < 2.2 ? 1 : 0;
   }
@@ -42,9 +42,12 @@ TEST_CASE("a contest finds a real gain, and takes no noise for one") {
 }
 
 TEST_CASE("nothing wins on too few rounds, or by less than a rule costs") {
-  CHECK(gains_on_noisy_machine({10e-6, 5e-6}, 1, 8).back() == 0);
-  CHECK(gains_on_noisy_machine({10e-6, 5e-6}, 1, 9).back() > 0);
-  CHECK(gains_on_noisy_machine({80e-9, 40e-9}, 1).back() == 0);
+  const Contest::Result cut_short = on_noisy_machine({10e-6, 5e-6}, 1, 8);
+  CHECK(cut_short.gains.back() == 0);
+  CHECK_FALSE(cut_short.is_decided);
+  CHECK(on_noisy_machine({10e-6, 5e-6}, 1, 9).gains.back() > 0);
+  CHECK(on_noisy_machine({10e-6, 50e-6}, 1, 8).is_decided);
+  CHECK(on_noisy_machine({80e-9, 40e-9}, 1).gains.back() == 0);
 }
 
 TEST_CASE("a rule covers only lengths between cells that its algorithm has won") {
@@ -55,12 +58,15 @@ TEST_CASE("a rule covers only lengths between cells that its algorithm has won")
                                     {512, {{"ring", 1.3}}},
                                     {1024, {{"ring", 1.4}, {"tree/radix=4", 2}}},
                                     {2048, {{"ring", 1.4}, {"tree/radix=4", 3}}},
-                                    {4096, {}}};
+                                    {4096, {}, false}};
   const std::string config = to_config(findings, 6, 2);
-  CHECK(rules_in(config, Op::barrier) == "mpi@6-6,shm,auto");
+  CHECK(rules_in(config, Op::barrier) == "shm@6-6,mpi@6-6,shm,auto");
   CHECK(rules_in(config, Op::bcast) == "shm,auto");
-  CHECK(rules_in(config, Op::allgather) == "ring:256-1K@6-6,tree/radix=4:1K-2K@6-6,shm,auto");
-  CHECK(rules_in(config, Op::allgatherv).starts_with("shm,auto,"));
+  CHECK(rules_in(config, Op::allgather) ==
+        "shm@6-6,ring:256-1K@6-6,tree/radix=4:1K-2K@6-6,shm,auto");
+  CHECK(rules_in(config, Op::allgatherv).starts_with("shm@6-6,auto@6-6,"));
+  CHECK(rules_in(to_config(findings, 6, 1), Op::barrier) == "mpi@6-6,shm,auto");
+  CHECK(occurrences(config, "Time ran out at 4K:") == 1);
   CHECK(config == Has{"6 ranks on 2 nodes"});
   CHECK(config == Has{"gains 1.30x to 1.50x"});
 }
@@ -79,7 +85,28 @@ TEST_CASE("tuning tries the MPI in every cell, and hands it the calls if it take
                                           share = now;
                                         }});
     CHECK(share == 1);
-    CHECK(rules_in(to_config(findings, 3, 3), Op::allreduce) == "mpi:8-16@3-3,shm,auto");
+    CHECK(rules_in(to_config(findings, 3, 3), Op::allreduce) == "shm@3-3,mpi:8-16@3-3,shm,auto");
+  });
+}
+
+// Each would run as shm and keep a board, until the defaults found none and lost to a schedule.
+TEST_CASE("tuning leaves out the candidates that COPSE_REPRODUCIBLE forbids") {
+  on_engines(3, {{"COPSE_REPRODUCIBLE", "1"}}, [](coll::Engine& engine, coll::Communicator& world) {
+    using coll::shm::BoardPool;
+    BoardPool& boards = engine.runtime()->boards;
+    const Findings findings =
+        tune(engine, world,
+             {.ops = {Op::reduce, Op::allreduce, Op::scan},
+              .seconds = 100,
+              .most_bytes = 16,
+              .call_mpi = [](const coll::Collective&) { FAIL("the MPI ran"); },
+              .on_progress =
+                  [&](double) {
+                    const int board = boards.claim(1, 5);
+                    REQUIRE(board != BoardPool::no_board);
+                    boards.unclaim(board);
+                  }});
+    CHECK(findings[index(Op::scan)].size() == 2);
   });
 }
 

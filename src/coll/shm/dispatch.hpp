@@ -5,6 +5,7 @@
 #include "coll/shm/collect.hpp"
 #include "coll/shm/exchange.hpp"
 #include "coll/shm/fold.hpp"
+#include "coll/shm/pulled_scatter.hpp"
 #include "coll/shm/relay.hpp"
 #include "coll/shm/spread.hpp"
 
@@ -29,6 +30,7 @@ void dispatch(Channel& channel, const Collective& call, auto use) {
   if (SlicedFold::pays_off(channel, op, call.bytes)) return use(maker<SlicedFold>(channel));
   if (family(op) == Op::alltoall || traits(op).shape == Shape::unknown)
     return use(maker<Exchange>(channel));
+  if (PulledScatter::pays_off(channel, op, call.bytes)) return use(maker<PulledScatter>(channel));
   if (op == Op::bcast || op == Op::scatter) return use(maker<Spread>(channel));
   if (family(op) == Op::reduce_scatter) return use(maker<ScatteredFold>(channel));
   traits(op).reduces ? use(maker<DirectFold>(channel)) : use(maker<Collect>(channel));

@@ -148,9 +148,10 @@ class ScatteredFold : public Folding {
 // Twice the latency, but a rank reads only two vectors' worth, whatever p is.
 class SlicedFold : public Folding {
  public:
+  // With fewer ranks, a DirectFold gives the busiest one less to do.
   static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
-    return (op == Op::reduce || op == Op::allreduce) && channel.ranks() > 2 &&
-           bytes >= 4 * least_piece_bytes;
+    return (op == Op::reduce || op == Op::allreduce) &&
+           channel.ranks() > (op == Op::reduce ? 3 : 2) && bytes >= 4 * least_piece_bytes;
   }
 
   SlicedFold(Channel& channel, const Collective& call)

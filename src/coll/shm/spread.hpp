@@ -10,8 +10,7 @@ namespace copse::coll::shm {
 class Spread : public Beats {
  public:
   Spread(Channel& channel, const Collective& call)
-      : Spread(channel, call,
-               call.op == Op::bcast ? call.bytes : (channel.ranks() - 1) * call.bytes) {}
+      : Spread(channel, call, stream_bytes(channel, call)) {}
 
   Progress advance() {
     if (!has_turn()) return Progress::none;
@@ -19,10 +18,15 @@ class Spread : public Beats {
                       [&] { return next_ == count(); });
   }
 
- private:
-  Spread(Channel& channel, const Collective& call, std::size_t stream_bytes)
-      : Beats(channel, call, stream_bytes, usual_piece_bytes(stream_bytes)) {}
+ protected:
+  Spread(Channel& channel, const Collective& call, std::size_t bytes)
+      : Beats(channel, call, bytes, usual_piece_bytes(bytes)) {}
 
+  static std::size_t stream_bytes(const Channel& channel, const Collective& call) {
+    return call.op == Op::bcast ? call.bytes : (channel.ranks() - 1) * call.bytes;
+  }
+
+ private:
   bool write() {
     if (!(call().op == Op::bcast ? try_offer(next_, part(call().output, next_)) : offer_blocks()))
       return false;

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/foreign_memory.hpp"
+#include "coll/shm/spread.hpp"
+
+namespace copse::coll::shm {
+
+// A long scatter in which all ranks copy at once, straight from the root's memory. In a first beat
+// the root says where that is, and each other rank whether it has got its block. Those that have
+// not, for gaps in a buffer or by the kernel's refusal, then get it from a Spread.
+class PulledScatter : public Spread {
+ public:
+  // The kernel copies up to four times slower than the root would, and a root whose blocks all fit
+  // its chunks waits for nobody (bench/race).
+  static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
+    return op == Op::scatter && channel.ranks() > 4 && bytes >= 32 * kib &&
+           (channel.ranks() - 1) * bytes > Board::chunk_count * Board::chunk_bytes;
+  }
+
+  PulledScatter(Channel& channel, const Collective& call)
+      : Spread(channel, call, sizeof(Address)) {}
+
+  Progress advance() {
+    if (is_spreading_) return Spread::advance();
+    if (!has_turn() || !(rank() == call().root ? hear_all() : pull())) return Progress::none;
+    finish(1);
+    follow_with(stream_bytes(channel(), call()), Board::chunk_bytes, 1);
+    is_spreading_ = lacks_block_;
+    if (is_spreading_) return Progress::some;
+    finish(count());
+    return Progress::done;
+  }
+
+ private:
+  struct Address {
+    std::int64_t process = 0;
+    const std::byte* blocks = nullptr;  // null if they have gaps
+    const Address* original = nullptr;
+
+    bool operator==(const Address&) const = default;
+  };
+
+  bool hear_all() {
+    if (heard_ == 0) {
+      address_ = {getpid(), call().input.is_contiguous() ? call().input.data() : nullptr,
+                  &address_};
+      if (!try_offer(0, {&address_, sizeof address_})) return false;
+      if (!call().in_place) copy(call().input_block(rank()), call().output);
+      heard_ = 1;
+    }
+    for (; heard_ < ranks(); ++heard_) {
+      const std::byte* const answer = peek(ahead(heard_), 0);
+      if (answer == nullptr) return false;
+      lacks_block_ |= *answer != std::byte{0};
+    }
+    return true;
+  }
+
+  bool pull() {
+    const std::byte* const published = peek(call().root, 0);
+    if (published == nullptr || reserve(0) == nullptr) return false;
+    Address address;
+    std::memcpy(&address, published, sizeof address);
+    lacks_block_ = !try_read(address);
+    return try_offer(0, {&lacks_block_, sizeof lacks_block_});
+  }
+
+  // Seen from another PID namespace, the number may be that of a process without the original.
+  bool try_read(const Address& address) const {
+    const auto process = static_cast<pid_t>(address.process);
+    Address original;
+    return address.blocks != nullptr && call().output.is_contiguous() &&
+           read_foreign(process, address.original, &original, sizeof original) &&
+           original == address &&
+           read_foreign(process, address.blocks + rank() * call().bytes, call().output.data(),
+                        call().bytes);
+  }
+
+  Address address_;           // on the root
+  int heard_ = 0;             // ranks, from the root on
+  bool lacks_block_ = false;  // on the root: whether any rank does
+  bool is_spreading_ = false;
+};
+
+}  // namespace copse::coll::shm

@@ -1,0 +1,52 @@
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "coll/trial.hpp"
+#include "support/checks.hpp"
+#include "support/ranks.hpp"
+
+namespace {
+
+enum class Kernel : std::uint8_t { willing, refusing, misled };
+Kernel kernel = Kernel::willing;
+int foreign_reads = 0;
+
+}  // namespace
+
+// Stands in for the C library's. Misled, it reads this process, as in another PID namespace.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+ssize_t process_vm_readv(pid_t process, const iovec* local, unsigned long local_count,
+                         const iovec* remote, unsigned long remote_count,
+                         unsigned long flags) noexcept {
+  ++foreign_reads;
+  if (kernel == Kernel::refusing) {
+    errno = EPERM;
+    return -1;
+  }
+  return syscall(SYS_process_vm_readv, kernel == Kernel::misled ? getpid() : process, local,
+                 local_count, remote, remote_count, flags);
+}
+
+namespace copse::test {
+
+TEST_CASE("a long scatter is right whichever ranks may read the root's memory, and whenever") {
+  on_engines(6, shared_memory, [](coll::Engine&, coll::Communicator& world) {
+    for (int call = 0; call < 60; ++call) {
+      const std::uint64_t own = call < 6 ? 0 : mix(call, world.rank());
+      kernel = own % 4 < 3 ? Kernel::willing : static_cast<Kernel>(1 + call % 2);
+      run_trial(world, {.op = Op::scatter,
+                        .root = call % world.size(),
+                        .bytes = 200'003,
+                        .in_place = call % 4 == 1,
+                        .has_gaps = own % 11 == 1,
+                        .seed = call});
+      run_trial(world, {.op = Op::bcast, .root = call % 5, .bytes = 100, .seed = call});
+    }
+    CHECK(foreign_reads > 5);
+  });
+}
+
+}  // namespace copse::test
