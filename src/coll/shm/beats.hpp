@@ -17,10 +17,10 @@ class Beats : public Turn {
     cut(bytes, piece_bytes, lanes);
   }
 
-  // Smaller pieces let the reader start sooner, and larger ones take fewer beats (bench/race,
-  // 4 KiB to 1 MiB).
-  static std::size_t usual_piece_bytes(std::size_t bytes) {
-    return bytes <= 128 * kib ? 8 * kib : Board::chunk_bytes;
+  // Smaller pieces let the reader start sooner, but between distant cores a beat takes as long as
+  // copying 8 KiB (bench/race, 16 KiB to 1 MiB).
+  static std::size_t usual_piece_bytes(const Channel& channel, std::size_t bytes) {
+    return bytes < 4 * Board::chunk_bytes ? Board::chunk_bytes : channel.most_piece_bytes();
   }
 
   const Collective& call() const { return call_; }

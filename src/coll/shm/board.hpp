@@ -11,14 +11,15 @@
 namespace copse::coll::shm {
 
 // What one rank shows to the others of one communicator. Only that rank writes its slots and
-// `finished`. So it is with its chunks, but for two tricks of the Channel's.
+// `finished`. So it is with its chunks, except in a pair and where a reader hands lines back (see
+// Channel).
 //
 // The collectives go in beats, which all ranks number alike. In a beat a rank may publish one
 // piece of data: in the beat's slot if it fits, and otherwise in the beat's chunk.
 struct Board {
   static constexpr std::size_t inline_bytes = 56;
   static constexpr std::uint64_t slot_count = 64;
-  // Larger chunks gain nothing, and four times as many only 2% (bench/race).
+  // Four times as many chunks gain only 2% (bench/race).
   static constexpr std::size_t chunk_bytes = 16 * kib;
   static constexpr std::uint64_t chunk_count = 16;
 
@@ -37,7 +38,7 @@ struct Board {
   // Only the first rank's is used.
   alignas(false_sharing_bytes) Doorbell doorbell;
   alignas(false_sharing_bytes) std::array<Slot, slot_count> slots;
-  alignas(4 * kib) std::array<std::array<std::byte, chunk_bytes>, chunk_count> chunks;
+  alignas(4 * kib) std::array<std::byte, chunk_bytes * chunk_count> chunks;
 };
 
 static_assert(offsetof(Board::Slot, stamp) + sizeof(std::uint64_t) == cache_line_bytes);

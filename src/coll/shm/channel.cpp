@@ -5,7 +5,7 @@ namespace copse::coll::shm {
 Channel::Channel(int rank, std::span<const Locality> localities, bool hands_lines_back)
     : rank_(rank),
       ranks_(static_cast<int>(localities.size())),
-      swaps_chunks_(ranks_ == 2 ? 1 : 0),
+      is_pair_(ranks_ == 2 ? 1 : 0),
       hands_lines_back_(hands_lines_back) {
   if (ranks_ > trees::Hierarchy::most_flat_ranks)
     relay_plan_ = std::make_unique<RelayPlan>(rank, localities);
@@ -16,7 +16,7 @@ void Channel::open(std::span<Board* const> boards) {
   own_ = boards[rank_];
   doorbell_ = &boards.front()->doorbell;
   // A fold keeps one partial result for each level of halving, its own operand and the total.
-  spare_.reserve((log_up(ranks_) + 2) * Board::chunk_bytes);
+  spare_.reserve((log_up(ranks_) + 2) * most_piece_bytes());
   end_turn(0);
 }
 

@@ -34,6 +34,7 @@ class Channel : Pinned {
   int ranks() const { return ranks_; }
   Board& own() const { return *own_; }
   Doorbell& doorbell() const { return *doorbell_; }
+  std::size_t most_piece_bytes() const { return Board::chunk_bytes << is_pair_; }
   ChunkWriter& writer() { return writer_; }
   // Null unless there are too many ranks for all to read all.
   const RelayPlan* relay_plan() const { return relay_plan_.get(); }
@@ -51,8 +52,9 @@ class Channel : Pinned {
   // Where a rank's piece of `bytes` lies.
   std::byte* place(int rank, std::uint64_t beat, std::size_t bytes) const {
     if (bytes <= Board::inline_bytes) return slot(rank, beat).payload.data();
-    const auto swapped = static_cast<int>(beat / Board::chunk_count & swaps_chunks_);
-    return members_[rank ^ swapped].board->chunks[beat % Board::chunk_count].data();
+    const std::uint64_t chunk = beat << is_pair_;
+    const auto traded = static_cast<int>(chunk / Board::chunk_count & is_pair_);
+    return &members_[rank ^ traded].board->chunks[chunk % Board::chunk_count * Board::chunk_bytes];
   }
 
   // Whether all ranks have finished with what was in that place of this rank's before.
@@ -96,7 +98,7 @@ class Channel : Pinned {
   }
 
   // One of a few chunks of private memory, for partial results.
-  std::byte* spare_chunk(int number) const { return spare_.data() + number * Board::chunk_bytes; }
+  std::byte* spare_chunk(int number) const { return spare_.data() + number * most_piece_bytes(); }
 
  private:
   struct Member {
@@ -107,9 +109,9 @@ class Channel : Pinned {
   static void touch_lines(std::byte* first, std::size_t bytes) {
     for (std::size_t at = 0; at < bytes; at += cache_line_bytes) first[at] = {};
   }
-  static std::uint64_t end_of_last_use(std::uint64_t beat, std::size_t bytes) {
+  std::uint64_t end_of_last_use(std::uint64_t beat, std::size_t bytes) const {
     const std::uint64_t depth =
-        bytes <= Board::inline_bytes ? Board::slot_count : Board::chunk_count;
+        bytes <= Board::inline_bytes ? Board::slot_count : Board::chunk_count >> is_pair_;
     return std::max(beat + 1, depth) - depth;
   }
   bool have_all_finished(std::uint64_t end) { return slowest_ >= end || look_at_all(end); }
@@ -125,9 +127,9 @@ class Channel : Pinned {
   // Hands all of the channel from one collective to the next, which another thread may advance.
   std::atomic<std::uint64_t> turn_{0};
   std::uint64_t slowest_ = 0;  // no rank's `finished` is lower
-  // 1 if two ranks trade chunks after every lap, so that each writes the lines that it has read
-  // (up to 20% on bench/race).
-  std::uint64_t swaps_chunks_;
+  // 1 or 0. Two ranks take their chunks two at a time, and trade them after every lap, so that each
+  // writes the lines that it has read. Either gains up to 20% on bench/race.
+  std::uint64_t is_pair_;
   bool hands_lines_back_;
   std::uint64_t relayed_since_ = 0;
   std::uint64_t relayed_end_ = 0;

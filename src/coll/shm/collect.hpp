@@ -4,8 +4,8 @@
 
 namespace copse::coll::shm {
 
-// Gather and allgather(v). Ranks publish their blocks piece
-// by piece, and the root, or every rank, copies out each beat's pieces.
+// Gather and allgather(v). Ranks publish their blocks piece by piece, and the root, or every rank,
+// copies out each beat's pieces.
 class Collect : public Beats {
  public:
   Collect(Channel& channel, const Collective& call)
@@ -23,7 +23,7 @@ class Collect : public Beats {
 
  private:
   Collect(Channel& channel, const Collective& call, std::size_t longest_bytes)
-      : Beats(channel, call, longest_bytes, usual_piece_bytes(longest_bytes)),
+      : Beats(channel, call, longest_bytes, usual_piece_bytes(channel, longest_bytes)),
         writes_(call.op != Op::gather || channel.rank() != call.root),
         reads_(call.op != Op::gather || channel.rank() == call.root) {}
 

@@ -27,7 +27,7 @@ class Exchange : public Beats {
  private:
   Exchange(Channel& channel, const Collective& call, bool is_measuring)
       : Beats(channel, call, is_measuring ? sizeof longest_bytes_ : call.bytes,
-              usual_piece_bytes(call.bytes), is_measuring ? 1 : channel.ranks() - 1),
+              usual_piece_bytes(channel, call.bytes), is_measuring ? 1 : channel.ranks() - 1),
         is_measuring_(is_measuring),
         longest_bytes_(call.longest_block_bytes(channel.ranks())) {}
 
@@ -45,7 +45,7 @@ class Exchange : public Beats {
       longest_bytes_ = std::max(longest_bytes_, bytes);
     }
     finish(1);
-    follow_with(longest_bytes_, usual_piece_bytes(longest_bytes_), ranks() - 1);
+    follow_with(longest_bytes_, usual_piece_bytes(channel(), longest_bytes_), ranks() - 1);
     is_measuring_ = false;
     return true;
   }

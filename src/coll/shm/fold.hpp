@@ -65,7 +65,7 @@ class Folding : public Beats {
 class DirectFold : public Folding {
  public:
   DirectFold(Channel& channel, const Collective& call)
-      : Folding(channel, call, call.bytes, usual_piece_bytes(call.bytes)),
+      : Folding(channel, call, call.bytes, usual_piece_bytes(channel, call.bytes)),
         offered_(has_readers() ? 0 : count()) {}
 
   Progress advance() {
@@ -115,7 +115,8 @@ class ScatteredFold : public Folding {
 
  private:
   ScatteredFold(Channel& channel, const Collective& call, std::size_t longest_bytes)
-      : Folding(channel, call, longest_bytes, usual_piece_bytes(longest_bytes), channel.ranks()) {}
+      : Folding(channel, call, longest_bytes, usual_piece_bytes(channel, longest_bytes),
+                channel.ranks()) {}
 
   datav::View contribution(Cursor at) const { return part(call().input_block(at.lane), at.piece); }
 

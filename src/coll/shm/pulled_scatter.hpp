@@ -18,7 +18,7 @@ class PulledScatter : public Spread {
   // its chunks waits for nobody (bench/race).
   static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
     return op == Op::scatter && channel.ranks() > 4 && bytes >= 32 * kib &&
-           (channel.ranks() - 1) * bytes > Board::chunk_count * Board::chunk_bytes;
+           (channel.ranks() - 1) * bytes > sizeof(Board::chunks);
   }
 
   PulledScatter(Channel& channel, const Collective& call)

@@ -20,7 +20,7 @@ class Spread : public Beats {
 
  protected:
   Spread(Channel& channel, const Collective& call, std::size_t bytes)
-      : Beats(channel, call, bytes, usual_piece_bytes(bytes)) {}
+      : Beats(channel, call, bytes, usual_piece_bytes(channel, bytes)) {}
 
   static std::size_t stream_bytes(const Channel& channel, const Collective& call) {
     return call.op == Op::bcast ? call.bytes : (channel.ranks() - 1) * call.bytes;
