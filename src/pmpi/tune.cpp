@@ -76,8 +76,7 @@ void require_replaceable(const std::string& path) {
 }
 
 void report(const OutputFile& file, const std::string& config) {
-  fmt::print("{}\n", config);
-  std::fflush(stdout);
+  fmt::print(stderr, "{}\n", config);  // on another stream it could overtake the bar
   file.write(config);
   notice(fmt::format("to use these rules: export COPSE_CONFIG={}", file.path().string()));
 }

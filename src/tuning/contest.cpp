@@ -22,9 +22,10 @@ double quantile(Ratios ratios, double share) {
   return ratios[static_cast<std::size_t>(share * static_cast<double>(ratios.size() - 1))];
 }
 
-// One round may be bad luck, but not by a factor of ten.
+// A first round may pay for memory that is touched for the first time. The second may be bad luck,
+// but not by a factor of ten.
 bool is_hopeless(const Ratios& ratios) {
-  if (ratios.size() < 3) return quantile(ratios, 1) < 0.1;
+  if (ratios.size() < 3) return ratios.size() == 2 && quantile(ratios, 1) < 0.1;
   return quantile(ratios, ratios.size() < least_rounds ? 1 : 0.5) < least_quartile_gain;
 }
 

@@ -50,6 +50,15 @@ TEST_CASE("nothing wins on too few rounds, or by less than a rule costs") {
   CHECK(on_noisy_machine({80e-9, 40e-9}, 1).gains.back() == 0);
 }
 
+TEST_CASE("a candidate may stumble in its first round") {
+  int samples = 0;
+  const auto time = [&](std::size_t candidate) {
+    if (candidate == 0) return 10e-6;
+    return ++samples == 1 ? 1.0 : 5e-6;
+  };
+  CHECK(Contest{time, [] { return false; }, 2}.run().gains.back() > 1.9);
+}
+
 TEST_CASE("a rule covers only lengths between cells that its algorithm has won") {
   Findings findings;
   findings[index(Op::barrier)] = {{0, {{"tree", 1.2}, {"mpi", 3}}}};
