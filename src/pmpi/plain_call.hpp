@@ -17,7 +17,9 @@ template <Op Kind>
                                                                   const Arguments& given) {
   constexpr auto declined = coll::Communicator::Plain::declined;
   const Counterpart& counterpart = job.communicators().find(given.comm, true);
-  if (!counterpart.is_served() || job.comparison() != nullptr) return declined;
+  if (!counterpart.is_served())
+    return job.foreign_ledger() == nullptr ? coll::Communicator::Plain::for_mpi : declined;
+  if (job.comparison() != nullptr) return declined;
   coll::Communicator& communicator = counterpart.served();
   if constexpr (Kind == Op::barrier)
     return communicator.run_plain<Kind>(nullptr, nullptr, 0, 0, {});
