@@ -144,11 +144,12 @@ Choice Selector::choose(const Situation& situation) const {
   return choice;
 }
 
-Shortcuts Selector::shortcuts(Op op, int ranks) const {
+Shortcuts Selector::shortcuts(Op op, const Nodes& nodes, int ranks) const {
   Shortcuts found;
   std::uint64_t taken = 0;  // by earlier rules, at least in part
   for (const Rule& rule : rules(op)) {
     if (!rule.ranks.contains(ranks)) continue;
+    if (rule.algorithm->kind == Kind::shared_memory && nodes.count() > 1) continue;
     const std::uint64_t own = Octaves::within(rule.bytes).bits & ~taken;
     if (rule.algorithm->kind == Kind::shared_memory && ranks > 1) found.shm.bits |= own;
     if (rule.algorithm->kind == Kind::mpi && !reproducible_) found.mpi.bits |= own;

@@ -84,7 +84,7 @@ class Selector : Pinned {
 
   Choice choose(const Situation& situation) const;
 
-  Shortcuts shortcuts(Op op, int ranks) const;
+  Shortcuts shortcuts(Op op, const Nodes& nodes, int ranks) const;
 
   // Why an algorithm cannot serve a call, or null.
   const char* obstacle(const Algorithm& algorithm, const Situation& situation) const;

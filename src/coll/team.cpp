@@ -40,7 +40,8 @@ Team::Team(const Engine& engine, std::vector<int> members, const Selector* selec
       rank_(static_cast<int>(std::ranges::find(members_, engine.rank()) - members_.begin())),
       serial_(next_serial.fetch_add(1, std::memory_order_relaxed)) {
   if (rank_ == size()) fail(Fault::argument, "rank {} is not a member", engine.rank());
-  for (const OpTraits& op : all_ops) shortcuts_[index(op.op)] = selector_.shortcuts(op.op, size());
+  for (const OpTraits& op : all_ops)
+    shortcuts_[index(op.op)] = selector_.shortcuts(op.op, nodes_, size());
 }
 
 const Choice& Team::choose(const Situation& situation) const {

@@ -23,8 +23,8 @@ int call_mpi(const coll::Collective& call) {
   const void* const in = call.input.data();
   void* const out = call.output.data();
   const int n = static_cast<int>(call.bytes / sizeof(double));
-  MPI_Datatype type = MPI_DOUBLE;
-  MPI_Comm all = MPI_COMM_WORLD;
+  const auto type = MPI_DOUBLE;
+  const auto all = MPI_COMM_WORLD;
   switch (call.op) {
     case Op::barrier: return PMPI_Barrier(all);
     case Op::bcast: return PMPI_Bcast(out, n, type, call.root, all);

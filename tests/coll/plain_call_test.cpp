@@ -56,7 +56,7 @@ TEST_CASE("a shortcut never differs from the rules, and covers what they plainly
       Settings::load({{"COPSE_BCAST", "binomial:100-300,mpi:0-5000@2-4,mpi:1M-"}}));
   for (const int ranks : {2, 5}) {
     const Nodes nodes{std::vector<int>(ranks)};
-    const coll::Shortcuts shortcuts = selector.shortcuts(Op::bcast, ranks);
+    const coll::Shortcuts shortcuts = selector.shortcuts(Op::bcast, nodes, ranks);
     for (std::size_t bytes = 0; bytes < 4 * mib; bytes += 1 + bytes / 1000) {
       const auto kind =
           selector.choose({.op = Op::bcast, .ranks = ranks, .bytes = bytes, .nodes = &nodes})
@@ -68,6 +68,12 @@ TEST_CASE("a shortcut never differs from the rules, and covers what they plainly
     CHECK(shortcuts.shm.contains(64 * kib));
     CHECK(shortcuts.mpi.contains(mib));
   }
+}
+
+TEST_CASE("a rule for shm hides a later one only where shm can run") {
+  const coll::Selector selector(Settings::load({{"COPSE_BCAST", "shm,mpi"}}));
+  CHECK(selector.shortcuts(Op::bcast, Nodes{std::vector{0, 1}}, 2).mpi.contains(8));
+  CHECK_FALSE(selector.shortcuts(Op::bcast, Nodes{std::vector{0, 0}}, 2).mpi.contains(8));
 }
 
 }  // namespace copse::test

@@ -14,7 +14,7 @@ namespace copse::coll::shm {
 // not, for gaps in a buffer or by the kernel's refusal, then get it from a Spread.
 class PulledScatter : public Spread {
  public:
-  // The kernel copies up to four times slower than the root would, and a root whose blocks all fit
+  // The kernel copies several times slower than the root would, and a root whose blocks all fit
   // its chunks waits for nobody (bench/race).
   static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
     return op == Op::scatter && channel.ranks() > 4 && bytes >= 32 * kib &&

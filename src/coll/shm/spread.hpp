@@ -59,7 +59,11 @@ class Spread : public Beats {
     const int blocks_before = call().op == Op::bcast ? 0 : rank() - (rank() > call().root ? 1 : 0);
     const std::size_t first = blocks_before * call().bytes;
     const std::size_t last = first + call().bytes;
-    if (next_ == 0 && piece_at(first) > 0) finish(next_ = piece_at(first));
+    if (next_ == 0 && piece_at(first) > 0) {
+      // A root that has another length may never get further, so this is where to find out.
+      if (!has_published(call().root, 0)) return false;
+      finish(next_ = piece_at(first));
+    }
 
     std::byte* const piece = peek(call().root, next_);
     if (piece == nullptr) return false;

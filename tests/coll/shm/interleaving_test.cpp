@@ -15,7 +15,8 @@ using Program = std::vector<StagedNode::Step>;
 // Long runs of one call let some ranks get a whole ring ahead of others.
 Program random_program(std::mt19937& dice, int ranks, std::size_t steps,
                        const std::vector<std::size_t>& counts) {
-  constexpr std::array ops{Op::barrier, Op::bcast, Op::bcast, Op::reduce, Op::allreduce};
+  constexpr std::array ops{Op::barrier, Op::bcast,  Op::bcast,
+                           Op::scatter, Op::reduce, Op::allreduce};
   Program program;
   while (program.size() < steps) {
     const Op op = ops.at(dice() % ops.size());
@@ -48,7 +49,7 @@ TEST_CASE("a few ranks get every bit right, however far one runs ahead") {
   for (int seed = 0; seed < 30; ++seed) {
     INFO("seed ", seed);
     std::mt19937 dice(seed);
-    const int ranks = 2 + seed % 3;
+    const int ranks = 2 + seed % 5;
     run_unfairly(dice, std::vector<Locality>(ranks),
                  random_program(dice, ranks, 400, {1, 7, 8, 128, 129, 512, 1025, 9000, 40'000}));
   }

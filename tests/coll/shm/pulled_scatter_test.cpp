@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "coll/shm/staged_node.hpp"
 #include "coll/trial.hpp"
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
@@ -12,7 +13,8 @@ namespace {
 
 enum class Kernel : std::uint8_t { willing, refusing, misled };
 Kernel kernel = Kernel::willing;
-int foreign_reads = 0;
+std::size_t bytes_read = 0;
+bool has_system_refused = false;
 
 }  // namespace
 
@@ -21,13 +23,15 @@ int foreign_reads = 0;
 ssize_t process_vm_readv(pid_t process, const iovec* local, unsigned long local_count,
                          const iovec* remote, unsigned long remote_count,
                          unsigned long flags) noexcept {
-  ++foreign_reads;
   if (kernel == Kernel::refusing) {
     errno = EPERM;
     return -1;
   }
-  return syscall(SYS_process_vm_readv, kernel == Kernel::misled ? getpid() : process, local,
-                 local_count, remote, remote_count, flags);
+  const ssize_t bytes = syscall(SYS_process_vm_readv, kernel == Kernel::misled ? getpid() : process,
+                                local, local_count, remote, remote_count, flags);
+  if (bytes > 0) bytes_read += bytes;
+  has_system_refused |= bytes < 0 && (errno == EPERM || errno == ENOSYS);
+  return bytes;
 }
 
 namespace copse::test {
@@ -45,8 +49,16 @@ TEST_CASE("a long scatter is right whichever ranks may read the root's memory, a
                         .seed = call});
       run_trial(world, {.op = Op::bcast, .root = call % 5, .bytes = 100, .seed = call});
     }
-    CHECK(foreign_reads > 5);
+    CHECK((bytes_read >= 5 * 200'003 || has_system_refused));
   });
+}
+
+TEST_CASE("a rank that expects a shorter block than the root's is told so, and does not hang") {
+  using Program = std::vector<StagedNode::Step>;
+  StagedNode node{std::vector<Locality>(6)};
+  node.advance(0, Program{{Op::scatter, 0, 25'000}});
+  CHECK(error_of([&] { node.advance(3, Program{{Op::scatter, 0, 1250}}); }) ==
+        Has{"ranks disagree"});
 }
 
 }  // namespace copse::test

@@ -15,7 +15,7 @@ class StagedNode : Pinned {
  public:
   using Board = coll::shm::Board;
 
-  // A barrier, a bcast, or a sum of doubles.
+  // A barrier, a bcast, a scatter, or a sum of doubles.
   struct Step {
     Op op;
     int root = 0;
@@ -58,6 +58,7 @@ class StagedNode : Pinned {
  private:
   struct Rank {
     std::vector<double> data;
+    std::vector<double> blocks;  // of a scatter's root
     coll::Collective call;
     std::function<Progress()> advance;
     std::size_t steps_done = 0;
@@ -70,21 +71,28 @@ class StagedNode : Pinned {
     for (std::size_t i = 0; i < step.count; ++i) own.data[i] = term(rank, own.steps_done + i);
     const datav::View view(own.data.data(), step.count * sizeof(double));
     own.call = {step.op, traits(step.op).reduces, step.root, view.bytes(), view, view, &sum};
+    if (step.op == Op::scatter && rank == step.root) {
+      own.blocks.resize(ranks() * step.count);
+      for (std::size_t i = 0; i < own.blocks.size(); ++i)
+        own.blocks[i] = term(-1, own.steps_done + i);
+      own.call.input = {own.blocks.data(), ranks() * view.bytes()};
+    }
     coll::shm::dispatch(channels_[rank], own.call, [&](auto make) {
       const std::shared_ptr<decltype(make(own.call))> machine(new auto(make(own.call)));
       own.advance = [machine] { return machine->advance(); };
     });
   }
 
+  double expected(int rank, const Step& step, std::size_t at) const {
+    if (step.op == Op::scatter) return term(-1, at + rank * step.count);
+    return step.op == Op::bcast ? term(step.root, at) : canonical_sum(0, ranks(), false, at);
+  }
+
   bool is_right(int rank, const Step& step) const {
     const Rank& own = ranks_[rank];
     if (step.op == Op::reduce && rank != step.root) return true;
     for (std::size_t i = 0; i < step.count; ++i) {
-      const std::size_t at = own.steps_done + i;
-      if (own.data[i] !=
-          (step.op == Op::bcast ? term(step.root, at) : canonical_sum(0, ranks(), false, at))) {
-        return false;
-      }
+      if (own.data[i] != expected(rank, step, own.steps_done + i)) return false;
     }
     return true;
   }
