@@ -69,7 +69,7 @@ std::optional<int> core_quota(const std::filesystem::path& root) {
 }
 
 bool is_slow_to_rewrite_lines() {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   return __builtin_cpu_is("amdfam19h");  // Zen 3 and 4
 #else
   return false;

@@ -46,7 +46,7 @@ class Backoff {
   bool spin() {
     if (!is_spinning()) return false;
     ++spins_;
-#if defined(__x86_64__)
+#ifdef __x86_64__
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     asm volatile("yield");

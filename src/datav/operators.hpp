@@ -7,7 +7,7 @@
 
 namespace copse::datav::operators {
 
-#if defined(__SIZEOF_FLOAT128__)
+#ifdef __SIZEOF_FLOAT128__
 __extension__ using Float128 = __float128;
 #else
 using Float128 = long double;

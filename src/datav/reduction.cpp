@@ -56,7 +56,7 @@ struct Kernels {
   [[gnu::always_inline]] static void loop(In left, In right, std::byte* out, std::size_t bytes) {
     constexpr std::size_t step = Packed<T>::bytes;
     const std::size_t count = bytes / step;
-#if !defined(__clang__)
+#ifndef __clang__
 #pragma GCC ivdep  // `out` is either operand or neither, so no iteration feeds another
 #endif
     for (std::size_t i = 0; i < count; ++i) {
@@ -69,7 +69,7 @@ struct Kernels {
     loop(left, right, out, bytes);
   }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
   [[gnu::target("avx2")]] static void avx2(In left, In right, std::byte* out, std::size_t bytes,
                                            const void*) {
     loop(left, right, out, bytes);
@@ -84,7 +84,7 @@ struct Kernels {
 #endif
 
   static Reduction::Kernel pick([[maybe_unused]] Isa isa) {
-#if defined(__x86_64__)
+#ifdef __x86_64__
     // With AVX-512, GCC fuses a complex product's multiply and add whatever it is told, and
     // ranks on different processors would then get different bits.
     constexpr bool would_fuse = std::is_same_v<Op, Product> && std::is_class_v<T>;
@@ -140,7 +140,7 @@ std::string_view name(Isa isa) {
 
 std::vector<Isa> usable_isas() {
   std::vector<Isa> isas{Isa::baseline};
-#if defined(__x86_64__)
+#ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) isas.push_back(Isa::avx2);
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl")) {

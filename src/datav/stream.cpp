@@ -6,7 +6,7 @@
 #include "copse/arithmetic.hpp"
 #include "datav/view.hpp"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <emmintrin.h>
 #endif
 
@@ -15,7 +15,7 @@ namespace copse::datav {
 // Wider stores are no faster, since memory sets the pace.
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::size_t done = 0;
-#if defined(__x86_64__)
+#ifdef __x86_64__
   done = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % cache_line_bytes);
   copy_bytes(to, from, done);
   for (; done + cache_line_bytes <= bytes; done += cache_line_bytes) {

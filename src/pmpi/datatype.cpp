@@ -77,7 +77,10 @@ class Contents : Pinned {
 
   ~Contents() {
     for (MPI_Datatype& type : types_) {
-      if (!Envelope(type).is_predefined()) PMPI_Type_free(&type);
+      try {
+        if (!Envelope(type).is_predefined()) PMPI_Type_free(&type);
+      } catch (...) {  // NOLINT(bugprone-empty-catch): a handle that the MPI denies is not ours
+      }
     }
   }
 

@@ -9,6 +9,22 @@
 
 namespace copse::pmpi {
 
+// Whether the buffers that a rank uses are there, alike, and not at the same place.
+template <Op Kind>
+[[gnu::always_inline]] inline bool has_plain_buffers(const Arguments& given, bool sends,
+                                                     bool receives, std::size_t own_offset_bytes) {
+  const auto is_absent = [](const void* data) { return data == nullptr || data == MPI_IN_PLACE; };
+  if ((sends && is_absent(given.send.data)) || (receives && is_absent(given.receive.data)))
+    return false;
+  if (!sends || !receives) return true;
+  const auto own_block = static_cast<std::ptrdiff_t>(own_offset_bytes);
+  constexpr bool is_gathered = gives_all_blocks(Kind) && Kind != Op::alltoall;
+  const bool is_alias = datav::displace(given.send.data, Kind == Op::scatter ? own_block : 0) ==
+                        datav::displace(given.receive.data, is_gathered ? own_block : 0);
+  return !is_alias && given.send.count == given.receive.count &&
+         given.send.type == given.receive.type;
+}
+
 // Most calls are plain: valid, blocking, and with one count of one predefined type. This offers
 // such a call to the engine's short way, and declines whatever would need a second look. Ranks
 // need not agree on that, because a Translation leads to the same steps.
@@ -28,7 +44,7 @@ template <Op Kind>
   const bool sends = Kind != Op::bcast && (Kind != Op::scatter || is_root);
   const bool receives = Kind == Op::bcast || Kind == Op::scatter || is_root;
   const MPI_Count count = receives ? given.receive.count : given.send.count;
-  MPI_Datatype handle = receives ? given.receive.type : given.send.type;
+  const auto handle = receives ? given.receive.type : given.send.type;
   const Datatype* const type = job.datatypes().find_dense(handle);
   if (type == nullptr || count < 0 || count > INT_MAX || given.root < 0 ||
       given.root >= communicator.size()) {
@@ -36,21 +52,10 @@ template <Op Kind>
   }
   const std::size_t bytes = count * type->bytes();
 
-  const auto is_absent = [](const void* data) { return data == nullptr || data == MPI_IN_PLACE; };
-  const void* input = given.send.data;
-  void* const output = datav::displace(given.receive.data, 0);
-  if (receives && is_absent(output)) return declined;
-  if (receives && coll::can_be_plain_in_place(Kind) && input == MPI_IN_PLACE) {
-    input = nullptr;
-  } else if (sends && is_absent(input)) {
+  const bool is_in_place =
+      receives && coll::can_be_plain_in_place(Kind) && given.send.data == MPI_IN_PLACE;
+  if (!has_plain_buffers<Kind>(given, sends && !is_in_place, receives, communicator.rank() * bytes))
     return declined;
-  } else if (sends && receives) {
-    const auto own_block = static_cast<std::ptrdiff_t>(communicator.rank() * bytes);
-    const bool is_alias =
-        datav::displace(input, Kind == Op::scatter ? own_block : 0) ==
-        datav::displace(output, gives_all_blocks(Kind) && Kind != Op::alltoall ? own_block : 0);
-    if (is_alias || given.send.count != count || given.send.type != handle) return declined;
-  }
 
   const datav::Reduction* reduction = nullptr;
   if constexpr (traits(Kind).reduces) {
@@ -58,7 +63,9 @@ template <Op Kind>
     reduction = builtin ? type->reduction(*builtin) : nullptr;
     if (reduction == nullptr) return declined;
   }
-  return communicator.run_plain<Kind>(input, output, bytes, given.root, reduction);
+  return communicator.run_plain<Kind>(is_in_place ? nullptr : given.send.data,
+                                      datav::displace(given.receive.data, 0), bytes, given.root,
+                                      reduction);
 }
 
 }  // namespace copse::pmpi

@@ -5,8 +5,11 @@
 namespace copse::tuning {
 namespace {
 
-const datav::Reduction sum = builtin_reduction(datav::Operator::sum, datav::Scalar::float64);
-const datav::Reduction maximum = builtin_reduction(datav::Operator::max, datav::Scalar::float64);
+template <datav::Operator Kind>
+const datav::Reduction* of_doubles() {
+  static const datav::Reduction reduction = builtin_reduction(Kind, datav::Scalar::float64);
+  return &reduction;
+}
 
 datav::View view_of(const std::vector<double>& values) {
   return {values.data(), values.size() * sizeof(double)};
@@ -22,7 +25,7 @@ double longest_since(Clock::time_point began, coll::Communicator& world) {
              .bytes = sizeof seconds,
              .input = view,
              .output = view,
-             .reduction = &maximum});
+             .reduction = of_doubles<datav::Operator::max>()});
   return seconds;
 }
 
@@ -34,7 +37,7 @@ Workload::Workload(Op op, std::size_t bytes, coll::Communicator& world)
             .bytes = bytes,
             .input = op == Op::bcast ? datav::View() : view_of(input_),
             .output = view_of(output_),
-            .reduction = traits(op).reduces ? &sum : nullptr} {}
+            .reduction = traits(op).reduces ? of_doubles<datav::Operator::sum>() : nullptr} {}
 
 double Workload::seconds_per_call(int calls,
                                   const std::function<void(const coll::Collective&)>& run) {

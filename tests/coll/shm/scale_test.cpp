@@ -15,7 +15,7 @@ namespace {
 
 using Program = std::vector<StagedNode::Step>;
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 std::set<std::size_t>* lines_of_running_rank = nullptr;
 
 // The most lines of other ranks' boards that any rank touches in any one step.
@@ -61,7 +61,7 @@ std::int64_t shared_bytes() {
 
 }  // namespace
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 TEST_CASE("of 128 ranks, none touches over 40 lines of others in a short call") {
   // The bcasts go once round the slots, so that writers must ask whether readers have finished.
   Program program;

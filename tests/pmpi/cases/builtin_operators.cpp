@@ -129,7 +129,7 @@ TEST_CASE("every built-in operator on every type") {
   check_complex<double>(
       {MPI_C_DOUBLE_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX16});
   check_complex<long double>({MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX});
-#if defined(__SIZEOF_FLOAT128__)
+#ifdef __SIZEOF_FLOAT128__
   check_real<__float128>({MPI_REAL16});
 #ifdef MPICH  // Open MPI has the name, but not the type
   check_complex<__float128>({MPI_COMPLEX32});

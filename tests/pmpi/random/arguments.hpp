@@ -42,8 +42,8 @@ class Arguments {
     return {dice.among<void*>({nullptr, wild}),
             dice.among({0, -7, 123'456'789}),
             dice.among<MPI_Datatype>({MPI_DATATYPE_NULL, MPI_LONG_DOUBLE}),
-            static_cast<const typename Side<Large>::Count*>(array),
-            static_cast<const typename Side<Large>::Displacement*>(array),
+            static_cast<const Side<Large>::Count*>(array),
+            static_cast<const Side<Large>::Displacement*>(array),
             static_cast<const MPI_Aint*>(array),
             static_cast<const MPI_Datatype*>(array)};
   }
