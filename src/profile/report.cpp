@@ -1,20 +1,139 @@
 #include "profile/report.hpp"
 
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <tuple>
+
+#include "profile/sites.hpp"
+
 namespace copse::profile {
+namespace {
 
-void merge(Rows& into, const Rows& from) {
-  for (const auto& [name, block] : from) into[name] += block;
+constexpr std::size_t most_communicators = 100;
+
+// Copies of one line, as in a loop that the compiler has unrolled, become one site.
+Table with_symbols(const Table& sites, Symbols& symbols) {
+  std::map<std::tuple<std::string, std::string, int>, Site> firsts;
+  Table found;
+  for (const auto& [unnamed, block] : sites) {
+    Key key = unnamed;
+    key.site = symbols.look_up(key.site);
+    if (key.site.line > 0) {
+      key.site = firsts.try_emplace({key.site.module, key.site.file, key.site.line}, key.site)
+                     .first->second;
+    }
+    merge(found[key], block);
+  }
+  return found;
 }
 
-Rows Report::totals() const {
-  Rows totals;
-  for (const auto& [name, rows] : communicators) profile::merge(totals, rows);
-  return totals;
+Table with_few_communicators(const Table& blocks) {
+  Table sums;
+  for (const auto& [key, block] : blocks) add(sums[{.communicator = key.communicator}], block);
+  std::set<std::string> kept;
+  for (const auto& [key, block] : heaviest_first(sums)) {
+    if (kept.size() < most_communicators) kept.insert(key.communicator);
+  }
+  Table few;
+  for (const auto& [named, block] : blocks) {
+    Key key = named;
+    if (!kept.contains(key.communicator)) key.communicator = other_communicators;
+    merge(few[key], block);
+  }
+  return few;
 }
 
-void Report::merge(const Report& other) {
-  ranks += other.ranks;
-  for (const auto& [name, rows] : other.communicators) profile::merge(communicators[name], rows);
+}  // namespace
+
+void add(Block& into, const Block& more) {
+  into.calls += more.calls;
+  into.bytes += more.bytes;
+  into.participants += more.participants;
+  into.seconds += more.seconds;
+  into.compared_calls += more.compared_calls;
+  into.wait_seconds += more.wait_seconds;
+  if (into.last_rank == more.last_rank) {
+    into.last_delay_seconds += more.last_delay_seconds;
+    into.last_calls += more.last_calls;
+  } else if (more.last_delay_seconds > into.last_delay_seconds || into.last_calls == 0) {
+    into.last_rank = more.last_rank;
+    into.last_delay_seconds = more.last_delay_seconds;
+    into.last_calls = more.last_calls;
+  }
+}
+
+void merge(Block& into, const Block& other) {
+  add(into, other);
+  into.min_seconds =
+      into.ranks == 0 ? other.min_seconds : std::min(into.min_seconds, other.min_seconds);
+  into.max_seconds = std::max(into.max_seconds, other.max_seconds);
+  into.ranks += other.ranks;
+}
+
+void merge(Report& into, Report other) {
+  into.ranks = std::max(into.ranks, other.ranks);
+  into.is_complete &= other.is_complete;
+  for (Table Report::* const table : {&Report::operations, &Report::blocks, &Report::sites}) {
+    for (const auto& [key, block] : other.*table) merge((into.*table)[key], block);
+  }
+  std::ranges::move(other.by_rank, std::back_inserter(into.by_rank));
+}
+
+void finish(Report& report) {
+  std::ranges::sort(report.by_rank, {}, &Rank::rank);
+  Symbols symbols;
+  report.sites = with_symbols(report.sites, symbols);
+  for (Rank& rank : report.by_rank) {
+    if (rank.last_call) rank.last_call->site = symbols.look_up(rank.last_call->site);
+  }
+  report.blocks = with_few_communicators(report.blocks);
+}
+
+std::vector<Row> heaviest_first(const Table& table) {
+  std::vector<Row> rows(table.begin(), table.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row.second.seconds; });
+  return rows;
+}
+
+Times total(const Rank& rank) {
+  Times sum;
+  for (const auto& [op, times] : rank.ops) {
+    sum.seconds += times.seconds;
+    sum.wait_seconds += times.wait_seconds;
+    sum.delay_seconds += times.delay_seconds;
+  }
+  return sum;
+}
+
+Block total(const Table& table) {
+  Block sum;
+  for (const auto& [key, block] : table) add(sum, block);
+  return sum;
+}
+
+double run_seconds(const Report& report) {
+  double sum = 0;
+  for (const Rank& rank : report.by_rank) sum += rank.run_seconds;
+  return report.by_rank.empty() ? 0 : sum / static_cast<double>(report.by_rank.size());
+}
+
+// Someone always comes last, so a rank is blamed only for a delay that matters, that is well above
+// its share, and that is either a habit or too long for a hiccup of the machine's.
+std::optional<int> late_rank(const Block& block, double run_seconds) {
+  const double ranks = block.mean_participants();
+  if (block.last_calls == 0 || ranks <= 1) return {};
+  const double least_share = 0.25 + 1 / ranks;
+  const double lateness = block.last_delay_seconds / (ranks - 1);
+  const auto times_last = static_cast<double>(block.last_calls);
+  const bool is_habit =
+      times_last >= std::max(5.0, least_share * static_cast<double>(block.compared_calls) /
+                                      std::max<double>(ranks, block.ranks)) &&
+      lateness >= std::max(0.02, 0.02 * run_seconds);
+  const bool is_long = lateness >= std::max(0.25, 0.1 * run_seconds);
+  const bool stands_out = block.last_delay_seconds >= least_share * block.wait_seconds &&
+                          lateness >= 5e-6 * times_last;
+  return stands_out && (is_habit || is_long) ? std::optional(block.last_rank) : std::nullopt;
 }
 
 }  // namespace copse::profile

@@ -1,47 +1,136 @@
+#include "profile/summary.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
-#include <vector>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
+#include "profile/file.hpp"
+#include "profile/findings.hpp"
 #include "profile/report.hpp"
+#include "profile/words.hpp"
 
 namespace copse::profile {
+namespace {
 
-std::string summarise(const Report& report) {
-  const Rows totals = report.totals();
-  std::vector<std::pair<RowName, Block>> rows(totals.begin(), totals.end());
-  std::ranges::stable_sort(rows, std::greater(),
-                           [](const auto& row) { return row.second.nanoseconds; });
+constexpr std::size_t most_blocks = 8;
+constexpr std::size_t most_sites = 4;
+constexpr std::size_t most_reasons = 4;
+constexpr std::size_t line_width = 100;
 
-  std::string text =
-      fmt::format("profile of {} rank{}", report.ranks, report.ranks == 1 ? "" : "s");
-  if (rows.empty()) return text + ": none of the collectives that copse knows was called";
-  std::size_t op_width = 11;
-  for (const auto& [name, block] : rows) op_width = std::max(op_width, name.op.size() + 2);
-  text += " (calls, bytes and seconds are sums over ranks)\n";
-  text += fmt::format("  {:<{}}{:<19}{:>10}{:>12}{:>7}{:>11}{:>11}", "operation", op_width,
-                      "algorithm", "calls", "bytes", "ranks", "seconds", "us/call");
-  for (const auto& [name, block] : rows) {
-    text += fmt::format("\n  {:<{}}{:<19}{:>10}{:>12}{:>7.1f}{:>11.4f}{:>11.2f}", name.op, op_width,
-                        name.algorithm, block.calls,
-                        rounded_bytes(static_cast<double>(block.bytes)), block.mean_participants(),
-                        block.seconds(), 1e6 * block.seconds() / static_cast<double>(block.calls));
-    if (!name.reason.empty()) text += "  " + name.reason;
+std::string waiting(const Block& block) {
+  return block.compared_calls > 0 ? percent(block.wait_seconds, block.seconds) : "-";
+}
+
+// The heaviest rows under a heading, and a line for the rest.
+std::string section(const Table& table, std::size_t most, Line heading, std::size_t words,
+                    auto line_of) {
+  if (table.empty()) return {};
+  const std::vector<Row> rows = heaviest_first(table);
+  const std::size_t shown = rows.size() <= most + 1 ? rows.size() : most;
+  std::vector<Line> lines{std::move(heading)};
+  for (const auto& [key, block] : std::span(rows).first(shown)) lines.push_back(line_of(key, block));
+  double rest = 0;
+  for (const auto& [key, block] : std::span(rows).subspan(shown)) rest += block.seconds;
+  return '\n' + tabulate(lines, words) +
+         (shown == rows.size() ? ""
+                               : fmt::format("\n  and {} more, with {} of this time",
+                                             rows.size() - shown, percent(rest, total(table).seconds)));
+}
+
+std::string blocks_section(const Report& report) {
+  return section(report.blocks.empty() ? report.operations : report.blocks, most_blocks,
+                 {"operation", "algorithm", "communicator", "bytes", "calls", "min", "mean", "max",
+                  "waiting", "bandwidth"},
+                 3, [&](const Key& key, Block block) -> Line {
+                   if (block.ranks == 0) block.ranks = report.ranks;
+                   return {key.op,
+                           key.algorithm,
+                           fmt::format("{:.20}", key.communicator),
+                           describe_size_class(key.size_class),
+                           std::to_string(block.calls),
+                           format_seconds(block.min_seconds),
+                           format_seconds(block.mean_seconds()),
+                           format_seconds(block.max_seconds),
+                           waiting(block),
+                           describe_bandwidth(block)};
+                 });
+}
+
+std::string sites_section(const Report& report) {
+  return section(report.sites, most_sites,
+                 {"call site", "operation", "calls", "all ranks", "waiting", "late rank"}, 2,
+                 [seconds = run_seconds(report)](const Key& key, const Block& block) -> Line {
+                   const std::optional<int> late = late_rank(block, seconds);
+                   return {describe(key.site),          key.op,
+                           std::to_string(block.calls), format_seconds(block.seconds),
+                           waiting(block),              late ? std::to_string(*late) : "-"};
+                 });
+}
+
+std::string reasons_section(const Report& report) {
+  Table reasons;
+  for (const auto& [key, block] : report.operations) {
+    if (key.reason.empty()) continue;
+    add(reasons[{.algorithm = key.algorithm == "mpi" ? "the MPI" : "copse", .reason = key.reason}],
+        block);
+  }
+  return section(reasons, most_reasons, {"run by", "reason", "calls", "all ranks"}, 2,
+                 [](const Key& key, const Block& block) -> Line {
+                   return {key.algorithm, key.reason, std::to_string(block.calls),
+                           format_seconds(block.seconds)};
+                 });
+}
+
+std::string bullet(const std::string& sentence) {
+  std::string text = "\n  *";
+  std::size_t line_start = 0;
+  for (const std::string_view word : split(sentence, ' ')) {
+    if (text.size() - line_start + word.size() > line_width) {
+      line_start = text.size();
+      text += "\n   ";
+    }
+    text += fmt::format(" {}", word);
   }
   return text;
 }
 
-void publish(const Report& report, const std::optional<OutputFile>& file) {
+}  // namespace
+
+std::string headline(const Report& report) {
+  const std::string job =
+      fmt::format("profile of {} rank{}", report.ranks, report.ranks == 1 ? "" : "s");
+  if (report.operations.empty()) return job + ": no collective was counted";
+  if (report.by_rank.empty()) return job;
+  const double seconds = run_seconds(report);
+  const double rank_seconds = seconds * static_cast<double>(report.by_rank.size());
+  const Block sum = total(report.operations);
+  return fmt::format("{}: {}, {} of it in collectives, and {} waiting for other ranks", job,
+                     format_seconds(seconds), percent(sum.seconds, rank_seconds),
+                     percent(sum.wait_seconds, rank_seconds));
+}
+
+std::string summarise(const Report& report) {
+  std::string text =
+      headline(report) + blocks_section(report) + sites_section(report) + reasons_section(report);
+  const std::vector<std::string> sentences = findings(report);
+  if (!sentences.empty()) text += '\n';
+  for (const std::string& sentence : sentences) text += bullet(sentence);
+  return text;
+}
+
+bool publish(Report report, const std::optional<OutputFile>& file) try {
+  finish(report);
   notice(summarise(report));
-  try {
-    if (file) file->write(to_json(report));
-  } catch (...) {
-    notice(Error::current().what());
-  }
+  if (file) file->write(to_json(report));
+  return true;
+} catch (...) {
+  notice(Error::current().what());
+  return false;
 }
 
 }  // namespace copse::profile

@@ -1,0 +1,114 @@
+// A profile, as programs read it. docs/profiling.md says what the figures mean.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace copse::profile {
+
+// Where in the program a call is made.
+struct Site {
+  std::string module{};  // the path of the program or library; empty if the place is unknown
+  std::string build_id{};
+  std::uint64_t offset = 0;  // as addr2line takes it
+  std::string function{};    // from here on, only what the module's symbols tell
+  std::string file{};
+  int line = 0;
+
+  auto operator<=>(const Site&) const = default;
+};
+
+// What calls are counted under. Each table leaves empty the fields that it does not go by.
+struct Key {
+  std::string op{};  // MPI's name in lower case
+  std::string algorithm{};
+  std::string reason{};  // why this algorithm ran and not another; usually empty
+  std::string communicator{};
+  std::uint64_t size_class = 0;  // calls of at least these bytes, and under four times as many
+  Site site{};
+
+  auto operator<=>(const Key&) const = default;
+};
+
+// Sums over calls and ranks. Ranks are those of the job, whatever the communicator.
+struct Block {
+  std::uint64_t calls = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t participants = 0;  // each call adds the size of its communicator
+  double seconds = 0;
+
+  // Of the calls whose durations the ranks have compared.
+  std::uint64_t compared_calls = 0;
+  double wait_seconds = 0;
+
+  // The rank that has made the others wait longest, for how long in all, and how often it came last.
+  int last_rank = 0;
+  double last_delay_seconds = 0;
+  std::uint64_t last_calls = 0;
+
+  // How `seconds` is spread over the ranks that have such calls.
+  int ranks = 0;
+  double min_seconds = 0;
+  double max_seconds = 0;
+
+  double mean_seconds() const { return ranks > 0 ? seconds / ranks : 0; }
+  double mean_participants() const {
+    return calls > 0 ? static_cast<double>(participants) / static_cast<double>(calls) : 0;
+  }
+  bool operator==(const Block&) const = default;
+};
+
+using Table = std::map<Key, Block>;
+
+// One rank's time in one operation.
+struct Times {
+  double seconds = 0;
+  double wait_seconds = 0;
+  double delay_seconds = 0;  // that the others have waited for it, summed over them
+
+  bool operator==(const Times&) const = default;
+};
+
+struct Rank {
+  int rank = 0;
+  std::string host{};
+  double run_seconds = 0;  // less the pauses
+  std::map<std::string, Times> ops{};
+  // Only in a profile that was saved before the job had ended: what the rank was doing.
+  std::optional<Key> last_call{};
+  bool is_in_last_call = false;
+
+  bool operator==(const Rank&) const = default;
+};
+
+// The profile of one rank, or of several merged.
+struct Report {
+  int ranks = 0;            // of the job
+  bool is_complete = true;  // the job has ended in good order
+  Table operations{};       // by op, algorithm and reason
+  Table blocks{};           // by those, communicator and size class
+  Table sites{};            // by op and site
+  std::vector<Rank> by_rank{};
+
+  bool operator==(const Report&) const = default;
+};
+
+// This process's figures so far. Empty unless its settings ask for a profile. Thread-safe.
+std::optional<Report> current();
+
+// A job's profile file, or else the parts that its ranks saved before it was cut short. Throws a
+// std::runtime_error that names the file and the fault.
+Report read(const std::filesystem::path& path);
+
+// The rank that is to blame for a block's waiting, if any stands out.
+std::optional<int> late_rank(const Block& block, double run_seconds);
+
+// The mean over ranks.
+double run_seconds(const Report& report);
+
+}  // namespace copse::profile

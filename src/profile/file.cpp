@@ -1,0 +1,219 @@
+#include "profile/file.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <limits>
+
+#include "base/error.hpp"
+#include "profile/report.hpp"
+
+namespace copse::profile {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+
+// Each of the next four names a structure's fields once, for reading and for writing.
+
+void key_fields(auto& key, auto field) {
+  field("op", key.op);
+  field("algorithm", key.algorithm);
+  field("reason", key.reason);
+  field("communicator", key.communicator);
+  field("size_class", key.size_class);
+  field("function", key.site.function);
+  field("file", key.site.file);
+  field("line", key.site.line);
+  field("module", key.site.module);
+  field("offset", key.site.offset);
+  field("build_id", key.site.build_id);
+}
+
+void block_fields(auto& block, auto field) {
+  field("calls", block.calls);
+  field("bytes", block.bytes);
+  field("seconds", block.seconds);
+  field("ranks", block.ranks);
+  field("min_seconds", block.min_seconds);
+  field("max_seconds", block.max_seconds);
+  field("compared_calls", block.compared_calls);
+  field("wait_seconds", block.wait_seconds);
+  field("last_rank", block.last_rank);
+  field("last_calls", block.last_calls);
+  field("last_delay_seconds", block.last_delay_seconds);
+}
+
+void times_fields(auto& times, auto field) {
+  field("seconds", times.seconds);
+  field("wait_seconds", times.wait_seconds);
+  field("delay_seconds", times.delay_seconds);
+}
+
+void rank_fields(auto& rank, auto field) {
+  field("rank", rank.rank);
+  field("host", rank.host);
+  field("run_seconds", rank.run_seconds);
+}
+
+auto writer(Json& object) {
+  return [&object](const char* name, const auto& value) { object[name] = value; };
+}
+
+Json write_key(const Key& key) {
+  Json object = Json::object();
+  key_fields(key, [&]<class Value>(const char* name, const Value& value) {
+    if (value != Value()) object[name] = value;
+  });
+  return object;
+}
+
+Json write_rank(const Rank& rank) {
+  Json object;
+  rank_fields(rank, writer(object));
+  Json& ops = object["ops"] = Json::object();
+  for (const auto& [op, times] : rank.ops) times_fields(times, writer(ops[op]));
+  if (rank.last_call) {
+    object["last_call"] = write_key(*rank.last_call);
+    object["is_in_last_call"] = rank.is_in_last_call;
+  }
+  return object;
+}
+
+// One line for each item, which suits both grep and a large job.
+void write_list(std::string& text, std::string_view name, const auto& items, auto write_item) {
+  text += fmt::format(",\n \"{}\": [", name);
+  for (const char* separator = "\n  "; const auto& item : items) {
+    text += std::exchange(separator, ",\n  ");
+    text += write_item(item).dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+  text += ']';
+}
+
+template <class Value>
+bool fits(const Json& given) {
+  if constexpr (std::is_same_v<Value, std::string>) {
+    return given.is_string();
+  } else if constexpr (std::is_same_v<Value, bool>) {
+    return given.is_boolean();
+  } else if constexpr (std::is_same_v<Value, double>) {
+    return given.is_number() && given.get<double>() >= 0 && given.get<double>() < 1e18;
+  } else {
+    return given.is_number_unsigned() &&
+           std::cmp_less_equal(given.get<std::uint64_t>(), std::numeric_limits<Value>::max());
+  }
+}
+
+[[noreturn]] void fail_on(std::string_view name) {
+  fail(Fault::setting, "it is damaged: \"{}\" is missing or has a wrong value", name);
+}
+
+// A field that is absent keeps its default, so that files with fewer fields still open.
+auto reader(const Json& object) {
+  return [&object]<class Value>(const char* name, Value& value) {
+    const auto found = object.find(name);
+    if (found == object.end()) return;
+    if (!fits<Value>(*found)) fail_on(name);
+    found->get_to(value);
+  };
+}
+
+const Json& member(const Json& object, const char* name, const Json& empty) {
+  const auto found = object.find(name);
+  if (found == object.end()) return empty;
+  if (found->type() != empty.type()) fail_on(name);
+  return *found;
+}
+
+const Json no_items = Json::array();
+const Json no_fields = Json::object();
+
+Key read_key(const Json& object) {
+  Key key;
+  key_fields(key, reader(object));
+  if (key.op.empty()) fail_on("op");
+  return key;
+}
+
+Table read_table(const Json& file, const char* name) {
+  Table table;
+  for (const Json& row : member(file, name, no_items)) {
+    Block block;
+    block_fields(block, reader(row));
+    double participants = 0;
+    reader(row)("participants", participants);
+    block.participants = std::llround(participants * static_cast<double>(block.calls));
+    merge(table[read_key(row)], block);
+  }
+  return table;
+}
+
+Rank read_rank(const Json& object, int ranks) {
+  Rank rank;
+  rank_fields(rank, reader(object));
+  if (!object.contains("rank") || rank.rank >= ranks) fail_on("rank");
+  for (const auto& [op, times] : member(object, "ops", no_fields).items())
+    times_fields(rank.ops[op], reader(times));
+  if (object.contains("last_call")) rank.last_call = read_key(object["last_call"]);
+  reader(object)("is_in_last_call", rank.is_in_last_call);
+  return rank;
+}
+
+Json parse(std::string_view text) {
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    if (text.find_first_not_of(" \t\r\n") == std::string_view::npos)
+      fail(Fault::setting, "it is empty");
+    if (error.byte > text.size()) fail(Fault::setting, "it is cut off after {} bytes", text.size());
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+      fail(Fault::setting, "it is in UTF-16. Save it as UTF-8");
+    fail(Fault::setting, "it is not a copse profile: no valid JSON at byte {}", error.byte);
+  } catch (const Json::out_of_range&) {
+    fail(Fault::setting, "it is not a copse profile: a number is too large");
+  }
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  const auto write_row = [seconds = run_seconds(report)](const Table::value_type& row) {
+    const auto& [key, block] = row;
+    Json object = write_key(key);
+    block_fields(block, writer(object));
+    object["participants"] = block.mean_participants();
+    const std::optional<int> late = late_rank(block, seconds);
+    object["late_rank"] = late ? Json(*late) : Json();
+    return object;
+  };
+  std::string text = fmt::format(R"({{"format": {}, "ranks": {}, "is_complete": {})",
+                                 format_version, report.ranks, report.is_complete);
+  write_list(text, "collectives", report.operations, write_row);
+  write_list(text, "blocks", report.blocks, write_row);
+  write_list(text, "sites", report.sites, write_row);
+  write_list(text, "by_rank", report.by_rank, write_rank);
+  return text + "}\n";
+}
+
+Report from_json(std::string_view text) {
+  const Json file = parse(text);
+  const bool has_format = file.contains("format") && file["format"].is_number_unsigned();
+  if (has_format && file["format"] > format_version) {
+    fail(Fault::setting, "it has format {}, and this copse reads up to {}. Use a newer copse",
+         file["format"].dump(), format_version);
+  }
+  if (!has_format || !file.contains("collectives"))
+    fail(Fault::setting, R"(it is not a copse profile: it lacks "format" or "collectives")");
+  Report report{.operations = read_table(file, "collectives"),
+                .blocks = read_table(file, "blocks"),
+                .sites = read_table(file, "sites")};
+  reader(file)("ranks", report.ranks);
+  reader(file)("is_complete", report.is_complete);
+  if (report.ranks < 1) fail_on("ranks");
+  for (const Json& rank : member(file, "by_rank", no_items))
+    report.by_rank.push_back(read_rank(rank, report.ranks));
+  return report;
+}
+
+}  // namespace copse::profile

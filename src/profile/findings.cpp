@@ -1,0 +1,155 @@
+#include "profile/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "base/units.hpp"
+#include "copse/arithmetic.hpp"
+#include "profile/report.hpp"
+#include "profile/words.hpp"
+
+namespace copse::profile {
+namespace {
+
+// Of the run. Less is not worth a sentence.
+constexpr double least_share = 0.05;
+constexpr std::size_t most_of_a_kind = 3;
+
+class Reader {
+ public:
+  explicit Reader(const Report& report) : report_(report) {
+    if (!report.is_complete) tell_of_end();
+    if (rank_seconds_ <= 0 || report.operations.empty()) return;
+    if (!tell_of_late_ranks()) tell_of_spread_waiting();
+    tell_of_heaviest_transfer();
+    tell_of_mpi();
+    if (sum_.seconds < least_share * rank_seconds_ && report.is_complete) {
+      say("Collectives take {} of the run, so faster ones would gain little.", share(sum_.seconds));
+    }
+  }
+
+  std::vector<std::string> sentences;
+
+ private:
+  template <class... Args>
+  void say(fmt::format_string<Args...> format, Args&&... args) {
+    sentences.push_back(printable(fmt::format(format, std::forward<Args>(args)...)));
+  }
+
+  std::string share(double seconds) const { return percent(seconds, rank_seconds_); }
+
+  // The smallest groups come first, because the odd rank out is the likeliest cause.
+  void tell_of_end() {
+    say("The job has not ended in good order. This is what {} of its {} ranks last saved.",
+        report_.by_rank.size(), report_.ranks);
+    std::map<std::string, std::vector<int>> by_state;
+    for (const Rank& rank : report_.by_rank) {
+      if (!rank.last_call) continue;
+      by_state[(rank.is_in_last_call ? "in " : "in no collective, after ") +
+               describe_call(*rank.last_call)]
+          .push_back(rank.rank);
+    }
+    std::vector<std::pair<std::string, std::vector<int>>> groups(by_state.begin(), by_state.end());
+    std::ranges::stable_sort(groups, {}, [](const auto& group) { return group.second.size(); });
+    groups.resize(std::min(groups.size(), most_of_a_kind));
+    for (const auto& [state, ranks] : groups)
+      say("At that time, {} {} {}.", describe_ranks(ranks), ranks.size() == 1 ? "was" : "were", state);
+  }
+
+  // Where the rank has made the others wait longest in such calls.
+  std::string worst_site(const std::string& op, int rank) const {
+    const Table::value_type* worst = nullptr;
+    for (const auto& row : report_.sites) {
+      if (row.first.op != op || row.second.last_rank != rank) continue;
+      if (worst == nullptr || row.second.last_delay_seconds > worst->second.last_delay_seconds)
+        worst = &row;
+    }
+    return worst != nullptr ? ", mostly at " + describe(worst->first.site) : "";
+  }
+
+  std::string host_of(int rank) const {
+    const auto found = std::ranges::find(report_.by_rank, rank, &Rank::rank);
+    return found != report_.by_rank.end() ? " on " + found->host : "";
+  }
+
+  bool tell_of_late_ranks() {
+    std::set<int> named;
+    for (const Table* const table : {&report_.sites, &report_.operations}) {
+      std::vector<Row> rows(table->begin(), table->end());
+      std::ranges::stable_sort(rows, std::greater(),
+                               [](const Row& row) { return row.second.last_delay_seconds; });
+      for (const auto& [key, block] : rows) {
+        const std::optional<int> rank = late_rank(block, run_seconds_);
+        if (!rank || named.size() == most_of_a_kind || !named.insert(*rank).second) continue;
+        const double lateness = block.last_delay_seconds / (block.mean_participants() - 1);
+        say("Late: rank {}{}, for {}{}. It came last {} time{}, by {} on average, and the waiting "
+            "took {} of the run. Look at what it does before that call.",
+            *rank, host_of(*rank), key.op,
+            table == &report_.sites ? " at " + describe(key.site) : worst_site(key.op, *rank),
+            block.last_calls, block.last_calls == 1 ? "" : "s",
+            format_seconds(lateness / static_cast<double>(block.last_calls)),
+            share(block.last_delay_seconds));
+      }
+    }
+    return !named.empty();
+  }
+
+  void tell_of_spread_waiting() {
+    if (sum_.wait_seconds < std::max(least_share * rank_seconds_, sum_.seconds / 2)) return;
+    say("Waiting for other ranks takes {} of the run, but no one rank stands out as the cause.",
+        share(sum_.wait_seconds));
+  }
+
+  void tell_of_heaviest_transfer() {
+    const auto transfer = [](const Table::value_type& row) {
+      return row.second.calls > 0 ? row.second.seconds - row.second.wait_seconds : 0;
+    };
+    const auto heaviest = std::ranges::max_element(report_.blocks, {}, transfer);
+    if (heaviest == report_.blocks.end()) return;
+    const auto& [key, block] = *heaviest;
+    const double seconds = transfer(*heaviest);
+    if (seconds < least_share * rank_seconds_) return;
+    const auto calls = static_cast<double>(block.calls);
+    const double bytes = static_cast<double>(block.bytes) / calls;
+    const std::string subject =
+        fmt::format("{}{} on {} takes {} of the run", key.op,
+                    block.bytes > 0 ? " of " + rounded_bytes(bytes) : "", key.communicator,
+                    share(seconds));
+    if (2 * block.compared_calls < block.calls) {
+      say("{}, waiting included: from {} on one rank to {} on another.", subject,
+          format_seconds(block.min_seconds), format_seconds(block.max_seconds));
+    } else if (bytes < 16 * kib) {
+      say("{} apart from waiting, at {} a call. Such short calls cost latency, so fewer would help.",
+          subject, format_seconds(seconds / calls));
+    } else {
+      say("{} apart from waiting, at {} by {}. `copse tune` tries other algorithms.", subject,
+          describe_bandwidth(block), key.algorithm);
+    }
+  }
+
+  void tell_of_mpi() {
+    Table by_reason;
+    for (const auto& [key, block] : report_.operations) {
+      if (key.algorithm == "mpi") add(by_reason[{.reason = key.reason}], block);
+    }
+    const Block sum = total(by_reason);
+    const double seconds = sum.seconds - sum.wait_seconds;
+    if (seconds < least_share * rank_seconds_) return;
+    say("The MPI's own algorithms take {} of the run. The main reason: {}.", share(seconds),
+        heaviest_first(by_reason).front().first.reason);
+  }
+
+  const Report& report_;
+  Block sum_ = total(report_.operations);
+  double run_seconds_ = run_seconds(report_);
+  double rank_seconds_ = run_seconds_ * static_cast<double>(report_.by_rank.size());
+};
+
+}  // namespace
+
+std::vector<std::string> findings(const Report& report) { return Reader(report).sentences; }
+
+}  // namespace copse::profile

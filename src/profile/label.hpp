@@ -1,0 +1,28 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+
+#include "copse/op.hpp"
+
+namespace copse::profile {
+
+// What ran a call. The strings outlive the profile.
+struct Label {
+  Op op{};
+  std::string_view algorithm{};
+  std::string_view declined{};  // the algorithm that would have run, but for `reason`
+  std::string_view reason{};
+  Form form = Form::blocking;
+
+  auto operator<=>(const Label&) const = default;
+};
+
+// MPI's name, in lower case.
+inline std::string name(Op op, Form form) {
+  return (form == Form::nonblocking ? "i" : "") + std::string(copse::name(op)) +
+         (form == Form::persistent ? "_init" : "");
+}
+
+}  // namespace copse::profile

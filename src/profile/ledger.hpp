@@ -1,0 +1,155 @@
+// Counting calls.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "base/clock.hpp"
+#include "base/pinned.hpp"
+#include "copse/profile.hpp"
+#include "profile/label.hpp"
+
+namespace copse::profile {
+
+// The largest power of 4 that is at most `bytes`, or 0.
+constexpr std::uint64_t size_class(std::size_t bytes) {
+  return bytes == 0 ? 0 : std::uint64_t{1} << ((std::bit_width(bytes) - 1) & ~1U);
+}
+
+// What a ledger's entries go by.
+struct Heading {
+  Label label;
+  const void* site = nullptr;  // a return address
+  std::uint64_t size_class = 0;
+
+  auto operator<=>(const Heading&) const = default;
+};
+
+// A sum that other threads may read. It orders nothing.
+class Counter {
+ public:
+  std::uint64_t value() const { return value_.load(std::memory_order_relaxed); }
+  // For one thread at a time, and for any.
+  void add(std::uint64_t more) { value_.store(value() + more, std::memory_order_relaxed); }
+  void add_shared(std::uint64_t more) { value_.fetch_add(more, std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::uint64_t> value_{0};
+};
+
+struct Entry {
+  // A communicator has one blocking call at a time, but any thread may start or wait for a request.
+  void count(std::uint64_t call_count, std::size_t call_bytes, int ranks, Clock::duration time) {
+    const auto add_with = [&](auto add) {
+      (calls.*add)(call_count);
+      (bytes.*add)(call_count * call_bytes);
+      (participants.*add)(call_count * ranks);
+      (nanoseconds.*add)(time / std::chrono::nanoseconds(1));
+    };
+    heading.label.form == Form::blocking ? add_with(&Counter::add) : add_with(&Counter::add_shared);
+  }
+
+  Heading heading;
+  Counter calls;
+  Counter bytes;
+  Counter participants;
+  Counter nanoseconds;
+  // Added under the ledger's lock, once the ranks have compared their durations.
+  Counter compared_calls;
+  Counter wait_nanoseconds;
+  Counter last_calls;
+  Counter delay_nanoseconds;
+};
+
+class Ledger;
+
+// The figures of one process. Thread-safe.
+class Profile : Pinned {
+ public:
+  explicit Profile(int rank = 0, int ranks = 1) : rank_(rank), ranks_(ranks) {}
+  ~Profile();
+
+  // Makes it the one that profile::current() reads.
+  void make_current();
+
+  // Its sites have not been looked up.
+  Report report() const;
+
+  // Stops the run's clock, and starts it again. Callers record nothing meanwhile.
+  void pause(bool is_paused);
+  bool is_paused() const { return is_paused_.load(std::memory_order_relaxed); }
+
+  // Freed communicators beyond this many are counted together, so that memory stays bounded. There
+  // is as much room again for those that the program has named.
+  static constexpr std::size_t most_freed_communicators = 100;
+
+ private:
+  friend Ledger;
+  using Sums = std::map<Heading, Block>;
+
+  void add_entries(Sums& sums, const Ledger& ledger) const;
+
+  int rank_;
+  int ranks_;
+  std::atomic<bool> is_paused_{false};  // orders nothing
+  mutable std::mutex mutex_;            // taken before any ledger's
+  Clock::duration time_before_pause_{};
+  Clock::time_point resumed_ = Clock::now();
+  std::unordered_set<const Ledger*> open_;
+  std::map<std::string, Sums> closed_;
+};
+
+// The entries of one communicator. They pass to the profile when it ends.
+class Ledger : Pinned {
+ public:
+  // Ledgers with the same name are merged. One that begins with '#' is not the program's own.
+  Ledger(Profile& profile, std::string name);
+  ~Ledger();
+
+  void rename(std::string name);
+
+  // For one thread at a time. The entry lasts as long as the ledger.
+  [[gnu::always_inline]] Entry& entry(const Heading& heading) {
+    const std::uint64_t hash =
+        reinterpret_cast<std::uintptr_t>(heading.site) + 3 * std::bit_width(heading.size_class);
+    Entry*& memo = memos_[hash * 0x9e3779b97f4a7c15 >> (64 - memo_bits)];
+    if (memo == nullptr || !is_identical(memo->heading, heading)) memo = &find(heading);
+    return *memo;
+  }
+
+  // Slower, and for any thread.
+  void record(const Label& label, const void* site, std::size_t bytes, int ranks,
+              Clock::duration time);
+
+  [[nodiscard]] std::unique_lock<std::mutex> lock() const { return std::unique_lock(mutex_); }
+
+ private:
+  friend Profile;
+  static constexpr int memo_bits = 6;
+
+  // Compares no text, so it may miss an equal heading.
+  static bool is_identical(const Heading& a, const Heading& b) {
+    return a.site == b.site && a.size_class == b.size_class && a.label.op == b.label.op &&
+           a.label.form == b.label.form && a.label.algorithm.data() == b.label.algorithm.data() &&
+           is_same_text(a.label.declined, b.label.declined) &&
+           is_same_text(a.label.reason, b.label.reason);
+  }
+  static bool is_same_text(std::string_view a, std::string_view b) {
+    return a.size() == b.size() && (a.empty() || a.data() == b.data());
+  }
+  Entry& find(const Heading& heading);
+
+  Profile& profile_;
+  std::array<Entry*, 1 << memo_bits> memos_{};
+  mutable std::mutex mutex_;
+  std::string name_;
+  std::map<Heading, Entry> entries_;
+};
+
+}  // namespace copse::profile

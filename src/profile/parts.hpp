@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "copse/profile.hpp"
+
+namespace copse::profile {
+
+// Where one rank saves its own profile while the job runs: PATH.parts/JOB-RANK.json.
+class Part {
+ public:
+  // `job` is the same on all ranks, and larger for a later job.
+  Part(const std::filesystem::path& profile_path, std::uint64_t job, int rank);
+
+  void save(const Report& report) const;
+
+  // Once the job's whole profile is safe. Rank 0 also removes what earlier jobs have left.
+  void remove() const;
+
+ private:
+  std::filesystem::path path_;
+  int rank_;
+};
+
+}  // namespace copse::profile

@@ -1,0 +1,152 @@
+#include "profile/sites.hpp"
+
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <elfutils/libdwfl.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <span>
+
+#include "copse/arithmetic.hpp"
+
+namespace copse::profile {
+namespace {
+
+using Segment = ElfW(Phdr);
+
+std::string in_hex(const unsigned char* bytes, std::size_t count) {
+  return fmt::format("{:02x}", fmt::join(std::span(bytes, count), ""));
+}
+
+std::string build_id_of(const dl_phdr_info& module) {
+  for (const Segment& segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+    if (segment.p_type != PT_NOTE) continue;
+    const std::size_t unit = std::max<std::size_t>(segment.p_align, 4);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto* const notes = reinterpret_cast<unsigned char*>(module.dlpi_addr + segment.p_vaddr);
+    for (std::size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
+      ElfW(Nhdr) note{};
+      std::memcpy(&note, notes + at, sizeof note);
+      const std::size_t value = divide_up(at + sizeof note + note.n_namesz, unit) * unit;
+      if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU)
+        return in_hex(notes + value, note.n_descsz);
+      at = divide_up(value + note.n_descsz, unit) * unit;
+    }
+  }
+  return {};
+}
+
+// Most jobs never need libdw, and it brings five more libraries. So it is loaded late, and stays.
+void* libdw() {
+  static void* const library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
+  return library;
+}
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define COPSE_DW(function) (reinterpret_cast<decltype(&function)>(dlsym(libdw(), #function)))
+
+// Without its parameters, or the suffix of a copy that the compiler has specialised.
+std::string function_name(const std::string& symbol) {
+  const std::string mangled = symbol.substr(0, symbol.find_first_of(".@"));
+  if (!mangled.starts_with("_Z")) return mangled;
+  const std::unique_ptr<char, decltype(&std::free)> plain(
+      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
+  std::string name = plain ? plain.get() : mangled;
+  constexpr std::string_view anonymous = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(anonymous)) != std::string::npos;)
+    name.erase(at, anonymous.size());
+  return name.substr(0, name.find('('));
+}
+
+}  // namespace
+
+Site locate(const void* address) {
+  static const std::string program = [] {
+    std::error_code unknown;
+    return std::filesystem::read_symlink("/proc/self/exe", unknown).string();
+  }();
+  struct Search {
+    std::uintptr_t call;
+    Site site{};
+  } search{reinterpret_cast<std::uintptr_t>(address) - 1};
+  const auto look_in = [](dl_phdr_info* module, std::size_t, void* state) {
+    auto& [call, site] = *static_cast<Search*>(state);
+    const std::uintptr_t offset = call - module->dlpi_addr;
+    const auto has_it = [&](const Segment& segment) {
+      return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+    };
+    if (std::ranges::none_of(std::span(module->dlpi_phdr, module->dlpi_phnum), has_it)) return 0;
+    site = {*module->dlpi_name != '\0' ? module->dlpi_name : program, build_id_of(*module), offset};
+    return 1;
+  };
+  dl_iterate_phdr(look_in, &search);
+  return search.site;
+}
+
+class Symbols::Module : Pinned {
+ public:
+  explicit Module(const std::string& path) {
+    // Unlike the standard search for debug files, this one never asks a server.
+    static const Dwfl_Callbacks callbacks{.find_debuginfo = COPSE_DW(dwfl_build_id_find_debuginfo)};
+    session_ = COPSE_DW(dwfl_begin)(&callbacks);
+    if (session_ == nullptr) return;
+    module_ = COPSE_DW(dwfl_report_elf)(session_, path.c_str(), path.c_str(), -1, 0, true);
+    COPSE_DW(dwfl_report_end)(session_, nullptr, nullptr);
+    const unsigned char* id = nullptr;
+    GElf_Addr unused = 0;
+    const int bytes =
+        module_ != nullptr ? COPSE_DW(dwfl_module_build_id)(module_, &id, &unused) : 0;
+    if (bytes > 0) build_id_ = in_hex(id, bytes);
+  }
+  ~Module() { COPSE_DW(dwfl_end)(session_); }
+
+  void describe(Site& site) const {
+    if (module_ == nullptr || site.build_id != build_id_) return;
+    if (const char* const symbol = COPSE_DW(dwfl_module_addrname)(module_, site.offset))
+      site.function = function_name(symbol);
+    Dwarf_Addr bias = 0;
+    Dwarf_Die* const unit = find_unit(site.offset, bias);
+    Dwarf_Line* const line =
+        unit != nullptr ? COPSE_DW(dwarf_getsrc_die)(unit, site.offset - bias) : nullptr;
+    const char* const file =
+        line != nullptr ? COPSE_DW(dwarf_linesrc)(line, nullptr, nullptr) : nullptr;
+    if (file != nullptr && COPSE_DW(dwarf_lineno)(line, &site.line) == 0) site.file = file;
+  }
+
+ private:
+  // Clang writes no index from addresses to units.
+  Dwarf_Die* find_unit(Dwarf_Addr offset, Dwarf_Addr& bias) const {
+    static const auto has_address = COPSE_DW(dwarf_haspc);
+    static const auto next_unit = COPSE_DW(dwfl_module_nextcu);
+    Dwarf_Die* unit = COPSE_DW(dwfl_module_addrdie)(module_, offset, &bias);
+    if (unit != nullptr && has_address(unit, offset - bias) == 1) return unit;
+    unit = next_unit(module_, nullptr, &bias);
+    while (unit != nullptr && has_address(unit, offset - bias) != 1)
+      unit = next_unit(module_, unit, &bias);
+    return unit;
+  }
+
+  Dwfl* session_ = nullptr;
+  Dwfl_Module* module_ = nullptr;
+  std::string build_id_;
+};
+
+Symbols::Symbols() = default;
+Symbols::~Symbols() = default;
+
+const Site& Symbols::look_up(const Site& site) {
+  const auto [known, is_new] = known_.try_emplace(site, site);
+  std::error_code absent;
+  if (is_new && std::filesystem::is_regular_file(site.module, absent) && libdw() != nullptr) {
+    std::unique_ptr<Module>& module = modules_[site.module];
+    if (!module) module = std::make_unique<Module>(site.module);
+    module->describe(known->second);
+  }
+  return known->second;
+}
+
+}  // namespace copse::profile

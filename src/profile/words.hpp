@@ -1,0 +1,33 @@
+// A profile's names and numbers as people read them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "copse/profile.hpp"
+
+namespace copse::profile {
+
+// Without the characters that would act on a terminal.
+std::string printable(std::string_view name);
+
+// "solve (cg.c:41)", or as much as is known: "solve (app+0x11d4)", "app+0x11d4".
+std::string describe(const Site& site);
+// "allreduce on world at solve (cg.c:41)".
+std::string describe_call(const Key& call);
+// "4K-16K".
+std::string describe_size_class(std::uint64_t size_class);
+// "rank 2", or "ranks 0, 1, 4-7". A long list is cut short.
+std::string describe_ranks(std::vector<int> ranks);
+
+// "41%".
+std::string percent(double part, double whole);
+// Of a block's time that was not spent waiting: "1.2 GiB/s". Empty without bytes.
+std::string describe_bandwidth(const Block& block);
+
+// Indented lines whose columns are as wide as they need be. The first `words` are flush left.
+using Line = std::vector<std::string>;
+std::string tabulate(const std::vector<Line>& lines, std::size_t words);
+
+}  // namespace copse::profile
