@@ -34,7 +34,7 @@ install() {
 # shellcheck disable=SC2120
 install_for_build() {
     install g++ make cmake mpich libmpich-dev libfabric-dev libfmt-dev libcli11-dev \
-        nlohmann-json3-dev libhwloc-dev "$@"
+        nlohmann-json3-dev libhwloc-dev libdw-dev "$@"
 }
 
 # install_from_conda FOLDER PACKAGE...: for what Debian 12 does not have.

@@ -30,12 +30,16 @@ std::optional<int> quota_of(const std::filesystem::path& group) {
 
 }  // namespace
 
+std::string host_name() {
+  utsname names{};
+  if (uname(&names) != 0) fail_with_errno("cannot read the host name");
+  return std::data(names.nodename);
+}
+
 std::uint64_t machine_id() {
   std::string boot_id;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
-  utsname names{};
-  if (uname(&names) != 0) fail_with_errno("cannot read the host name");
-  return digest(boot_id + names.nodename);
+  return digest(boot_id + host_name());
 }
 
 CoreSet allowed_cores() {

@@ -5,11 +5,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 namespace copse {
 
 // Cores beyond the last bit share bits with earlier ones, which can only undercount.
 using CoreSet = std::bitset<1024>;
+
+std::string host_name();
 
 // Equal in two processes when they run under one kernel and host name.
 std::uint64_t machine_id();

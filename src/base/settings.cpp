@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <filesystem>
 #include <functional>
 
 #include "base/text.hpp"
@@ -13,6 +15,7 @@ namespace copse {
 namespace {
 
 constexpr std::string_view from_environment = "environment";
+constexpr std::string_view from_default = "default";
 constexpr std::string_view config_variable = "COPSE_CONFIG";
 
 struct Variable {
@@ -43,13 +46,45 @@ bool is_second(const Assignment& given, std::string_view first, std::string_view
   return parse_choice(given.value, std::array{first, second}, "value") == 1;
 }
 
-void set_profile(Settings& settings, const Assignment& given) {
+std::optional<bool> as_flag(const Assignment& given) {
   try {
-    settings.profiling = parse_flag(given.value);
-  } catch (const Error&) {  // whatever is not a flag is a path
-    settings.profiling = true;
-    settings.profile_path = given.value;
+    return parse_flag(given.value);
+  } catch (const Error&) {
+    return {};
   }
+}
+
+void set_profile(Settings& settings, const Assignment& given) {
+  const std::optional<bool> flag = as_flag(given);
+  settings.profiling = flag.value_or(true);
+  if (!flag) settings.profile_path = given.value;
+}
+
+void set_trace(Settings& settings, const Assignment& given) {
+  if (given.value.empty() || as_flag(given) == false) return;
+  if (as_flag(given)) fail(Fault::setting, "name a file, as in COPSE_TRACE=trace.json");
+  using Path = std::filesystem::path;
+  if (Path(given.value).lexically_normal() == Path(settings.profile_path).lexically_normal())
+    fail(Fault::setting, "COPSE_PROFILE names the same file. Give each its own");
+  settings.trace_path = given.value;
+}
+
+void set_stall_limit(Settings& settings, const Assignment& given) {
+  const std::string_view text = given.value;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  const bool is_sane = seconds >= 0 && seconds <= 1e9;
+  if (error != std::errc() || end != text.end() || !is_sane)
+    fail(Fault::setting, "give a number of seconds, such as 60 or 0.5, or 0 for no limit");
+  settings.stall_limit = Seconds(seconds);
+  settings.asks_for_stalls = seconds > 0 && given.origin != from_default;
+}
+
+void set_stall_abort(Settings& settings, const Assignment& given) {
+  settings.aborts_on_stall = parse_flag(given.value);
+  if (settings.aborts_on_stall && settings.stall_limit.count() == 0)
+    fail(Fault::setting, "it would never act, because COPSE_STALL_SECONDS is 0");
+  settings.asks_for_stalls |= settings.aborts_on_stall;
 }
 
 void set_gpu(Settings& settings, const Assignment& given) {
@@ -69,6 +104,19 @@ std::vector<Variable> general_variables() {
       {"COPSE_DISABLE", "0", "1: do nothing at all", set_flag<&Settings::disabled>},
       {"COPSE_PROFILE", "0", "1: a summary at exit. A path: the profile file as well", set_profile,
        term_of<&Settings::profiling>},
+      {"COPSE_TRACE", "", "a file for a timeline of the calls, in the Chrome trace format", set_trace,
+       [](const Settings& s) { return fmt::format("{}", s.trace_path.empty()); }},
+      {"COPSE_TRACE_CALLS", "200000", "the most calls in that file, shared equally by the ranks",
+       [](Settings& s, const Assignment& a) {
+         s.trace_calls = parse_integer(a.value, 1, 5'000'000);
+       }},
+      {"COPSE_CHECK", "0", "1: stop the job if ranks disagree about a collective",
+       set_flag<&Settings::checking>, term_of<&Settings::checking>},
+      {"COPSE_STALL_SECONDS", "300", "after so long in one collective, say who is missing (0: never)",
+       set_stall_limit,
+       [](const Settings& s) { return fmt::format("{} {}", s.stall_limit.count(), s.asks_for_stalls); }},
+      {"COPSE_STALL_ABORT", "0", "1: then stop the job", set_stall_abort,
+       term_of<&Settings::aborts_on_stall>},
       {"COPSE_COMPARE", "0", "1: run blocking collectives through the MPI too, and compare",
        set_flag<&Settings::comparing>, term_of<&Settings::comparing>},
       {"COPSE_GPU", "auto", "0: all buffers are host memory, even if the MPI can use a GPU",
@@ -178,7 +226,7 @@ Settings Settings::load(const Environment& environment) {
     const auto found = given.extract(variable.name);
     const Assignment assignment =
         found ? found.mapped()
-              : Assignment{variable.name, std::string(variable.fallback), "default"};
+              : Assignment{variable.name, std::string(variable.fallback), std::string(from_default)};
     try {
       variable.apply(settings, assignment);
     } catch (const Error& cause) {

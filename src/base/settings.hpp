@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "base/config_file.hpp"
 #include "base/error.hpp"
 #include "copse/op.hpp"
@@ -29,6 +30,11 @@ struct Settings {
   // Reads the environment and the config file it names. Throws a setting fault.
   static Settings load(const Environment& environment = copse_environment());
 
+  // Whether copse must follow every call, even those that it leaves to the MPI.
+  bool is_observing() const {
+    return profiling || !trace_path.empty() || checking || asks_for_stalls;
+  }
+
   PerOp<Assignment> rules;  // as typed: selection knows the algorithms, and parses them
   bool default_to_mpi = false;
   Assignment plugins;
@@ -40,6 +46,12 @@ struct Settings {
   bool has_only_host_buffers = false;
   bool profiling = false;
   std::string profile_path;
+  std::string trace_path;
+  int trace_calls = 0;  // of the whole job
+  bool checking = false;
+  Seconds stall_limit{};  // 0: none
+  bool asks_for_stalls = false;
+  bool aborts_on_stall = false;
   bool network_only = false;
   int ranks_per_node = 0;  // 0: a machine is one node
   std::string ofi_provider;

@@ -66,12 +66,7 @@ Communicator::Communicator(Engine& engine, std::shared_ptr<const Team> team, std
       team_(std::move(team)),
       context_(context),
       slots_(initial_slots(team_->nodes())),
-      next_slot_search_(calls_before_slots) {
-  if (engine.settings().profiling) {
-    ledger_ = std::make_shared<profile::Ledger>(
-        engine.profile(), context == world_context ? "world" : fmt::format("{:016x}", context));
-  }
-}
+      next_slot_search_(calls_before_slots) {}
 
 Communicator::Communicator(Communicator& parent, Branch)
     : runtime_(parent.runtime_),
@@ -79,8 +74,7 @@ Communicator::Communicator(Communicator& parent, Branch)
       context_(mix(mix(parent.context_, digest("branch")), ++parent.calls_)),
       started_form_(Form::persistent),
       slots_(initial_slots(team_->nodes())),
-      next_slot_search_(0),
-      ledger_(parent.ledger_) {}
+      next_slot_search_(0) {}
 
 inline Situation Communicator::count_call(const Collective& collective) {
   begin_call();
@@ -155,7 +149,6 @@ void Communicator::execute(const Collective& collective, const Choice& choice) {
 }
 
 Choice Communicator::run(const Collective& collective) try {
-  const Clock::time_point began = ledger_ ? Clock::now() : Clock::time_point();
   Situation situation = count_call(collective);
   if (slots_ != Slots::available) settle_slots(situation);
   const Choice& remembered = choose(situation, slots_);
@@ -168,7 +161,6 @@ Choice Communicator::run(const Collective& collective) try {
     execute(collective, choice);
   }
   end_blocking_call();
-  if (ledger_) ledger_->record(choice.label(), collective.bytes, size(), Clock::now() - began);
   return choice;
 } catch (...) {
   keep_failure();
@@ -185,10 +177,9 @@ Choice Communicator::prepare(const Collective& collective) {
 
 std::unique_ptr<Request::Work> Communicator::work_for(const Collective& collective,
                                                       const Choice& choice) {
-  const Account account{failure_, ledger_.get(), choice.label(started_form_), size()};
   std::unique_ptr<Request::Work> work;
   dispatch(collective, choice, [&](auto make) {
-    work = std::make_unique<MachineWork<decltype(make(collective))>>(collective, account, make);
+    work = std::make_unique<MachineWork<decltype(make(collective))>>(collective, failure_, make);
   });
   return work;
 }
@@ -212,6 +203,10 @@ Communicator::Begun Communicator::start(const Collective& collective, Request::N
   auto work = is_searching_ ? work_during_search(collective, situation, leads)
                             : work_for(collective, choice);
   Begun begun{nullptr, choice};
+  if (is_searching_) {
+    const Slots outcome = search_->outcome();
+    begun.choice = choose(situation, outcome == Slots::not_yet ? Slots::available : outcome);
+  }
   begun.request = std::make_unique<Request>(runtime_->scheduler, collective.op, std::move(work),
                                             std::move(notifier));
   return begun;

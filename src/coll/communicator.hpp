@@ -35,11 +35,8 @@ class Communicator : Pinned {
   const std::shared_ptr<const Team>& team() const { return team_; }
   std::uint64_t context() const { return context_; }
 
-  // Null unless the settings ask for a profile.
-  profile::Ledger* ledger() const { return ledger_.get(); }
-
   // Runs a collective to its end. If the choice that it returns is `mpi`, then nothing has been
-  // done or counted, and the call is the caller's to run.
+  // done, and the call is the caller's to run.
   Choice run(const Collective& collective);
 
   enum class Plain : std::uint8_t { done, for_mpi, declined };
@@ -50,9 +47,15 @@ class Communicator : Pinned {
   Plain run_plain(const void* input, void* output, std::size_t bytes, int root,
                   const datav::Reduction* reduction);
 
+  // Of a plain call that was not declined. It lasts until the thread chooses again.
+  const Choice& plain_choice(Op op, std::size_t bytes) const {
+    Situation situation{.op = op, .ranks = size(), .bytes = bytes, .nodes = &team_->nodes()};
+    return choose(situation, slots_);
+  }
+
   struct Begun {
     std::unique_ptr<Request> request;  // null if the choice is `mpi`
-    Choice choice;
+    Choice choice;  // while slots are being looked for, it assumes that they will be found
   };
 
   // Starts one, and waits for no other rank. All that `collective` points to must last until the
@@ -103,7 +106,6 @@ class Communicator : Pinned {
   bool is_searching_ = false;
   std::uint64_t next_slot_search_;
   std::shared_ptr<SlotSearch> search_;  // the last, which has the channel
-  std::shared_ptr<profile::Ledger> ledger_;
   FirstError failure_;  // after which the ranks are out of step for good
 };
 

@@ -29,7 +29,7 @@ Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment, const c
   placement_ = std::make_unique<p2p::Placement>(
       rank(), bootstrap_.allgather(p2p::Whereabouts::here(ranks())), settings_);
   if (obstacle != nullptr) selector_->leave_all_to_mpi(obstacle);
-  if (!selector_->needs_transport()) return;
+  if (!selector_->needs_transport() && !settings_.is_observing()) return;
   try {
     runtime_ = std::make_unique<Runtime>(bootstrap_, *placement_, settings_);
     selector_->set_model(CostModel::of(settings_, runtime_->transport.provider()));
@@ -44,12 +44,6 @@ void Engine::load_settings(const Environment& environment) {
   selector_ = std::make_unique<Selector>(settings_);
   if (rank() != 0) return;
   for (const std::string& warning : settings_.warnings) notice(warning);
-  if (settings_.profile_path.empty()) return;
-  try {
-    profile_file_.emplace(settings_.profile_path);
-  } catch (...) {
-    fail(Fault::setting, "COPSE_PROFILE={}: {}", settings_.profile_path, Error::current().what());
-  }
 }
 
 // Ranks that chose differently would exchange wrong data, or hang.
@@ -72,10 +66,6 @@ void Engine::wait_until(const std::function<bool()>& is_done) {
   for (Backoff backoff(wait_policy(bootstrap_, *placement_), unrung); !is_done();) {
     runtime_ && runtime_->scheduler.progress() ? backoff.reset() : backoff.rest();
   }
-}
-
-void Engine::publish(const profile::Report& report) const {
-  profile::publish(report, profile_file_);
 }
 
 void Engine::finish() {

@@ -3,14 +3,12 @@
 #include <memory>
 #include <optional>
 
-#include "base/output_file.hpp"
 #include "base/settings.hpp"
 #include "coll/scheduler.hpp"
 #include "coll/selector.hpp"
 #include "coll/shm/board_pool.hpp"
 #include "coll/workspace.hpp"
 #include "p2p/transport.hpp"
-#include "profile/profile.hpp"
 
 namespace copse::coll {
 
@@ -31,7 +29,7 @@ class Engine : Pinned {
   const Settings& settings() const { return settings_; }
   const Selector& selector() const { return *selector_; }
   const p2p::Placement& placement() const { return *placement_; }
-  profile::Profile& profile() { return profile_; }
+  const p2p::Bootstrap& bootstrap() const { return bootstrap_; }
 
   // Why the ranks could not be connected.
   const std::optional<Error>& connection_failure() const { return connection_failure_; }
@@ -39,10 +37,7 @@ class Engine : Pinned {
   // Waits for something that is not ours, and keeps all that is moving meanwhile.
   void wait_until(const std::function<bool()>& is_done);
 
-  // Prints a job's profile and writes its file, or says why not. For rank 0.
-  void publish(const profile::Report& report) const;
-
-  // What running a collective takes. It exists unless every call goes to the MPI.
+  // What running a collective takes. It exists unless every call goes to the MPI unobserved.
   struct Runtime {
     Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement,
             const Settings& settings);
@@ -62,8 +57,6 @@ class Engine : Pinned {
   Settings settings_;
   std::unique_ptr<Selector> selector_;
   std::unique_ptr<p2p::Placement> placement_;
-  profile::Profile profile_;
-  std::optional<OutputFile> profile_file_;
   std::optional<Error> connection_failure_;
   std::unique_ptr<Runtime> runtime_;
 };

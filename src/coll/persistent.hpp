@@ -14,12 +14,14 @@ class Persistent : Pinned {
         collective_(collective),
         choice_(communicator_.prepare(collective)) {}
 
-  // If it is `mpi`, the call is the caller's to run, and must not be started.
+  // Of the last start. If it is `mpi`, the call is the caller's to run, and must not be started.
   const Choice& choice() const { return choice_; }
 
   // Once the last start is finished.
   std::unique_ptr<Request> start(Request::Notifier notifier = {}) {
-    return communicator_.start(collective_, std::move(notifier)).request;
+    Communicator::Begun begun = communicator_.start(collective_, std::move(notifier));
+    choice_ = begun.choice;
+    return std::move(begun.request);
   }
 
  private:

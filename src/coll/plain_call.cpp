@@ -9,10 +9,8 @@ template <Op Kind>
                                                              std::size_t bytes, int root,
                                                              const datav::Reduction* reduction) {
   const Shortcuts& shortcuts = team_->shortcuts(Kind);
-  if (ledger_) return Plain::declined;
   if (slots_ != Slots::available || !shortcuts.shm.contains(bytes)) {
-    const bool is_settled = slots_ == Slots::available || slots_ == Slots::several_nodes;
-    if (!is_settled || !shortcuts.mpi.contains(bytes)) return Plain::declined;
+    if (is_searching_ || !shortcuts.mpi.contains(bytes)) return Plain::declined;
     begin_call();
     return Plain::for_mpi;
   }

@@ -9,7 +9,7 @@
 #include "base/settings.hpp"
 #include "coll/cost_model.hpp"
 #include "coll/rules.hpp"
-#include "profile/profile.hpp"
+#include "profile/label.hpp"
 
 namespace copse::coll {
 

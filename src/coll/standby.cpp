@@ -1,9 +1,8 @@
 #include "coll/standby.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <csignal>
+
+#include "base/thread.hpp"
 
 namespace copse::coll {
 namespace {
@@ -17,29 +16,12 @@ constexpr int ticks_before_parking = 100;
 constexpr std::chrono::microseconds shortest_nap = 20us;
 constexpr int looks_before_napping = 16;
 
-// A new thread inherits the mask, and so takes none of the program's signals.
-class BlockedSignals : Pinned {
- public:
-  BlockedSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
 void Standby::wake() {
   const std::scoped_lock lock(mutex_);
-  if (!thread_.joinable()) {
-    const BlockedSignals blocked;
-    thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
-    pthread_setname_np(thread_.native_handle(), "copse-standby");
-  }
+  if (!thread_.joinable())
+    thread_ = start_thread("copse-standby", [this](const std::stop_token& stop) { watch(stop); });
   is_parked_.store(false, std::memory_order_seq_cst);
   unparked_.notify_one();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <numeric>
 #include <utility>
 
 namespace copse::coll {
@@ -36,6 +37,7 @@ Nodes nodes_of(const p2p::Placement& placement, std::vector<int> members) {
 Team::Team(const Engine& engine, std::vector<int> members, const Selector* selector)
     : selector_(selector != nullptr ? *selector : engine.selector()),
       members_(std::move(members)),
+      lineup_(std::accumulate(members_.begin(), members_.end(), std::uint64_t{0}, mix)),
       nodes_(nodes_of(engine.placement(), members_)),
       rank_(static_cast<int>(std::ranges::find(members_, engine.rank()) - members_.begin())),
       serial_(next_serial.fetch_add(1, std::memory_order_relaxed)) {

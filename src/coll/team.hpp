@@ -16,6 +16,8 @@ class Team : Pinned {
   int rank() const { return rank_; }
   int size() const { return static_cast<int>(members_.size()); }
   const std::vector<int>& members() const { return members_; }
+  // A hash of the members, in their order.
+  std::uint64_t lineup() const { return lineup_; }
   const Nodes& nodes() const { return nodes_; }
   const Selector& selector() const { return selector_; }
   const Shortcuts& shortcuts(Op op) const { return shortcuts_[index(op)]; }
@@ -27,6 +29,7 @@ class Team : Pinned {
  private:
   const Selector& selector_;
   std::vector<int> members_;
+  std::uint64_t lineup_;
   Nodes nodes_;
   int rank_;
   std::uint64_t serial_;  // unlike an address, never used again

@@ -1,4 +1,4 @@
-// What a request does: the state machines of a communicator's calls, kept alive and counted.
+// What a request does: the state machines of a communicator's calls, kept alive.
 #pragma once
 
 #include <memory>
@@ -24,39 +24,25 @@ inline Collective detached(Collective call, Scratch& room) {
   return call;
 }
 
-// Where a call's end is told.
-struct Account {
-  FirstError& failure;
-  profile::Ledger* ledger;  // null without a profile
-  profile::Label label;
-  int ranks;
-  Clock::time_point began = ledger != nullptr ? Clock::now() : Clock::time_point();
-};
-
 template <class Machine>
 class MachineWork final : public Request::Work {
  public:
-  MachineWork(const Collective& given, const Account& account, auto make)
-      : account_(account),
+  MachineWork(const Collective& given, FirstError& failure, auto make)
+      : failure_(failure),
         call_(needs_detaching(given) ? detached(given, room_) : given),
         machine_(make(call_)) {}
 
   Progress advance() override try {
-    const Progress progress = machine_.advance();
-    if (progress == Progress::done && account_.ledger != nullptr) {
-      account_.ledger->record(account_.label, call_.bytes, account_.ranks,
-                              Clock::now() - account_.began);
-    }
-    return progress;
+    return machine_.advance();
   } catch (...) {
-    account_.failure.keep(Error::current());
+    failure_.keep(Error::current());
     throw;
   }
 
   Doorbell& doorbell() const override { return machine_.doorbell(); }
 
  private:
-  Account account_;
+  FirstError& failure_;
   Scratch room_;
   Collective call_;
   Machine machine_;

@@ -187,6 +187,11 @@ void Endpoint::receive(Transfer& transfer) {
   });
 }
 
+std::optional<int> Endpoint::find_sender(Tag tag) {
+  const std::scoped_lock lock(mutex_);
+  return unexpected_.find_peer(tag);
+}
+
 void Endpoint::on_packet(const Header& header, std::span<const std::byte> payload) {
   if (header.source < 0 || std::cmp_greater_equal(header.source, peers_.size()) ||
       header.kind > PacketKind::credit || payload.size() != payload_bytes(header)) {

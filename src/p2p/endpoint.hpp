@@ -31,6 +31,9 @@ class Endpoint final : Driver::Listener, Pinned {
   void send(Transfer& transfer);
   void receive(Transfer& transfer);
 
+  // A peer whose message with this tag waits to be received. It is slow if many messages wait.
+  std::optional<int> find_sender(Tag tag);
+
   // True if anything moved. Returns at once if another thread is in the endpoint.
   bool poll();
 

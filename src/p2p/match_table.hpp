@@ -51,6 +51,15 @@ class MatchTable {
     return value;
   }
 
+  // The peer of some key with this tag. Unlike the others, it looks through all.
+  std::optional<int> find_peer(Tag tag) const {
+    if (oldest_ && oldest_->first.tag == tag) return oldest_->first.peer;
+    for (const auto& [key, queue] : queues_) {
+      if (key.tag == tag) return key.peer;
+    }
+    return {};
+  }
+
  private:
   struct Hash {
     std::size_t operator()(const MatchKey& key) const noexcept {

@@ -58,11 +58,11 @@ class ProgressBar {
   int drawn_ = 0;
 };
 
-// The user's own rules and profile have no part in tuning.
+// The user's own rules have no part in tuning.
 Environment plain_environment() {
   Environment environment = copse_environment();
   for (const OpTraits& op : all_ops) environment["COPSE_" + upper_case(op.name)] = "";
-  environment["COPSE_DEFAULT"] = environment["COPSE_PROFILE"] = "";
+  environment["COPSE_DEFAULT"] = "";
   return environment;
 }
 

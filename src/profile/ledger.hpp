@@ -124,6 +124,7 @@ class Ledger : Pinned {
   }
 
   // Slower, and for any thread.
+  Entry& find(const Heading& heading);
   void record(const Label& label, const void* site, std::size_t bytes, int ranks,
               Clock::duration time);
 
@@ -143,7 +144,6 @@ class Ledger : Pinned {
   static bool is_same_text(std::string_view a, std::string_view b) {
     return a.size() == b.size() && (a.empty() || a.data() == b.data());
   }
-  Entry& find(const Heading& heading);
 
   Profile& profile_;
   std::array<Entry*, 1 << memo_bits> memos_{};

@@ -23,6 +23,12 @@ std::string in_hex(const unsigned char* bytes, std::size_t count) {
   return fmt::format("{:02x}", fmt::join(std::span(bytes, count), ""));
 }
 
+std::string path_of(const dl_phdr_info& module) {
+  if (*module.dlpi_name != '\0') return module.dlpi_name;
+  std::error_code unknown;
+  return std::filesystem::read_symlink("/proc/self/exe", unknown);
+}
+
 std::string build_id_of(const dl_phdr_info& module) {
   for (const Segment& segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
     if (segment.p_type != PT_NOTE) continue;
@@ -65,10 +71,6 @@ std::string function_name(const std::string& symbol) {
 }  // namespace
 
 Site locate(const void* address) {
-  static const std::string program = [] {
-    std::error_code unknown;
-    return std::filesystem::read_symlink("/proc/self/exe", unknown).string();
-  }();
   struct Search {
     std::uintptr_t call;
     Site site{};
@@ -80,7 +82,7 @@ Site locate(const void* address) {
       return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
     };
     if (std::ranges::none_of(std::span(module->dlpi_phdr, module->dlpi_phnum), has_it)) return 0;
-    site = {*module->dlpi_name != '\0' ? module->dlpi_name : program, build_id_of(*module), offset};
+    site = {path_of(*module), build_id_of(*module), offset};
     return 1;
   };
   dl_iterate_phdr(look_in, &search);

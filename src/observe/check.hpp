@@ -1,0 +1,40 @@
+// COPSE_CHECK. Before each call, one allreduce tells whether all ranks mean the same. If not, each
+// tells each what it has meant, and the first that has a complaint stops the job.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "observe/exchanges.hpp"
+#include "observe/presence.hpp"
+
+namespace copse::observe {
+
+class Watchdog;
+
+// Of one communicator, and for one thread at a time.
+class Check : Pinned {
+ public:
+  Check(Exchanges& exchanges, Watchdog& watchdog, std::shared_ptr<const coll::Team> team,
+        std::uint64_t context);
+
+  // Unless the call is nonblocking, this returns only once all ranks have agreed.
+  // `operator_name` is empty for a call that has none.
+  void compare(const Stay& stay, const coll::Collective& call, std::string_view operator_name,
+               std::string communicator);
+
+  // After the last call, since a rank that has skipped one comes here. It waits for nobody.
+  void finish(std::string communicator);
+
+ private:
+  class Hearing;
+
+  std::shared_ptr<Hearing> open_hearing(std::string communicator);
+
+  Exchanges& exchanges_;
+  Watchdog& watchdog_;
+  Exchanges::Address address_;
+};
+
+}  // namespace copse::observe

@@ -1,0 +1,96 @@
+#include "observe/lateness.hpp"
+
+#include <utility>
+
+namespace copse::observe {
+namespace {
+
+// Batches start small, for short-lived communicators, and grow to the longest eager message.
+constexpr std::size_t first_batch_calls = 16;
+constexpr std::size_t most_batch_calls = 512;
+// A batch takes a round with each later one, so this is enough for any number of ranks.
+constexpr int most_open_batches = 24;
+
+struct Sample {
+  std::uint64_t shortest = 0;  // nanoseconds, and below them that rank. 0 leaves the call out
+  std::uint64_t sum = 0;
+};
+
+Sample combine(Sample a, Sample b) { return {std::min(a.shortest, b.shortest), a.sum + b.sum}; }
+
+}  // namespace
+
+bool hears_all(const coll::Collective& call, int ranks) {
+  if (family(call.op) == Op::reduce_scatter) return call.output.bytes() > 0;
+  for (int rank = 0; call.output_starts != nullptr && rank < ranks; ++rank) {
+    if (call.output_starts[rank] == call.output_starts[rank + 1]) return false;
+  }
+  return call.op == Op::barrier || call.bytes > 0;
+}
+
+// What batches need, which may outlast their communicator.
+struct Lateness::Books {
+  std::shared_ptr<profile::Ledger> ledger;
+  std::uint64_t rank;
+  std::uint64_t ranks;
+  std::atomic<int> open_batches{0};  // orders nothing
+};
+
+struct Lateness::Batch {
+  void enter_in(Books& books) const {
+    const auto lock = books.ledger->lock();
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (samples[i].shortest == 0) continue;
+      const std::uint64_t shortest = samples[i].shortest >> rank_bits;
+      profile::Entry& entry = *own[i].entry;
+      entry.compared_calls.add(1);
+      entry.wait_nanoseconds.add(own[i].nanoseconds - shortest);
+      if (samples[i].shortest != (shortest << rank_bits | books.rank)) continue;
+      entry.last_calls.add(1);
+      entry.delay_nanoseconds.add(samples[i].sum - books.ranks * shortest);
+    }
+    books.open_batches.fetch_sub(1, std::memory_order_relaxed);
+  }
+
+  std::vector<Own> own;
+  std::vector<Sample> samples;
+};
+
+Lateness::Lateness(Exchanges& exchanges, std::shared_ptr<const coll::Team> team,
+                   std::uint64_t context, std::shared_ptr<profile::Ledger> ledger)
+    : exchanges_(exchanges),
+      address_{std::move(team), mix(context, digest("lateness"))},
+      books_(new Books{std::move(ledger), static_cast<std::uint64_t>(address_.team->rank()),
+                       static_cast<std::uint64_t>(address_.team->size())}),
+      batch_calls_(first_batch_calls) {}
+
+// Even the last batch has its full length, so ranks that disagree about the calls do no harm here.
+void Lateness::send_batch() {
+  const auto batch = std::make_shared<Batch>();
+  batch->own = std::exchange(own_, {});
+  batch->samples.resize(batch_calls_);
+  std::ranges::transform(batch->own, batch->samples.begin(), [rank = books_->rank](Own own) {
+    return own.entry != nullptr ? Sample{own.nanoseconds << rank_bits | rank, own.nanoseconds}
+                                : Sample();
+  });
+  books_->open_batches.fetch_add(1, std::memory_order_relaxed);
+  ++address_.number;
+  exchanges_.allreduce<combine>(address_, std::span(batch->samples),
+                                [batch, books = books_] { batch->enter_in(*books); });
+}
+
+// Only a rank that runs far ahead, through calls that are empty, has to wait here.
+void Lateness::send_full_batch() {
+  send_batch();
+  batch_calls_ = std::min(2 * batch_calls_, most_batch_calls);
+  const auto has_room = [&] {
+    return books_->open_batches.load(std::memory_order_relaxed) < most_open_batches;
+  };
+  if (!has_room()) exchanges_.wait_until(has_room);
+}
+
+void Lateness::finish() {
+  if (!own_.empty()) send_batch();
+}
+
+}  // namespace copse::observe

@@ -1,0 +1,89 @@
+#include "observe/logbook.hpp"
+
+#include <utility>
+
+#include "base/log.hpp"
+
+namespace copse::observe {
+
+Logbook::Logbook(Observer& observer, const std::shared_ptr<const coll::Team>& team,
+                 std::optional<std::uint64_t> context)
+    : presence_(observer.roster_, team, context),
+      observer_(observer),
+      is_observed_(observer.is_observing_) {
+  if (!is_observed_) return;
+  if (observer.engine_.settings().profiling)
+    ledger_ = std::make_shared<profile::Ledger>(observer.profile_, presence_.name());
+  if (context) identify(team, context);
+  const std::scoped_lock lock(observer.mutex_);
+  observer.logbooks_.insert(this);
+}
+
+Logbook::~Logbook() {
+  if (!is_observed_) return;
+  {
+    const std::scoped_lock lock(observer_.mutex_);
+    observer_.logbooks_.erase(this);
+  }
+  try {
+    close();
+  } catch (...) {
+    notice(Error::current().what());
+  }
+}
+
+void Logbook::identify(const std::shared_ptr<const coll::Team>& team,
+                       std::optional<std::uint64_t> context) {
+  presence_.identify(team, context);
+  if (!is_observed_ || !context) return;
+  team_ = team;
+  context_ = context;
+  if (ledger_) ledger_->rename(presence_.name());
+  if (!observer_.exchanges_ || team->size() == 1) return;
+  if (ledger_) lateness_ = std::make_unique<Lateness>(*observer_.exchanges_, team, *context, ledger_);
+  if (observer_.engine_.settings().checking && observer_.watchdog_)
+    check_ = std::make_unique<Check>(*observer_.exchanges_, *observer_.watchdog_, team, *context);
+}
+
+void Logbook::rename(std::string name) {
+  presence_.rename(std::move(name));
+  if (ledger_) ledger_->rename(presence_.name());
+}
+
+void Logbook::close() {
+  if (const auto lateness = std::move(lateness_)) lateness->finish();
+  if (const auto check = std::move(check_)) check->finish(presence_.name());
+}
+
+void Logbook::trace(const Account& account, const void* site, Clock::time_point began,
+                    Clock::time_point ended, bool is_wait) {
+  if (!observer_.timeline_ || observer_.profile_.is_paused()) return;
+  observer_.timeline_->add(
+      {account.label, site, presence_.name(), account.bytes, began, ended, is_wait});
+}
+
+void Visit::check(const coll::Collective& call, std::string_view operator_name) const {
+  const Presence& presence = logbook_.presence_;
+  logbook_.check_->compare(presence.last(), call, operator_name, presence.name());
+}
+
+// The setting up of a persistent call is counted with its first start.
+void Visit::record(const Account& account, bool has_succeeded) const noexcept try {
+  const Clock::time_point ended = Clock::now();
+  const profile::Label& label = account.label;
+  if (label.form == Form::persistent && has_succeeded) return;
+  const void* const site = logbook_.presence_.site();
+  if (logbook_.observer_.timeline_) logbook_.trace(account, site, began_, ended);
+  if (!logbook_.ledger_) return;
+  profile::Entry* entry = nullptr;
+  if (!logbook_.observer_.profile_.is_paused()) {
+    entry = &logbook_.ledger_->entry({label, site, profile::size_class(account.bytes)});
+    entry->count(1, account.bytes, account.ranks, ended - began_);
+  }
+  if (logbook_.lateness_ && has_succeeded && label.form == Form::blocking && can_synchronise(label.op))
+    logbook_.lateness_->add(account.hears_all ? entry : nullptr, ended - began_);
+} catch (...) {
+  notice(Error::current().what());
+}
+
+}  // namespace copse::observe

@@ -1,0 +1,62 @@
+#include "observe/notes.hpp"
+
+#include <algorithm>
+
+namespace copse::observe {
+namespace {
+
+constexpr p2p::Tag tag = p2p::Tag::user(digest("notes"), 0);
+
+constexpr auto is_done = [](const auto& parcel) { return parcel.transfer.is_done(); };
+
+}  // namespace
+
+Notes::~Notes() {
+  if (std::ranges::all_of(outgoing_, is_done) && std::ranges::all_of(incoming_, is_done)) return;
+  endpoint_.abandon({Fault::transport, "the job has ended"});
+}
+
+p2p::Transfer& Notes::add(std::list<Parcel>& parcels, const Note& note, int peer) {
+  Parcel& parcel = parcels.emplace_back();
+  parcel.note = note;
+  parcel.transfer.peer = peer;
+  parcel.transfer.tag = tag;
+  parcel.transfer.data.append({&parcel.note, sizeof parcel.note});
+  return parcel.transfer;
+}
+
+void Notes::post(const Note& note) try {
+  endpoint_.send(add(outgoing_, note, note.via == rank() ? note.to : note.via));
+} catch (const Error&) {
+  outgoing_.clear();
+}
+
+void Notes::send(Note note, int via, int to) {
+  note.from = rank();
+  note.via = via;
+  note.to = to;
+  post(note);
+}
+
+void Notes::send_to_all(Note::Kind kind) {
+  for (int to = 0; to < placement_.ranks(); ++to) {
+    if (to != rank()) send({kind}, usual_way(to), to);
+  }
+}
+
+std::optional<Note> Notes::receive() try {
+  while (!outgoing_.empty() && is_done(outgoing_.front())) outgoing_.pop_front();
+  endpoint_.poll();
+  if (const auto sender = endpoint_.find_sender(tag)) endpoint_.receive(add(incoming_, {}, *sender));
+  const auto whole = std::ranges::find_if(incoming_, is_done);
+  if (whole == incoming_.end()) return {};
+  const Note note = whole->note;
+  incoming_.erase(whole);
+  if (note.to != rank()) post(note);
+  return note;
+} catch (const Error&) {
+  incoming_.clear();
+  return {};
+}
+
+}  // namespace copse::observe

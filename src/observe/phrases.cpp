@@ -1,0 +1,64 @@
+#include "observe/phrases.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "profile/label.hpp"
+#include "profile/sites.hpp"
+#include "profile/words.hpp"
+
+namespace copse::observe {
+
+profile::Key key_of(const Sighting& sighting) {
+  return {.op = profile::name(sighting.stay.deed.op, sighting.stay.deed.form),
+          .communicator = sighting.communicator(),
+          .site = profile::locate(sighting.stay.site)};
+}
+
+std::string describe_site(const void* site) {
+  return profile::describe(profile::Symbols().look_up(profile::locate(site)));
+}
+
+std::string describe(Deed deed) {
+  return profile::name(deed.op, deed.form) +
+         (traits(deed.op).rooted ? fmt::format(" with root {}", deed.root) : "");
+}
+
+std::string describe(const Sighting& sighting) {
+  const bool is_named = !sighting.given_name.empty() || sighting.identity.context;
+  return fmt::format("{} on {} at {}", describe(sighting.stay.deed),
+                     is_named ? profile::printable(sighting.communicator()) : "a new communicator",
+                     describe_site(sighting.stay.site));
+}
+
+std::string list_by_words(std::string_view prefix, const std::vector<Statement>& statements) {
+  constexpr std::size_t most_groups = 6;
+  struct Group {
+    const Statement* first;
+    std::vector<int> ranks;
+  };
+  std::vector<Group> groups;
+  std::map<std::string_view, std::size_t> positions;
+  for (const Statement& statement : statements) {
+    const auto [position, is_new] = positions.try_emplace(statement.words, groups.size());
+    if (is_new) groups.push_back({&statement, {}});
+    groups[position->second].ranks.push_back(statement.rank);
+  }
+  std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.ranks.size(); });
+  std::string text;
+  std::vector<int> rest;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const auto& [first, ranks] = groups[i];
+    if (i >= most_groups) {
+      rest.insert(rest.end(), ranks.begin(), ranks.end());
+      continue;
+    }
+    const bool shows_host = ranks.size() == 1 && !first->host.empty();
+    text += fmt::format("\n  {}{}{}: {}", prefix, profile::describe_ranks(ranks),
+                        shows_host ? " on " + first->host : "", first->words);
+  }
+  if (!rest.empty()) text += fmt::format("\n  {}also {}", prefix, profile::describe_ranks(rest));
+  return text;
+}
+
+}  // namespace copse::observe

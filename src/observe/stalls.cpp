@@ -1,0 +1,170 @@
+#include "observe/stalls.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/machine.hpp"
+#include "base/units.hpp"
+#include "profile/words.hpp"
+
+namespace copse::observe {
+namespace {
+
+// For answers. A rank may have to read much debug information first.
+constexpr Seconds patience(8);
+constexpr int most_asked_again = 256;
+
+Standing standing_of(const Stay& last, const Note& question) {
+  if (last.number < question.call_number) return Standing::missing;
+  if (last.number > question.call_number) return Standing::gone_on;
+  if (last.deed != question.deed) return Standing::in_other_call;
+  return last.state == Stay::State::inside ? Standing::arrived : Standing::gone_on;
+}
+
+bool is_about(const Note& question, const Identity& own) {
+  const Identity& asked = question.identity;
+  return asked.context && own.context ? asked.context == own.context : asked.lineup == own.lineup;
+}
+
+// Empty if there is nothing to tell: a wait may also be for requests that are no collectives.
+std::string describe_others(const std::map<int, std::optional<Note>>& answers, bool is_wait) {
+  std::map<Standing, std::vector<Statement>> by_standing;
+  std::vector<int> silent;
+  for (const auto& [rank, answer] : answers) {
+    if (answer) {
+      by_standing[answer->standing].push_back({rank, answer->doing.text(), answer->host.text()});
+    } else {
+      silent.push_back(rank);
+    }
+  }
+  std::string text = list_by_words("not arrived: ", by_standing[Standing::missing]) +
+                     list_by_words("in another call: ", by_standing[Standing::in_other_call]);
+  if (!silent.empty()) {
+    text += fmt::format("\n  no answer: {}: stopped, dead or cut off", profile::describe_ranks(silent));
+  }
+  if (!text.empty() || is_wait) return text;
+  return list_by_words("gone on: ", by_standing[Standing::gone_on]) +
+         "\n  No rank is missing. Either the call is slow, or the ranks disagree about it, which "
+         "COPSE_CHECK=1 would show";
+}
+
+}  // namespace
+
+// About one rank is expected in each of the first two turns, and twice as many in each further one,
+// whichever ranks are stuck.
+void Stalls::postpone(Watch& watch, Time from) const {
+  const std::uint64_t lot = mix(watch.sighting.stay.number, notes_.rank()) % watch.sighting.team->size();
+  watch.due = from + limit_ + turn_ * std::bit_width(lot);
+}
+
+void Stalls::update_watches(Time now) {
+  std::map<CallKey, Watch> current;
+  for (Sighting& halt : roster_.halts()) {
+    if (!halt.team || halt.team->size() == 1) continue;
+    const CallKey call{halt.serial, halt.stay.number};
+    const auto known = watches_.find(call);
+    Watch& watch = current[call] = known != watches_.end() ? known->second : Watch{.since = now};
+    watch.sighting = std::move(halt);
+    if (known == watches_.end()) postpone(watch, now);
+  }
+  watches_ = std::move(current);
+  if (inquiry_ && !watches_.contains(inquiry_->call)) inquiry_.reset();
+}
+
+std::optional<std::string> Stalls::look() {
+  const Time now = Clock::now();
+  update_watches(now);
+  if (inquiry_) return conclude(*inquiry_, now);
+  const auto overdue = std::ranges::find_if(
+      watches_, [&](const auto& entry) { return !entry.second.is_told && entry.second.due <= now; });
+  if (overdue != watches_.end()) ask(overdue->first, overdue->second, now);
+  return {};
+}
+
+void Stalls::ask(const CallKey& call, const Watch& watch, Time now) {
+  const Sighting& own = watch.sighting;
+  Inquiry& inquiry = inquiry_.emplace(Inquiry{call,
+                                              {.inquiry = ++inquiries_,
+                                               .identity = own.identity,
+                                               .call_number = own.stay.number,
+                                               .deed = own.stay.deed},
+                                              now});
+  for (const int member : own.team->members()) {
+    if (member == notes_.rank()) continue;
+    inquiry.answers[member];
+    notes_.send(inquiry.question, notes_.usual_way(member), member);
+  }
+}
+
+std::optional<std::string> Stalls::conclude(Inquiry& inquiry, Time now) {
+  const auto has_answered = [](const auto& entry) { return entry.second.has_value(); };
+  if (!std::ranges::all_of(inquiry.answers, has_answered) && now < inquiry.began + patience) {
+    if (now < inquiry.began + patience / 2 || std::exchange(inquiry.has_asked_again, true)) return {};
+    // The rank that should have passed the question on may be the only one that is dead.
+    int asked = 0;
+    for (const auto& [rank, answer] : inquiry.answers) {
+      if (!answer && asked++ < most_asked_again) notes_.send(inquiry.question, rank, rank);
+    }
+    return {};
+  }
+  Watch& watch = watches_.at(inquiry.call);
+  const Sighting& own = watch.sighting;
+  const bool is_wait = own.stay.state == Stay::State::awaited;
+  const std::string others = describe_others(inquiry.answers, is_wait);
+  inquiry_.reset();
+  postpone(watch, now);
+  if (others.empty()) return {};
+  watch.is_told = true;
+  return fmt::format("stall: rank {} has {} {} for {}. It is call {} on these {} ranks{}",
+                     notes_.rank(), is_wait ? "waited for" : "been in", describe(own),
+                     format_seconds((now - watch.since).count()), own.stay.number,
+                     own.team->size(), others);
+}
+
+// A later call is stuck only because an earlier one is. Of two ranks that ask about the same call
+// at once, the lower goes on.
+bool Stalls::yields_to(const Note& question) {
+  for (auto& [call, watch] : watches_) {
+    if (!is_about(question, watch.sighting.identity)) continue;
+    const bool is_asking = inquiry_ && inquiry_->call == call;
+    const bool comes_first =
+        std::pair(call.second, notes_.rank()) < std::pair(question.call_number, question.from);
+    if ((watch.is_told && call.second <= question.call_number) || (is_asking && comes_first))
+      return false;
+    if (call.second < question.call_number) continue;
+    if (is_asking) inquiry_.reset();
+    postpone(watch, Clock::now() + patience);
+  }
+  return true;
+}
+
+std::string Stalls::own_doing() const {
+  const std::optional<Sighting> latest = roster_.latest();
+  const char* const place = roster_.is_finishing() ? "in MPI_Finalize" : "in no collective";
+  if (!latest) return fmt::format("{}, and there has been none before", place);
+  if (latest->stay.state == Stay::State::over)
+    return fmt::format("{}, after {}", place, describe(*latest));
+  return (latest->stay.state == Stay::State::inside ? "in " : "waiting for ") + describe(*latest);
+}
+
+void Stalls::answer(const Note& question) {
+  Note answer{.kind = Note::Kind::answer, .inquiry = question.inquiry};
+  answer.standing = yields_to(question) ? standing_of(roster_.last_on(question.identity), question)
+                                        : Standing::will_tell;
+  if (answer.standing != Standing::arrived && answer.standing != Standing::will_tell) {
+    answer.host = decltype(answer.host)(host_name());
+    answer.doing = decltype(answer.doing)(own_doing());
+  }
+  notes_.send(answer, question.via, question.from);
+}
+
+void Stalls::hear(const Note& answer) {
+  if (!inquiry_ || answer.inquiry != inquiry_->question.inquiry) return;
+  inquiry_->answers[answer.from] = answer;
+  if (answer.standing != Standing::will_tell) return;
+  postpone(watches_.at(inquiry_->call), Clock::now() + patience);
+  inquiry_.reset();
+}
+
+}  // namespace copse::observe
