@@ -37,14 +37,19 @@ const Neighbors* Counterpart::neighbors(MPI_Comm comm) {
   return neighbors_ ? &*neighbors_ : nullptr;
 }
 
-Communicators::Communicators(coll::Engine& engine, const char* obstacle)
-    : engine_(engine), obstacle_(obstacle) {
+Communicators::Communicators(coll::Engine& engine, observe::Observer& observer, const char* obstacle)
+    : engine_(engine),
+      observer_(observer),
+      obstacle_(obstacle),
+      world_(std::make_shared<Counterpart>(observer, nullptr, std::nullopt)) {
+  world_->logbook_.rename("world");
   world_->handle_ = MPI_COMM_WORLD;
   world_->obstacle_ = obstacle;
   if (obstacle == nullptr) {
     world_->communicator_ = std::make_unique<coll::Communicator>(engine);
     world_->team_ = world_->served().team();
     world_->context_ = world_->served().context();
+    world_->logbook_.identify(world_->team_, world_->context_);
   }
   check(PMPI_Comm_create_keyval(on_duplicate, on_free, &key_, nullptr));
   check(PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, world_.get()));
@@ -84,7 +89,9 @@ Counterpart& Communicators::attach(MPI_Comm comm) {
   int is_set = 0;
   check(PMPI_Comm_get_attr(comm, key_, static_cast<void*>(&attribute), &is_set));
   if (is_set == 0) {
-    attribute = &add();
+    Counterpart& added = add();
+    if (comm == MPI_COMM_SELF) added.logbook_.rename("self");
+    attribute = &added;
     check(PMPI_Comm_set_attr(comm, key_, attribute));
   }
   static_cast<Counterpart*>(attribute)->handle_.store(comm, std::memory_order_relaxed);
@@ -106,16 +113,19 @@ Counterpart& Communicators::look_up(MPI_Comm comm) {
   return *memo.counterpart;
 }
 
-Counterpart& Communicators::find_other(MPI_Comm comm, bool may_wait) {
-  Counterpart& found = look_up(comm);
-  if (found.is_served() || found.obstacle_ != nullptr) return found;
-  if (!found.team_) examine(comm, found);
-  if (found.obstacle_ == nullptr && !found.context_ && may_wait) agree_on_context(comm, found);
-  if (found.context_) {
-    found.communicator_ =
-        std::make_unique<coll::Communicator>(engine_, found.team_, *found.context_);
+void Communicators::try_to_serve(MPI_Comm comm, Counterpart& counterpart, bool may_wait) {
+  if (!counterpart.team_) examine(comm, counterpart);
+  if (counterpart.obstacle_ == nullptr && !counterpart.context_ && may_wait)
+    agree_on_context(comm, counterpart);
+  if (counterpart.context_) {
+    counterpart.communicator_ =
+        std::make_unique<coll::Communicator>(engine_, counterpart.team_, *counterpart.context_);
   }
-  return found;
+}
+
+bool Communicators::has(Counterpart* counterpart) {
+  const std::scoped_lock lock(mutex_);
+  return counterpart == world_.get() || others_.contains(counterpart);
 }
 
 // Local, and alike on all members.
@@ -129,6 +139,7 @@ void Communicators::examine(MPI_Comm comm, Counterpart& counterpart) const {
     counterpart.obstacle_ = "members outside MPI_COMM_WORLD";
   } else {
     counterpart.team_ = std::make_shared<const coll::Team>(engine_, std::move(members));
+    counterpart.logbook_.identify(counterpart.team_, {});
   }
 }
 
@@ -155,11 +166,13 @@ void Communicators::agree_on_context(MPI_Comm comm, Counterpart& counterpart) {
     counterpart.obstacle_ = Sessions::obstacle;
   } else {
     counterpart.context_ = context;
+    counterpart.logbook_.identify(counterpart.team_, context);
   }
 }
 
-Counterpart& Communicators::add() {
-  auto owned = std::make_shared<Counterpart>();
+Counterpart& Communicators::add(std::shared_ptr<const coll::Team> team,
+ std::optional<std::uint64_t> context) {
+  auto owned = std::make_shared<Counterpart>(observer_, std::move(team), context);
   Counterpart& added = *owned;
   added.obstacle_ = obstacle_;
   const std::scoped_lock lock(mutex_);
@@ -181,10 +194,10 @@ int Communicators::on_duplicate(MPI_Comm, int, void*, void* parent, void* copy,
   *is_copied = instance_ != nullptr ? 1 : 0;
   if (instance_ == nullptr) return MPI_SUCCESS;
   Counterpart& original = *static_cast<Counterpart*>(parent);
-  Counterpart& duplicate = instance_->add();
+  std::optional<std::uint64_t> context;
+  if (original.context_) context = mix(*original.context_, original.duplicates_++);
+  Counterpart& duplicate = instance_->add(original.team_, context);
   duplicate.obstacle_ = original.obstacle_;
-  duplicate.team_ = original.team_;
-  if (original.context_) duplicate.context_ = mix(*original.context_, original.duplicates_++);
   *static_cast<void**>(copy) = &duplicate;
   return MPI_SUCCESS;
 } catch (...) {

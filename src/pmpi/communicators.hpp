@@ -9,12 +9,18 @@
 #include <unordered_map>
 
 #include "coll/communicator.hpp"
+#include "observe/logbook.hpp"
 
 namespace copse::pmpi {
 
 // What copse knows about one of the program's communicators. Requests keep it alive.
 class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
  public:
+  // Those two are null until they are known.
+  Counterpart(observe::Observer& observer, std::shared_ptr<const coll::Team> team,
+              std::optional<std::uint64_t> context)
+      : team_(std::move(team)), context_(context), logbook_(observer, team_, context) {}
+
   bool is_served() const { return communicator_ != nullptr; }
   coll::Communicator& served() const { return *communicator_; }
   const char* why_not_served() const {
@@ -23,6 +29,9 @@ class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
 
   // Where its errors go: MPI_COMM_SELF once the program has freed it.
   MPI_Comm handle() const { return handle_.load(std::memory_order_relaxed); }
+
+  observe::Logbook& logbook() { return logbook_; }
+  std::shared_ptr<observe::Logbook> shared_logbook() { return {shared_from_this(), &logbook_}; }
 
   // Null without a topology.
   const Neighbors* neighbors(MPI_Comm comm);
@@ -36,6 +45,7 @@ class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
   std::shared_ptr<const coll::Team> team_;
   std::optional<std::uint64_t> context_;  // once the ranks have agreed
   std::uint64_t duplicates_ = 0;
+  observe::Logbook logbook_;
   std::optional<Neighbors> neighbors_;
 };
 
@@ -45,13 +55,20 @@ class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
 class Communicators : Pinned {
  public:
   // Collective over the job. An `obstacle` leaves all of them to the MPI.
-  Communicators(coll::Engine& engine, const char* obstacle);
+  Communicators(coll::Engine& engine, observe::Observer& observer, const char* obstacle);
   ~Communicators();
 
-  // Collective over `comm` the first time that it may wait.
-  Counterpart& find(MPI_Comm comm, bool may_wait) {
-    return comm == MPI_COMM_WORLD ? *world_ : find_other(comm, may_wait);
+  // Local.
+  Counterpart& find(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? *world_ : look_up(comm); }
+
+  // Due before each collective, and itself collective the first time that it may wait.
+  void prepare(MPI_Comm comm, Counterpart& counterpart, bool may_wait) {
+    if (!counterpart.is_served() && counterpart.obstacle_ == nullptr)
+      try_to_serve(comm, counterpart, may_wait);
   }
+
+  // False once its communicator has been freed.
+  bool has(Counterpart* counterpart);
 
   // Local, and due before the program sets an attribute. The MPI deletes the newest first, and the
   // program's callback may still use the communicator, so ours must be the oldest.
@@ -78,10 +95,11 @@ class Communicators : Pinned {
 
  private:
   Counterpart& look_up(MPI_Comm comm);
-  Counterpart& find_other(MPI_Comm comm, bool may_wait);
+  void try_to_serve(MPI_Comm comm, Counterpart& counterpart, bool may_wait);
   void examine(MPI_Comm comm, Counterpart& counterpart) const;
   void agree_on_context(MPI_Comm comm, Counterpart& counterpart);
-  Counterpart& add();
+  Counterpart& add(std::shared_ptr<const coll::Team> team = {},
+ std::optional<std::uint64_t> context = {});
   void remove(MPI_Comm comm, Counterpart* counterpart);
 
   static int on_duplicate(MPI_Comm, int, void*, void* parent, void* copy, int* is_copied);
@@ -91,12 +109,13 @@ class Communicators : Pinned {
   static inline Communicators* instance_ = nullptr;
 
   coll::Engine& engine_;
+  observe::Observer& observer_;
   const char* obstacle_;
   int key_ = MPI_KEYVAL_INVALID;
   std::atomic<std::uint64_t> contexts_named_{0};  // orders nothing
   // Ends what threads remember. One that gets a reused handle has synchronised with its freeing.
   std::atomic<std::uint64_t> removals_{1};
-  std::shared_ptr<Counterpart> world_ = std::make_shared<Counterpart>();
+  std::shared_ptr<Counterpart> world_;
   std::mutex attach_mutex_;  // so that no thread replaces an attribute that another has just set
   std::mutex mutex_;         // never held during a call to the MPI, which may call back
   std::unordered_map<Counterpart*, std::shared_ptr<Counterpart>> others_;

@@ -108,7 +108,7 @@ coll::Choice Comparison::run(coll::Communicator& communicator, const coll::Colle
   result.unpack(results.ours.data());
 
   const auto count = [&](std::string_view row, Clock::duration time) {
-    ledger_.record({call.op, row}, call.bytes, communicator.size(), time);
+    ledger_.record({call.op, row}, nullptr, call.bytes, communicator.size(), time);
   };
   count(by_copse, our_time);
   count(by_mpi, their_time);
@@ -127,7 +127,7 @@ coll::Choice Comparison::run(coll::Communicator& communicator, const coll::Colle
 }
 
 std::string Comparison::summarise(const profile::Report& report) {
-  profile::Rows rows = report.totals();
+  profile::Table rows = report.operations;
   std::string table;
   std::uint64_t differences = 0;
   for (const OpTraits& op : all_ops) {
@@ -137,7 +137,7 @@ std::string Comparison::summarise(const profile::Report& report) {
     const std::uint64_t calls = row(by_copse).calls;
     if (calls == 0) continue;
     const auto microseconds = [&](std::string_view name) {
-      return 1e6 * row(name).seconds() / static_cast<double>(calls);
+      return 1e6 * row(name).seconds / static_cast<double>(calls);
     };
     table += fmt::format("\n  {:<22}{:>10}{:>11}{:>11}{:>15.2f}{:>13.2f}", op.name, calls,
                          row(different).calls, row(undecided).calls, microseconds(by_copse),

@@ -9,6 +9,7 @@
 #include "coll/communicator.hpp"
 #include "pmpi/arguments.hpp"
 #include "pmpi/datatype.hpp"
+#include "profile/ledger.hpp"
 
 namespace copse::pmpi {
 

@@ -101,8 +101,20 @@
   X(mpi_request_get_status_any_f08_, 6, NOTHING, fortran::ThreeResults::inspect_many)            \
   X(mpi_request_get_status_some_f08_, 6, NOTHING, fortran::ThreeResults::inspect_many)
 
-#define COPSE_ENTRY_POINTS(X) \
+// Only the profile needs these, so another tool may take them.
+#define COPSE_PROFILING_CALLS(X)       \
+  X(MPI_Abort, 2, NOTHING, abort_job) \
+  X(MPI_Pcontrol, 4, NOTHING, control) \
+  X(MPI_Comm_set_name, 2, NOTHING, set_name)
+#define COPSE_MPICH_FORTRAN_PROFILING_CALLS(X)        \
+  X(mpi_abort_f08_, 3, NOTHING, fortran::abort_job)  \
+  X(mpi_pcontrol_f08_, 2, NOTHING, fortran::control) \
+  X(mpi_comm_set_name_f08_, 4, NOTHING, fortran::set_name)
+
+#define COPSE_VITAL_ENTRY_POINTS(X) \
   COPSE_BEGINNINGS(X) COPSE_COLLECTIVES(X) COPSE_OTHER_CALLS(X) COPSE_MPICH_FORTRAN_CALLS(X)
+#define COPSE_ENTRY_POINTS(X) \
+  COPSE_VITAL_ENTRY_POINTS(X) COPSE_PROFILING_CALLS(X) COPSE_MPICH_FORTRAN_PROFILING_CALLS(X)
 // clang-format on
 
 #ifdef __cplusplus

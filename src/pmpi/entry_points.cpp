@@ -8,6 +8,7 @@
 
 #include "pmpi/collectives.hpp"
 #include "pmpi/entry_list.h"
+#include "pmpi/profiling_calls.hpp"
 #include "pmpi/request_calls.hpp"
 #include "pmpi/signatures.hpp"
 
@@ -88,9 +89,9 @@ constexpr Binding binding(std::string_view symbol) {
 
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): its length is the list's
 constexpr Binding bindings[]{COPSE_BEGINNINGS(COPSE_BINDING) COPSE_COLLECTIVES(COPSE_BINDING)
-                                 COPSE_OTHER_CALLS(COPSE_BINDING)
+                                 COPSE_OTHER_CALLS(COPSE_BINDING) COPSE_PROFILING_CALLS(COPSE_BINDING)
 #ifndef OPEN_MPI
-                                     COPSE_MPICH_FORTRAN_CALLS(COPSE_BINDING)
+                                     COPSE_MPICH_FORTRAN_CALLS(COPSE_BINDING) COPSE_MPICH_FORTRAN_PROFILING_CALLS(COPSE_BINDING)
 #endif
 };
 

@@ -7,7 +7,8 @@
 #include <thread>
 
 #include "pmpi/errors.hpp"
-#include "trees/knomial.hpp"
+#include "profile/file.hpp"
+#include "profile/report.hpp"
 
 namespace copse::pmpi {
 
@@ -17,24 +18,45 @@ Farewell::Farewell() {
   check(PMPI_Comm_size(comm_, &ranks_));
 }
 
+void Farewell::send(int rank, const std::string& text) const {
+  check(PMPI_Send(text.data(), static_cast<int>(text.size()), MPI_BYTE, rank, 0, comm_));
+}
+
+std::string Farewell::receive(int rank) const {
+  MPI_Status status{};
+  int bytes = 0;
+  check(PMPI_Probe(rank, 0, comm_, &status));
+  check(PMPI_Get_count(&status, MPI_BYTE, &bytes));
+  std::string text(bytes, '\0');
+  check(PMPI_Recv(text.data(), bytes, MPI_BYTE, rank, 0, comm_, MPI_STATUS_IGNORE));
+  return text;
+}
+
 // Up a tree, so that no rank holds more than two reports.
 profile::Report Farewell::merge(profile::Report report) const {
-  const auto tree = trees::Knomial::binomial(ranks_, 0);
-  tree.for_each_child(rank_, [&](int child) {
-    MPI_Status status{};
-    int bytes = 0;
-    check(PMPI_Probe(child, 0, comm_, &status));
-    check(PMPI_Get_count(&status, MPI_BYTE, &bytes));
-    std::string message(bytes, '\0');
-    check(PMPI_Recv(message.data(), bytes, MPI_BYTE, child, 0, comm_, MPI_STATUS_IGNORE));
-    report.merge(profile::deserialise(message));
-  });
-  if (rank_ != 0) {
-    const std::string message = serialise(report);
-    check(PMPI_Send(message.data(), static_cast<int>(message.size()), MPI_BYTE, tree.parent(rank_),
-                    0, comm_));
-  }
+  tree().for_each_child(
+      rank_, [&](int child) { profile::merge(report, profile::from_json(receive(child))); });
+  if (rank_ != 0) send(tree().parent(rank_), to_json(report));
   return report;
+}
+
+// Up the same tree, because settle() knows only its distances. A subtree is a run of ranks.
+void Farewell::collect(const std::string& own,
+                       const std::function<void(int, const std::string&)>& take) const {
+  const auto pass = [&](int rank, const std::string& text) {
+    rank_ == 0 ? take(rank, text) : send(tree().parent(rank_), text);
+  };
+  pass(rank_, own);
+  for (int child = rank_ + 1, rank = child; rank < rank_ + tree().weight(rank_); ++rank) {
+    if (tree().parent(rank) == rank_) child = rank;
+    pass(rank, receive(child));
+  }
+}
+
+bool Farewell::share(bool value) const {
+  if (rank_ != 0) value = receive(tree().parent(rank_)) == "yes";
+  tree().for_each_child(rank_, [&](int child) { send(child, value ? "yes" : "no"); });
+  return value;
 }
 
 // Over UCX's TCP, MPI_Finalize waits for an answer from every rank that this one has sent to, but

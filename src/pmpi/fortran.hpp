@@ -6,6 +6,7 @@
 #include <mpi.h>
 
 #include "pmpi/collectives.hpp"
+#include "pmpi/profiling_calls.hpp"
 #include "pmpi/request_calls.hpp"
 
 namespace copse::pmpi::fortran {
@@ -25,6 +26,25 @@ inline void set_attribute(void (*next)(const MPI_Comm*, Address, Address, int*),
   const Failure failure = guarded([&] { Job::precede_attribute(*comm); });
   // The program's own place for the code, which may be wider than an int.
   failure ? finish(code, failure.raise(*comm)) : next(comm, key, value, code);
+}
+
+inline void abort_job(void (*next)(Address, Address, int*), Address comm, Address status, int* code) {
+  precede_abort();
+  next(comm, status, code);
+}
+
+inline void control(void (*next)(const int*, int*), const int* level, int* code) {
+  control_profile(*level);
+  next(level, code);
+}
+
+// Fortran adds a string's length after all other arguments.
+inline void set_name(void (*next)(const MPI_Comm*, Address, int*, std::size_t), const MPI_Comm* comm,
+                     Address name, int* code, std::size_t length) {
+  int own_code = MPI_SUCCESS;
+  next(comm, name, &own_code, length);
+  if (own_code == MPI_SUCCESS) note_name(*comm);
+  finish(code, own_code);
 }
 
 inline void barrier(void (*next)(const MPI_Comm*, int*), const MPI_Comm* comm, int* code) {

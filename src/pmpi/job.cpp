@@ -5,12 +5,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "base/log.hpp"
 #include "pmpi/errors.hpp"
-#include "pmpi/obstacles.hpp"
 #include "pmpi/sessions.hpp"
 
 namespace copse::pmpi {
@@ -27,14 +27,17 @@ Settings first_look_at_settings() {
   }
 }
 
-// A spawned job inherits its parent's settings, but must not replace its profile.
-Environment environment_for(const Settings& settings) {
+// A spawned job inherits its parent's settings, but must not replace its files.
+Environment environment_for(const Settings& settings, const p2p::Bootstrap& bootstrap) {
   Environment environment = copse_environment();
   MPI_Comm parent = MPI_COMM_NULL;
   check(PMPI_Comm_get_parent(&parent));
-  const std::string& path = settings.profile_path;
-  if (parent != MPI_COMM_NULL && !path.empty() && !path.starts_with("/dev/")) {
-    environment["COPSE_PROFILE"] = fmt::format("{}.spawned-{}", path, getpid());
+  if (parent == MPI_COMM_NULL) return environment;
+  const pid_t first_process = bootstrap.allgather(getpid()).front();
+  for (const auto& [name, path] : {std::pair("COPSE_PROFILE", settings.profile_path),
+                                   std::pair("COPSE_TRACE", settings.trace_path)}) {
+    if (!path.empty() && !path.starts_with("/dev/"))
+      environment[name] = fmt::format("{}.spawned-{}", path, first_process);
   }
   return environment;
 }
@@ -54,18 +57,23 @@ Environment environment_for(const Settings& settings) {
 Job::Job(const Settings& settings)
     : process_(getpid()),
       obstacle_(find_obstacle(host_.bootstrap(), settings)),
-      engine_(host_.bootstrap(), environment_for(settings), obstacle_),
+      engine_(host_.bootstrap(), environment_for(settings, host_.bootstrap()), obstacle_.reason),
+      observer_(engine_),
       datatypes_(host_),
-      communicators_(engine_, obstacle_),
+      communicators_(engine_, observer_,
+                     obstacle_.can_observe && settings.is_observing() ? nullptr : obstacle_.reason),
       requests_(engine_),
       persistents_(requests_) {
   for (const OpTraits& op : all_ops) {
-    ignored_[index(op.op)] = !settings.profiling && engine_.selector().leaves_to_mpi(op.op);
+    ignored_[index(op.op)] = !settings.is_observing() && engine_.selector().leaves_to_mpi(op.op);
   }
-  if (settings.comparing) comparison_ = std::make_unique<Comparison>();
-  if (engine_.settings().profiling) {
-    foreign_ledger_.emplace(engine_.profile(), std::string(profile::Profile::other_communicators));
-  }
+  if (settings.comparing && obstacle_.reason == nullptr) comparison_ = std::make_unique<Comparison>();
+  if (settings.is_observing()) pendings_ = std::make_unique<Pendings>();
+  takes_short_ways_ = !settings.comparing && !settings.checking;
+  const bool can_observe =
+      (obstacle_.reason == nullptr || obstacle_.can_observe) && engine_.runtime() != nullptr;
+  if ((settings.checking || settings.asks_for_stalls) && !can_observe && engine_.rank() == 0)
+    notice("this job's calls can be neither checked nor watched for stalls");
   if (const auto& failure = engine_.connection_failure(); failure && engine_.rank() == 0) {
     notice(fmt::format("{}. The MPI runs all collectives", failure->what()));
   }
@@ -106,10 +114,17 @@ int Job::on_finalize(MPI_Comm, int, void*, void*) {
 
 void Job::report(const Farewell& farewell) {
   if (engine_.settings().profiling) {
-    profile::Report own = engine_.profile().report();
+    profile::Report own = observer_.own_report();
     Sessions::hand_over(own);
-    const profile::Report all = farewell.merge(own);
-    if (engine_.rank() == 0) engine_.publish(all);
+    profile::Report all = farewell.merge(std::move(own));
+    if (farewell.share(engine_.rank() == 0 && observer_.publish(std::move(all))))
+      observer_.remove_part();
+  }
+  if (!engine_.settings().trace_path.empty()) {
+    profile::TraceFile trace;
+    farewell.collect(observer_.own_timeline(),
+                     [&](int rank, const std::string& timeline) { trace.add(rank, timeline); });
+    if (engine_.rank() == 0) observer_.publish(trace);
   }
   if (comparison_) {
     const profile::Report all = farewell.merge(comparison_->report());
@@ -118,10 +133,11 @@ void Job::report(const Farewell& farewell) {
 }
 
 void Job::finish(std::unique_ptr<Job> job) {
+  job->observer_.finish();
   job->engine_.finish();
   const bool spans_machines = job->engine_.placement().machine_count() > 1;
   std::optional<Farewell> farewell;
-  if (job->engine_.settings().profiling || job->comparison_ || spans_machines) {
+  if (job->engine_.settings().is_observing() || job->comparison_ || spans_machines) {
     job->host_.free_communicator();
     job->report(farewell.emplace());
   }

@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 
 #include "coll/engine.hpp"
 #include "pmpi/communicators.hpp"
@@ -12,6 +11,8 @@
 #include "pmpi/datatypes.hpp"
 #include "pmpi/farewell.hpp"
 #include "pmpi/host.hpp"
+#include "pmpi/obstacles.hpp"
+#include "pmpi/pendings.hpp"
 #include "pmpi/persistents.hpp"
 
 namespace copse::pmpi {
@@ -35,16 +36,18 @@ class Job : Pinned {
   // Whether copse neither runs nor counts any such call.
   bool ignores(Op op) const { return ignored_[index(op)]; }
 
+  // Whether a plain call needs no second look.
+  bool takes_short_ways() const { return takes_short_ways_; }
+
   Host& host() { return host_; }
   Datatypes& datatypes() { return datatypes_; }
   Communicators& communicators() { return communicators_; }
   Requests& requests() { return requests_; }
   Persistents& persistents() { return persistents_; }
-  // Null unless the settings ask for it.
+  observe::Observer& observer() { return observer_; }
+  // Null unless the settings ask for them.
+  Pendings* pendings() { return pendings_.get(); }
   Comparison* comparison() { return comparison_.get(); }
-
-  // For calls on communicators that copse cannot serve. Null unless there is a profile.
-  profile::Ledger* foreign_ledger() { return foreign_ledger_ ? &*foreign_ledger_ : nullptr; }
 
  private:
   explicit Job(const Settings& settings);
@@ -57,15 +60,17 @@ class Job : Pinned {
 
   pid_t process_;
   Host host_;
-  const char* obstacle_;
+  Obstacle obstacle_;
   coll::Engine engine_;
+  observe::Observer observer_;
+  bool takes_short_ways_ = true;
   PerOp<bool> ignored_{};
   Datatypes datatypes_;
   Communicators communicators_;
-  std::optional<profile::Ledger> foreign_ledger_;
   std::unique_ptr<Comparison> comparison_;
   Requests requests_;
   Persistents persistents_;
+  std::unique_ptr<Pendings> pendings_;
 };
 
 }  // namespace copse::pmpi

@@ -75,29 +75,30 @@ Finding look_here(const Settings& settings) {
 
 }  // namespace
 
-const char* find_obstacle(const p2p::Bootstrap& bootstrap, const Settings& settings) {
+Obstacle find_obstacle(const p2p::Bootstrap& bootstrap, const Settings& settings) {
   using enum Finding::Kind;
   const Finding own = look_here(settings);
   const std::vector<Finding::Kind> kinds = bootstrap.allgather(own.kind);
   const auto first = std::ranges::find_if(kinds, [](Finding::Kind kind) { return kind != none; });
-  if (first == kinds.end()) return nullptr;
+  if (first == kinds.end()) return {};
   const auto tell = [&](const std::string& cause, std::string_view remedy) {
     if (bootstrap.rank != first - kinds.begin() || own.hiding.is_told) return;
     notice(fmt::format("{}, so the MPI runs all collectives{}", cause, remedy));
   };
   if (*first == fortran) {
     tell("the program has Open MPI's Fortran bindings, which copse does not take over", "");
-    return "Fortran under Open MPI";
+    return {"Fortran under Open MPI"};
   }
   if (*first == hiding) {
     tell(fmt::format("{} hides copse's {}", std::data(own.hiding.library),
                      std::data(own.hiding.symbol)),
          "");
-    return "another tool hides some of copse's symbols";
+    return {"another tool hides some of copse's symbols"};
   }
   tell(fmt::format("on rank {} the MPI takes GPU buffers and sees a GPU", bootstrap.rank),
        ". If all their buffers are host memory, set COPSE_GPU=0");
-  return "a GPU-aware job";
+  const auto misses_calls = [](Finding::Kind kind) { return kind == fortran || kind == hiding; };
+  return {"a GPU-aware job", std::ranges::none_of(kinds, misses_calls)};
 }
 
 }  // namespace copse::pmpi

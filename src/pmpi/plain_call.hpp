@@ -25,20 +25,32 @@ template <Op Kind>
          given.send.type == given.receive.type;
 }
 
+template <Op Kind>
+[[gnu::always_inline]] inline coll::Communicator::Plain described(
+    coll::Communicator::Plain outcome, const coll::Communicator& communicator, std::size_t bytes,
+    observe::Visit& visit) {
+  if (visit.is_observed() && outcome != coll::Communicator::Plain::declined) {
+    visit.describe({communicator.plain_choice(Kind, bytes).label(), bytes, communicator.size(),
+                    Kind == Op::barrier || bytes > 0});
+  }
+  return outcome;
+}
+
 // Most calls are plain: valid, blocking, and with one count of one predefined type. This offers
 // such a call to the engine's short way, and declines whatever would need a second look. Ranks
 // need not agree on that, because a Translation leads to the same steps.
 template <Op Kind>
 [[gnu::always_inline]] inline coll::Communicator::Plain run_plain(Job& job,
+                                                                  const Counterpart& counterpart,
+                                                                  observe::Visit& visit,
                                                                   const Arguments& given) {
   constexpr auto declined = coll::Communicator::Plain::declined;
-  const Counterpart& counterpart = job.communicators().find(given.comm, true);
   if (!counterpart.is_served())
-    return job.foreign_ledger() == nullptr ? coll::Communicator::Plain::for_mpi : declined;
-  if (job.comparison() != nullptr) return declined;
+    return visit.is_observed() ? declined : coll::Communicator::Plain::for_mpi;
+  if (!job.takes_short_ways()) return declined;
   coll::Communicator& communicator = counterpart.served();
   if constexpr (Kind == Op::barrier)
-    return communicator.run_plain<Kind>(nullptr, nullptr, 0, 0, {});
+    return described<Kind>(communicator.run_plain<Kind>(nullptr, nullptr, 0, 0, {}), communicator, 0, visit);
 
   const bool is_root = !traits(Kind).rooted || communicator.rank() == given.root;
   const bool sends = Kind != Op::bcast && (Kind != Op::scatter || is_root);
@@ -63,9 +75,10 @@ template <Op Kind>
     reduction = builtin ? type->reduction(*builtin) : nullptr;
     if (reduction == nullptr) return declined;
   }
-  return communicator.run_plain<Kind>(is_in_place ? nullptr : given.send.data,
-                                      datav::displace(given.receive.data, 0), bytes, given.root,
-                                      reduction);
+  const void* const input = is_in_place ? nullptr : given.send.data;
+  void* const output = datav::displace(given.receive.data, 0);
+  return described<Kind>(communicator.run_plain<Kind>(input, output, bytes, given.root, reduction),
+ communicator, bytes, visit);
 }
 
 }  // namespace copse::pmpi

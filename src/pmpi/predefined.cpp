@@ -93,4 +93,12 @@ PredefinedTypes::PredefinedTypes() {
   }
 }
 
+std::string_view operator_name(MPI_Op op) {
+  constexpr std::array<std::string_view, datav::operator_count> names{
+      "MPI_SUM",  "MPI_PROD", "MPI_MIN", "MPI_MAX",  "MPI_LAND",   "MPI_LOR",
+      "MPI_LXOR", "MPI_BAND", "MPI_BOR", "MPI_BXOR", "MPI_MINLOC", "MPI_MAXLOC"};
+  const auto builtin = builtin_operator(op);
+  return builtin ? names[static_cast<std::size_t>(*builtin)] : "an operator of the program's";
+}
+
 }  // namespace copse::pmpi

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <string_view>
 
 #include "base/pinned.hpp"
 #include "pmpi/datatype.hpp"
@@ -61,5 +62,8 @@ class PredefinedTypes : Pinned {
   if (op == MPI_MAXLOC) return max_location;
   return {};
 }
+
+// "MPI_SUM". Users' operators cannot be told apart between ranks.
+std::string_view operator_name(MPI_Op op);
 
 }  // namespace copse::pmpi

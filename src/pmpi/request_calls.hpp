@@ -21,12 +21,6 @@ std::span<Handle> handles_of(int count, Handle* handles) {
   return count > 0 && handles != nullptr ? std::span(handles, count) : std::span<Handle>();
 }
 
-// Null unless copse has a request.
-inline Job* job_with_requests() {
-  Job* const job = Job::current();
-  return job != nullptr && job->requests().exist() ? job : nullptr;
-}
-
 // The results of a call that can complete several requests.
 struct Statuses {
   MPI_Status* first;
@@ -35,14 +29,18 @@ struct Statuses {
 
 // Any Wait or Test.
 int complete(std::span<MPI_Request> handles, auto call_mpi, std::optional<Statuses> statuses = {}) {
-  Job* const job = job_with_requests();
-  if (job == nullptr) return call_mpi();
+  Job* const job = Job::current();
+  if (job == nullptr || (!job->requests().exist() && job->pendings() == nullptr)) return call_mpi();
   Failure failure;
   int code = MPI_SUCCESS;
   {
     const Requests::Watch watch;
+    Pendings::Completion completion;
     Persistents::Substitution substitution;
-    failure = guarded([&] { substitution.apply(job->persistents(), handles); });
+    failure = guarded([&] {
+      if (job->pendings() != nullptr) completion.begin(*job->pendings(), handles);
+      substitution.apply(job->persistents(), handles);
+    });
     if (!failure) code = call_mpi();
   }
   if (failure) return failure.raise(MPI_COMM_SELF);
@@ -58,9 +56,9 @@ int complete(std::span<MPI_Request> handles, auto call_mpi, std::optional<Status
 // MPI_Request_get_status and its kin, in which MPICH 4.0 polls no generalized request. The
 // program's array may be constant, so `call_mpi` is told which to use.
 int inspect(int count, const MPI_Request* given, auto call_mpi) {
-  Job* const job = job_with_requests();
+  Job* const job = Job::current();
   const std::span<const MPI_Request> handles = handles_of(count, given);
-  if (job == nullptr || handles.empty()) return call_mpi(given);
+  if (job == nullptr || !job->requests().exist() || handles.empty()) return call_mpi(given);
   std::vector<MPI_Request> copies;
   const Failure failure = guarded([&] {
     copies.assign(handles.begin(), handles.end());
@@ -74,6 +72,7 @@ int inspect(int count, const MPI_Request* given, auto call_mpi) {
 int start_each(int count, MPI_Request* handles, auto call_mpi) {
   Job* const job = Job::current();
   if (job == nullptr || handles_of(count, handles).empty()) return call_mpi(count, handles);
+  const Clock::time_point began = job->pendings() != nullptr ? Clock::now() : Clock::time_point();
   int first = 0;
   for (int i = 0; i < count; ++i) {
     const auto entry = job->persistents().find(handles[i]);
@@ -85,16 +84,21 @@ int start_each(int count, MPI_Request* handles, auto call_mpi) {
       return failure.raise(entry->counterpart->handle());
     }
   }
-  return first < count ? call_mpi(count - first, handles + first) : MPI_SUCCESS;
+  const int code = first < count ? call_mpi(count - first, handles + first) : MPI_SUCCESS;
+  if (code == MPI_SUCCESS && job->pendings() != nullptr)
+    guarded([&] { job->pendings()->count_starts(handles_of(count, handles), job->persistents(), began); });
+  return code;
 }
 
 int release(const MPI_Request* handle, auto call_mpi) {
   Job* const job = Job::current();
-  const auto entry =
-      job != nullptr && handle != nullptr ? job->persistents().find(*handle) : nullptr;
-  if (!entry) return call_mpi();
-  const Failure failure = guarded([&] { job->persistents().remove(*handle, *entry); });
-  return failure ? failure.raise(entry->counterpart->handle()) : call_mpi();
+  if (job == nullptr || handle == nullptr) return call_mpi();
+  if (const auto entry = job->persistents().find(*handle)) {
+    const Failure failure = guarded([&] { job->persistents().remove(*handle, *entry); });
+    if (failure) return failure.raise(entry->counterpart->handle());
+  }
+  if (job->pendings() != nullptr) job->pendings()->remove(*handle);
+  return call_mpi();
 }
 
 // The entry points for C.

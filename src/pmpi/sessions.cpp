@@ -9,6 +9,8 @@
 #include "base/settings.hpp"
 #include "pmpi/entry_list.h"
 #include "pmpi/errors.hpp"
+#include "profile/report.hpp"
+#include "profile/summary.hpp"
 
 namespace copse::pmpi {
 namespace {
@@ -22,7 +24,7 @@ struct LoneProfile : Pinned {
     if (!is_due || process != getpid()) return;
     guarded([&] {
       notice("the program has not called MPI_Init, so this profile has only rank 0's calls");
-      publish(profile.report(), file);
+      profile::publish(profile.report(), file);
     });
   }
 
@@ -30,7 +32,7 @@ struct LoneProfile : Pinned {
   bool is_due = copse_speaks_for_job();
   std::optional<OutputFile> file;
   profile::Profile profile;
-  profile::Ledger ledger{profile, std::string(profile::Profile::other_communicators)};
+  profile::Ledger ledger{profile, profile::other_communicators};
 };
 
 std::optional<LoneProfile> lone;
@@ -48,12 +50,22 @@ void Sessions::note_use() noexcept {
   }
 }
 
+int Sessions::count(Op op, Form form, MPI_Comm comm, const void* site, MpiCall call_mpi) {
+  int ranks = 0;
+  if (const int code = PMPI_Comm_size(comm, &ranks); code != MPI_SUCCESS) return code;
+  const Clock::time_point began = Clock::now();
+  const int code = call_mpi();
+  guarded([&] {
+    ledger()->record({.op = op, .algorithm = "mpi", .reason = obstacle, .form = form}, site, 0,
+                     ranks, Clock::now() - began);
+  });
+  return code;
+}
+
 void Sessions::hand_over(profile::Report& report) {
   if (ledger() == nullptr || !lone) return;
   lone->is_due = false;
-  profile::Report earlier = lone->profile.report();
-  earlier.ranks = 0;
-  report.merge(earlier);
+  profile::add(report, lone->profile.report());
 }
 
 }  // namespace copse::pmpi

@@ -2,7 +2,8 @@
 
 #include <atomic>
 
-#include "profile/profile.hpp"
+#include "pmpi/arguments.hpp"
+#include "profile/ledger.hpp"
 
 namespace copse::pmpi {
 
@@ -17,6 +18,9 @@ class Sessions {
 
   // For calls while there is no job. Null unless sessions are used and there is a profile.
   static profile::Ledger* ledger() { return ledger_.load(std::memory_order_acquire); }
+
+  // Runs and counts one of them.
+  static int count(Op op, Form form, MPI_Comm comm, const void* site, MpiCall call_mpi);
 
   // Adds those calls to this rank's part of a job's profile. If there never is a job, the ranks
   // have no safe moment to meet, and rank 0 reports its own calls when it exits.

@@ -47,6 +47,8 @@ class Translation : Pinned {
 
   // Why the MPI must run the call, or null.
   const char* obstacle() const { return obstacle_; }
+  // If so, the collective is whole, whoever runs it.
+  bool is_valid() const { return obstacle_ == nullptr || obstacle_ != std::string_view(invalid); }
   const coll::Collective& collective() const { return call_; }
   // The datatype of a reduction.
   const Datatype* operand() const { return operand_; }

@@ -63,6 +63,20 @@ void add(Block& into, const Block& more) {
   }
 }
 
+void add(Report& into, const Report& more) {
+  Rank& own = into.by_rank.front();
+  for (Table Report::* const table : {&Report::operations, &Report::blocks, &Report::sites}) {
+    for (const auto& [key, block] : more.*table) {
+      Block& sum = (into.*table)[key];
+      add(sum, block);
+      sum.ranks = 1;
+      sum.min_seconds = sum.max_seconds = sum.seconds;
+    }
+  }
+  for (const auto& [op, times] : more.by_rank.front().ops) own.ops[op].seconds += times.seconds;
+  own.run_seconds = std::max(own.run_seconds, more.by_rank.front().run_seconds);
+}
+
 void merge(Block& into, const Block& other) {
   add(into, other);
   into.min_seconds =

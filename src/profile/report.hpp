@@ -14,6 +14,7 @@ inline constexpr const char* other_communicators = "others";
 
 // Adds other calls of the same rank, and calls of other ranks.
 void add(Block& into, const Block& more);
+void add(Report& into, const Report& more);
 void merge(Block& into, const Block& other);
 void merge(Report& into, Report other);
 

@@ -10,7 +10,7 @@
 
 #define NAME(name, ...) #name,
 static const char* const beginnings[] = {COPSE_BEGINNINGS(NAME) NULL};
-static const char* const entry_points[] = {COPSE_ENTRY_POINTS(NAME) NULL};
+static const char* const entry_points[] = {COPSE_VITAL_ENTRY_POINTS(NAME) NULL};
 
 static bool has_told = false;
 
