@@ -46,7 +46,8 @@ struct Block {
   std::uint64_t compared_calls = 0;
   double wait_seconds = 0;
 
-  // The rank that has made the others wait longest, for how long in all, and how often it came last.
+  // The rank that has made the others wait longest, for how long in all, and how often it came
+  // last.
   int last_rank = 0;
   double last_delay_seconds = 0;
   std::uint64_t last_calls = 0;

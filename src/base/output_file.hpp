@@ -5,8 +5,8 @@
 
 namespace copse {
 
-// A file that is written whole. Its path is fixed at the start, whatever directory the program moves
-// to.
+// A file that is written whole. Its path is fixed at the start, whatever directory the program
+// moves to.
 class OutputFile {
  public:
   // Throws now, and not after the run, if the file could not be written.

@@ -104,17 +104,19 @@ std::vector<Variable> general_variables() {
       {"COPSE_DISABLE", "0", "1: do nothing at all", set_flag<&Settings::disabled>},
       {"COPSE_PROFILE", "0", "1: a summary at exit. A path: the profile file as well", set_profile,
        term_of<&Settings::profiling>},
-      {"COPSE_TRACE", "", "a file for a timeline of the calls, in the Chrome trace format", set_trace,
-       [](const Settings& s) { return fmt::format("{}", s.trace_path.empty()); }},
+      {"COPSE_TRACE", "", "a file for a timeline of the calls, in the Chrome trace format",
+       set_trace, [](const Settings& s) { return fmt::format("{}", s.trace_path.empty()); }},
       {"COPSE_TRACE_CALLS", "200000", "the most calls in that file, shared equally by the ranks",
        [](Settings& s, const Assignment& a) {
          s.trace_calls = parse_integer(a.value, 1, 5'000'000);
        }},
       {"COPSE_CHECK", "0", "1: stop the job if ranks disagree about a collective",
        set_flag<&Settings::checking>, term_of<&Settings::checking>},
-      {"COPSE_STALL_SECONDS", "300", "after so long in one collective, say who is missing (0: never)",
-       set_stall_limit,
-       [](const Settings& s) { return fmt::format("{} {}", s.stall_limit.count(), s.asks_for_stalls); }},
+      {"COPSE_STALL_SECONDS", "300",
+       "after so long in one collective, say who is missing (0: never)", set_stall_limit,
+       [](const Settings& s) {
+         return fmt::format("{} {}", s.stall_limit.count(), s.asks_for_stalls);
+       }},
       {"COPSE_STALL_ABORT", "0", "1: then stop the job", set_stall_abort,
        term_of<&Settings::aborts_on_stall>},
       {"COPSE_COMPARE", "0", "1: run blocking collectives through the MPI too, and compare",
@@ -224,9 +226,9 @@ Settings Settings::load(const Environment& environment) {
   Settings settings;
   for (const Variable& variable : variables) {
     const auto found = given.extract(variable.name);
-    const Assignment assignment =
-        found ? found.mapped()
-              : Assignment{variable.name, std::string(variable.fallback), std::string(from_default)};
+    const Assignment assignment = found ? found.mapped()
+                                        : Assignment{variable.name, std::string(variable.fallback),
+                                                     std::string(from_default)};
     try {
       variable.apply(settings, assignment);
     } catch (const Error& cause) {

@@ -106,7 +106,7 @@ class Communicator : Pinned {
   bool is_searching_ = false;
   std::uint64_t next_slot_search_;
   std::shared_ptr<SlotSearch> search_;  // the last, which has the channel
-  FirstError failure_;  // after which the ranks are out of step for good
+  FirstError failure_;                  // after which the ranks are out of step for good
 };
 
 }  // namespace copse::coll

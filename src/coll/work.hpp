@@ -32,9 +32,7 @@ class MachineWork final : public Request::Work {
         call_(needs_detaching(given) ? detached(given, room_) : given),
         machine_(make(call_)) {}
 
-  Progress advance() override try {
-    return machine_.advance();
-  } catch (...) {
+  Progress advance() override try { return machine_.advance(); } catch (...) {
     failure_.keep(Error::current());
     throw;
   }

@@ -49,7 +49,8 @@ class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
     traffic_ = std::move(traffic);
     const std::uint64_t signature = digest(claim_);
     vote_ = {signature, signature, traffic_.balance(team().rank())};
-    exchanges_.allreduce<count_votes>(next_address(), std::span(&vote_, 1), then(&Hearing::testify));
+    exchanges_.allreduce<count_votes>(next_address(), std::span(&vote_, 1),
+                                      then(&Hearing::testify));
   }
 
   bool is_agreed() const { return is_agreed_.load(std::memory_order_relaxed); }
@@ -101,11 +102,11 @@ class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
   std::string find_wrong_length() const {
     for (std::size_t peer = 0; peer < traffic_.expected_bytes.size(); ++peer) {
       if (heard_[peer].sent_bytes == traffic_.expected_bytes[peer]) continue;
-      return fmt::format("\n  rank {0} sends {2} bytes to rank {1}: {3}"
-                         "\n  rank {1} expects {4} bytes from rank {0}: {5}",
-                         team().members()[peer], team().members()[team().rank()],
-                         heard_[peer].sent_bytes, heard_[peer].words.text(),
-                         traffic_.expected_bytes[peer], given_.front().words.text());
+      return fmt::format(
+          "\n  rank {0} sends {2} bytes to rank {1}: {3}"
+          "\n  rank {1} expects {4} bytes from rank {0}: {5}",
+          team().members()[peer], team().members()[team().rank()], heard_[peer].sent_bytes,
+          heard_[peer].words.text(), traffic_.expected_bytes[peer], given_.front().words.text());
     }
     return {};
   }

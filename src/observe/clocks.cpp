@@ -36,8 +36,8 @@ class Line {
     const Clock::time_point deadline = Clock::now() + patience;
     runtime_.scheduler.wait_until(runtime_.transport.doorbell(), [&] {
       if (Clock::now() > deadline) {
-        endpoint().abandon({Fault::transport,
-                            fmt::format("rank {} does not tell its time", transfer_.peer)});
+        endpoint().abandon(
+            {Fault::transport, fmt::format("rank {} does not tell its time", transfer_.peer)});
       }
       endpoint().throw_if_failed();
       return transfer_.is_done();

@@ -40,7 +40,8 @@ void Logbook::identify(const std::shared_ptr<const coll::Team>& team,
   context_ = context;
   if (ledger_) ledger_->rename(presence_.name());
   if (!observer_.exchanges_ || team->size() == 1) return;
-  if (ledger_) lateness_ = std::make_unique<Lateness>(*observer_.exchanges_, team, *context, ledger_);
+  if (ledger_)
+    lateness_ = std::make_unique<Lateness>(*observer_.exchanges_, team, *context, ledger_);
   if (observer_.engine_.settings().checking && observer_.watchdog_)
     check_ = std::make_unique<Check>(*observer_.exchanges_, *observer_.watchdog_, team, *context);
 }
@@ -80,7 +81,8 @@ void Visit::record(const Account& account, bool has_succeeded) const noexcept tr
     entry = &logbook_.ledger_->entry({label, site, profile::size_class(account.bytes)});
     entry->count(1, account.bytes, account.ranks, ended - began_);
   }
-  if (logbook_.lateness_ && has_succeeded && label.form == Form::blocking && can_synchronise(label.op))
+  if (logbook_.lateness_ && has_succeeded && label.form == Form::blocking &&
+      can_synchronise(label.op))
     logbook_.lateness_->add(account.hears_all ? entry : nullptr, ended - began_);
 } catch (...) {
   notice(Error::current().what());

@@ -29,7 +29,8 @@ class Logbook : Pinned {
   ~Logbook();
 
   // All members give the context in the same call.
-  void identify(const std::shared_ptr<const coll::Team>& team, std::optional<std::uint64_t> context);
+  void identify(const std::shared_ptr<const coll::Team>& team,
+                std::optional<std::uint64_t> context);
   void rename(std::string name);
 
   // After its last call. It waits for nobody.

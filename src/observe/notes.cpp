@@ -47,7 +47,8 @@ void Notes::send_to_all(Note::Kind kind) {
 std::optional<Note> Notes::receive() try {
   while (!outgoing_.empty() && is_done(outgoing_.front())) outgoing_.pop_front();
   endpoint_.poll();
-  if (const auto sender = endpoint_.find_sender(tag)) endpoint_.receive(add(incoming_, {}, *sender));
+  if (const auto sender = endpoint_.find_sender(tag))
+    endpoint_.receive(add(incoming_, {}, *sender));
   const auto whole = std::ranges::find_if(incoming_, is_done);
   if (whole == incoming_.end()) return {};
   const Note note = whole->note;

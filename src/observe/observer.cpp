@@ -22,8 +22,7 @@ void open(std::optional<OutputFile>& file, const char* variable, const std::stri
 
 bool can_have_parts(const std::string& path) {
   std::error_code absent;
-  return !path.empty() && !path.starts_with("/dev/") &&
-         !std::filesystem::is_other(path, absent);
+  return !path.empty() && !path.starts_with("/dev/") && !std::filesystem::is_other(path, absent);
 }
 
 }  // namespace
@@ -56,7 +55,8 @@ void Observer::open_files() {
   });
   const std::uint64_t now = std::chrono::system_clock::now().time_since_epoch().count();
   const std::uint64_t job = engine_.bootstrap().allgather(now).front();
-  if (can_have_parts(settings.profile_path)) part_.emplace(settings.profile_path, job, engine_.rank());
+  if (can_have_parts(settings.profile_path))
+    part_.emplace(settings.profile_path, job, engine_.rank());
 }
 
 void Observer::save_part() try {
@@ -113,9 +113,10 @@ bool Observer::publish(profile::Report report) const {
 void Observer::publish(const profile::TraceFile& trace) const try {
   if (trace_file_) trace_file_->write(trace.text());
   if (trace.dropped() == 0) return;
-  notice(fmt::format("the trace lacks the last {} calls. COPSE_TRACE_CALLS raises its limit, and "
-                     "MPI_Pcontrol leaves out other parts of the run",
-                     trace.dropped()));
+  notice(
+      fmt::format("the trace lacks the last {} calls. COPSE_TRACE_CALLS raises its limit, and "
+                  "MPI_Pcontrol leaves out other parts of the run",
+                  trace.dropped()));
 } catch (...) {
   notice(Error::current().what());
 }

@@ -102,7 +102,9 @@ class Presence : Pinned {
     if (roster_.latest_.load(std::memory_order_relaxed) != this)
       roster_.latest_.store(this, std::memory_order_relaxed);
   }
-  void leave(bool counts) { steps_.store(counts ? steps() + 1 : steps() - 1, std::memory_order_relaxed); }
+  void leave(bool counts) {
+    steps_.store(counts ? steps() + 1 : steps() - 1, std::memory_order_relaxed);
+  }
 
   const void* site() const { return site_.load(std::memory_order_relaxed); }
 

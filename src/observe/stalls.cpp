@@ -41,7 +41,8 @@ std::string describe_others(const std::map<int, std::optional<Note>>& answers, b
   std::string text = list_by_words("not arrived: ", by_standing[Standing::missing]) +
                      list_by_words("in another call: ", by_standing[Standing::in_other_call]);
   if (!silent.empty()) {
-    text += fmt::format("\n  no answer: {}: stopped, dead or cut off", profile::describe_ranks(silent));
+    text +=
+        fmt::format("\n  no answer: {}: stopped, dead or cut off", profile::describe_ranks(silent));
   }
   if (!text.empty() || is_wait) return text;
   return list_by_words("gone on: ", by_standing[Standing::gone_on]) +
@@ -54,7 +55,8 @@ std::string describe_others(const std::map<int, std::optional<Note>>& answers, b
 // About one rank is expected in each of the first two turns, and twice as many in each further one,
 // whichever ranks are stuck.
 void Stalls::postpone(Watch& watch, Time from) const {
-  const std::uint64_t lot = mix(watch.sighting.stay.number, notes_.rank()) % watch.sighting.team->size();
+  const std::uint64_t lot =
+      mix(watch.sighting.stay.number, notes_.rank()) % watch.sighting.team->size();
   watch.due = from + limit_ + turn_ * std::bit_width(lot);
 }
 
@@ -76,8 +78,9 @@ std::optional<std::string> Stalls::look() {
   const Time now = Clock::now();
   update_watches(now);
   if (inquiry_) return conclude(*inquiry_, now);
-  const auto overdue = std::ranges::find_if(
-      watches_, [&](const auto& entry) { return !entry.second.is_told && entry.second.due <= now; });
+  const auto overdue = std::ranges::find_if(watches_, [&](const auto& entry) {
+    return !entry.second.is_told && entry.second.due <= now;
+  });
   if (overdue != watches_.end()) ask(overdue->first, overdue->second, now);
   return {};
 }
@@ -100,7 +103,8 @@ void Stalls::ask(const CallKey& call, const Watch& watch, Time now) {
 std::optional<std::string> Stalls::conclude(Inquiry& inquiry, Time now) {
   const auto has_answered = [](const auto& entry) { return entry.second.has_value(); };
   if (!std::ranges::all_of(inquiry.answers, has_answered) && now < inquiry.began + patience) {
-    if (now < inquiry.began + patience / 2 || std::exchange(inquiry.has_asked_again, true)) return {};
+    if (now < inquiry.began + patience / 2 || std::exchange(inquiry.has_asked_again, true))
+      return {};
     // The rank that should have passed the question on may be the only one that is dead.
     int asked = 0;
     for (const auto& [rank, answer] : inquiry.answers) {
@@ -118,8 +122,8 @@ std::optional<std::string> Stalls::conclude(Inquiry& inquiry, Time now) {
   watch.is_told = true;
   return fmt::format("stall: rank {} has {} {} for {}. It is call {} on these {} ranks{}",
                      notes_.rank(), is_wait ? "waited for" : "been in", describe(own),
-                     format_seconds((now - watch.since).count()), own.stay.number,
-                     own.team->size(), others);
+                     format_seconds((now - watch.since).count()), own.stay.number, own.team->size(),
+                     others);
 }
 
 // A later call is stuck only because an earlier one is. Of two ranks that ask about the same call

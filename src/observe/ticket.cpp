@@ -11,7 +11,9 @@ constexpr std::chrono::microseconds shortest_traced_wait(5);
 }  // namespace
 
 Ticket::Ticket(std::shared_ptr<Logbook> logbook, const Visit& visit)
-    : logbook_(std::move(logbook)), account_(visit.account_.value_or(Account())), stay_(logbook_->presence_.last()) {
+    : logbook_(std::move(logbook)),
+      account_(visit.account_.value_or(Account())),
+      stay_(logbook_->presence_.last()) {
   if (!is_persistent()) return;
   uncounted_time_ = Clock::now() - visit.began_;
   const std::optional<std::uint64_t>& context = logbook_->context_;
@@ -43,7 +45,8 @@ void Ticket::end_waiting(Clock::time_point began, Clock::duration time) {
   presence().end_waiting();
   if (stay_.number == 0) return;  // it has never been started
   count(0, time);
-  if (time >= shortest_traced_wait) logbook_->trace(account_, stay_.site, began, began + time, true);
+  if (time >= shortest_traced_wait)
+    logbook_->trace(account_, stay_.site, began, began + time, true);
 }
 
 }  // namespace copse::observe

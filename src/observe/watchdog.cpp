@@ -72,7 +72,8 @@ void Watchdog::order(Order order) {
 
 void Watchdog::save_before_abort() {
   if (!save_) return;
-  const bool tells_others = exchanges_ != nullptr && ranks_ > 1 && ranks_ <= most_ranks_told_of_abort;
+  const bool tells_others =
+      exchanges_ != nullptr && ranks_ > 1 && ranks_ <= most_ranks_told_of_abort;
   order({.tells_others = tells_others});
   if (tells_others) std::this_thread::sleep_for(ticks_for_a_note * tick_);
 }

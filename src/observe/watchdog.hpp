@@ -25,8 +25,8 @@ class Watchdog : Pinned {
            std::function<void()> save);
   ~Watchdog();
 
-  // The caller may be a signal handler that has interrupted anything, so the thread does the saving,
-  // and these wait for it only briefly.
+  // The caller may be a signal handler that has interrupted anything, so the thread does the
+  // saving, and these wait for it only briefly.
   void save() { order({}); }
   // Other ranks are about to be killed, and get the time to save too.
   void save_before_abort();

@@ -14,8 +14,9 @@ class CallSites {
   [[gnu::always_inline]] static const void* of_this_call() {
     // x86-64 and AArch64 keep the return address just above the frame pointer.
     const Slot* const slot = static_cast<const Slot*>(__builtin_frame_address(0)) + 1;
-    return known_[place_of(*slot)].load(std::memory_order_relaxed) == entry(*slot, 0) ? *slot
-                                                                                      : follow(slot);
+    return known_[place_of(*slot)].load(std::memory_order_relaxed) == entry(*slot, 0)
+               ? *slot
+               : follow(slot);
   }
 
  private:

@@ -19,7 +19,8 @@ template <Op Kind, Form How>
                                             auto offer, auto call_mpi) {
   Job* const job = Job::current();
   if (job == nullptr && Sessions::ledger() != nullptr && comm != MPI_COMM_NULL)
-    return Sessions::count(Kind, How, comm, CallSites::of_this_call(), MpiCall(decltype(call_mpi)(call_mpi)));
+    return Sessions::count(Kind, How, comm, CallSites::of_this_call(),
+                           MpiCall(decltype(call_mpi)(call_mpi)));
   if (job == nullptr || job->ignores(Kind) || comm == MPI_COMM_NULL) return call_mpi();
 
   Counterpart* counterpart = nullptr;
@@ -43,7 +44,8 @@ template <Op Kind, Form How>
   }
   if (How != Form::blocking && visit.is_observed() && request != nullptr) {
     guarded([&] {
-      job->pendings()->add(*request, std::make_shared<observe::Ticket>(counterpart->shared_logbook(), visit));
+      job->pendings()->add(*request,
+                           std::make_shared<observe::Ticket>(counterpart->shared_logbook(), visit));
     });
   }
   visit.end(true);

@@ -37,7 +37,8 @@ const Neighbors* Counterpart::neighbors(MPI_Comm comm) {
   return neighbors_ ? &*neighbors_ : nullptr;
 }
 
-Communicators::Communicators(coll::Engine& engine, observe::Observer& observer, const char* obstacle)
+Communicators::Communicators(coll::Engine& engine, observe::Observer& observer,
+                             const char* obstacle)
     : engine_(engine),
       observer_(observer),
       obstacle_(obstacle),
@@ -171,7 +172,7 @@ void Communicators::agree_on_context(MPI_Comm comm, Counterpart& counterpart) {
 }
 
 Counterpart& Communicators::add(std::shared_ptr<const coll::Team> team,
- std::optional<std::uint64_t> context) {
+                                std::optional<std::uint64_t> context) {
   auto owned = std::make_shared<Counterpart>(observer_, std::move(team), context);
   Counterpart& added = *owned;
   added.obstacle_ = obstacle_;

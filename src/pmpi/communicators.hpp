@@ -99,7 +99,7 @@ class Communicators : Pinned {
   void examine(MPI_Comm comm, Counterpart& counterpart) const;
   void agree_on_context(MPI_Comm comm, Counterpart& counterpart);
   Counterpart& add(std::shared_ptr<const coll::Team> team = {},
- std::optional<std::uint64_t> context = {});
+                   std::optional<std::uint64_t> context = {});
   void remove(MPI_Comm comm, Counterpart* counterpart);
 
   static int on_duplicate(MPI_Comm, int, void*, void* parent, void* copy, int* is_copied);

@@ -89,9 +89,11 @@ constexpr Binding binding(std::string_view symbol) {
 
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): its length is the list's
 constexpr Binding bindings[]{COPSE_BEGINNINGS(COPSE_BINDING) COPSE_COLLECTIVES(COPSE_BINDING)
-                                 COPSE_OTHER_CALLS(COPSE_BINDING) COPSE_PROFILING_CALLS(COPSE_BINDING)
+                                 COPSE_OTHER_CALLS(COPSE_BINDING)
+                                     COPSE_PROFILING_CALLS(COPSE_BINDING)
 #ifndef OPEN_MPI
-                                     COPSE_MPICH_FORTRAN_CALLS(COPSE_BINDING) COPSE_MPICH_FORTRAN_PROFILING_CALLS(COPSE_BINDING)
+                                         COPSE_MPICH_FORTRAN_CALLS(COPSE_BINDING)
+                                             COPSE_MPICH_FORTRAN_PROFILING_CALLS(COPSE_BINDING)
 #endif
 };
 

@@ -28,7 +28,8 @@ inline void set_attribute(void (*next)(const MPI_Comm*, Address, Address, int*),
   failure ? finish(code, failure.raise(*comm)) : next(comm, key, value, code);
 }
 
-inline void abort_job(void (*next)(Address, Address, int*), Address comm, Address status, int* code) {
+inline void abort_job(void (*next)(Address, Address, int*), Address comm, Address status,
+                      int* code) {
   precede_abort();
   next(comm, status, code);
 }
@@ -39,8 +40,8 @@ inline void control(void (*next)(const int*, int*), const int* level, int* code)
 }
 
 // Fortran adds a string's length after all other arguments.
-inline void set_name(void (*next)(const MPI_Comm*, Address, int*, std::size_t), const MPI_Comm* comm,
-                     Address name, int* code, std::size_t length) {
+inline void set_name(void (*next)(const MPI_Comm*, Address, int*, std::size_t),
+                     const MPI_Comm* comm, Address name, int* code, std::size_t length) {
   int own_code = MPI_SUCCESS;
   next(comm, name, &own_code, length);
   if (own_code == MPI_SUCCESS) note_name(*comm);

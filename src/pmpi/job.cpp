@@ -67,7 +67,8 @@ Job::Job(const Settings& settings)
   for (const OpTraits& op : all_ops) {
     ignored_[index(op.op)] = !settings.is_observing() && engine_.selector().leaves_to_mpi(op.op);
   }
-  if (settings.comparing && obstacle_.reason == nullptr) comparison_ = std::make_unique<Comparison>();
+  if (settings.comparing && obstacle_.reason == nullptr)
+    comparison_ = std::make_unique<Comparison>();
   if (settings.is_observing()) pendings_ = std::make_unique<Pendings>();
   takes_short_ways_ = !settings.comparing && !settings.checking;
   const bool can_observe =

@@ -50,7 +50,8 @@ template <Op Kind>
   if (!job.takes_short_ways()) return declined;
   coll::Communicator& communicator = counterpart.served();
   if constexpr (Kind == Op::barrier)
-    return described<Kind>(communicator.run_plain<Kind>(nullptr, nullptr, 0, 0, {}), communicator, 0, visit);
+    return described<Kind>(communicator.run_plain<Kind>(nullptr, nullptr, 0, 0, {}), communicator,
+                           0, visit);
 
   const bool is_root = !traits(Kind).rooted || communicator.rank() == given.root;
   const bool sends = Kind != Op::bcast && (Kind != Op::scatter || is_root);
@@ -78,7 +79,7 @@ template <Op Kind>
   const void* const input = is_in_place ? nullptr : given.send.data;
   void* const output = datav::displace(given.receive.data, 0);
   return described<Kind>(communicator.run_plain<Kind>(input, output, bytes, given.root, reduction),
- communicator, bytes, visit);
+                         communicator, bytes, visit);
 }
 
 }  // namespace copse::pmpi

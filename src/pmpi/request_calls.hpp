@@ -86,7 +86,9 @@ int start_each(int count, MPI_Request* handles, auto call_mpi) {
   }
   const int code = first < count ? call_mpi(count - first, handles + first) : MPI_SUCCESS;
   if (code == MPI_SUCCESS && job->pendings() != nullptr)
-    guarded([&] { job->pendings()->count_starts(handles_of(count, handles), job->persistents(), began); });
+    guarded([&] {
+      job->pendings()->count_starts(handles_of(count, handles), job->persistents(), began);
+    });
   return code;
 }
 

@@ -56,7 +56,8 @@ class Reader {
     std::ranges::stable_sort(groups, {}, [](const auto& group) { return group.second.size(); });
     groups.resize(std::min(groups.size(), most_of_a_kind));
     for (const auto& [state, ranks] : groups)
-      say("At that time, {} {} {}.", describe_ranks(ranks), ranks.size() == 1 ? "was" : "were", state);
+      say("At that time, {} {} {}.", describe_ranks(ranks), ranks.size() == 1 ? "was" : "were",
+          state);
   }
 
   // Where the rank has made the others wait longest in such calls.
@@ -114,15 +115,15 @@ class Reader {
     if (seconds < least_share * rank_seconds_) return;
     const auto calls = static_cast<double>(block.calls);
     const double bytes = static_cast<double>(block.bytes) / calls;
-    const std::string subject =
-        fmt::format("{}{} on {} takes {} of the run", key.op,
-                    block.bytes > 0 ? " of " + rounded_bytes(bytes) : "", key.communicator,
-                    share(seconds));
+    const std::string subject = fmt::format("{}{} on {} takes {} of the run", key.op,
+                                            block.bytes > 0 ? " of " + rounded_bytes(bytes) : "",
+                                            key.communicator, share(seconds));
     if (2 * block.compared_calls < block.calls) {
       say("{}, waiting included: from {} on one rank to {} on another.", subject,
           format_seconds(block.min_seconds), format_seconds(block.max_seconds));
     } else if (bytes < 16 * kib) {
-      say("{} apart from waiting, at {} a call. Such short calls cost latency, so fewer would help.",
+      say("{} apart from waiting, at {} a call. Such short calls cost latency, so fewer would "
+          "help.",
           subject, format_seconds(seconds / calls));
     } else {
       say("{} apart from waiting, at {} by {}. `copse tune` tries other algorithms.", subject,

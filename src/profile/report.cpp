@@ -145,8 +145,8 @@ std::optional<int> late_rank(const Block& block, double run_seconds) {
                                       std::max<double>(ranks, block.ranks)) &&
       lateness >= std::max(0.02, 0.02 * run_seconds);
   const bool is_long = lateness >= std::max(0.25, 0.1 * run_seconds);
-  const bool stands_out = block.last_delay_seconds >= least_share * block.wait_seconds &&
-                          lateness >= 5e-6 * times_last;
+  const bool stands_out =
+      block.last_delay_seconds >= least_share * block.wait_seconds && lateness >= 5e-6 * times_last;
   return stands_out && (is_habit || is_long) ? std::optional(block.last_rank) : std::nullopt;
 }
 

@@ -26,6 +26,11 @@ void finish(Report& report);
 using Row = std::pair<Key, Block>;
 std::vector<Row> heaviest_first(const Table& table);
 
+// How many ranks its sums are over: fewer than the job's, if some have saved nothing.
+inline int saved_ranks(const Report& report) {
+  return report.by_rank.empty() ? report.ranks : static_cast<int>(report.by_rank.size());
+}
+
 // Over all its operations, and over all its rows.
 Times total(const Rank& rank);
 Block total(const Table& table);

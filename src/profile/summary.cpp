@@ -22,10 +22,6 @@ constexpr std::size_t most_sites = 4;
 constexpr std::size_t most_reasons = 4;
 constexpr std::size_t line_width = 100;
 
-std::string waiting(const Block& block) {
-  return block.compared_calls > 0 ? percent(block.wait_seconds, block.seconds) : "-";
-}
-
 // The heaviest rows under a heading, and a line for the rest.
 std::string section(const Table& table, std::size_t most, Line heading, std::size_t words,
                     auto line_of) {
@@ -33,13 +29,15 @@ std::string section(const Table& table, std::size_t most, Line heading, std::siz
   const std::vector<Row> rows = heaviest_first(table);
   const std::size_t shown = rows.size() <= most + 1 ? rows.size() : most;
   std::vector<Line> lines{std::move(heading)};
-  for (const auto& [key, block] : std::span(rows).first(shown)) lines.push_back(line_of(key, block));
+  for (const auto& [key, block] : std::span(rows).first(shown))
+    lines.push_back(line_of(key, block));
   double rest = 0;
   for (const auto& [key, block] : std::span(rows).subspan(shown)) rest += block.seconds;
   return '\n' + tabulate(lines, words) +
-         (shown == rows.size() ? ""
-                               : fmt::format("\n  and {} more, with {} of this time",
-                                             rows.size() - shown, percent(rest, total(table).seconds)));
+         (shown == rows.size()
+              ? ""
+              : fmt::format("\n  and {} more, with {} of this time", rows.size() - shown,
+                            percent(rest, total(table).seconds)));
 }
 
 std::string blocks_section(const Report& report) {
@@ -56,7 +54,7 @@ std::string blocks_section(const Report& report) {
                            format_seconds(block.min_seconds),
                            format_seconds(block.mean_seconds()),
                            format_seconds(block.max_seconds),
-                           waiting(block),
+                           describe_waiting(block),
                            describe_bandwidth(block)};
                  });
 }
@@ -68,7 +66,7 @@ std::string sites_section(const Report& report) {
                    const std::optional<int> late = late_rank(block, seconds);
                    return {describe(key.site),          key.op,
                            std::to_string(block.calls), format_seconds(block.seconds),
-                           waiting(block),              late ? std::to_string(*late) : "-"};
+                           describe_waiting(block),     late ? std::to_string(*late) : "-"};
                  });
 }
 

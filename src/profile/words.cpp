@@ -23,9 +23,9 @@ std::string printable(std::string_view name) {
 
 std::string describe(const Site& site) {
   if (site.module.empty()) return "an unknown place";
-  const std::string place =
-      site.line > 0 ? fmt::format("{}:{}", last_component(site.file), site.line)
-                    : fmt::format("{}+{:#x}", last_component(site.module), site.offset);
+  const std::string place = site.line > 0
+                                ? fmt::format("{}:{}", last_component(site.file), site.line)
+                                : fmt::format("{}+{:#x}", last_component(site.module), site.offset);
   return printable(site.function.empty() ? place
                                          : fmt::format("{:.48} ({})", site.function, place));
 }
@@ -57,6 +57,10 @@ std::string describe_ranks(std::vector<int> ranks) {
 std::string percent(double part, double whole) {
   const double share = whole > 0 ? 100 * part / whole : 0;
   return fmt::format("{:.{}f}%", share, share < 9.95 ? 1 : 0);
+}
+
+std::string describe_waiting(const Block& block) {
+  return block.compared_calls > 0 ? percent(block.wait_seconds, block.seconds) : "-";
 }
 
 std::string describe_bandwidth(const Block& block) {

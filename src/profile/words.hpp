@@ -23,6 +23,8 @@ std::string describe_ranks(std::vector<int> ranks);
 
 // "41%".
 std::string percent(double part, double whole);
+// The share of a block's time, or "-" if it cannot be told.
+std::string describe_waiting(const Block& block);
 // Of a block's time that was not spent waiting: "1.2 GiB/s". Empty without bytes.
 std::string describe_bandwidth(const Block& block);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,15 @@ struct ExplainOptions {
 };
 
 void explain(const ExplainOptions& options);
+
+struct ReportOptions {
+  std::vector<std::string> profiles;  // one, or two to compare
+  std::optional<std::string> html_path;
+  std::optional<std::string> csv_path;  // empty: the standard output
+  std::string table = "blocks";
+};
+
+void report(ReportOptions options);
 
 struct TuneOptions {
   std::vector<std::string> ops;  // empty: all

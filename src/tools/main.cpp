@@ -58,6 +58,22 @@ CLI::App& add_tune(CLI::App& app, TuneOptions& options) {
   return command;
 }
 
+CLI::App& add_report(CLI::App& app, ReportOptions& options) {
+  CLI::App& command = *app.add_subcommand("report", "Show a profile, or compare two");
+  command.add_option("profiles", options.profiles, "What COPSE_PROFILE named")->expected(1, 2);
+  command.add_option("--html", options.html_path, "Write a page into this file");
+  CLI::Option* const csv =
+      command
+          .add_option_function<std::string>(
+              "--csv", [&options](const std::string& path) { options.csv_path = path; },
+              "Print a table, or write it into this file")
+          ->expected(0, 1);
+  command.add_option("--table", options.table, "For --csv: blocks, collectives, sites or by_rank")
+      ->capture_default_str()
+      ->needs(csv);
+  return command;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("copse runs the collectives of unmodified MPI programs, and profiles them.",
                "copse");
@@ -67,6 +83,7 @@ int dispatch(int argc, char** argv) {
       "Examples:\n"
       "  mpiexec -n 8 copse run ./app\n"
       "  COPSE_PROFILE=1 COPSE_BCAST=two_tree copse run mpiexec -n 8 ./app\n"
+      "  copse report run.json --html run.html\n"
       "  mpiexec -n 8 copse tune\n"
       "  copse explain bcast --ranks 24 --bytes 1M");
 
@@ -87,6 +104,8 @@ int dispatch(int argc, char** argv) {
   const CLI::App& explain_command = add_explain(app, explain_options);
   TuneOptions tune_options;
   const CLI::App& tune_command = add_tune(app, tune_options);
+  ReportOptions report_options;
+  const CLI::App& report_command = add_report(app, report_options);
 
   // All that follows `run` belongs to the program, however much it looks like an option of ours.
   const std::vector<std::string> words(argv + 1, argv + argc);
@@ -106,6 +125,8 @@ int dispatch(int argc, char** argv) {
   if (tune_command) tune(tune_options);
   if (explain_command) {
     explain(explain_options);
+  } else if (report_command) {
+    report(report_options);
   } else if (list_command) {
     list(op);
   } else if (info_command) {

@@ -1,0 +1,87 @@
+#include "reporting/csv.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/text.hpp"
+#include "profile/report.hpp"
+
+namespace copse::reporting {
+namespace {
+
+using namespace profile;
+
+// A spreadsheet would run a cell that begins like a formula, so that gets an apostrophe first.
+std::string cell(const std::string& text) {
+  const bool is_like_formula = text.find_first_of("=+-@\t\r") == 0;
+  if (!is_like_formula && text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string quoted = is_like_formula ? "\"'" : "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string cell(auto number) { return fmt::format("{}", number); }
+
+std::string cells(const auto&... values) {
+  return fmt::format("{}", fmt::join(std::array{cell(values)...}, ","));
+}
+
+std::string rows(const Report& report, const Table& table, std::string_view key_names,
+                 auto key_cells) {
+  std::string text = fmt::format(
+      "{},calls,bytes,seconds,ranks,min_seconds,max_seconds,compared_calls,wait_seconds,"
+      "late_rank\n",
+      key_names);
+  const double seconds = run_seconds(report);
+  for (const auto& [key, block] : heaviest_first(table)) {
+    const std::optional<int> late = late_rank(block, seconds);
+    text +=
+        fmt::format("{},{},{}\n", key_cells(key),
+                    cells(block.calls, block.bytes, block.seconds, block.ranks, block.min_seconds,
+                          block.max_seconds, block.compared_calls, block.wait_seconds),
+                    late ? cell(*late) : "");
+  }
+  return text;
+}
+
+std::string collectives(const Report& report) {
+  return rows(report, report.operations, "op,algorithm,reason",
+              [](const Key& key) { return cells(key.op, key.algorithm, key.reason); });
+}
+
+std::string blocks(const Report& report) {
+  return rows(report, report.blocks, "op,algorithm,reason,communicator,size_class",
+              [](const Key& key) {
+                return cells(key.op, key.algorithm, key.reason, key.communicator, key.size_class);
+              });
+}
+
+std::string sites(const Report& report) {
+  return rows(report, report.sites, "op,function,file,line,module,offset", [](const Key& key) {
+    const Site& site = key.site;
+    return cells(key.op, site.function, site.file, site.line, site.module, site.offset);
+  });
+}
+
+std::string by_rank(const Report& report) {
+  std::string text = "rank,host,run_seconds,op,seconds,wait_seconds,delay_seconds\n";
+  for (const Rank& rank : report.by_rank) {
+    for (const auto& [op, times] : rank.ops) {
+      text += cells(rank.rank, rank.host, rank.run_seconds, op, times.seconds, times.wait_seconds,
+                    times.delay_seconds);
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_csv(const Report& report, std::string_view table) {
+  constexpr std::array<std::string_view, 4> names{"blocks", "collectives", "sites", "by_rank"};
+  constexpr std::array writers{blocks, collectives, sites, by_rank};
+  return writers.at(parse_choice(table, names, "table"))(report);
+}
+
+}  // namespace copse::reporting
