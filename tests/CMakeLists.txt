@@ -6,7 +6,8 @@ add_library(test_support STATIC support/listener.cpp support/ranks.cpp)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                            DOCTEST_CONFIG_USE_STD_HEADERS)
-target_link_libraries(test_support PUBLIC copse_analysis copse_tuning doctest::doctest nlohmann_json::nlohmann_json)
+target_link_libraries(test_support PUBLIC copse_analysis copse_reporting copse_tuning
+                      doctest::doctest nlohmann_json::nlohmann_json)
 
 # Every test has a time limit, and finds the command and the test programs on its PATH.
 function(copse_test name)
@@ -20,7 +21,7 @@ function(copse_test name)
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${path}")
 endfunction()
 
-foreach(layer base datav trees profile p2p coll analysis tuning tools)
+foreach(layer base datav trees profile p2p coll analysis reporting tuning tools)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX /plugins/[^/]*$)
   add_executable(${layer}_test support/main.cpp ${sources})

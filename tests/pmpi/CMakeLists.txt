@@ -22,7 +22,7 @@ add_library(mock_gpu SHARED programs/mock_gpu.c)
 set_target_properties(mock_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 find_program(GFORTRAN gfortran REQUIRED)
-set(programs mpi_cases random_mpi footprint one_sum sessions spawner)
+set(programs mpi_cases random_mpi every_call footprint one_sum patient sessions spawner)
 set(modules one_sum_module tool tool_with_init)
 
 # Compiles them once for a binary interface, as INTERFACE_NAME.
@@ -34,9 +34,10 @@ function(compile_for interface)
   endfunction()
   compile(mpi_cases cases/*.cpp)
   compile(random_mpi random/*.cpp)
-  foreach(name footprint one_sum sessions spawner tool)
+  foreach(name every_call footprint one_sum patient sessions spawner tool)
     compile(${name} programs/${name}.c*)
   endforeach()
+  target_compile_options(${interface}_patient PRIVATE -g -fno-inline)  # its lines are looked for
   compile(one_sum_module programs/one_sum.c)
   compile(tool_with_init programs/tool.c)
   target_compile_definitions(${interface}_tool_with_init PRIVATE TAKES_INIT)
@@ -79,7 +80,7 @@ function(test_on mpi)
   add_dependencies(tests_on_${mpi} ${built})
 
   list(JOIN arg_BINDINGS " " bindings)
-  foreach(suite "hard cases" calls start-up company random tune ${arg_SUITES})
+  foreach(suite "hard cases" calls start-up company profile hangs random tune ${arg_SUITES})
     copse_test("${mpi}: ${suite}" COMMAND pmpi_test "--test-suite=${suite}"
                CONFIGURATIONS ${arg_CONFIGURATION} PATH ${folder}
                ENVIRONMENT MPI=${mpi} "MPIEXEC=${arg_LAUNCHER}" PROGRAMS=${folder}

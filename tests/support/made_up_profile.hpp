@@ -1,0 +1,50 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <array>
+#include <string>
+
+#include "copse/arithmetic.hpp"
+#include "profile/report.hpp"
+
+namespace copse::test {
+
+inline const std::string odd_name = "=1+1,\"</script><img src=x onerror=alert(1)>";
+
+// Of 100 seconds, with one rank late for the allreduce. It costs each of the others 20 seconds.
+inline profile::Report made_up_profile(int ranks, int late) {
+  using namespace profile;
+  struct Call {
+    Key key;
+    std::uint64_t calls;
+    double seconds;
+    bool is_compared;
+  };
+  const std::array<Call, 4> calls{
+      {{{"allreduce", "shm", "", "world", 4, {"/app", "", 1, "dot", "cg.c", 41}}, 900, 1, true},
+       {{"alltoall", "pairwise", "", "rows", mib, {"/app", "", 2, "turn", "fft.c", 9}}, 50, 9, true},
+       {{"barrier", "shm", "", odd_name, 0, {"/app", "", 3, odd_name, odd_name, 7}}, 10'000, 2, true},
+       {{"bcast", "mpi", "an intercommunicator", "io", 64 * kib, {"/app", "", 4}}, 2, 3, false}}};
+  Report report;
+  for (int rank = 0; rank < ranks; ++rank) {
+    Report own{.ranks = ranks, .by_rank = {{rank, fmt::format("node{:03}", rank / 64), 100}}};
+    for (const auto& [key, count, seconds, is_compared] : calls) {
+      const bool is_delayed = key.op == "allreduce";
+      const double noise = is_compared ? static_cast<double>(rank * 7 % 10) / 20 : 0;
+      const double wait = is_delayed ? 20.0 * static_cast<int>(rank != late) : noise;
+      const double delay = is_delayed ? 20.0 * (ranks - 1) * static_cast<int>(rank == late) : noise;
+      const double all = seconds + wait;
+      const Block block{count, count * key.size_class, count * ranks, all, is_compared ? count : 0,
+                        wait,  rank, delay, is_delayed && rank == late ? count : 0, 1, all, all};
+      own.operations[{key.op, key.algorithm, key.reason}] = block;
+      own.blocks[{key.op, key.algorithm, key.reason, key.communicator, key.size_class}] = block;
+      own.sites[{.op = key.op, .site = key.site}] = block;
+      own.by_rank.front().ops[key.op] = {all, wait, delay};
+    }
+    merge(report, std::move(own));
+  }
+  return report;
+}
+
+}  // namespace copse::test
