@@ -177,6 +177,9 @@ double passed_wait() {
   return extra_nanoseconds(MPI_Wait, PMPI_Wait, &request, MPI_STATUS_IGNORE);
 }
 
+// In nanoseconds. It is what any profiler has to spend on a call.
+double two_clocks() { return 2e3 * microseconds(2000, std::chrono::steady_clock::now); }
+
 // The share of a 16 MiB sum's time, in percent, that is gone if the program sleeps that long first.
 double hidden() {
   std::vector<double> data(2 << 20);
@@ -205,6 +208,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
       {"passed-by-rule", passed_by_rule},
       {"passed-intercommunicator", passed_intercommunicator},
       {"passed-wait", passed_wait},
+      {"two-clocks", two_clocks},
       {"hidden", hidden}};
   const auto figure = figures.find(argc == 2 ? argv[1] : "");
   if (figure == figures.end()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <compare>
 #include <string>
 #include <string_view>
@@ -21,8 +23,8 @@ struct Label {
 
 // MPI's name, in lower case.
 inline std::string name(Op op, Form form) {
-  return (form == Form::nonblocking ? "i" : "") + std::string(copse::name(op)) +
-         (form == Form::persistent ? "_init" : "");
+  return fmt::format("{}{}{}", form == Form::nonblocking ? "i" : "", copse::name(op),
+                     form == Form::persistent ? "_init" : "");
 }
 
 }  // namespace copse::profile

@@ -49,17 +49,17 @@ std::string Timeline::serialise(ClockReading first, ClockReading last) const {
       const Site site = locate(event.site);
       sites.push_back(Json::array({site.module, site.build_id, site.offset}));
     }
-    events.push_back(
-        {{"name", (event.is_wait ? "wait for " : "") + name(event.label.op, event.label.form)},
-         {"ph", "X"},
-         {"ts", microseconds(first.job + rate * (event.began - first.own))},
-         {"dur", microseconds(rate * (event.ended - event.began))},
-         {"tid", event.thread},
-         {"args",
-          {{"algorithm", event.label.algorithm},
-           {"communicator", event.communicator},
-           {"bytes", event.bytes},
-           {"site", number->second}}}});
+    const std::string call = name(event.label.op, event.label.form);
+    events.push_back({{"name", event.is_wait ? "wait for " + call : call},
+                      {"ph", "X"},
+                      {"ts", microseconds(first.job + rate * (event.began - first.own))},
+                      {"dur", microseconds(rate * (event.ended - event.began))},
+                      {"tid", event.thread},
+                      {"args",
+                       {{"algorithm", event.label.algorithm},
+                        {"communicator", event.communicator},
+                        {"bytes", event.bytes},
+                        {"site", number->second}}}});
   }
   return dump({{"host", host_name()}, {"dropped", dropped_}, {"sites", sites}, {"events", events}});
 }

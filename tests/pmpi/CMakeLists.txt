@@ -70,7 +70,7 @@ function(test_on mpi)
   cmake_path(GET library PARENT_PATH libraries)
   foreach(binding IN LISTS arg_BINDINGS)
     add_custom_command(OUTPUT ${folder}/sums_${binding} DEPENDS programs/sums.F90
-      COMMAND ${GFORTRAN} -w -fallow-argument-mismatch -DWITH_${binding} -I${arg_FORTRAN_HEADERS}
+      COMMAND ${GFORTRAN} -g -w -fallow-argument-mismatch -DWITH_${binding} -I${arg_FORTRAN_HEADERS}
               -I${libraries} ${CMAKE_CURRENT_SOURCE_DIR}/programs/sums.F90 -o ${folder}/sums_${binding}
               ${arg_FORTRAN_LIBRARIES} ${arg_LIBRARIES} -Wl,-rpath,${libraries},--allow-shlib-undefined)
     list(APPEND fortran_programs ${folder}/sums_${binding})

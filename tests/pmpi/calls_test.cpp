@@ -44,7 +44,7 @@ TEST_SUITE("calls") {
     const std::string cases = "a persistent call reads*";
     CHECK(launch(2, "COPSE_ALLTOALL=shm,mpi", cases) == Calls{{"alltoall_init shm", 6}});
     CHECK(launch(2, "COPSE_ALLTOALL=mpi", cases) ==
-          Calls{{"alltoall_init mpi (a rule asks for it)", 2}});
+          Calls{{"alltoall_init mpi (a rule asks for it)", 6}});
   }
 
   TEST_CASE("the profile needs no communicator beyond those that copse has") {

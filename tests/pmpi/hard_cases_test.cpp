@@ -126,6 +126,9 @@ TEST_SUITE("hard cases") {
       REQUIRE(outcome.status == 0);
       CHECK(read_calls(folder.path("run.json")) == (is_on("openmpi") ? Calls() : all));
       CHECK(occurrences(outcome.err, "Open MPI's Fortran bindings") == (is_on("openmpi") ? 1 : 0));
+      const auto profile = nlohmann::json::parse(read_file(folder.path("run.json")));
+      for (const auto& site : profile["sites"]) CHECK(site.value("file", "") == Has{"/sums.F90"});
+      for (const auto& block : profile["blocks"]) CHECK(block["communicator"] == "everyone");
     }
   }
 

@@ -7,9 +7,9 @@ namespace copse::test {
 
 inline Outcome examine(const std::string& ailment, const std::string& settings,
                        const Folder& folder = Folder(), int ranks = 4) {
-  return shell(fmt::format("{}{} $MPIEXEC -n {} copse run patient {}", with_yield, settings, ranks,
-                           ailment),
-               folder);
+  return shell(
+      fmt::format("{}{} $MPIEXEC -n {} copse run patient {}", with_yield, settings, ranks, ailment),
+      folder);
 }
 
 // The line that has this mark, as "patient.cpp:41".
@@ -41,7 +41,8 @@ inline double sum_of(const nlohmann::json& table, const std::string& op, const c
 
 // The findings' lines are wrapped.
 inline std::string unwrapped(std::string text) {
-  for (std::size_t at = 0; (at = text.find("\n    ")) != std::string::npos;) text.replace(at, 5, " ");
+  for (std::size_t at = 0; (at = text.find("\n    ")) != std::string::npos;)
+    text.replace(at, 5, " ");
   return text;
 }
 

@@ -1,5 +1,6 @@
-#include "copse/op.hpp"
 #include "copse/profile.hpp"
+
+#include "copse/op.hpp"
 #include "pmpi/patient.hpp"
 
 namespace copse::test {
@@ -42,7 +43,8 @@ TEST_SUITE("profile") {
     CHECK(examine("late-in-half", profiled, folder).err == Has{"Late: rank 3 "});
     std::map<std::string, long> calls;
     const nlohmann::json profile = read_json(folder.path("run.json"));
-    for (const auto& row : profile["blocks"]) calls[row["communicator"]] += row["calls"].get<long>();
+    for (const auto& row : profile["blocks"])
+      calls[row["communicator"]] += row["calls"].get<long>();
     CHECK(calls == std::map<std::string, long>{{"even", 100}, {"<b>=\"odd\",\n", 100}});
   }
 
@@ -56,7 +58,8 @@ TEST_SUITE("profile") {
       const nlohmann::json profile = read_json(folder.path("run.json"));
       for (const OpTraits& op : all_ops) {
         const std::string name(op.name);
-        for (const auto& [form, calls] : {std::pair(name, 3), {"i" + name, 2}, {name + "_init", 4}}) {
+        for (const auto& [form, calls] :
+             {std::pair(name, 3), {"i" + name, 2}, {name + "_init", 4}}) {
           for (const char* table : {"collectives", "blocks", "sites"}) {
             INFO(form, " in ", table);
             CHECK(sum_of(profile[table], form, "calls") == 3 * calls);

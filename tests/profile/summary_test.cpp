@@ -49,10 +49,10 @@ TEST_CASE("a rank is blamed only for a delay that matters and stands out") {
                       .ranks = 4},
                      10);
   };
-  CHECK(blamed(3, 900, 3.5) == 2);    // a habit
-  CHECK(blamed(9, 1, 9.5) == 2);      // once, but for a third of the run
-  CHECK_FALSE(blamed(1, 1, 1.1));     // a hiccup
-  CHECK_FALSE(blamed(3, 300, 10));    // all take turns
+  CHECK(blamed(3, 900, 3.5) == 2);      // a habit
+  CHECK(blamed(9, 1, 9.5) == 2);        // once, but for a third of the run
+  CHECK_FALSE(blamed(1, 1, 1.1));       // a hiccup
+  CHECK_FALSE(blamed(3, 300, 10));      // all take turns
   CHECK_FALSE(blamed(0.1, 1000, 0.1));  // always, but by next to nothing
 }
 

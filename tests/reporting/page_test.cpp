@@ -10,7 +10,7 @@ namespace copse::test {
 namespace {
 
 // Runs in the page, and leaves what it has seen in its place.
-constexpr const char* probe = R"(<script>
+constexpr const char* probe = R"js(<script>
 const all = (selector) => [...document.querySelectorAll(selector)];
 const texts = (selector) => all(selector).map((element) => element.textContent);
 const sorted = (column) => {
@@ -32,7 +32,7 @@ const seen = {
   sorts: [sorted(2), sorted(2), sorted(1)],
 };
 document.documentElement.textContent = "seen:" + encodeURIComponent(JSON.stringify(seen)) + ":";
-</script>)";
+</script>)js";
 
 std::string decoded(std::string_view text) {
   std::string plain;

@@ -23,8 +23,14 @@ inline profile::Report made_up_profile(int ranks, int late) {
   };
   const std::array<Call, 4> calls{
       {{{"allreduce", "shm", "", "world", 4, {"/app", "", 1, "dot", "cg.c", 41}}, 900, 1, true},
-       {{"alltoall", "pairwise", "", "rows", mib, {"/app", "", 2, "turn", "fft.c", 9}}, 50, 9, true},
-       {{"barrier", "shm", "", odd_name, 0, {"/app", "", 3, odd_name, odd_name, 7}}, 10'000, 2, true},
+       {{"alltoall", "pairwise", "", "rows", mib, {"/app", "", 2, "turn", "fft.c", 9}},
+        50,
+        9,
+        true},
+       {{"barrier", "shm", "", odd_name, 0, {"/app", "", 3, odd_name, odd_name, 7}},
+        10'000,
+        2,
+        true},
        {{"bcast", "mpi", "an intercommunicator", "io", 64 * kib, {"/app", "", 4}}, 2, 3, false}}};
   Report report;
   for (int rank = 0; rank < ranks; ++rank) {
@@ -35,8 +41,18 @@ inline profile::Report made_up_profile(int ranks, int late) {
       const double wait = is_delayed ? 20.0 * static_cast<int>(rank != late) : noise;
       const double delay = is_delayed ? 20.0 * (ranks - 1) * static_cast<int>(rank == late) : noise;
       const double all = seconds + wait;
-      const Block block{count, count * key.size_class, count * ranks, all, is_compared ? count : 0,
-                        wait,  rank, delay, is_delayed && rank == late ? count : 0, 1, all, all};
+      const Block block{count,
+                        count * key.size_class,
+                        count * ranks,
+                        all,
+                        is_compared ? count : 0,
+                        wait,
+                        rank,
+                        delay,
+                        is_delayed && rank == late ? count : 0,
+                        1,
+                        all,
+                        all};
       own.operations[{key.op, key.algorithm, key.reason}] = block;
       own.blocks[{key.op, key.algorithm, key.reason, key.communicator, key.size_class}] = block;
       own.sites[{.op = key.op, .site = key.site}] = block;

@@ -33,16 +33,15 @@ TEST_CASE_FIXTURE(TwoRuns, "report summarises, compares and exports") {
 
 TEST_CASE_FIXTURE(TwoRuns, "report names what is wrong, and overwrites no profile") {
   folder.write("cut.json", text.substr(0, 100));
-  for (const auto& [words, message] :
-       {std::pair("", "name a profile"),
-        {"c.json", "cannot read c.json: No such file"},
-        {"a.json cut.json", "cannot read cut.json: it is cut off"},
-        {".", "a folder with no part of a profile"},
-        {"a.json b.json --html x.html", "take one profile"},
-        {"a.json --csv --table site", "Did you mean sites?"},
-        {"a.json --html absent/x.html", "absent/x.html"},
-        {"--csv a.json b.json", "a.json looks like a profile"},
-        {"--html a.json b.json", "a.json looks like a profile"}}) {
+  for (const auto& [words, message] : {std::pair("", "name a profile"),
+                                       {"c.json", "cannot read c.json: No such file"},
+                                       {"a.json cut.json", "cannot read cut.json: it is cut off"},
+                                       {".", "a folder with no part of a profile"},
+                                       {"a.json b.json --html x.html", "take one profile"},
+                                       {"a.json --csv --table site", "Did you mean sites?"},
+                                       {"a.json --html absent/x.html", "absent/x.html"},
+                                       {"--csv a.json b.json", "a.json looks like a profile"},
+                                       {"--html a.json b.json", "a.json looks like a profile"}}) {
     const Outcome outcome = report(words);
     CHECK(outcome.status != 0);
     CHECK(outcome.err == Has{message});

@@ -26,6 +26,11 @@ program sums
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, code)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks, code)
 
+  call MPI_Comm_set_name(MPI_COMM_WORLD, 'everyone', code)
+  call MPI_Pcontrol(0)
+  call MPI_Barrier(MPI_COMM_WORLD, code)
+  call MPI_Pcontrol(1)
+
   values = rank + 1
   call MPI_Allreduce(MPI_IN_PLACE, values, length, MPI_DOUBLE_PRECISION, MPI_SUM, MPI_COMM_WORLD, code)
   call check(1)
