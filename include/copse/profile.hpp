@@ -52,11 +52,12 @@ struct Block {
   double last_delay_seconds = 0;
   std::uint64_t last_calls = 0;
 
-  // How `seconds` is spread over the ranks that have such calls.
+  // How `seconds` is spread over the ranks that have such calls. The last two are 0 if unknown.
   int ranks = 0;
   double min_seconds = 0;
   double max_seconds = 0;
 
+  bool has_spread() const { return max_seconds > 0; }
   double mean_seconds() const { return ranks > 0 ? seconds / ranks : 0; }
   double mean_participants() const {
     return calls > 0 ? static_cast<double>(participants) / static_cast<double>(calls) : 0;

@@ -115,12 +115,14 @@ class Reader {
     if (seconds < least_share * rank_seconds_) return;
     const auto calls = static_cast<double>(block.calls);
     const double bytes = static_cast<double>(block.bytes) / calls;
-    const std::string subject = fmt::format("{}{} on {} takes {} of the run", key.op,
+    const std::string subject = fmt::format("{}{} on {:.64} takes {} of the run", key.op,
                                             block.bytes > 0 ? " of " + rounded_bytes(bytes) : "",
                                             key.communicator, share(seconds));
     if (2 * block.compared_calls < block.calls) {
-      say("{}, waiting included: from {} on one rank to {} on another.", subject,
-          format_seconds(block.min_seconds), format_seconds(block.max_seconds));
+      const std::string spread =
+          fmt::format(": from {} on one rank to {} on another", format_seconds(block.min_seconds),
+                      format_seconds(block.max_seconds));
+      say("{}, waiting included{}.", subject, block.has_spread() && block.ranks > 1 ? spread : "");
     } else if (bytes < 16 * kib) {
       say("{} apart from waiting, at {} a call. Such short calls cost latency, so fewer would "
           "help.",

@@ -10,10 +10,20 @@
 namespace copse::profile {
 namespace {
 
-constexpr std::size_t most_communicators = 100;
+constexpr std::size_t most_communicators = 256;
+
+// Which ranks two merged rows share is no longer known, so their sum has no least and most.
+void join(Table& table, const Key& key, const Block& block, int ranks) {
+  const auto [found, is_new] = table.try_emplace(key, block);
+  if (is_new) return;
+  Block& sum = found->second;
+  add(sum, block);
+  sum.ranks = std::min(sum.ranks + block.ranks, ranks);
+  sum.min_seconds = sum.max_seconds = 0;
+}
 
 // Copies of one line, as in a loop that the compiler has unrolled, become one site.
-Table with_symbols(const Table& sites, Symbols& symbols) {
+Table with_symbols(const Table& sites, Symbols& symbols, int ranks) {
   std::map<std::tuple<std::string, std::string, int>, Site> firsts;
   Table found;
   for (const auto& [unnamed, block] : sites) {
@@ -23,12 +33,12 @@ Table with_symbols(const Table& sites, Symbols& symbols) {
       key.site = firsts.try_emplace({key.site.module, key.site.file, key.site.line}, key.site)
                      .first->second;
     }
-    merge(found[key], block);
+    join(found, key, block, ranks);
   }
   return found;
 }
 
-Table with_few_communicators(const Table& blocks) {
+Table with_few_communicators(const Table& blocks, int ranks) {
   Table sums;
   for (const auto& [key, block] : blocks) add(sums[{.communicator = key.communicator}], block);
   std::set<std::string> kept;
@@ -39,7 +49,7 @@ Table with_few_communicators(const Table& blocks) {
   for (const auto& [named, block] : blocks) {
     Key key = named;
     if (!kept.contains(key.communicator)) key.communicator = other_communicators;
-    merge(few[key], block);
+    join(few, key, block, ranks);
   }
   return few;
 }
@@ -97,11 +107,11 @@ void merge(Report& into, Report other) {
 void finish(Report& report) {
   std::ranges::sort(report.by_rank, {}, &Rank::rank);
   Symbols symbols;
-  report.sites = with_symbols(report.sites, symbols);
+  report.sites = with_symbols(report.sites, symbols, saved_ranks(report));
   for (Rank& rank : report.by_rank) {
     if (rank.last_call) rank.last_call->site = symbols.look_up(rank.last_call->site);
   }
-  report.blocks = with_few_communicators(report.blocks);
+  report.blocks = with_few_communicators(report.blocks, saved_ranks(report));
 }
 
 std::vector<Row> heaviest_first(const Table& table) {

@@ -51,9 +51,9 @@ std::string blocks_section(const Report& report) {
                            fmt::format("{:.20}", key.communicator),
                            describe_size_class(key.size_class),
                            std::to_string(block.calls),
-                           format_seconds(block.min_seconds),
+                           block.has_spread() ? format_seconds(block.min_seconds) : "-",
                            format_seconds(block.mean_seconds()),
-                           format_seconds(block.max_seconds),
+                           block.has_spread() ? format_seconds(block.max_seconds) : "-",
                            describe_waiting(block),
                            describe_bandwidth(block)};
                  });

@@ -52,4 +52,16 @@ TEST_CASE("very many freed communicators are counted together") {
   CHECK(total(report.blocks).calls == 1000);
 }
 
+TEST_CASE("communicators that are joined after the ranks' merging have a mean, but no spread") {
+  Report report{.ranks = 2};
+  for (int i = 0; i < 300; ++i) {
+    report.blocks[{.op = "scan", .communicator = std::to_string(i)}] = {
+        .calls = 2, .seconds = 4, .ranks = 2, .min_seconds = 1, .max_seconds = 3};
+  }
+  finish(report);
+  const Block& others = report.blocks.at({.op = "scan", .communicator = other_communicators});
+  CHECK(others.mean_seconds() == 2 * (300 - 256));
+  CHECK_FALSE(others.has_spread());
+}
+
 }  // namespace copse::test

@@ -95,6 +95,7 @@ void churn() {
       MPI_Wait(&request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker)
       MPI_Comm_free(&copy);
     }
+    MPI_Pcontrol(2);  // the first save takes memory, whenever it comes
     return copse::test::status_kib("RssAnon");
   };
   const long before = resident_kib_after(5'000);
