@@ -57,6 +57,9 @@ struct Block {
   double min_seconds = 0;
   double max_seconds = 0;
 
+  // The last rank, if it stands out as the cause of the waiting.
+  std::optional<int> late_rank{};
+
   bool has_spread() const { return max_seconds > 0; }
   double mean_seconds() const { return ranks > 0 ? seconds / ranks : 0; }
   double mean_participants() const {
@@ -81,6 +84,7 @@ struct Rank {
   std::string host{};
   double run_seconds = 0;  // less the pauses
   std::map<std::string, Times> ops{};
+  double queued_share = 0;  // of its time, in which it was ready to run but had no core
   // Only in a profile that was saved before the job had ended: what the rank was doing.
   std::optional<Key> last_call{};
   bool is_in_last_call = false;
@@ -106,11 +110,5 @@ std::optional<Report> current();
 // A job's profile file, or else the parts that its ranks saved before it was cut short. Throws a
 // std::runtime_error that names the file and the fault.
 Report read(const std::filesystem::path& path);
-
-// The rank that is to blame for a block's waiting, if any stands out.
-std::optional<int> late_rank(const Block& block, double run_seconds);
-
-// The mean over ranks.
-double run_seconds(const Report& report);
 
 }  // namespace copse::profile

@@ -80,6 +80,13 @@ bool is_slow_to_rewrite_lines() {
 #endif
 }
 
+double queued_seconds() {
+  double running_nanoseconds = 0;
+  double queued_nanoseconds = 0;
+  std::ifstream("/proc/self/schedstat") >> running_nanoseconds >> queued_nanoseconds;
+  return queued_nanoseconds / 1e9;
+}
+
 std::uint64_t random_word() {
   std::uint64_t word = 0;
   if (getrandom(&word, sizeof word, 0) != sizeof word) fail_with_errno("cannot get random bytes");

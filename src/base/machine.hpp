@@ -28,6 +28,10 @@ std::optional<int> core_quota(const std::filesystem::path& root = "/");
 // compare limit/rewrite with limit/rewrite_marked in bench/micro.
 bool is_slow_to_rewrite_lines();
 
+// For how long this process's first thread has been ready to run, but has had no core. 0 if the
+// kernel does not tell.
+double queued_seconds();
+
 std::uint64_t random_word();
 
 }  // namespace copse

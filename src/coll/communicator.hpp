@@ -47,7 +47,7 @@ class Communicator : Pinned {
   Plain run_plain(const void* input, void* output, std::size_t bytes, int root,
                   const datav::Reduction* reduction);
 
-  // Of a plain call that was not declined. It lasts until the thread chooses again.
+  // Of a plain call that is for the MPI. It lasts until the thread chooses again.
   const Choice& plain_choice(Op op, std::size_t bytes) const {
     Situation situation{.op = op, .ranks = size(), .bytes = bytes, .nodes = &team_->nodes()};
     return choose(situation, slots_);

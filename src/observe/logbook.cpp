@@ -70,7 +70,7 @@ void Visit::check(const coll::Collective& call, std::string_view operator_name) 
 
 // The setting up of a persistent call is counted with its first start.
 void Visit::record(const Account& account, bool has_succeeded) const noexcept try {
-  const Clock::time_point ended = Clock::now();
+  const Clock::time_point ended = QuickClock::now();
   const profile::Label& label = account.label;
   if (label.form == Form::persistent && has_succeeded) return;
   const void* const site = logbook_.presence_.site();
@@ -78,7 +78,7 @@ void Visit::record(const Account& account, bool has_succeeded) const noexcept tr
   if (!logbook_.ledger_) return;
   profile::Entry* entry = nullptr;
   if (!logbook_.observer_.profile_.is_paused()) {
-    entry = &logbook_.ledger_->entry({label, site, profile::size_class(account.bytes)});
+    entry = &logbook_.ledger_->entry(label, site, account.bytes);
     entry->count(1, account.bytes, account.ranks, ended - began_);
   }
   if (logbook_.lateness_ && has_succeeded && label.form == Form::blocking &&

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/quick_clock.hpp"
 #include "observe/check.hpp"
 #include "observe/lateness.hpp"
 #include "observe/observer.hpp"
@@ -58,12 +59,14 @@ class Visit : Pinned {
  public:
   [[gnu::always_inline]] Visit(Logbook& logbook, Deed deed, const void* site) : logbook_(logbook) {
     logbook.presence_.enter(deed, site);
-    if (logbook.is_observed_) began_ = Clock::now();
+    if (logbook.is_observed_) began_ = QuickClock::now();
   }
 
   // If so, it wants to be described, whoever runs the call.
   bool is_observed() const { return logbook_.is_observed_; }
-  void describe(const Account& account) { account_ = account; }
+  [[gnu::always_inline, gnu::flatten]] void describe(const Account& account) {
+    account_.emplace(account);
+  }
 
   // Before a valid call is run. It may wait for the other ranks, and may stop the job.
   bool is_checked() const { return logbook_.check_ != nullptr; }

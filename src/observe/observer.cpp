@@ -34,7 +34,9 @@ Observer::Observer(const coll::Engine& engine)
   const Settings& settings = engine.settings();
   if (is_observing_) open_files();
   if (settings.profiling) profile_.make_current();
-  if (!settings.trace_path.empty()) {
+  if (settings.trace_path.empty()) {
+    if (settings.profiling) QuickClock::calibrate();  // a trace needs the clock that ranks share
+  } else {
     timeline_.emplace(divide_up(settings.trace_calls, engine.ranks()));
     first_reading_ = read_clocks(engine, epoch_);
   }

@@ -95,14 +95,14 @@ class Presence : Pinned {
   ~Presence();
 
   // For one thread at a time. A call that has failed does not count, as other ranks may lack it.
-  void enter(Deed deed, const void* site) {
+  [[gnu::always_inline]] void enter(Deed deed, const void* site) {
     deed_.store(deed, std::memory_order_relaxed);
     site_.store(site, std::memory_order_relaxed);
     steps_.store(steps() | 1, std::memory_order_release);
     if (roster_.latest_.load(std::memory_order_relaxed) != this)
       roster_.latest_.store(this, std::memory_order_relaxed);
   }
-  void leave(bool counts) {
+  [[gnu::always_inline]] void leave(bool counts) {
     steps_.store(counts ? steps() + 1 : steps() - 1, std::memory_order_relaxed);
   }
 

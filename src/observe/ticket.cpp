@@ -15,7 +15,7 @@ Ticket::Ticket(std::shared_ptr<Logbook> logbook, const Visit& visit)
       account_(visit.account_.value_or(Account())),
       stay_(logbook_->presence_.last()) {
   if (!is_persistent()) return;
-  uncounted_time_ = Clock::now() - visit.began_;
+  uncounted_time_ = QuickClock::now() - visit.began_;
   const std::optional<std::uint64_t>& context = logbook_->context_;
   own_presence_.emplace(logbook_->observer_.roster_, logbook_->team_,
                         context ? std::optional(mix(~*context, stay_.number)) : std::nullopt);

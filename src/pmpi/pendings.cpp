@@ -27,7 +27,7 @@ std::vector<Pendings::Pending> Pendings::find(std::span<MPI_Request> handles) {
 
 void Pendings::count_starts(std::span<MPI_Request> handles, Persistents& persistents,
                             Clock::time_point began) {
-  const Clock::duration time = Clock::now() - began;
+  const Clock::duration time = QuickClock::now() - began;
   const std::vector<Pending> found = find(handles);
   for (const auto& [place, handle, ticket] : found) {
     if (!ticket->is_persistent()) continue;
@@ -43,13 +43,13 @@ void Pendings::Completion::begin(Pendings& pendings, std::span<MPI_Request> hand
   pendings_ = &pendings;
   found_ = pendings.find(handles);
   for (const Pending& pending : found_) pending.ticket->begin_waiting();
-  if (!found_.empty()) began_ = Clock::now();
+  if (!found_.empty()) began_ = QuickClock::now();
 }
 
 // The MPI may already have given a finished request's handle to another thread.
 Pendings::Completion::~Completion() {
   if (found_.empty()) return;
-  const Clock::duration share = (Clock::now() - began_) / std::ssize(found_);
+  const Clock::duration share = (QuickClock::now() - began_) / std::ssize(found_);
   guarded([&] {
     for (const auto& [place, handle, ticket] : found_) {
       ticket->end_waiting(std::exchange(began_, began_ + share), share);

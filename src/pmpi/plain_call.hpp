@@ -29,9 +29,11 @@ template <Op Kind>
 [[gnu::always_inline]] inline coll::Communicator::Plain described(
     coll::Communicator::Plain outcome, const coll::Communicator& communicator, std::size_t bytes,
     observe::Visit& visit) {
-  if (visit.is_observed() && outcome != coll::Communicator::Plain::declined) {
-    visit.describe({communicator.plain_choice(Kind, bytes).label(), bytes, communicator.size(),
-                    Kind == Op::barrier || bytes > 0});
+  using enum coll::Communicator::Plain;
+  if (visit.is_observed() && outcome != declined) {
+    visit.describe({outcome == done ? profile::Label{.op = Kind, .algorithm = "shm"}
+                                    : communicator.plain_choice(Kind, bytes).label(),
+                    bytes, communicator.size(), Kind == Op::barrier || bytes > 0});
   }
   return outcome;
 }

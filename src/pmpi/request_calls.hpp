@@ -72,7 +72,8 @@ int inspect(int count, const MPI_Request* given, auto call_mpi) {
 int start_each(int count, MPI_Request* handles, auto call_mpi) {
   Job* const job = Job::current();
   if (job == nullptr || handles_of(count, handles).empty()) return call_mpi(count, handles);
-  const Clock::time_point began = job->pendings() != nullptr ? Clock::now() : Clock::time_point();
+  const Clock::time_point began =
+      job->pendings() != nullptr ? QuickClock::now() : Clock::time_point();
   int first = 0;
   for (int i = 0; i < count; ++i) {
     const auto entry = job->persistents().find(handles[i]);

@@ -55,6 +55,7 @@ void rank_fields(auto& rank, auto field) {
   field("rank", rank.rank);
   field("host", rank.host);
   field("run_seconds", rank.run_seconds);
+  field("queued_share", rank.queued_share);
 }
 
 auto writer(Json& object) {
@@ -119,15 +120,15 @@ auto reader(const Json& object) {
   };
 }
 
-const Json& member(const Json& object, const char* name, const Json& empty) {
+// An absent one is empty.
+template <Json::value_t Type>
+const Json& member(const Json& object, const char* name) {
+  static const Json empty(Type);
   const auto found = object.find(name);
   if (found == object.end()) return empty;
-  if (found->type() != empty.type()) fail_on(name);
+  if (found->type() != Type) fail_on(name);
   return *found;
 }
-
-const Json no_items = Json::array();
-const Json no_fields = Json::object();
 
 Key read_key(const Json& object) {
   Key key;
@@ -138,13 +139,18 @@ Key read_key(const Json& object) {
 
 Table read_table(const Json& file, const char* name) {
   Table table;
-  for (const Json& row : member(file, name, no_items)) {
+  for (const Json& row : member<Json::value_t::array>(file, name)) {
     Block block;
     block_fields(block, reader(row));
     double participants = 0;
     reader(row)("participants", participants);
     block.participants = std::llround(participants * static_cast<double>(block.calls));
-    merge(table[read_key(row)], block);
+    Block& sum = table[read_key(row)];
+    merge(sum, block);
+    if (row.contains("late_rank") && !row["late_rank"].is_null()) {
+      reader(row)("late_rank", sum.late_rank.emplace());
+      if (sum.last_calls == 0 || sum.mean_participants() <= 1) fail_on("late_rank");
+    }
   }
   return table;
 }
@@ -153,7 +159,7 @@ Rank read_rank(const Json& object, int ranks) {
   Rank rank;
   rank_fields(rank, reader(object));
   if (!object.contains("rank") || rank.rank >= ranks) fail_on("rank");
-  for (const auto& [op, times] : member(object, "ops", no_fields).items())
+  for (const auto& [op, times] : member<Json::value_t::object>(object, "ops").items())
     times_fields(rank.ops[op], reader(times));
   if (object.contains("last_call")) rank.last_call = read_key(object["last_call"]);
   reader(object)("is_in_last_call", rank.is_in_last_call);
@@ -178,13 +184,12 @@ Json parse(std::string_view text) {
 }  // namespace
 
 std::string to_json(const Report& report) {
-  const auto write_row = [seconds = run_seconds(report)](const Table::value_type& row) {
+  const auto write_row = [](const Table::value_type& row) {
     const auto& [key, block] = row;
     Json object = write_key(key);
     block_fields(block, writer(object));
     object["participants"] = block.mean_participants();
-    const std::optional<int> late = late_rank(block, seconds);
-    object["late_rank"] = late ? Json(*late) : Json();
+    object["late_rank"] = block.late_rank ? Json(*block.late_rank) : Json();
     return object;
   };
   std::string text = fmt::format(R"({{"format": {}, "ranks": {}, "is_complete": {})",
@@ -211,7 +216,7 @@ Report from_json(std::string_view text) {
   reader(file)("ranks", report.ranks);
   reader(file)("is_complete", report.is_complete);
   if (report.ranks < 1) fail_on("ranks");
-  for (const Json& rank : member(file, "by_rank", no_items))
+  for (const Json& rank : member<Json::value_t::array>(file, "by_rank"))
     report.by_rank.push_back(read_rank(rank, report.ranks));
   return report;
 }

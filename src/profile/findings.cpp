@@ -24,6 +24,7 @@ class Reader {
     if (!report.is_complete) tell_of_end();
     if (rank_seconds_ <= 0 || report.operations.empty()) return;
     if (!tell_of_late_ranks()) tell_of_spread_waiting();
+    tell_of_crowding();
     tell_of_heaviest_transfer();
     tell_of_mpi();
     if (sum_.seconds < least_share * rank_seconds_ && report.is_complete) {
@@ -83,15 +84,14 @@ class Reader {
       std::ranges::stable_sort(rows, std::greater(),
                                [](const Row& row) { return row.second.last_delay_seconds; });
       for (const auto& [key, block] : rows) {
-        const std::optional<int> rank = late_rank(block, run_seconds_);
+        const std::optional<int> rank = block.late_rank;
         if (!rank || named.size() == most_of_a_kind || !named.insert(*rank).second) continue;
-        const double lateness = block.last_delay_seconds / (block.mean_participants() - 1);
         say("Late: rank {}{}, for {}{}. It came last {} time{}, by {} on average, and the waiting "
             "took {} of the run. Look at what it does before that call.",
             *rank, host_of(*rank), key.op,
             table == &report_.sites ? " at " + describe(key.site) : worst_site(key.op, *rank),
             block.last_calls, block.last_calls == 1 ? "" : "s",
-            format_seconds(lateness / static_cast<double>(block.last_calls)),
+            format_seconds(lateness_seconds(block) / static_cast<double>(block.last_calls)),
             share(block.last_delay_seconds));
       }
     }
@@ -102,6 +102,21 @@ class Reader {
     if (sum_.wait_seconds < std::max(least_share * rank_seconds_, sum_.seconds / 2)) return;
     say("Waiting for other ranks takes {} of the run, but no one rank stands out as the cause.",
         share(sum_.wait_seconds));
+  }
+
+  void tell_of_crowding() {
+    constexpr double least_queued_share = 0.2;
+    std::vector<int> ranks;
+    double sum = 0;
+    for (const Rank& rank : report_.by_rank) {
+      if (rank.queued_share < least_queued_share) continue;
+      ranks.push_back(rank.rank);
+      sum += rank.queued_share;
+    }
+    if (ranks.empty()) return;
+    say("For {} of the run, {} had to wait for a core, which distorts all these times. Look at the "
+        "binding, and at what else runs there.",
+        percent(sum, static_cast<double>(ranks.size())), describe_ranks(ranks));
   }
 
   void tell_of_heaviest_transfer() {
@@ -147,8 +162,7 @@ class Reader {
 
   const Report& report_;
   Block sum_ = total(report_.operations);
-  double run_seconds_ = run_seconds(report_);
-  double rank_seconds_ = run_seconds_ * static_cast<double>(report_.by_rank.size());
+  double rank_seconds_ = run_seconds(report_) * static_cast<double>(report_.by_rank.size());
 };
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
-#include "base/machine.hpp"
 #include "profile/report.hpp"
 #include "profile/sites.hpp"
 
@@ -70,6 +70,9 @@ void Profile::add_entries(Sums& sums, const Ledger& ledger) const {
 
 Report Profile::report() const {
   Rank own{rank_, host_name()};
+  own.queued_share = std::clamp(
+      (queued_seconds() - queued_seconds_before_) / Seconds(Clock::now() - began_).count(), 0.0,
+      1.0);
   std::map<std::string, Sums> all;
   {
     const std::scoped_lock lock(mutex_);

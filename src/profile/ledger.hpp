@@ -11,6 +11,7 @@
 #include <unordered_set>
 
 #include "base/clock.hpp"
+#include "base/machine.hpp"
 #include "base/pinned.hpp"
 #include "copse/profile.hpp"
 #include "profile/label.hpp"
@@ -97,10 +98,12 @@ class Profile : Pinned {
 
   int rank_;
   int ranks_;
+  Clock::time_point began_ = Clock::now();
+  double queued_seconds_before_ = queued_seconds();
   std::atomic<bool> is_paused_{false};  // orders nothing
   mutable std::mutex mutex_;            // taken before any ledger's
   Clock::duration time_before_pause_{};
-  Clock::time_point resumed_ = Clock::now();
+  Clock::time_point resumed_ = began_;
   std::unordered_set<const Ledger*> open_;
   std::map<std::string, Sums> closed_;
 };
@@ -115,11 +118,14 @@ class Ledger : Pinned {
   void rename(std::string name);
 
   // For one thread at a time. The entry lasts as long as the ledger.
-  [[gnu::always_inline]] Entry& entry(const Heading& heading) {
-    const std::uint64_t hash =
-        reinterpret_cast<std::uintptr_t>(heading.site) + 3 * std::bit_width(heading.size_class);
+  [[gnu::always_inline]] Entry& entry(const Label& label, const void* site, std::size_t bytes) {
+    const std::uint64_t size = size_class(bytes);
+    const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(site) + 3 * std::bit_width(size);
     Entry*& memo = memos_[hash * 0x9e3779b97f4a7c15 >> (64 - memo_bits)];
-    if (memo == nullptr || !is_identical(memo->heading, heading)) memo = &find(heading);
+    const bool is_known = memo != nullptr && memo->heading.site == site &&
+                          memo->heading.size_class == size &&
+                          is_identical(memo->heading.label, label);
+    if (!is_known) memo = &find({label, site, size});
     return *memo;
   }
 
@@ -134,12 +140,10 @@ class Ledger : Pinned {
   friend Profile;
   static constexpr int memo_bits = 6;
 
-  // Compares no text, so it may miss an equal heading.
-  static bool is_identical(const Heading& a, const Heading& b) {
-    return a.site == b.site && a.size_class == b.size_class && a.label.op == b.label.op &&
-           a.label.form == b.label.form && a.label.algorithm.data() == b.label.algorithm.data() &&
-           is_same_text(a.label.declined, b.label.declined) &&
-           is_same_text(a.label.reason, b.label.reason);
+  // Compares no text, so it may miss an equal label.
+  static bool is_identical(const Label& a, const Label& b) {
+    return a.op == b.op && a.form == b.form && a.algorithm.data() == b.algorithm.data() &&
+           is_same_text(a.declined, b.declined) && is_same_text(a.reason, b.reason);
   }
   static bool is_same_text(std::string_view a, std::string_view b) {
     return a.size() == b.size() && (a.empty() || a.data() == b.data());

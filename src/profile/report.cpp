@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "profile/blame.hpp"
 #include "profile/sites.hpp"
 
 namespace copse::profile {
@@ -112,6 +113,7 @@ void finish(Report& report) {
     if (rank.last_call) rank.last_call->site = symbols.look_up(rank.last_call->site);
   }
   report.blocks = with_few_communicators(report.blocks, saved_ranks(report));
+  blame(report);
 }
 
 std::vector<Row> heaviest_first(const Table& table) {
@@ -134,30 +136,6 @@ Block total(const Table& table) {
   Block sum;
   for (const auto& [key, block] : table) add(sum, block);
   return sum;
-}
-
-double run_seconds(const Report& report) {
-  double sum = 0;
-  for (const Rank& rank : report.by_rank) sum += rank.run_seconds;
-  return report.by_rank.empty() ? 0 : sum / static_cast<double>(report.by_rank.size());
-}
-
-// Someone always comes last, so a rank is blamed only for a delay that matters, that is well above
-// its share, and that is either a habit or too long for a hiccup of the machine's.
-std::optional<int> late_rank(const Block& block, double run_seconds) {
-  const double ranks = block.mean_participants();
-  if (block.last_calls == 0 || ranks <= 1) return {};
-  const double least_share = 0.25 + 1 / ranks;
-  const double lateness = block.last_delay_seconds / (ranks - 1);
-  const auto times_last = static_cast<double>(block.last_calls);
-  const bool is_habit =
-      times_last >= std::max(5.0, least_share * static_cast<double>(block.compared_calls) /
-                                      std::max<double>(ranks, block.ranks)) &&
-      lateness >= std::max(0.02, 0.02 * run_seconds);
-  const bool is_long = lateness >= std::max(0.25, 0.1 * run_seconds);
-  const bool stands_out =
-      block.last_delay_seconds >= least_share * block.wait_seconds && lateness >= 5e-6 * times_last;
-  return stands_out && (is_habit || is_long) ? std::optional(block.last_rank) : std::nullopt;
 }
 
 }  // namespace copse::profile

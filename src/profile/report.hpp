@@ -1,7 +1,7 @@
 // Arithmetic on reports.
 #pragma once
 
-#include <span>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -19,7 +19,7 @@ void merge(Block& into, const Block& other);
 void merge(Report& into, Report other);
 
 // Readies a merged report for people: sorts the ranks, looks the sites up in the program's
-// symbols, and counts all but the heaviest communicators together.
+// symbols, counts all but the heaviest communicators together, and names the late ranks.
 void finish(Report& report);
 
 // The longest time first.
@@ -29,6 +29,20 @@ std::vector<Row> heaviest_first(const Table& table);
 // How many ranks its sums are over: fewer than the job's, if some have saved nothing.
 inline int saved_ranks(const Report& report) {
   return report.by_rank.empty() ? report.ranks : static_cast<int>(report.by_rank.size());
+}
+
+double mean_over_ranks(const Report& report, auto figure) {
+  double sum = 0;
+  for (const Rank& rank : report.by_rank) sum += std::invoke(figure, rank);
+  return report.by_rank.empty() ? 0 : sum / static_cast<double>(report.by_rank.size());
+}
+inline double run_seconds(const Report& report) {
+  return mean_over_ranks(report, &Rank::run_seconds);
+}
+
+// How far the last rank was behind the mean of the others, over all the calls that it was last in.
+inline double lateness_seconds(const Block& block) {
+  return block.last_delay_seconds / (block.mean_participants() - 1);
 }
 
 // Over all its operations, and over all its rows.

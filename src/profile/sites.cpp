@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 #include <dlfcn.h>
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fmt/format.h>
 #include <link.h>
@@ -68,6 +69,18 @@ std::string function_name(const std::string& symbol) {
   return name.substr(0, name.find('('));
 }
 
+// The innermost one, which the line belongs to. Null if the code is the symbol's own.
+const char* inlined_function(Dwarf_Die* unit, Dwarf_Addr address) {
+  Dwarf_Die* scopes = nullptr;
+  const int count = COPSE_DW(dwarf_getscopes)(unit, address, &scopes);
+  const std::unique_ptr<Dwarf_Die, decltype(&std::free)> owner(scopes, &std::free);
+  for (Dwarf_Die& scope : std::span(scopes, std::max(count, 0))) {
+    if (COPSE_DW(dwarf_tag)(&scope) == DW_TAG_inlined_subroutine)
+      return COPSE_DW(dwarf_diename)(&scope);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Site locate(const void* address) {
@@ -116,7 +129,9 @@ class Symbols::Module : Pinned {
         unit != nullptr ? COPSE_DW(dwarf_getsrc_die)(unit, site.offset - bias) : nullptr;
     const char* const file =
         line != nullptr ? COPSE_DW(dwarf_linesrc)(line, nullptr, nullptr) : nullptr;
-    if (file != nullptr && COPSE_DW(dwarf_lineno)(line, &site.line) == 0) site.file = file;
+    if (file == nullptr || COPSE_DW(dwarf_lineno)(line, &site.line) != 0) return;
+    site.file = file;
+    if (const char* const name = inlined_function(unit, site.offset - bias)) site.function = name;
   }
 
  private:

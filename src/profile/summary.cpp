@@ -62,8 +62,8 @@ std::string blocks_section(const Report& report) {
 std::string sites_section(const Report& report) {
   return section(report.sites, most_sites,
                  {"call site", "operation", "calls", "all ranks", "waiting", "late rank"}, 2,
-                 [seconds = run_seconds(report)](const Key& key, const Block& block) -> Line {
-                   const std::optional<int> late = late_rank(block, seconds);
+                 [](const Key& key, const Block& block) -> Line {
+                   const std::optional<int> late = block.late_rank;
                    return {describe(key.site),          key.op,
                            std::to_string(block.calls), format_seconds(block.seconds),
                            describe_waiting(block),     late ? std::to_string(*late) : "-"};

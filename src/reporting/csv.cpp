@@ -27,38 +27,34 @@ std::string cells(const auto&... values) {
   return fmt::format("{}", fmt::join(std::array{cell(values)...}, ","));
 }
 
-std::string rows(const Report& report, const Table& table, std::string_view key_names,
-                 auto key_cells) {
+std::string rows(const Table& table, std::string_view key_names, auto key_cells) {
   std::string text = fmt::format(
       "{},calls,bytes,seconds,ranks,min_seconds,max_seconds,compared_calls,wait_seconds,"
       "late_rank\n",
       key_names);
-  const double seconds = run_seconds(report);
   for (const auto& [key, block] : heaviest_first(table)) {
-    const std::optional<int> late = late_rank(block, seconds);
     text +=
         fmt::format("{},{},{}\n", key_cells(key),
                     cells(block.calls, block.bytes, block.seconds, block.ranks, block.min_seconds,
                           block.max_seconds, block.compared_calls, block.wait_seconds),
-                    late ? cell(*late) : "");
+                    block.late_rank ? cell(*block.late_rank) : "");
   }
   return text;
 }
 
 std::string collectives(const Report& report) {
-  return rows(report, report.operations, "op,algorithm,reason",
+  return rows(report.operations, "op,algorithm,reason",
               [](const Key& key) { return cells(key.op, key.algorithm, key.reason); });
 }
 
 std::string blocks(const Report& report) {
-  return rows(report, report.blocks, "op,algorithm,reason,communicator,size_class",
-              [](const Key& key) {
-                return cells(key.op, key.algorithm, key.reason, key.communicator, key.size_class);
-              });
+  return rows(report.blocks, "op,algorithm,reason,communicator,size_class", [](const Key& key) {
+    return cells(key.op, key.algorithm, key.reason, key.communicator, key.size_class);
+  });
 }
 
 std::string sites(const Report& report) {
-  return rows(report, report.sites, "op,function,file,line,module,offset", [](const Key& key) {
+  return rows(report.sites, "op,function,file,line,module,offset", [](const Key& key) {
     const Site& site = key.site;
     return cells(key.op, site.function, site.file, site.line, site.module, site.offset);
   });

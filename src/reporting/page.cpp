@@ -33,10 +33,9 @@ Html section(std::string_view id, std::string_view title, std::string_view note,
 // Those that some row blames.
 std::set<int> late_ranks(const Report& report) {
   std::set<int> ranks;
-  const double seconds = run_seconds(report);
   for (const Table* const table : {&report.operations, &report.sites}) {
     for (const auto& [key, block] : *table) {
-      if (const std::optional<int> rank = late_rank(block, seconds)) ranks.insert(*rank);
+      if (block.late_rank) ranks.insert(*block.late_rank);
     }
   }
   return ranks;
@@ -148,10 +147,9 @@ Html sortable(std::initializer_list<const char*> words, std::initializer_list<co
 Html call_sites(const Report& report) {
   std::vector<Row> sites = heaviest_first(report.sites);
   sites.resize(std::min(sites.size(), most_sites));
-  const double seconds = run_seconds(report);
   Html rows;
   for (const auto& [key, block] : sites) {
-    const std::optional<int> late = late_rank(block, seconds);
+    const std::optional<int> late = block.late_rank;
     const auto calls = static_cast<double>(block.calls);
     const auto bytes = static_cast<double>(block.bytes);
     rows += Html(R"(<tr><td class="site" title="{}">{}</td><td>{}</td>{}{}{}{}{}</tr>)"

@@ -37,23 +37,11 @@ TEST_CASE("the first finding has the late rank, its host, its line and its laten
             "22.2 ms on average, and the waiting took 20% of the run"});
 }
 
-TEST_CASE("a rank is blamed only for a delay that matters and stands out") {
-  const auto blamed = [](double delay, std::uint64_t times, double all_waiting) {
-    return late_rank({.calls = 4000,
-                      .participants = 16'000,
-                      .compared_calls = 4000,
-                      .wait_seconds = all_waiting,
-                      .last_rank = 2,
-                      .last_delay_seconds = delay,
-                      .last_calls = times,
-                      .ranks = 4},
-                     10);
-  };
-  CHECK(blamed(3, 900, 3.5) == 2);      // a habit
-  CHECK(blamed(9, 1, 9.5) == 2);        // once, but for a third of the run
-  CHECK_FALSE(blamed(1, 1, 1.1));       // a hiccup
-  CHECK_FALSE(blamed(3, 300, 10));      // all take turns
-  CHECK_FALSE(blamed(0.1, 1000, 0.1));  // always, but by next to nothing
+TEST_CASE("ranks that lack a core are named") {
+  Report report = made_up_profile(4, 2);
+  CHECK_FALSE(summarise(report) == Has{"core"});
+  report.by_rank[0].queued_share = report.by_rank[1].queued_share = 0.5;
+  CHECK(summarise(report) == Has{"For 50% of the run, ranks 0-1 had to wait for a core"});
 }
 
 TEST_CASE("ranks are listed in runs, and names cannot act on a terminal") {

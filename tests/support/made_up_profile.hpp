@@ -6,6 +6,7 @@
 #include <string>
 
 #include "copse/arithmetic.hpp"
+#include "profile/blame.hpp"
 #include "profile/report.hpp"
 
 namespace copse::test {
@@ -60,6 +61,7 @@ inline profile::Report made_up_profile(int ranks, int late) {
     }
     merge(report, std::move(own));
   }
+  blame(report);
   return report;
 }
 

@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(TwoRuns, "report names what is wrong, and overwrites no profil
                                        {".", "a folder with no part of a profile"},
                                        {"a.json b.json --html x.html", "take one profile"},
                                        {"a.json --csv --table site", "Did you mean sites?"},
-                                       {"a.json --html absent/x.html", "absent/x.html"},
+                                       {"a.json --html absent/x.html", "absent/: No such file"},
                                        {"--csv a.json b.json", "a.json looks like a profile"},
                                        {"--html a.json b.json", "a.json looks like a profile"}}) {
     const Outcome outcome = report(words);

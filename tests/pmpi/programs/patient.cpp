@@ -103,7 +103,7 @@ void churn() {
   if (rank == 0) std::ofstream("growth_kib") << after - before;
 }
 
-void first_sum() {
+[[gnu::always_inline]] inline void first_sum() {
   MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, world);  // site: first
 }
 

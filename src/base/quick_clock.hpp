@@ -1,0 +1,35 @@
+// For the durations of calls. It reads the processor's counter where the kernel trusts that, in a
+// third of Clock's time. Its rate is within about 1e-4 of Clock's, so the two must not be mixed.
+#pragma once
+
+#include <cstdint>
+
+#include "base/clock.hpp"
+
+namespace copse {
+
+class QuickClock {
+ public:
+  // Takes 2 ms. It is due before any other thread reads this clock, which until then is Clock.
+  static void calibrate();
+
+  [[gnu::always_inline]] static Clock::time_point now() {
+    if (nanoseconds_per_tick_ == 0) return Clock::now();
+    const double nanoseconds = static_cast<double>(ticks() - first_tick_) * nanoseconds_per_tick_;
+    return Clock::time_point(std::chrono::nanoseconds(static_cast<std::int64_t>(nanoseconds)));
+  }
+
+ private:
+  [[gnu::always_inline]] static std::int64_t ticks() {
+#ifdef __x86_64__
+    return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
+#else
+    return 0;
+#endif
+  }
+
+  static std::int64_t first_tick_;
+  static double nanoseconds_per_tick_;
+};
+
+}  // namespace copse
