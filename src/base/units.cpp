@@ -48,7 +48,11 @@ double parse_seconds(std::string_view text) {
   return number * unit->worth;
 }
 
-std::string format_seconds(double seconds) { return in_units(seconds, times); }
+std::string format_seconds(double seconds) {
+  constexpr double hour = 3600;
+  if (seconds < hour) return in_units(seconds, times);
+  return fmt::format("{:.{}f} h", seconds / hour, seconds < 100 * hour ? 1 : 0);
+}
 
 double parse_rate(std::string_view text) {
   const auto [number, written] = number_and_unit(text);

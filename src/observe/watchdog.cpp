@@ -121,7 +121,8 @@ void Watchdog::look() {
   if (!stalls_) return;
   const std::optional<std::string> stall = stalls_->look();
   if (stalls_->is_asking()) hurry();
-  if (stall && aborts_on_stall_) stop_job(*stall + "\n  COPSE_STALL_ABORT=1 stops the job");
+  if (stall && aborts_on_stall_)
+    stop_job(*stall + "\n  The job stops here, as COPSE_STALL_ABORT asks");
   if (stall) notice(*stall);
 }
 

@@ -105,7 +105,7 @@ class Reader {
   }
 
   void tell_of_crowding() {
-    constexpr double least_queued_share = 0.2;
+    constexpr double least_queued_share = 0.3;  // two busy ranks on one core have 0.5
     std::vector<int> ranks;
     double sum = 0;
     for (const Rank& rank : report_.by_rank) {
@@ -143,7 +143,7 @@ class Reader {
           "help.",
           subject, format_seconds(seconds / calls));
     } else {
-      say("{} apart from waiting, at {} by {}. `copse tune` tries other algorithms.", subject,
+      say("{} apart from waiting, at {} by {}. Try other algorithms with copse tune.", subject,
           describe_bandwidth(block), key.algorithm);
     }
   }

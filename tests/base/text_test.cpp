@@ -35,6 +35,8 @@ TEST_CASE("times and rates are read however people write them") {
   CHECK(parse_seconds("1.5 MS") == doctest::Approx(1.5e-3));
   CHECK(parse_seconds("2µs") == parse_seconds("2us"));
   CHECK(format_seconds(parse_seconds("800ns")) == "800 ns");
+  CHECK(format_seconds(20'460) == "5.7 h");
+  CHECK(format_seconds(3.6e8) == "100000 h");
   for (const char* text : {"200mbit", "200 Mbit/s", "0.2Gb/s", "200mbps", "25MB/s", "25e6B/s"}) {
     CHECK(parse_rate(text) == doctest::Approx(25e6));
   }
