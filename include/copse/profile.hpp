@@ -44,6 +44,7 @@ struct Block {
 
   // Of the calls whose durations the ranks have compared.
   std::uint64_t compared_calls = 0;
+  double compared_seconds = 0;
   double wait_seconds = 0;
 
   // The rank that has made the others wait longest, for how long in all, and how often it came
@@ -88,6 +89,7 @@ struct Rank {
   // Only in a profile that was saved before the job had ended: what the rank was doing.
   std::optional<Key> last_call{};
   bool is_in_last_call = false;
+  double last_call_seconds = 0;  // that it has been the last one for, at least
 
   bool operator==(const Rank&) const = default;
 };

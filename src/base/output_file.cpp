@@ -11,11 +11,23 @@ namespace copse {
 namespace fs = std::filesystem;
 
 OutputFile::OutputFile(const fs::path& path) : path_(fs::absolute(path)) {
-  if (fs::is_directory(path_)) fail(Fault::setting, "it is a directory. Name a file");
-  const fs::path needed = is_special() && fs::exists(path_) ? path_ : path_.parent_path() / ".";
-  if (access(needed.c_str(), W_OK) != 0) {
-    fail_with_errno(fmt::format("cannot write to {}", needed.lexically_normal().string()));
-  }
+  std::error_code error;
+  const fs::file_status status = fs::status(path_, error);
+  if (fs::is_directory(status)) fail(Fault::setting, "it is a directory. Name a file");
+  if (!fs::status_known(status))
+    fail(Fault::setting, "cannot write to {}: {}", path_.string(), error.message());
+  const bool is_through = is_special() && fs::exists(status);
+  const bool can_write = is_through
+                             ? access(path_.c_str(), W_OK) == 0
+                             : std::ofstream(draft_path()) && unlink(draft_path().c_str()) == 0;
+  if (can_write) return;
+  const fs::path needed = is_through ? path_ : path_.parent_path() / ".";
+  fail_with_errno(fmt::format("cannot write to {}", needed.lexically_normal().string()));
+}
+
+fs::path OutputFile::draft_path() const {
+  return path_.parent_path() /
+         fmt::format("{}.{}.tmp", path_.filename().string().substr(0, 200), getpid());
 }
 
 // A link, a pipe or a device such as /dev/stdout must be written through, not replaced.
@@ -25,8 +37,7 @@ bool OutputFile::is_special() const {
 }
 
 void OutputFile::write(std::string_view text) const {
-  const fs::path draft =
-      is_special() ? path_ : fs::path(fmt::format("{}.{}.tmp", path_.string(), getpid()));
+  const fs::path draft = is_special() ? path_ : draft_path();
   // What the program has written to a redirected standard stream must stay.
   std::error_code ignored;
   const bool is_shared = fs::equivalent(draft, "/dev/stdout", ignored) ||

@@ -19,6 +19,7 @@ class OutputFile {
 
  private:
   bool is_special() const;
+  std::filesystem::path draft_path() const;
 
   std::filesystem::path path_;
 };

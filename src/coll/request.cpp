@@ -46,6 +46,7 @@ Progress Request::advance() noexcept {
 
 void Request::finish() noexcept {
   if (notifier_) notifier_(error_ ? &*error_ : nullptr);
+  if (is_timed_.load(std::memory_order_relaxed)) end_time_ = QuickClock::now();
   status_.store(error_ ? Status::failed : Status::done, std::memory_order_release);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/pinned.hpp"
+#include "base/quick_clock.hpp"
 #include "base/waiting.hpp"
 #include "copse/op.hpp"
 
@@ -46,6 +47,12 @@ class Request : Pinned {
   // Waits, whatever the outcome.
   void await();
 
+  // By the QuickClock. The time is its epoch unless the request has finished after being asked.
+  void time_its_end() { is_timed_.store(true, std::memory_order_relaxed); }
+  Clock::time_point end_time() const {
+    return status() != Status::pending ? end_time_ : Clock::time_point();
+  }
+
  private:
   friend Scheduler;
 
@@ -58,6 +65,8 @@ class Request : Pinned {
   Doorbell& doorbell_;
   Notifier notifier_;
   std::optional<Error> error_;
+  Clock::time_point end_time_;
+  std::atomic<bool> is_timed_{false};  // orders nothing
   std::atomic<Status> status_{Status::pending};
 };
 

@@ -5,8 +5,8 @@
 namespace copse::observe {
 namespace {
 
-// Batches start small, for short-lived communicators, and grow to the longest eager message.
-constexpr std::size_t first_batch_calls = 16;
+// Batches grow by a quarter, up to the longest eager message. So whenever a job is cut short, all
+// but about a fifth of its calls have been compared.
 constexpr std::size_t most_batch_calls = 512;
 // A batch takes a round with each later one, so this is enough for any number of ranks.
 constexpr int most_open_batches = 24;
@@ -44,6 +44,7 @@ struct Lateness::Batch {
       const std::uint64_t shortest = samples[i].shortest >> rank_bits;
       profile::Entry& entry = *own[i].entry;
       entry.compared_calls.add(1);
+      entry.compared_nanoseconds.add(own[i].nanoseconds);
       entry.wait_nanoseconds.add(own[i].nanoseconds - shortest);
       if (samples[i].shortest != (shortest << rank_bits | books.rank)) continue;
       entry.last_calls.add(1);
@@ -61,8 +62,7 @@ Lateness::Lateness(Exchanges& exchanges, std::shared_ptr<const coll::Team> team,
     : exchanges_(exchanges),
       address_{std::move(team), mix(context, digest("lateness"))},
       books_(new Books{std::move(ledger), static_cast<std::uint64_t>(address_.team->rank()),
-                       static_cast<std::uint64_t>(address_.team->size())}),
-      batch_calls_(first_batch_calls) {}
+                       static_cast<std::uint64_t>(address_.team->size())}) {}
 
 // Even the last batch has its full length, so ranks that disagree about the calls do no harm here.
 void Lateness::send_batch() {
@@ -82,7 +82,7 @@ void Lateness::send_batch() {
 // Only a rank that runs far ahead, through calls that are empty, has to wait here.
 void Lateness::send_full_batch() {
   send_batch();
-  batch_calls_ = std::min(2 * batch_calls_, most_batch_calls);
+  batch_calls_ = std::min(batch_calls_ + divide_up<std::size_t>(batch_calls_, 4), most_batch_calls);
   const auto has_room = [&] {
     return books_->open_batches.load(std::memory_order_relaxed) < most_open_batches;
   };

@@ -54,7 +54,7 @@ class Lateness : Pinned {
   Exchanges& exchanges_;
   Exchanges::Address address_;
   std::shared_ptr<Books> books_;
-  std::size_t batch_calls_;
+  std::size_t batch_calls_ = 2;
   std::vector<Own> own_;
 };
 

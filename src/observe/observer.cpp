@@ -1,6 +1,7 @@
 #include "observe/observer.hpp"
 
 #include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "base/log.hpp"
@@ -42,10 +43,15 @@ Observer::Observer(const coll::Engine& engine)
   }
   const bool watches = is_observing_ || settings.stall_limit.count() > 0;
   if (watches && engine.runtime() != nullptr && engine.ranks() > 1) exchanges_.emplace(engine);
-  if (exchanges_ || part_) {
-    watchdog_.emplace(engine, roster_, exchanges_ ? &*exchanges_ : nullptr,
-                      part_ ? [this] { save_part(); } : std::function<void()>());
-  }
+  if (exchanges_ || part_) start_watchdog();
+}
+
+// A job that has asked for nothing goes on if the system has no thread to spare.
+void Observer::start_watchdog() try {
+  watchdog_.emplace(engine_, roster_, exchanges_ ? &*exchanges_ : nullptr,
+                    part_ ? [this] { save_part(); } : std::function<void()>());
+} catch (const std::system_error& error) {
+  if (is_observing_) fail(Fault::setting, "cannot start the watchdog's thread: {}", error.what());
 }
 
 void Observer::open_files() {
@@ -65,8 +71,12 @@ void Observer::save_part() try {
   profile::Report report = profile_.report();
   report.is_complete = false;
   if (const std::optional<Sighting> latest = roster_.latest()) {
-    report.by_rank.front().last_call = key_of(*latest);
-    report.by_rank.front().is_in_last_call = latest->stay.state != Stay::State::over;
+    profile::Rank& own = report.by_rank.front();
+    own.last_call = key_of(*latest);
+    own.is_in_last_call = latest->stay.state != Stay::State::over;
+    const std::array call{latest->serial, latest->stay.number, latest->waits};
+    if (std::exchange(saved_call_, call) != call) saved_call_since_ = Clock::now();
+    own.last_call_seconds = Seconds(Clock::now() - saved_call_since_).count();
   }
   if (part_) part_->save(report);
 } catch (...) {

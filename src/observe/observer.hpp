@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -46,6 +47,7 @@ class Observer : Pinned {
   friend class Ticket;
 
   void open_files();
+  void start_watchdog();
   void save_part();
 
   const coll::Engine& engine_;
@@ -53,7 +55,9 @@ class Observer : Pinned {
   std::optional<OutputFile> profile_file_;
   std::optional<OutputFile> trace_file_;
   std::optional<profile::Part> part_;
-  bool has_failed_to_save_ = false;  // the watchdog's
+  bool has_failed_to_save_ = false;  // the watchdog's, as are the next two
+  std::array<std::uint64_t, 3> saved_call_{};
+  Clock::time_point saved_call_since_ = Clock::now();
   profile::Profile profile_;
   std::optional<profile::Timeline> timeline_;
   Clock::time_point epoch_ = Clock::now();

@@ -26,7 +26,7 @@ std::optional<Sighting> Roster::latest() const {
 }
 
 // While ranks agree on a context, some have it and some do not. So without an exact match, a
-// communicator with the same members stands for it, unless that has gone on since it agreed.
+// communicator with the same members stands for it, above all one that a thread is in.
 Stay Roster::last_on(const Identity& identity) const {
   const std::scoped_lock lock(mutex_);
   for (const Departure& departure : departures_) {
@@ -34,13 +34,15 @@ Stay Roster::last_on(const Identity& identity) const {
   }
   Stay likeliest;
   for (const Presence* presence : present_) {
-    const Identity own = presence->identity();
     const Stay last = presence->last();
-    if (identity.context && own.context == identity.context) return last;
-    if (own.lineup != identity.lineup || (own.context && identity.context)) continue;
-    const bool is_inside = last.state == Stay::State::inside;
-    const bool may_be_meant = !own.context || last.number == presence->agreeing_call_;
-    if (may_be_meant && (is_inside || likeliest.state != Stay::State::inside)) likeliest = last;
+    const std::optional<std::uint64_t>& context = presence->context_;
+    if (identity.context && context == identity.context) return last;
+    if (presence->lineup() != identity.lineup || (context && identity.context)) continue;
+    const bool may_be_meant =
+        last.state == Stay::State::inside
+            ? !context || last.number == presence->agreeing_call_
+            : likeliest.number == 0 && !context && presence->elders() == identity.elders;
+    if (may_be_meant) likeliest = last;
   }
   return likeliest;
 }
@@ -63,7 +65,8 @@ Presence::~Presence() {
   roster_.departures_[roster_.departure_count_++ % roster_.departures_.size()] = {context_, stay};
   if (roster_.latest_.load(std::memory_order_relaxed) != this) return;
   roster_.latest_.store(nullptr, std::memory_order_relaxed);
-  roster_.departed_latest_ = {.identity = identity(), .given_name = std::move(name_), .stay = stay};
+  roster_.departed_latest_ = {
+      .identity = {.context = context_}, .given_name = std::move(name_), .stay = stay};
 }
 
 Stay Presence::last() const {
@@ -76,6 +79,7 @@ Stay Presence::last() const {
 void Presence::await(Stay stay) {
   stay.state = Stay::State::awaited;
   const std::scoped_lock lock(roster_.mutex_);
+  ++waits_;
   if (!awaited_ || awaited_->number < stay.number) awaited_ = stay;
 }
 
@@ -99,13 +103,23 @@ void Presence::rename(std::string name) {
 
 std::string Presence::name() const {
   const std::scoped_lock lock(roster_.mutex_);
-  return Sighting{.identity = identity(), .given_name = name_}.communicator();
+  return Sighting{.identity = {.context = context_}, .given_name = name_}.communicator();
+}
+
+std::size_t Presence::elders() const {
+  return std::ranges::count_if(roster_.present_, [&](const Presence* other) {
+    return !other->context_ && other->lineup() == lineup() && other->serial_ < serial_;
+  });
 }
 
 Sighting Presence::sighting() const {
   const Stay stay = last();
-  return {serial_, team_, identity(), name_,
-          stay.state == Stay::State::over ? awaited_.value_or(stay) : stay};
+  return {serial_,
+          team_,
+          {lineup(), context_, context_ ? 0 : elders()},
+          name_,
+          stay.state == Stay::State::over ? awaited_.value_or(stay) : stay,
+          waits_};
 }
 
 std::string Sighting::communicator() const {

@@ -26,6 +26,8 @@ struct alignas(8) Deed {
 struct Identity {
   std::uint64_t lineup = 0;
   std::optional<std::uint64_t> context{};
+  // Until then, the best guess: how many others of this lineup without one the rank has met before.
+  std::size_t elders = 0;
 };
 
 // One call on one communicator.
@@ -45,6 +47,7 @@ struct Sighting {
   Identity identity{};
   std::string given_name{};
   Stay stay{};
+  std::uint64_t waits = 0;  // that have begun on the communicator
 
   // That name, or else one that the ranks share.
   std::string communicator() const;
@@ -81,6 +84,7 @@ class Roster : Pinned {
   std::vector<Presence*> present_;
   std::uint64_t serials_ = 0;
   // A rank may have finished a call and freed its communicator while others are still in it.
+  // It cannot get far ahead of them, since making another communicator needs them too.
   std::array<Departure, 64> departures_{};
   std::size_t departure_count_ = 0;
   std::optional<Sighting> departed_latest_;
@@ -103,6 +107,7 @@ class Presence : Pinned {
       roster_.latest_.store(this, std::memory_order_relaxed);
   }
   [[gnu::always_inline]] void leave(bool counts) {
+    if (steps() % 2 == 0) return;  // an error handler has made a call within this one
     steps_.store(counts ? steps() + 1 : steps() - 1, std::memory_order_relaxed);
   }
 
@@ -124,8 +129,9 @@ class Presence : Pinned {
   friend Roster;
 
   std::uint64_t steps() const { return steps_.load(std::memory_order_relaxed); }
-  // These two need the roster's mutex.
-  Identity identity() const { return {team_ ? team_->lineup() : 0, context_}; }
+  // These need the roster's mutex.
+  std::uint64_t lineup() const { return team_ ? team_->lineup() : 0; }
+  std::size_t elders() const;
   Sighting sighting() const;
 
   Roster& roster_;
@@ -142,6 +148,7 @@ class Presence : Pinned {
   std::optional<std::uint64_t> agreeing_call_;  // the one in which it got its context
   std::string name_;
   std::optional<Stay> awaited_;
+  std::uint64_t waits_ = 0;
 };
 
 }  // namespace copse::observe

@@ -28,7 +28,8 @@ bool is_about(const Note& question, const Identity& own) {
 }
 
 // Empty if there is nothing to tell: a wait may also be for requests that are no collectives.
-std::string describe_others(const std::map<int, std::optional<Note>>& answers, bool is_wait) {
+std::string describe_others(const std::map<int, std::optional<Note>>& answers,
+                            const Sighting& own) {
   std::map<Standing, std::vector<Statement>> by_standing;
   std::vector<int> silent;
   for (const auto& [rank, answer] : answers) {
@@ -44,7 +45,12 @@ std::string describe_others(const std::map<int, std::optional<Note>>& answers, b
     text +=
         fmt::format("\n  no answer: {}: stopped, dead or cut off", profile::describe_ranks(silent));
   }
-  if (!text.empty() || is_wait) return text;
+  if (!text.empty() || own.stay.state == Stay::State::awaited) return text;
+  if (!own.identity.context) {
+    return list_by_words("", by_standing[Standing::arrived]) +
+           "\n  Until a first call has ended, communicators with the same members look alike. The "
+           "ranks may be in different ones";
+  }
   return list_by_words("gone on: ", by_standing[Standing::gone_on]) +
          "\n  No rank is missing. Either the call is slow, or the ranks disagree about it, which "
          "COPSE_CHECK=1 would show";
@@ -66,9 +72,13 @@ void Stalls::update_watches(Time now) {
     if (!halt.team || halt.team->size() == 1) continue;
     const CallKey call{halt.serial, halt.stay.number};
     const auto known = watches_.find(call);
-    Watch& watch = current[call] = known != watches_.end() ? known->second : Watch{.since = now};
+    // A program whose waits keep returning is not stuck, though each may include the same call.
+    const bool is_same = known != watches_.end() && known->second.sighting.waits == halt.waits;
+    Watch& watch = current[call] = is_same ? known->second : Watch{.since = now};
     watch.sighting = std::move(halt);
-    if (known == watches_.end()) postpone(watch, now);
+    if (is_same) continue;
+    postpone(watch, now);
+    if (inquiry_ && inquiry_->call == call) inquiry_.reset();
   }
   watches_ = std::move(current);
   if (inquiry_ && !watches_.contains(inquiry_->call)) inquiry_.reset();
@@ -115,7 +125,7 @@ std::optional<std::string> Stalls::conclude(Inquiry& inquiry, Time now) {
   Watch& watch = watches_.at(inquiry.call);
   const Sighting& own = watch.sighting;
   const bool is_wait = own.stay.state == Stay::State::awaited;
-  const std::string others = describe_others(inquiry.answers, is_wait);
+  const std::string others = describe_others(inquiry.answers, own);
   inquiry_.reset();
   postpone(watch, now);
   if (others.empty()) return {};
@@ -156,7 +166,8 @@ void Stalls::answer(const Note& question) {
   Note answer{.kind = Note::Kind::answer, .inquiry = question.inquiry};
   answer.standing = yields_to(question) ? standing_of(roster_.last_on(question.identity), question)
                                         : Standing::will_tell;
-  if (answer.standing != Standing::arrived && answer.standing != Standing::will_tell) {
+  const bool is_obvious = answer.standing == Standing::arrived && question.identity.context;
+  if (!is_obvious && answer.standing != Standing::will_tell) {
     answer.host = decltype(answer.host)(host_name());
     answer.doing = decltype(answer.doing)(own_doing());
   }

@@ -15,6 +15,7 @@ class Ticket : Pinned {
   Ticket(std::shared_ptr<Logbook> logbook, const Visit& visit);
 
   bool is_persistent() const { return account_.label.form == Form::persistent; }
+  bool is_run_by_mpi() const { return account_.label.algorithm == "mpi"; }
 
   // `label` replaces the one that it was set up with.
   void count_start(const std::optional<profile::Label>& label, Clock::time_point began,

@@ -26,6 +26,7 @@ constexpr Seconds patience_for_order = 3s;
 // All ranks may abort at once, and each would tell each.
 constexpr int most_ranks_told_of_abort = 256;
 
+// A stall is then noticed within a twentieth of its limit, and an idle job is hardly ever woken.
 Seconds tick_for(const Settings& settings) {
   const Seconds longest = settings.is_observing() ? 250ms : 1000ms;
   return settings.stall_limit > 0s ? std::clamp<Seconds>(settings.stall_limit / 20, 50ms, longest)
@@ -92,7 +93,8 @@ void Watchdog::run(const std::stop_token& stop) {
     const std::optional<Order> order = order_;
     lock.unlock();
     try {
-      order ? serve(*order) : look();
+      if (order) serve(*order);
+      if (!stop.stop_requested()) look();
     } catch (...) {
       notice(fmt::format("the watchdog has stopped: {}", Error::current().what()));
       thread_.request_stop();
@@ -118,9 +120,12 @@ void Watchdog::look() {
   const std::scoped_lock lock(work_mutex_);
   read_notes();
   if (Clock::now() >= save_due_) save_now();
-  if (!stalls_) return;
-  const std::optional<std::string> stall = stalls_->look();
-  if (stalls_->is_asking()) hurry();
+  if (stalls_) look_for_stall(*stalls_);
+}
+
+void Watchdog::look_for_stall(Stalls& stalls) {
+  const std::optional<std::string> stall = stalls.look();
+  if (stalls.is_asking()) hurry();
   if (stall && aborts_on_stall_)
     stop_job(*stall + "\n  The job stops here, as COPSE_STALL_ABORT asks");
   if (stall) notice(*stall);

@@ -27,7 +27,9 @@ class Watchdog : Pinned {
 
   // The caller may be a signal handler that has interrupted anything, so the thread does the
   // saving, and these wait for it only briefly.
-  void save() { order({}); }
+  void save() {
+    if (save_) order({});
+  }
   // Other ranks are about to be killed, and get the time to save too.
   void save_before_abort();
 
@@ -47,6 +49,7 @@ class Watchdog : Pinned {
   void order(Order order);
   void run(const std::stop_token& stop);
   void look();
+  void look_for_stall(Stalls& stalls);
   void serve(Order order);
   void read_notes();
   void save_now();

@@ -13,9 +13,21 @@
 
 namespace copse::pmpi {
 
+// Ends the visit if the call fails. The program's error handler has then run, and may have thrown
+// or have freed the communicator.
+[[gnu::always_inline]] inline int pass_on(Job& job, Counterpart* counterpart, observe::Visit& visit,
+                                          auto call_mpi) try {
+  const int code = call_mpi();
+  if (code != MPI_SUCCESS && job.communicators().has(counterpart)) visit.end(false);
+  return code;
+} catch (...) {
+  if (job.communicators().has(counterpart)) visit.end(false);
+  throw;
+}
+
 // `offer` is true if copse has taken the call. `request` is null for a blocking one.
 template <Op Kind, Form How>
-[[gnu::always_inline]] inline int intercept(MPI_Comm comm, int root, MPI_Request* request,
+[[gnu::always_inline]] inline int intercept(MPI_Comm comm, int root, const MPI_Request* request,
                                             auto offer, auto call_mpi) {
   Job* const job = Job::current();
   if (job == nullptr && Sessions::ledger() != nullptr && comm != MPI_COMM_NULL)
@@ -36,11 +48,9 @@ template <Op Kind, Form How>
     visit.end(false);
     return failure.raise(comm);
   }
-  const int code = is_taken ? MPI_SUCCESS : call_mpi();
-  if (code != MPI_SUCCESS) {
-    // The program's error handler has run, and may have freed the communicator.
-    if (job->communicators().has(counterpart)) visit.end(false);
-    return code;
+  if (!is_taken) {
+    if (const int code = pass_on(*job, counterpart, visit, call_mpi); code != MPI_SUCCESS)
+      return code;
   }
   if (How != Form::blocking && visit.is_observed() && request != nullptr) {
     guarded([&] {

@@ -23,6 +23,8 @@ class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
 
   bool is_served() const { return communicator_ != nullptr; }
   coll::Communicator& served() const { return *communicator_; }
+  // Null for an intercommunicator, or with members outside the job.
+  const coll::Team* team() const { return team_.get(); }
   const char* why_not_served() const {
     return obstacle_ != nullptr ? obstacle_ : "the communicator has had no blocking call";
   }

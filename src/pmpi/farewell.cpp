@@ -34,6 +34,8 @@ std::string Farewell::receive(int rank) const {
 
 // Up a tree, so that no rank holds more than two reports.
 profile::Report Farewell::merge(profile::Report report) const {
+  report =
+      profile::from_json(to_json(report));  // names that are no UTF-8 change alike on all ranks
   tree().for_each_child(
       rank_, [&](int child) { profile::merge(report, profile::from_json(receive(child))); });
   if (rank_ != 0) send(tree().parent(rank_), to_json(report));

@@ -65,7 +65,7 @@ Job::Job(const Settings& settings)
       requests_(engine_),
       persistents_(requests_) {
   for (const OpTraits& op : all_ops) {
-    ignored_[index(op.op)] = !settings.is_observing() && engine_.selector().leaves_to_mpi(op.op);
+    ignored_[index(op.op)] = !settings.is_observing() && leaves_to_mpi(op.op);
   }
   if (settings.comparing && obstacle_.reason == nullptr)
     comparison_ = std::make_unique<Comparison>();

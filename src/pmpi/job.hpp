@@ -35,6 +35,7 @@ class Job : Pinned {
 
   // Whether copse neither runs nor counts any such call.
   bool ignores(Op op) const { return ignored_[index(op)]; }
+  bool leaves_to_mpi(Op op) const { return engine_.selector().leaves_to_mpi(op); }
 
   // Whether a plain call needs no second look.
   bool takes_short_ways() const { return takes_short_ways_; }

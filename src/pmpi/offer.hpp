@@ -18,13 +18,17 @@ class Offer : Pinned {
       : job_(job), counterpart_(counterpart), visit_(visit), arguments_(arguments) {}
 
   // `call_mpi` is there to be compared with.
-  bool make(MPI_Request* request, MpiCall call_mpi) {
-    if (!counterpart_.is_served()) return pass(counterpart_.why_not_served());
+  bool make(MPI_Request* request, MpiCall call_mpi) try {
+    if (!counterpart_.is_served()) return measure(counterpart_.why_not_served());
     if constexpr (How == Form::blocking) {
       return run(call_mpi);
     } else {
       return request != nullptr && begin(*request);
     }
+  } catch (const Error&) {
+    // Merely to observe a call must not refuse one that the MPI would let pass.
+    if (counterpart_.is_served() && (visit_.is_checked() || !job_.leaves_to_mpi(Kind))) throw;
+    return pass(Translation<Kind>::invalid);
   }
 
  private:
@@ -74,9 +78,18 @@ class Offer : Pinned {
 
   void describe(const profile::Label& label, const coll::Collective& call) {
     if (!visit_.is_observed()) return;
-    const int ranks = counterpart_.served().size();
+    const int ranks = counterpart_.team()->size();
     visit_.describe({label, call.bytes, ranks,
                      observe::can_synchronise(Kind) && observe::hears_all(call, ranks)});
+  }
+
+  // For a call on a communicator that copse does not serve.
+  bool measure(const char* reason) {
+    if (!visit_.is_observed() || counterpart_.team() == nullptr) return pass(reason);
+    const Translation<Kind> translation(job_, counterpart_, arguments_, How);
+    if (!translation.is_valid()) return pass(reason);
+    describe(passed_for(reason), translation.collective());
+    return false;
   }
 
   // For a call whose arguments have not been read.

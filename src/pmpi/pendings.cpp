@@ -1,5 +1,6 @@
 #include "pmpi/pendings.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace copse::pmpi {
@@ -18,7 +19,7 @@ std::vector<Pendings::Pending> Pendings::find(std::span<MPI_Request> handles) {
   std::vector<Pending> found;
   const std::scoped_lock lock(mutex_);
   if (tickets_.empty()) return found;
-  for (MPI_Request& handle : handles) {
+  for (const MPI_Request& handle : handles) {
     if (const auto known = tickets_.find(handle); known != tickets_.end())
       found.push_back({&handle, handle, known->second});
   }
@@ -29,7 +30,7 @@ void Pendings::count_starts(std::span<MPI_Request> handles, Persistents& persist
                             Clock::time_point began) {
   const Clock::duration time = QuickClock::now() - began;
   const std::vector<Pending> found = find(handles);
-  for (const auto& [place, handle, ticket] : found) {
+  for (const auto& [place, handle, ticket, request] : found) {
     if (!ticket->is_persistent()) continue;
     std::optional<profile::Label> label;
     if (const auto ours = persistents.find(handle))
@@ -42,17 +43,39 @@ void Pendings::count_starts(std::span<MPI_Request> handles, Persistents& persist
 void Pendings::Completion::begin(Pendings& pendings, std::span<MPI_Request> handles) {
   pendings_ = &pendings;
   found_ = pendings.find(handles);
+  if (found_.empty()) return;
+  handle_count_ = handles.size() - std::ranges::count(handles, MPI_REQUEST_NULL);
   for (const Pending& pending : found_) pending.ticket->begin_waiting();
-  if (!found_.empty()) began_ = QuickClock::now();
+  began_ = QuickClock::now();
+}
+
+void Pendings::Completion::time_ends(Requests& requests) {
+  if (!is_mixed()) return;
+  auto under_way = requests.under_way();
+  for (Pending& pending : found_) {
+    pending.request = std::move(under_way[*pending.place]);
+    if (pending.request) pending.request->time_its_end();
+  }
+}
+
+// Among other requests, copse's own has held the program up only until it finished. When the MPI's
+// did is unknown.
+Clock::duration Pendings::Completion::share_of(const Pending& pending,
+                                               Clock::duration whole) const {
+  if (!is_mixed() || pending.ticket->is_run_by_mpi()) return whole / handle_count_;
+  if (!pending.request) return {};
+  return std::clamp(pending.request->end_time() - began_, {}, whole) / found_.size();
 }
 
 // The MPI may already have given a finished request's handle to another thread.
 Pendings::Completion::~Completion() {
   if (found_.empty()) return;
-  const Clock::duration share = (QuickClock::now() - began_) / std::ssize(found_);
+  const Clock::duration whole = QuickClock::now() - began_;
   guarded([&] {
-    for (const auto& [place, handle, ticket] : found_) {
-      ticket->end_waiting(std::exchange(began_, began_ + share), share);
+    for (Clock::time_point from = began_; const Pending& pending : found_) {
+      const auto& [place, handle, ticket, request] = pending;
+      const Clock::duration share = share_of(pending, whole);
+      ticket->end_waiting(std::exchange(from, from + share), share);
       if (*place != MPI_REQUEST_NULL) continue;
       const std::scoped_lock lock(pendings_->mutex_);
       const auto known = pendings_->tickets_.find(handle);

@@ -20,6 +20,7 @@ class Pendings : Pinned {
     const MPI_Request* place;  // in the program's array
     MPI_Request handle;
     std::shared_ptr<observe::Ticket> ticket;
+    std::shared_ptr<coll::Request> request{};  // only while it is being timed
   };
 
  public:
@@ -30,16 +31,22 @@ class Pendings : Pinned {
   void count_starts(std::span<MPI_Request> handles, Persistents& persistents,
                     Clock::time_point began);
 
-  // A Wait or a Test. Its time is shared equally by the collectives among its requests.
+  // A Wait or a Test. Its time is shared equally if all its requests are collectives.
   class Completion : Pinned {
    public:
     Completion() = default;
     ~Completion();
 
     void begin(Pendings& pendings, std::span<MPI_Request> handles);
+    // Once the stand-ins of persistent requests are in the array.
+    void time_ends(Requests& requests);
 
    private:
+    bool is_mixed() const { return found_.size() < handle_count_; }
+    Clock::duration share_of(const Pending& pending, Clock::duration whole) const;
+
     Pendings* pendings_ = nullptr;
+    std::size_t handle_count_ = 0;  // that are not null
     std::vector<Pending> found_;
     Clock::time_point began_;
   };

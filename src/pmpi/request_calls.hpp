@@ -40,6 +40,7 @@ int complete(std::span<MPI_Request> handles, auto call_mpi, std::optional<Status
     failure = guarded([&] {
       if (job->pendings() != nullptr) completion.begin(*job->pendings(), handles);
       substitution.apply(job->persistents(), handles);
+      completion.time_ends(job->requests());
     });
     if (!failure) code = call_mpi();
   }

@@ -115,6 +115,14 @@ void Requests::begin_in_mpi(Operation& operation) {
 #endif
 }
 
+std::unordered_map<MPI_Request, std::shared_ptr<coll::Request>> Requests::under_way() {
+  std::unordered_map<MPI_Request, std::shared_ptr<coll::Request>> found;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& operation : unannounced_)
+    found[operation->handle] = {operation, operation->request.get()};
+  return found;
+}
+
 int Requests::on_progress() {
   guarded([] { instance_->poll(); });
   return 0;

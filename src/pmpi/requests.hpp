@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <unordered_map>
 
 #include "coll/standby.hpp"
 #include "pmpi/communicators.hpp"
@@ -35,6 +36,9 @@ class Requests : Pinned {
 
   // Whether the program or the engine still has any. A thread sees those that it was handed.
   bool exist() const { return count_.load(std::memory_order_relaxed) > 0; }
+
+  // Those that the MPI has not yet been told are finished.
+  std::unordered_map<MPI_Request, std::shared_ptr<coll::Request>> under_way();
 
   // Gives them one turn, and tells the MPI of those that are finished.
   void poll();

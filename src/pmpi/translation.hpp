@@ -18,8 +18,11 @@ namespace copse::pmpi {
 template <Op Kind>
 class Translation : Pinned {
  public:
+  // The MPI will refuse the call with its own error, on this rank and without communicating.
+  static constexpr const char* invalid = "invalid arguments";
+
   Translation(Job& job, Counterpart& counterpart, const Arguments& given, Form form)
-      : job_(job), rank_(counterpart.served().rank()), ranks_(counterpart.served().size()) {
+      : job_(job), rank_(counterpart.team()->rank()), ranks_(counterpart.team()->size()) {
     call_.root = given.root;
     const bool is_root = !traits(Kind).rooted || rank_ == given.root;
     if (given.root < 0 || given.root >= ranks_) {
@@ -54,9 +57,6 @@ class Translation : Pinned {
   const Datatype* operand() const { return operand_; }
 
  private:
-  // The MPI will refuse the call with its own error, on this rank and without communicating.
-  static constexpr const char* invalid = "invalid arguments";
-
   // Where a buffer goes in the call.
   struct Side {
     BufferReader& reader;

@@ -39,6 +39,7 @@ void block_fields(auto& block, auto field) {
   field("min_seconds", block.min_seconds);
   field("max_seconds", block.max_seconds);
   field("compared_calls", block.compared_calls);
+  field("compared_seconds", block.compared_seconds);
   field("wait_seconds", block.wait_seconds);
   field("last_rank", block.last_rank);
   field("last_calls", block.last_calls);
@@ -78,6 +79,7 @@ Json write_rank(const Rank& rank) {
   if (rank.last_call) {
     object["last_call"] = write_key(*rank.last_call);
     object["is_in_last_call"] = rank.is_in_last_call;
+    object["last_call_seconds"] = rank.last_call_seconds;
   }
   return object;
 }
@@ -163,6 +165,7 @@ Rank read_rank(const Json& object, int ranks) {
     times_fields(rank.ops[op], reader(times));
   if (object.contains("last_call")) rank.last_call = read_key(object["last_call"]);
   reader(object)("is_in_last_call", rank.is_in_last_call);
+  reader(object)("last_call_seconds", rank.last_call_seconds);
   return rank;
 }
 
@@ -209,7 +212,8 @@ Report from_json(std::string_view text) {
          file["format"].dump(), format_version);
   }
   if (!has_format || !file.contains("collectives"))
-    fail(Fault::setting, R"(it is not a copse profile: it lacks "format" or "collectives")");
+    fail(Fault::setting,
+         R"(it is not a copse profile: it lacks "collectives", or a whole number as "format")");
   Report report{.operations = read_table(file, "collectives"),
                 .blocks = read_table(file, "blocks"),
                 .sites = read_table(file, "sites")};

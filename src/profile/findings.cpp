@@ -46,19 +46,30 @@ class Reader {
   void tell_of_end() {
     say("The job has not ended in good order. This is what {} of its {} ranks last saved.",
         report_.by_rank.size(), report_.ranks);
-    std::map<std::string, std::vector<int>> by_state;
+    struct Group {
+      std::vector<int> ranks;
+      double seconds = 0;  // the least
+    };
+    std::map<std::string, Group> by_state;
     for (const Rank& rank : report_.by_rank) {
       if (!rank.last_call) continue;
-      by_state[(rank.is_in_last_call ? "in " : "in no collective, after ") +
-               describe_call(*rank.last_call)]
-          .push_back(rank.rank);
+      auto& [ranks, seconds] =
+          by_state[(rank.is_in_last_call ? "in " : "in no collective, after ") +
+                   describe_call(*rank.last_call)];
+      seconds = ranks.empty() ? rank.last_call_seconds : std::min(seconds, rank.last_call_seconds);
+      ranks.push_back(rank.rank);
     }
-    std::vector<std::pair<std::string, std::vector<int>>> groups(by_state.begin(), by_state.end());
-    std::ranges::stable_sort(groups, {}, [](const auto& group) { return group.second.size(); });
+    std::vector<std::pair<std::string, Group>> groups(by_state.begin(), by_state.end());
+    std::ranges::stable_sort(groups, {},
+                             [](const auto& group) { return group.second.ranks.size(); });
     groups.resize(std::min(groups.size(), most_of_a_kind));
-    for (const auto& [state, ranks] : groups)
-      say("At that time, {} {} {}.", describe_ranks(ranks), ranks.size() == 1 ? "was" : "were",
-          state);
+    for (const auto& [state, group] : groups) {
+      say("At that time, {} {} {}.{}", describe_ranks(group.ranks),
+          group.ranks.size() == 1 ? "was" : "were", state,
+          group.seconds < 1
+              ? ""
+              : fmt::format(" That call had begun over {} before.", format_seconds(group.seconds)));
+    }
   }
 
   // Where the rank has made the others wait longest in such calls.
@@ -121,7 +132,7 @@ class Reader {
 
   void tell_of_heaviest_transfer() {
     const auto transfer = [](const Table::value_type& row) {
-      return row.second.calls > 0 ? row.second.seconds - row.second.wait_seconds : 0;
+      return row.second.calls > 0 ? transfer_seconds(row.second) : 0;
     };
     const auto heaviest = std::ranges::max_element(report_.blocks, {}, transfer);
     if (heaviest == report_.blocks.end()) return;
@@ -133,7 +144,7 @@ class Reader {
     const std::string subject = fmt::format("{}{} on {:.64} takes {} of the run", key.op,
                                             block.bytes > 0 ? " of " + rounded_bytes(bytes) : "",
                                             key.communicator, share(seconds));
-    if (2 * block.compared_calls < block.calls) {
+    if (!is_split(block)) {
       const std::string spread =
           fmt::format(": from {} on one rank to {} on another", format_seconds(block.min_seconds),
                       format_seconds(block.max_seconds));
@@ -151,10 +162,10 @@ class Reader {
   void tell_of_mpi() {
     Table by_reason;
     for (const auto& [key, block] : report_.operations) {
-      if (key.algorithm == "mpi") add(by_reason[{.reason = key.reason}], block);
+      if (key.algorithm == "mpi")
+        by_reason[{.reason = key.reason}].seconds += transfer_seconds(block);
     }
-    const Block sum = total(by_reason);
-    const double seconds = sum.seconds - sum.wait_seconds;
+    const double seconds = total(by_reason).seconds;
     if (seconds < least_share * rank_seconds_) return;
     say("The MPI's own algorithms take {} of the run. The main reason: {}.", share(seconds),
         heaviest_first(by_reason).front().first.reason);
@@ -162,7 +173,7 @@ class Reader {
 
   const Report& report_;
   Block sum_ = total(report_.operations);
-  double rank_seconds_ = run_seconds(report_) * static_cast<double>(report_.by_rank.size());
+  double rank_seconds_ = rank_seconds(report_);
 };
 
 }  // namespace

@@ -61,6 +61,7 @@ void Profile::add_entries(Sums& sums, const Ledger& ledger) const {
                         .participants = entry.participants.value(),
                         .seconds = in_seconds(entry.nanoseconds),
                         .compared_calls = entry.compared_calls.value(),
+                        .compared_seconds = in_seconds(entry.compared_nanoseconds),
                         .wait_seconds = in_seconds(entry.wait_nanoseconds),
                         .last_rank = rank_,
                         .last_delay_seconds = in_seconds(entry.delay_nanoseconds),

@@ -63,6 +63,7 @@ struct Entry {
   Counter nanoseconds;
   // Added under the ledger's lock, once the ranks have compared their durations.
   Counter compared_calls;
+  Counter compared_nanoseconds;
   Counter wait_nanoseconds;
   Counter last_calls;
   Counter delay_nanoseconds;

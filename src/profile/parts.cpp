@@ -43,7 +43,7 @@ std::vector<fs::path> latest_parts(const fs::path& folder) {
 }
 
 Report read_file(const fs::path& path) {
-  std::ifstream file(path);
+  const std::ifstream file(path);
   if (!file) fail_with_errno(fmt::format("cannot read {}", path.string()));
   std::ostringstream text;
   text << file.rdbuf();

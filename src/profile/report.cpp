@@ -63,6 +63,7 @@ void add(Block& into, const Block& more) {
   into.participants += more.participants;
   into.seconds += more.seconds;
   into.compared_calls += more.compared_calls;
+  into.compared_seconds += more.compared_seconds;
   into.wait_seconds += more.wait_seconds;
   if (into.last_rank == more.last_rank) {
     into.last_delay_seconds += more.last_delay_seconds;

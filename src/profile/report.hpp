@@ -40,6 +40,20 @@ inline double run_seconds(const Report& report) {
   return mean_over_ranks(report, &Rank::run_seconds);
 }
 
+// Summed over ranks.
+inline double rank_seconds(const Report& report) {
+  return run_seconds(report) * static_cast<double>(report.by_rank.size());
+}
+
+// Whether most of its time has been told apart. The rest is then taken to be alike.
+inline bool is_split(const Block& block) {
+  return block.compared_seconds > 0 && 2 * block.compared_seconds >= block.seconds;
+}
+inline double transfer_seconds(const Block& block) {
+  return block.seconds -
+         block.wait_seconds * (is_split(block) ? block.seconds / block.compared_seconds : 1);
+}
+
 // How far the last rank was behind the mean of the others, over all the calls that it was last in.
 inline double lateness_seconds(const Block& block) {
   return block.last_delay_seconds / (block.mean_participants() - 1);

@@ -58,7 +58,11 @@ void* libdw() {
 
 // Without its parameters, or the suffix of a copy that the compiler has specialised.
 std::string function_name(const std::string& symbol) {
-  const std::string mangled = symbol.substr(0, symbol.find_first_of(".@"));
+  std::string mangled = symbol.substr(0, symbol.find_first_of(".@"));
+  constexpr std::string_view in_module = "_MOD_";  // gfortran's
+  if (const std::size_t at = mangled.find(in_module);
+      at != std::string::npos && mangled.starts_with("__"))
+    return mangled.replace(at, in_module.size(), "::").substr(2);
   if (!mangled.starts_with("_Z")) return mangled;
   const std::unique_ptr<char, decltype(&std::free)> plain(
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
@@ -131,7 +135,8 @@ class Symbols::Module : Pinned {
         line != nullptr ? COPSE_DW(dwarf_linesrc)(line, nullptr, nullptr) : nullptr;
     if (file == nullptr || COPSE_DW(dwarf_lineno)(line, &site.line) != 0) return;
     site.file = file;
-    if (const char* const name = inlined_function(unit, site.offset - bias)) site.function = name;
+    const char* const name = inlined_function(unit, site.offset - bias);
+    if (name != nullptr && !std::string_view(name).starts_with("operator(")) site.function = name;
   }
 
  private:

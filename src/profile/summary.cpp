@@ -100,16 +100,16 @@ std::string bullet(const std::string& sentence) {
 }  // namespace
 
 std::string headline(const Report& report) {
-  const std::string job =
-      fmt::format("profile of {} rank{}", report.ranks, report.ranks == 1 ? "" : "s");
+  std::string job = fmt::format("profile of {} rank{}", report.ranks, report.ranks == 1 ? "" : "s");
   if (report.operations.empty()) return job + ": no collective was counted";
   if (report.by_rank.empty()) return job;
-  const double seconds = run_seconds(report);
-  const double rank_seconds = seconds * static_cast<double>(report.by_rank.size());
-  const Block sum = total(report.operations);
-  return fmt::format("{}: {}, {} of it in collectives, and {} waiting for other ranks", job,
-                     format_seconds(seconds), percent(sum.seconds, rank_seconds),
-                     percent(sum.wait_seconds, rank_seconds));
+  const double seconds = total(report.operations).seconds;
+  const std::string waiting = describe_waiting(report);
+  return fmt::format(
+      "{}: {}, {} of it in collectives{}{}", job, format_seconds(run_seconds(report)),
+      percent(seconds, rank_seconds(report)),
+      seconds > rank_seconds(report) ? " (summed over threads)" : "",
+      waiting.empty() ? "" : fmt::format(", and {} waiting for other ranks", waiting));
 }
 
 std::string summarise(const Report& report) {

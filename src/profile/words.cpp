@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "profile/report.hpp"
 
 namespace copse::profile {
 namespace {
@@ -60,11 +61,18 @@ std::string percent(double part, double whole) {
 }
 
 std::string describe_waiting(const Block& block) {
-  return block.compared_calls > 0 ? percent(block.wait_seconds, block.seconds) : "-";
+  return is_split(block) ? percent(block.wait_seconds, block.compared_seconds) : "-";
+}
+
+std::string describe_waiting(const Report& report) {
+  const Block sum = total(report.operations);
+  if (sum.compared_seconds <= 0.1 * sum.seconds) return {};
+  return fmt::format("{}{}", sum.compared_seconds < 0.8 * sum.seconds ? "at least " : "",
+                     percent(sum.wait_seconds, rank_seconds(report)));
 }
 
 std::string describe_bandwidth(const Block& block) {
-  const double seconds = block.seconds - block.wait_seconds;
+  const double seconds = transfer_seconds(block);
   if (block.bytes == 0 || seconds <= 0) return {};
   return rounded_bytes(static_cast<double>(block.bytes) / seconds) + "/s";
 }

@@ -25,6 +25,9 @@ std::string describe_ranks(std::vector<int> ranks);
 std::string percent(double part, double whole);
 // The share of a block's time, or "-" if it cannot be told.
 std::string describe_waiting(const Block& block);
+// Its share of the run: "at least 12%" if much of the time in calls cannot be told apart, and empty
+// if hardly any can.
+std::string describe_waiting(const Report& report);
 // Of a block's time that was not spent waiting: "1.2 GiB/s". Empty without bytes.
 std::string describe_bandwidth(const Block& block);
 

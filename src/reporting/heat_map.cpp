@@ -86,7 +86,8 @@ class HeatMap {
  public:
   HeatMap(const Report& report, std::vector<std::string> ops)
       : ops_(std::move(ops)),
-        ranks_per_column_(std::bit_ceil(unsigned((report.ranks - 1) / most_columns + 1))),
+        ranks_per_column_(
+            std::bit_ceil(static_cast<unsigned>((report.ranks - 1) / most_columns + 1))),
         columns_((report.ranks - 1) / ranks_per_column_ + 1) {
     for (const Rank& rank : report.by_rank)
       columns_.at(rank.rank / ranks_per_column_).ranks.push_back(&rank);

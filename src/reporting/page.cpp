@@ -46,7 +46,7 @@ Html overview(const Report& report) {
   for (const Rank& rank : report.by_rank) hosts.insert(rank.host);
   const Block sum = total(report.operations);
   const double seconds = run_seconds(report);
-  const double rank_seconds = seconds * static_cast<double>(report.by_rank.size());
+  const std::string waiting = describe_waiting(report);
   const auto tile = [](std::string_view kind, const auto& value, std::string_view meaning) {
     return Html(R"(<div class="tile {}"><b>{}</b>{}</div>)", kind, value, meaning);
   };
@@ -59,9 +59,8 @@ Html overview(const Report& report) {
            fmt::format("{} on {}", report.ranks == 1 ? "rank" : "ranks",
                        hosts.size() == 1 ? "one host" : fmt::format("{} hosts", hosts.size()))),
       tile("", format_seconds(seconds), "of run time"),
-      tile("transfer", percent(sum.seconds, rank_seconds), "of it in collectives"),
-      tile("wait", percent(sum.wait_seconds, rank_seconds), "of it waiting for other ranks"),
-      sentences);
+      tile("transfer", percent(sum.seconds, rank_seconds(report)), "of it in collectives"),
+      waiting.empty() ? Html() : tile("wait", waiting, "of it waiting for other ranks"), sentences);
 }
 
 Html time_by_size(const Report& report) {
@@ -80,15 +79,15 @@ Html time_by_size(const Report& report) {
       rest += block.seconds;
       continue;
     }
-    const bool is_split = block.compared_calls > 0;
-    rows += Html(
-        R"(<tr><th>{}</th><td>{}</td><td class="dim">{}</td><td class="bar">)"
-        R"(<i class="{}" style="width:{:.2f}%"></i><i class="wait" style="width:{:.2f}%"></i>)"
-        R"(</td><td class="n">{}</td><td class="n dim">{}</td></tr>)",
-        key.op, block.bytes > 0 ? describe_size_class(key.size_class) : "", load.algorithm,
-        is_split ? "transfer" : "whole", hundredths(block.seconds - block.wait_seconds, longest),
-        hundredths(block.wait_seconds, longest), format_seconds(block.seconds / ranks),
-        describe_bandwidth(block));
+    const double transfer = transfer_seconds(block);
+    rows +=
+        Html(R"(<tr><th>{}</th><td>{}</td><td class="dim">{}</td><td class="bar">)"
+             R"(<i class="{}" style="width:{:.2f}%"></i><i class="wait" style="width:{:.2f}%"></i>)"
+             R"(</td><td class="n">{}</td><td class="n dim">{}</td></tr>)",
+             key.op, block.bytes > 0 ? describe_size_class(key.size_class) : "", load.algorithm,
+             is_split(block) ? "transfer" : "whole", hundredths(transfer, longest),
+             hundredths(block.seconds - transfer, longest), format_seconds(block.seconds / ranks),
+             describe_bandwidth(block));
   }
   return Html(
       R"(<table><thead><tr><th>operation</th><th>bytes</th><th>algorithm</th><th></th>)"

@@ -8,6 +8,11 @@ TEST_CASE("an output file is checked early, replaced whole, and written through 
   const Folder folder;
   CHECK(error_of([&] { OutputFile(folder.path("absent/run.json")); }) == Has{"No such file"});
   CHECK(error_of([&] { OutputFile(folder.path()); }) == Has{"is a directory"});
+  CHECK(error_of([] { OutputFile("/proc/run.json"); }) == Has{"cannot write to /proc/"});
+  CHECK(error_of([&] { OutputFile(folder.path(std::string(256, 'n'))); }) == Has{"too long"});
+  const std::string longest = folder.path(std::string(255, 'n'));
+  OutputFile(longest).write("text");
+  CHECK(read_file(longest) == "text");
 
   const std::string path = folder.write("run.json", "a longer old text");
   OutputFile(path).write("new");

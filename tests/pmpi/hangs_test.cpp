@@ -1,5 +1,6 @@
 // Jobs that hang, disagree or are cut short.
 #include "pmpi/patient.hpp"
+#include "profile/report.hpp"
 
 namespace copse::test {
 namespace {
@@ -51,6 +52,24 @@ TEST_SUITE("hangs") {
     CHECK(words == Has{"not arrived: rank 2 on "});
   }
 
+  TEST_CASE("new communicators with the same members") {
+    CHECK(last_words("skips-a-twin", impatient, 2) == Has{"not arrived: rank 0 on "});
+    const std::string words = last_words("crosses-twins", impatient, 2);
+    CHECK(words == Has{site("one twin")});
+    CHECK(words == Has{site("other twin")});
+    CHECK(words == Has{"The ranks may be in different ones"});
+  }
+
+  TEST_CASE("waits that keep returning, and a call that has thrown, are no stalls") {
+    for (const char* ailment : {"serves", "recovers"}) {
+      const Folder folder;
+      const Outcome job = examine(ailment, impatient, folder, 2);
+      INFO(ailment, ": ", job.err);
+      CHECK(job.status == 0);
+      CHECK(std::filesystem::exists(folder.path("caught")) == (ailment == std::string("recovers")));
+    }
+  }
+
   TEST_CASE("a stall is told once, and the job goes on") {
     const Outcome job = examine("dawdles", "COPSE_STALL_SECONDS=0.5");
     CHECK(job.status == 0);
@@ -86,7 +105,17 @@ TEST_SUITE("hangs") {
     CHECK(shell("copse report run.json --csv --table sites", folder).out == Has{",400,3200,"});
   }
 
-  TEST_CASE("so does SIGTERM, and the next clean run clears it away") {
+  TEST_CASE("the last calls before it, which nobody has compared, do not pass for transfer") {
+    const Folder folder;
+    CHECK(examine("late-then-aborts", "COPSE_PROFILE=run.json", folder).status != 0);
+    const std::string summary = unwrapped(shell("copse report run.json", folder).out);
+    CHECK(summary == Has{"Late: rank 2 "});
+    const profile::Block sums = profile::read(folder.path("run.json")).operations.begin()->second;
+    CHECK(sums.compared_calls > 0.75 * 800);
+    CHECK(profile::transfer_seconds(sums) < 0.1 * sums.seconds);
+  }
+
+  TEST_CASE("SIGTERM leaves a profile too, and the next clean run clears it away") {
     const Folder folder;
     shell(with_yield +
               "COPSE_PROFILE=run.json $MPIEXEC -n 4 copse run patient skips-and-sleeps & job=$!\n"

@@ -28,8 +28,8 @@ inline nlohmann::json read_json(const std::string& path) {
 // The only row of a table that has this operation.
 inline nlohmann::json row_of(const nlohmann::json& table, const std::string& op) {
   const auto is_it = [&](const nlohmann::json& row) { return row["op"] == op; };
-  REQUIRE(std::count_if(table.begin(), table.end(), is_it) == 1);
-  return *std::find_if(table.begin(), table.end(), is_it);
+  REQUIRE(std::ranges::count_if(table, is_it) == 1);
+  return *std::ranges::find_if(table, is_it);
 }
 
 // Of all such rows.

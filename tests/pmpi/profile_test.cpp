@@ -81,6 +81,21 @@ TEST_SUITE("profile") {
     }
   }
 
+  TEST_CASE("but not the time that it was held up by a message") {
+    const Folder folder;
+    REQUIRE(examine("mixed-wait", profiled, folder, 2).status == 0);
+    const nlohmann::json ops = read_json(folder.path("run.json"))["by_rank"][0]["ops"];
+    CHECK(ops["ibarrier"]["seconds"] > 0.1);
+    CHECK(ops["ibarrier"]["seconds"] < 1.1);
+  }
+
+  TEST_CASE("bytes are counted on a communicator that has had no blocking call") {
+    const Folder folder;
+    examine("skips-a-twin", profiled + "COPSE_STALL_SECONDS=0.3 COPSE_STALL_ABORT=1", folder, 2);
+    const profile::Report report = profile::read(folder.path("run.json"));
+    CHECK(report.operations.begin()->second.bytes == 3 * sizeof(double));
+  }
+
   TEST_CASE("MPI_Pcontrol leaves out calls and time, for each rank on its own") {
     const Folder folder;
     REQUIRE(examine("paused", profiled, folder, 2).status == 0);

@@ -15,16 +15,16 @@ std::optional<int> blamed(double delay, std::uint64_t times, double all_waiting,
     report.by_rank.push_back(
         {rank, "", 10, {{"scan", {rank == 2 ? own_seconds : 5}}}, queued_share});
   }
-  Block& block = report.sites[{}] = {.calls = 4000,
-                                     .participants = 16'000,
-                                     .compared_calls = 4000,
-                                     .wait_seconds = all_waiting,
-                                     .last_rank = 2,
-                                     .last_delay_seconds = delay,
-                                     .last_calls = times,
-                                     .ranks = 4};
+  report.sites[{}] = {.calls = 4000,
+                      .participants = 16'000,
+                      .compared_calls = 4000,
+                      .wait_seconds = all_waiting,
+                      .last_rank = 2,
+                      .last_delay_seconds = delay,
+                      .last_calls = times,
+                      .ranks = 4};
   blame(report);
-  return block.late_rank;
+  return report.sites[{}].late_rank;
 }
 
 }  // namespace

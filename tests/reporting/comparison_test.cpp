@@ -17,8 +17,11 @@ std::string squeezed(std::string text) {
 }  // namespace
 
 TEST_CASE("the largest difference comes first, as a mean rank sees it") {
-  const profile::Block sums{
-      .calls = 7200, .seconds = 32, .compared_calls = 7200, .wait_seconds = 8};
+  const profile::Block sums{.calls = 7200,
+                            .seconds = 32,
+                            .compared_calls = 7200,
+                            .compared_seconds = 32,
+                            .wait_seconds = 8};
   const profile::Report cured{.ranks = 8,
                               .operations = {{{"allreduce", "ring"}, sums}},
                               .blocks = {{{"allreduce", "ring", "", "world", 4}, sums}}};

@@ -47,6 +47,7 @@ inline profile::Report made_up_profile(int ranks, int late) {
                         count * ranks,
                         all,
                         is_compared ? count : 0,
+                        is_compared ? all : 0,
                         wait,
                         rank,
                         delay,

@@ -74,6 +74,53 @@ void overlap() {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+// Rank 0 waits for a barrier for 0.3 s, and with it for a message that comes 2 s later.
+void mixed_wait() {
+  std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Barrier(world);
+  if (rank == 0) MPI_Irecv(&value, 1, MPI_DOUBLE, 1, 0, world, requests.data());
+  if (rank == 1) sleep_for(300ms);
+  MPI_Ibarrier(world, &requests[1]);
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);  // NOLINT(*MPI-Checker)
+  if (rank == 0) return;
+  sleep_for(2s);
+  MPI_Send(&value, 1, MPI_DOUBLE, 0, 0, world);
+}
+
+// Rank 0 takes messages for 2 s, until rank 1 comes to the barrier too.
+void serves() {
+  constexpr int messages = 100;
+  std::array<MPI_Request, 2> requests{};
+  if (rank == 0) MPI_Ibarrier(world, requests.data());
+  for (int i = 0, which = 0; i < messages; ++i) {
+    if (rank == 0) {
+      MPI_Irecv(&value, 1, MPI_DOUBLE, 1, 0, world, &requests[1]);  // NOLINT(*MPI-Checker)
+      MPI_Waitany(2, requests.data(), &which, MPI_STATUS_IGNORE);
+    } else {
+      sleep_for(20ms);
+      MPI_Ssend(&value, 1, MPI_DOUBLE, 0, 0, world);
+    }
+  }
+  if (rank == 1) MPI_Ibarrier(world, requests.data());
+  MPI_Waitall(rank == 0 ? 2 : 1, requests.data(), MPI_STATUSES_IGNORE);  // NOLINT(*MPI-Checker)
+}
+
+void throw_error(MPI_Comm*, int*, ...) { throw std::exception(); }
+
+// Rank 1's error handler throws out of a call.
+void recovers() {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(throw_error, &handler);
+  MPI_Comm_set_errhandler(world, handler);
+  try {
+    if (rank == 1) MPI_Bcast(&value, 1, MPI_DOUBLE, ranks, world);
+  } catch (const std::exception&) {
+    std::ofstream("caught") << "yes";
+  }
+  sleep_for(2s);
+  MPI_Barrier(world);
+}
+
 // Rank 1 pauses for longer.
 void paused() {
   for (int i = 0; i < 100; ++i) {
@@ -145,6 +192,27 @@ void skips_a_request() {
   MPI_Wait(&request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker)
 }
 
+MPI_Comm new_world() {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_split(world, 0, 0, &comm);
+  return comm;
+}
+
+void skips_a_twin() {
+  for (const MPI_Comm twin : {new_world(), new_world()}) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibcast(&value, 1, MPI_DOUBLE, 0, twin, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker)
+    if (rank == 0) sleep_for(60s);
+  }
+}
+
+void crosses_twins() {
+  const std::array twins{new_world(), new_world()};
+  if (rank == 0) MPI_Barrier(twins[0]);  // site: one twin
+  if (rank == 1) MPI_Barrier(twins[1]);  // site: other twin
+}
+
 void other_root() {
   if (rank == 3) {
     MPI_Bcast(&value, 1, MPI_DOUBLE, 1, world);  // site: odd root
@@ -172,6 +240,12 @@ void other_block() {
               MPI_INT, 0, world);
 }
 
+void late_then_aborts() {
+  late();
+  if (rank == 0) MPI_Abort(world, 7);
+  sleep_for(60s);
+}
+
 void aborts() {
   for (int i = 0; i < 100; ++i) first_sum();
   if (rank == 2) MPI_Abort(world, 7);
@@ -185,6 +259,12 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
                                                    {"balanced", balanced},
                                                    {"late-in-half", late_in_half},
                                                    {"overlap", overlap},
+                                                   {"mixed-wait", mixed_wait},
+                                                   {"serves", serves},
+                                                   {"recovers", recovers},
+                                                   {"skips-a-twin", skips_a_twin},
+                                                   {"crosses-twins", crosses_twins},
+                                                   {"late-then-aborts", late_then_aborts},
                                                    {"paused", paused},
                                                    {"churn", churn},
                                                    {"reads-its-profile", reads_its_profile},
