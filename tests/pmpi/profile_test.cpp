@@ -108,10 +108,10 @@ TEST_SUITE("profile") {
 
   TEST_CASE("without debug information, a site is a module and an offset") {
     const Folder folder;
+    // It finds its libraries by their places relative to it.
+    REQUIRE(shell("strip -o $PROGRAMS/bare $PROGRAMS/patient").status == 0);
     const Outcome job =
-        shell("strip -o bare $PROGRAMS/patient && " + with_yield + profiled +
-                  "LD_LIBRARY_PATH=$BUILD/lib $MPIEXEC -n 2 copse run ./bare late-in-half",
-              folder);
+        shell(with_yield + profiled + "$MPIEXEC -n 2 copse run bare late-in-half", folder);
     CHECK(job.err == Has{"\n  bare+0x"});
     const int offset = row_of(read_json(folder.path("run.json"))["sites"], "barrier")["offset"];
     CHECK(shell(fmt::format("addr2line -fe $PROGRAMS/patient {:x}", offset)).out ==
