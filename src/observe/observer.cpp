@@ -51,7 +51,7 @@ void Observer::start_watchdog() try {
   watchdog_.emplace(engine_, roster_, exchanges_ ? &*exchanges_ : nullptr,
                     part_ ? [this] { save_part(); } : std::function<void()>());
 } catch (const std::system_error& error) {
-  if (is_observing_) fail(Fault::setting, "cannot start the watchdog's thread: {}", error.what());
+  if (is_observing_) fail(Fault::resource, "no thread for the watchdog: {}", error.what());
 }
 
 void Observer::open_files() {

@@ -39,7 +39,8 @@ TEST_SUITE("hangs") {
   }
 
   TEST_CASE("and one that has gone on to another call") {
-    const std::string words = last_words("skips-and-goes-on", impatient + "COPSE_DEFAULT=mpi");
+    // One call is the MPI's and one copse's, so neither can take the other's data and go on.
+    const std::string words = last_words("skips-and-goes-on", impatient + "COPSE_BARRIER=mpi");
     CHECK(words == Has{"rank 2 "});
     CHECK(words == Has{"in another call: "});
     CHECK(words == Has{site("barrier")});

@@ -149,7 +149,7 @@ TEST_SUITE("profile") {
 
   TEST_CASE("a trace that cannot be written stops the job at its start") {
     const Folder folder;
-    const Outcome job = examine("late", "COPSE_TRACE=absent/t", folder);
+    const Outcome job = examine("late", "COPSE_TRACE=absent/t", folder, 2);
     CHECK(job.status == 2);
     CHECK(job.err == Has{"COPSE_TRACE=absent/t: "});
     CHECK_FALSE(std::filesystem::exists(folder.path("waited")));
