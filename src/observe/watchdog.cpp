@@ -118,7 +118,7 @@ void Watchdog::serve(Order order) {
 void Watchdog::look() {
   if (exchanges_ != nullptr) exchanges_->poll();
   const std::scoped_lock lock(work_mutex_);
-  read_notes();
+  if (notes_) read_notes(*notes_);
   if (Clock::now() >= save_due_) save_now();
   if (stalls_) look_for_stall(*stalls_);
 }
@@ -131,10 +131,10 @@ void Watchdog::look_for_stall(Stalls& stalls) {
   if (stall) notice(*stall);
 }
 
-void Watchdog::read_notes() {
-  while (const std::optional<Note> note = notes_ ? notes_->receive() : std::nullopt) {
+void Watchdog::read_notes(Notes& notes) {
+  while (const std::optional<Note> note = notes.receive()) {
     hurry();
-    if (note->to != notes_->rank()) continue;
+    if (note->to != notes.rank()) continue;
     if (note->kind == Note::Kind::stop) end_process();
     if (note->kind == Note::Kind::save) save_now();
     if (note->kind == Note::Kind::question && stalls_) stalls_->answer(*note);

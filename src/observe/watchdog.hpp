@@ -51,7 +51,7 @@ class Watchdog : Pinned {
   void look();
   void look_for_stall(Stalls& stalls);
   void serve(Order order);
-  void read_notes();
+  void read_notes(Notes& notes);
   void save_now();
   [[noreturn]] void end_process();
 
