@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "base/output_file.hpp"
 #include "profile/file.hpp"
 #include "profile/report.hpp"
 
@@ -77,10 +76,11 @@ Part::Part(const fs::path& profile_path, std::uint64_t job, int rank)
     : path_(folder_of(fs::absolute(profile_path)) / fmt::format("{}-{}.json", job, rank)),
       rank_(rank) {}
 
-void Part::save(const Report& report) const {
+void Part::save(const Report& report) {
   std::error_code told_below;
   fs::create_directory(path_.parent_path(), told_below);
-  OutputFile(path_).write(to_json(report));
+  if (!file_) file_.emplace(path_);
+  file_->write(to_json(report));
 }
 
 void Part::remove() const {

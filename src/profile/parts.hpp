@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
+#include "base/output_file.hpp"
 #include "copse/profile.hpp"
 
 namespace copse::profile {
@@ -13,7 +15,7 @@ class Part {
   // `job` is the same on all ranks, and larger for a later job.
   Part(const std::filesystem::path& profile_path, std::uint64_t job, int rank);
 
-  void save(const Report& report) const;
+  void save(const Report& report);
 
   // Once the job's whole profile is safe. Rank 0 also removes what earlier jobs have left.
   void remove() const;
@@ -21,6 +23,7 @@ class Part {
  private:
   std::filesystem::path path_;
   int rank_;
+  std::optional<OutputFile> file_;  // kept, because opening one makes and removes a trial file
 };
 
 }  // namespace copse::profile
