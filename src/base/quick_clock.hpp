@@ -1,5 +1,5 @@
-// For the durations of calls. It reads the processor's counter where the kernel trusts that, in a
-// third of Clock's time. Its rate is within about 1e-4 of Clock's, so the two must not be mixed.
+// For the durations of calls. It reads the processor's counter where the kernel trusts that, which
+// is quicker than Clock. It has an epoch and a rate of its own, so the two must not be mixed.
 #pragma once
 
 #include <cstdint>
