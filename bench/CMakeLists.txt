@@ -1,6 +1,16 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
+if(COPSE_HAS_CUDA)
+  add_executable(gpu_pack gpu_pack.cpp)
+  target_link_libraries(gpu_pack PRIVATE copse CUDA::cudart_static)
+  add_dependencies(gpu_pack copse-cuda)
+endif()
+
+if(NOT MPICH_FOUND)
+  return()
+endif()
+
 add_library(yield MODULE yield.c)
 target_link_libraries(yield PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(yield PRIVATE -Wno-pedantic)  # it stores what dlsym returns as a function
@@ -14,6 +24,11 @@ target_link_libraries(wire PRIVATE copse MPICH::MPICH CLI11::CLI11)
 
 add_executable(calls calls.cpp)
 target_link_libraries(calls PRIVATE MPICH::MPICH fmt::fmt)
+
+foreach(name halos messages)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE copse MPICH::MPICH)
+endforeach()
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)

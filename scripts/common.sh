@@ -54,3 +54,6 @@ build() {
 launcher() {
     sed -n 's/^MPICH_MPIEXEC:[A-Z]*=//p' build/CMakeCache.txt
 }
+
+# median NUMBER...
+median() { printf '%s\n' "$@" | sort -g | sed -n "$(($# / 2 + 1))p"; }

@@ -5,13 +5,19 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_library(copse SHARED)
+add_library(copse::copse ALIAS copse)
+target_compile_features(copse PUBLIC cxx_std_20)
+set_target_properties(copse PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 copse_layer(base)
 copse_layer(datav ABOVE base)
 copse_layer(trees ABOVE base)
 copse_layer(profile ABOVE base)
 copse_layer(p2p ABOVE datav trees)
-copse_layer(coll ABOVE p2p profile)
+copse_layer(gpu ABOVE datav)
+copse_layer(coll ABOVE p2p gpu profile)
+copse_layer(halo ABOVE coll)
 copse_layer(observe ABOVE coll)
+copse_layer(api ABOVE observe halo)
 
 target_include_directories(copse_base_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(copse_base_headers INTERFACE fmt::fmt Threads::Threads)
@@ -23,6 +29,13 @@ target_link_libraries(copse PRIVATE ${HWLOC_LIBRARY} ${CMAKE_DL_LIBS})
 # A fused multiply-add rounds differently, and ranks on different processors must agree.
 target_compile_options(copse_datav PRIVATE -ffp-contract=off)
 target_compile_options(copse_coll PRIVATE -ffp-contract=off)
+
+# The library loads it from its own folder, when it first meets a GPU's memory.
+set_property(TARGET copse APPEND PROPERTY BUILD_RPATH $ORIGIN)
+if(COPSE_HAS_CUDA)
+  add_subdirectory(cuda)
+  list(APPEND run_time_modules copse-cuda)
+endif()
 
 # Only `copse tune` needs it, so it stays out of the library.
 copse_headers(tuning)
@@ -88,4 +101,5 @@ target_link_libraries(copse_command PRIVATE copse_analysis copse_reporting copse
                       copse_tools_headers CLI11::CLI11)
 target_compile_definitions(copse_command PRIVATE COPSE_VERSION="${PROJECT_VERSION}")
 set_target_properties(copse_command PROPERTIES OUTPUT_NAME copse)
-add_dependencies(copse_command copse-preload copse-tuner ${back_ends})
+list(APPEND run_time_modules copse-preload copse-tuner ${back_ends})
+add_dependencies(copse_command ${run_time_modules})

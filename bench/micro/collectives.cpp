@@ -10,6 +10,7 @@ namespace {
 
 void add_cell(Crew& crew, const std::string& name, Op op, std::size_t bytes,
               const std::shared_ptr<tuning::Candidate>& candidate) {
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns its benchmarks
   crew.add(name, bytes, [=, &crew] {
     return [=, workload = std::make_shared<tuning::Workload>(op, bytes, crew.world())] {
       return workload->seconds_per_call(bytes <= kib ? 16 : 1, [&](const coll::Collective& call) {

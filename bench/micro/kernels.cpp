@@ -10,9 +10,6 @@
 namespace copse::bench {
 namespace {
 
-using datav::Operator;
-using datav::Scalar;
-
 constexpr std::int64_t chunk_bytes = coll::shm::Board::chunk_bytes;
 
 void repeat(benchmark::State& state, auto work) {
@@ -40,7 +37,7 @@ void for_each_isa(benchmark::internal::Benchmark* family) {
 // Runs of the given length, with as long a gap after each.
 void strided(benchmark::State& state, bool packs) {
   const std::int64_t run_bytes = state.range();
-  const datav::Element run{datav::Layout::contiguous(run_bytes), 2 * run_bytes};
+  const datav::Element run{Layout::contiguous(run_bytes), 2 * run_bytes};
   std::vector<std::byte> packed(chunk_bytes);
   std::vector<std::byte> spread(2 * (chunk_bytes + run_bytes));
   const datav::View view =

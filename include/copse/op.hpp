@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace copse {
@@ -15,6 +16,7 @@ enum class Op : std::uint8_t {
   reduce, allreduce, reduce_scatter, reduce_scatter_block, scan, exscan,
   neighbor_allgather, neighbor_allgatherv,
   neighbor_alltoall, neighbor_alltoallv, neighbor_alltoallw,
+  halo, halo_reverse,
 };
 // clang-format on
 
@@ -41,7 +43,7 @@ struct OpTraits {
 
 // With a deduced type, GCC 12 would look its entries up at run time.
 // clang-format off
-inline constexpr std::array<OpTraits, static_cast<std::size_t>(Op::neighbor_alltoallw) + 1> all_ops{{
+inline constexpr std::array<OpTraits, static_cast<std::size_t>(Op::halo_reverse) + 1> op_traits{{
   OpTraits{Op::barrier, "barrier", Op::barrier, Shape::even},
   OpTraits{Op::bcast, "bcast", Op::bcast, Shape::vector, true},
   OpTraits{Op::scatter, "scatter", Op::scatter, Shape::even, true},
@@ -64,14 +66,19 @@ inline constexpr std::array<OpTraits, static_cast<std::size_t>(Op::neighbor_allt
   OpTraits{Op::neighbor_alltoall, "neighbor_alltoall", Op::neighbor_alltoall, Shape::unknown},
   OpTraits{Op::neighbor_alltoallv, "neighbor_alltoallv", Op::neighbor_alltoall, Shape::unknown, false, false, Op::neighbor_alltoall},
   OpTraits{Op::neighbor_alltoallw, "neighbor_alltoallw", Op::neighbor_alltoall, Shape::unknown, false, false, Op::neighbor_alltoall},
+  OpTraits{Op::halo, "halo", Op::halo, Shape::unknown},
+  OpTraits{Op::halo_reverse, "halo_reverse", Op::halo, Shape::unknown},
 }};
 // clang-format on
+
+// Those that have algorithms and rules. Halos have routes instead.
+inline constexpr auto all_ops = std::span(op_traits).first<static_cast<std::size_t>(Op::halo)>();
 
 template <class T>
 using PerOp = std::array<T, all_ops.size()>;
 
 constexpr std::size_t index(Op op) { return static_cast<std::size_t>(op); }
-constexpr const OpTraits& traits(Op op) { return all_ops[index(op)]; }
+constexpr const OpTraits& traits(Op op) { return op_traits[index(op)]; }
 constexpr std::string_view name(Op op) { return traits(op).name; }
 constexpr Op family(Op op) { return traits(op).family; }
 

@@ -19,8 +19,8 @@ class Terms {
   static Term of(int rank) { return rank + 1; }
   Term fold(Term left, Term right);
 
-  // Throws a Flaw unless `term`, which `rank` holds, has each of the first `count` ranks once and
-  // in the order that `call` has been promised.
+  // Throws a Flaw unless `term`, which the rank of `call` holds, has each of the first `count`
+  // ranks once, and in the promised `order`.
   void check(Term term, int count, Order order, const Call& call) const;
 
   // Whether two terms are the same expression, and so give the same bits.

@@ -18,8 +18,9 @@ class FirstError {
     });
   }
 
+  bool is_set() const { return is_set_.load(std::memory_order_acquire); }
   void throw_if_any() const {
-    if (is_set_.load(std::memory_order_acquire)) throw_it();
+    if (is_set()) throw_it();
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstddef>
+#include <string>
 #include <utility>
 
 #include "base/error.hpp"
@@ -29,6 +30,11 @@ class Descriptor {
  private:
   int number_;
 };
+
+// By which the processes of a user can open each other's files, even those that have no name.
+inline std::string descriptor_path(pid_t process, int number) {
+  return fmt::format("/proc/{}/fd/{}", process, number);
+}
 
 // A shared, writable mapping of a file or, without one, of fresh memory that survives fork.
 class Mapping {

@@ -89,11 +89,18 @@ void set_stall_abort(Settings& settings, const Assignment& given) {
 
 void set_gpu(Settings& settings, const Assignment& given) {
   if (canonical_name(given.value) == "auto") return;
-  if (parse_flag(given.value)) {
-    fail(Fault::setting,
-         "copse cannot use GPU buffers. Give auto, or 0 if all buffers are host memory");
-  }
-  settings.has_only_host_buffers = true;
+  settings.takes_gpu_buffers = parse_flag(given.value);
+  settings.has_only_host_buffers = !settings.takes_gpu_buffers;
+  if (settings.takes_gpu_buffers && settings.comparing)
+    fail(Fault::setting, "COPSE_COMPARE cannot read a GPU's memory");
+}
+
+void set_progress_cores(Settings& settings, const Assignment& given) {
+  if (given.value.empty()) return;
+  if (!settings.has_progress_thread)
+    fail(Fault::setting, "it would have no effect without COPSE_PROGRESS=thread");
+  for (const std::string_view core : split(given.value, ','))
+    settings.progress_cores.push_back(parse_integer(core, 0, 1023));
 }
 
 std::vector<Variable> general_variables() {
@@ -121,8 +128,8 @@ std::vector<Variable> general_variables() {
        term_of<&Settings::aborts_on_stall>},
       {"COPSE_COMPARE", "0", "1: run blocking collectives through the MPI too, and compare",
        set_flag<&Settings::comparing>, term_of<&Settings::comparing>},
-      {"COPSE_GPU", "auto", "0: all buffers are host memory, even if the MPI can use a GPU",
-       set_gpu},
+      {"COPSE_GPU", "auto", "1: buffers may be on a CUDA GPU. 0: all are host memory", set_gpu,
+       term_of<&Settings::takes_gpu_buffers>},
       {"COPSE_REPRODUCIBLE", "0", "1: the same bits whatever the length, transport or placement",
        set_flag<&Settings::reproducible>, term_of<&Settings::reproducible>},
       {"COPSE_LATENCY", "", "of a message between nodes, such as 10us, for choosing algorithms",
@@ -137,6 +144,13 @@ std::vector<Variable> general_variables() {
        [](const Settings& s) { return fmt::format("{}", s.bytes_per_second.value_or(0)); }},
       {"COPSE_PLUGINS", "", "shared libraries with more algorithms, separated by commas",
        [](Settings& s, const Assignment& a) { s.plugins = a; }},
+      {"COPSE_PROGRESS", "auto", "auto, or thread: a worker runs nonblocking calls at once",
+       [](Settings& s, const Assignment& a) {
+         s.has_progress_thread = is_second(a, "auto", "thread");
+       },
+       term_of<&Settings::has_progress_thread>},
+      {"COPSE_PROGRESS_CORES", "", "a core for that worker, for each rank of a machine: 6,7",
+       set_progress_cores},
       {"COPSE_TRANSPORT", "auto", "auto, or ofi to send everything through libfabric",
        [](Settings& s, const Assignment& a) { s.network_only = is_second(a, "auto", "ofi"); },
        term_of<&Settings::network_only>},
@@ -158,6 +172,10 @@ std::vector<Variable> general_variables() {
       {"COPSE_CONNECT_SECONDS", "20", "how long start-up waits for another node to answer",
        [](Settings& s, const Assignment& a) {
          s.connect_limit = std::chrono::seconds(parse_integer(a.value, 1, 86'400));
+       }},
+      {"COPSE_LINK_SECONDS", "60", "a node that is silent for so long counts as lost (0: never)",
+       [](Settings& s, const Assignment& a) {
+         s.link_limit = std::chrono::seconds(parse_integer(a.value, 0, 86'400));
        }},
       {std::string(config_variable), "", "a file of NAME=value lines; the environment overrides it",
        [](Settings&, const Assignment&) {}},
@@ -196,17 +214,24 @@ std::string origin_prefix(const Assignment& assignment) {
   return assignment.origin == from_environment ? "" : assignment.origin + ": ";
 }
 
-std::string unknown_name_warning(const Assignment& unknown, const std::vector<Variable>& known) {
+std::string advice_for(const std::string& unknown, const std::vector<Variable>& known) {
   std::vector<std::string_view> names;
   names.reserve(known.size());
   for (const Variable& variable : known) names.emplace_back(variable.name);
-  const auto guess = nearest(unknown.name, names);
-  return fmt::format("{}{} is not a setting and is ignored. {}", origin_prefix(unknown),
-                     unknown.name,
-                     guess ? fmt::format("Did you mean {}?", *guess) : "`copse info` lists them");
+  const auto guess = nearest(unknown, names);
+  return guess ? fmt::format("Did you mean {}?", *guess) : "`copse info` lists them";
 }
 
 }  // namespace
+
+std::string variable_named(std::string_view name) {
+  std::string variable = upper_case(canonical_name(name));
+  if (!variable.starts_with("COPSE_")) variable = fmt::format("COPSE_{}", variable);
+  const std::vector<Variable> known = all_variables();
+  if (std::ranges::count(known, variable, &Variable::name) == 0)
+    fail(Fault::setting, "{} is not a setting. {}", variable, advice_for(variable, known));
+  return variable;
+}
 
 Environment copse_environment() {
   Environment environment;
@@ -239,7 +264,9 @@ Settings Settings::load(const Environment& environment) {
       settings.terms.push_back({variable.name, variable.term(settings)});
   }
   for (const auto& [name, unknown] : given) {
-    settings.warnings.push_back(unknown_name_warning(unknown, variables));
+    settings.warnings.push_back(fmt::format("{}{} is not a setting and is ignored. {}",
+                                            origin_prefix(unknown), name,
+                                            advice_for(name, variables)));
   }
   return settings;
 }

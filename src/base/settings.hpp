@@ -19,6 +19,10 @@ using Environment = std::map<std::string, std::string>;
 // This process's variables that begin with COPSE_.
 Environment copse_environment();
 
+// The variable that a program means by a name such as "bcast", "ofi-provider" or "COPSE_BCAST".
+// Throws a setting fault if there is none.
+std::string variable_named(std::string_view name);
+
 // Something that all ranks must have alike, in a form that ignores how it was spelled.
 struct Term {
   std::string name;
@@ -26,7 +30,7 @@ struct Term {
 };
 
 // What the user asked for. The table in settings.cpp declares each variable and its default.
-struct Settings {
+struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order of topic
   // Reads the environment and the config file it names. Throws a setting fault.
   static Settings load(const Environment& environment = copse_environment());
 
@@ -44,6 +48,7 @@ struct Settings {
   bool disabled = false;
   bool comparing = false;
   bool has_only_host_buffers = false;
+  bool takes_gpu_buffers = false;
   bool profiling = false;
   std::string profile_path;
   std::string trace_path;
@@ -52,12 +57,15 @@ struct Settings {
   Seconds stall_limit{};  // 0: none
   bool asks_for_stalls = false;
   bool aborts_on_stall = false;
+  bool has_progress_thread = false;
+  std::vector<int> progress_cores;
   bool network_only = false;
   int ranks_per_node = 0;  // 0: a machine is one node
   std::string ofi_provider;
   std::string ofi_interface;
   bool ofi_register = false;
   std::chrono::seconds connect_limit{};
+  std::chrono::seconds link_limit{};  // 0: none
 
   struct Entry {
     Assignment assignment;

@@ -106,7 +106,7 @@ Op parse_op(std::string_view text) {
   std::vector<std::string_view> names;
   names.reserve(all_ops.size());
   for (const OpTraits& op : all_ops) names.push_back(op.name);
-  return all_ops.at(parse_choice(text, names, "collective")).op;
+  return all_ops[parse_choice(text, names, "collective")].op;
 }
 
 bool parse_flag(std::string_view text) {

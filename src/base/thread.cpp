@@ -32,4 +32,13 @@ std::jthread start_thread(const char* name, std::function<void(const std::stop_t
   return thread;
 }
 
+bool bind_thread(std::jthread& thread, const CoreSet& cores) {
+  cpu_set_t mask{};
+  for (std::size_t core = 0; core < cores.size(); ++core) {
+    if (cores.test(core)) CPU_SET(core, &mask);
+  }
+  return thread.joinable() &&
+         pthread_setaffinity_np(thread.native_handle(), sizeof mask, &mask) == 0;
+}
+
 }  // namespace copse

@@ -41,6 +41,10 @@ void Backoff::rest() {
     sched_yield();
     return;
   }
+  doze();
+}
+
+void Backoff::doze() {
   if (armed_) {
     doorbell_.sleep();
   } else {

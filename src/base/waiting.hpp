@@ -56,6 +56,8 @@ class Backoff {
 
   // Gives the core away, the more readily the longer nothing has happened.
   void rest();
+  // Every other call sleeps, so that the caller looks once more after arming the bell.
+  void doze();
 
   // Something happened.
   void reset() {

@@ -28,6 +28,8 @@ struct Collective {
   const std::size_t* input_starts = nullptr;
   const std::size_t* output_starts = nullptr;
   const Neighbors* neighbors = nullptr;  // of a neighbourhood collective
+  // Each view is then wholly on one GPU, or wholly in host memory. This may differ between ranks.
+  bool may_be_on_gpu = false;
 
   datav::View input_block(int rank) const { return block(input, input_starts, rank); }
   datav::View output_block(int rank) const { return block(output, output_starts, rank); }

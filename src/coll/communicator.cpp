@@ -4,7 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "coll/gpu_fold.hpp"
 #include "coll/shm/dispatch.hpp"
+#include "coll/staging.hpp"
 #include "coll/work.hpp"
 
 namespace copse::coll {
@@ -65,6 +67,7 @@ Communicator::Communicator(Engine& engine, std::shared_ptr<const Team> team, std
     : runtime_(engine.runtime()),
       team_(std::move(team)),
       context_(context),
+      folds_on_gpus_(engine.settings().takes_gpu_buffers && !engine.settings().reproducible),
       slots_(initial_slots(team_->nodes())),
       next_slot_search_(calls_before_slots) {}
 
@@ -72,6 +75,7 @@ Communicator::Communicator(Communicator& parent, Branch)
     : runtime_(parent.runtime_),
       team_(parent.team_),
       context_(mix(mix(parent.context_, digest("branch")), ++parent.calls_)),
+      folds_on_gpus_(parent.folds_on_gpus_),
       started_form_(Form::persistent),
       slots_(initial_slots(team_->nodes())),
       next_slot_search_(0) {}
@@ -142,10 +146,31 @@ void Communicator::dispatch(const Collective& collective, const Choice& choice, 
 void Communicator::keep_failure() { failure_.keep(Error::current()); }
 
 void Communicator::execute(const Collective& collective, const Choice& choice) {
+  if (needs_detaching(collective)) {
+    Scratch room;
+    return execute(detached(collective, room), choice);
+  }
   dispatch(collective, choice, [&](auto make) {
     auto machine = make(collective);
     runtime_->scheduler.run(machine);
   });
+}
+
+Choice Communicator::execute_with_gpus(const Collective& collective, const Choice& choice) {
+  const auto run_schedule = [&](const Collective& step, std::string_view name) {
+    const Algorithm& algorithm = team_->selector().catalogue().find(step.op, name);
+    Executor executor(step, {&algorithm, algorithm.defaults}, route(calls_++),
+                      runtime_->workspaces);
+    runtime_->scheduler.run(executor);
+  };
+  if (folds_on_gpus_ && !choice.by_user && suits_gpu_fold(collective, size()) &&
+      fold_on_gpus(collective, *team_, run_schedule)) {
+    return gpu_fold_choice(collective.op);
+  }
+  const Staging staging(collective, rank());
+  execute(staging.call(), choice);
+  staging.deliver();
+  return choice;
 }
 
 Choice Communicator::run(const Collective& collective) try {
@@ -153,10 +178,9 @@ Choice Communicator::run(const Collective& collective) try {
   if (slots_ != Slots::available) settle_slots(situation);
   const Choice& remembered = choose(situation, slots_);
   if (remembered.kind() == Kind::mpi) return remembered;
-  const Choice choice = remembered;  // a notifier may choose again meanwhile
-  if (needs_detaching(collective)) {
-    Scratch room;
-    execute(detached(collective, room), choice);
+  Choice choice = remembered;  // a notifier may choose again meanwhile
+  if (collective.may_be_on_gpu || folds_on_gpus_) {
+    choice = execute_with_gpus(collective, choice);
   } else {
     execute(collective, choice);
   }
@@ -179,7 +203,8 @@ std::unique_ptr<Request::Work> Communicator::work_for(const Collective& collecti
                                                       const Choice& choice) {
   std::unique_ptr<Request::Work> work;
   dispatch(collective, choice, [&](auto make) {
-    work = std::make_unique<MachineWork<decltype(make(collective))>>(collective, failure_, make);
+    work = std::make_unique<MachineWork<decltype(make(collective))>>(
+        collective, runtime_->transport.endpoint(), failure_, make);
   });
   return work;
 }
@@ -193,6 +218,15 @@ std::unique_ptr<Request::Work> Communicator::work_during_search(const Collective
                                          work_for(collective, choose(situation, Slots::exhausted)));
 }
 
+// The call has been counted, so a rank whose GPU fails is out of step.
+std::unique_ptr<Request::Work> Communicator::staged_work(const Collective& collective,
+                                                         auto make_work) try {
+  return std::make_unique<StagedWork>(collective, rank(), make_work);
+} catch (...) {
+  keep_failure();
+  throw;
+}
+
 // Whether the MPI gets the call depends on `slots_` alone, and not on what this rank has heard.
 Communicator::Begun Communicator::start(const Collective& collective, Request::Notifier notifier) {
   Situation situation = count_call(collective);
@@ -200,8 +234,10 @@ Communicator::Begun Communicator::start(const Collective& collective, Request::N
   if (choice.kind() == Kind::mpi) return {nullptr, choice};
   const bool leads = slots_ == Slots::not_yet && are_slots_due(situation);
   if (leads) begin_search();
-  auto work = is_searching_ ? work_during_search(collective, situation, leads)
-                            : work_for(collective, choice);
+  const auto make_work = [&](const Collective& call) {
+    return is_searching_ ? work_during_search(call, situation, leads) : work_for(call, choice);
+  };
+  auto work = collective.may_be_on_gpu ? staged_work(collective, make_work) : make_work(collective);
   Begun begun{nullptr, choice};
   if (is_searching_) {
     const Slots outcome = search_->outcome();

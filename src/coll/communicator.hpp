@@ -92,13 +92,16 @@ class Communicator : Pinned {
   Route route(std::uint64_t call_number) const;
   void dispatch(const Collective& collective, const Choice& choice, auto use);
   void execute(const Collective& collective, const Choice& choice);
+  Choice execute_with_gpus(const Collective& collective, const Choice& choice);
   std::unique_ptr<Request::Work> work_for(const Collective& collective, const Choice& choice);
   std::unique_ptr<Request::Work> work_during_search(const Collective& collective,
                                                     Situation situation, bool leads);
+  std::unique_ptr<Request::Work> staged_work(const Collective& collective, auto make_work);
 
   Engine::Runtime* runtime_;
   std::shared_ptr<const Team> team_;
   std::uint64_t context_;
+  bool folds_on_gpus_;
   Form started_form_ = Form::nonblocking;
   std::uint64_t calls_ = 0;
   // These three change at the same call on all ranks, whenever each learns how a search has ended.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "gpu/device.hpp"
 
 namespace copse::coll {
 namespace {
@@ -20,7 +21,19 @@ Engine::Runtime::Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& 
                          const Settings& settings)
     : transport(bootstrap, placement, settings),
       boards(bootstrap, placement),
-      scheduler(transport.endpoint(), wait_policy(bootstrap, placement), bootstrap.idle) {}
+      scheduler(transport.endpoint(), wait_policy(bootstrap, placement), bootstrap.idle),
+      worker(scheduler, transport.doorbell()) {
+  if (!settings.has_progress_thread) return;
+  bootstrap.together([&] {
+    const std::vector<int>& cores = settings.progress_cores;
+    const std::size_t place = placement.place_on_machine();
+    try {
+      worker.engage(cores.empty() ? std::nullopt : std::optional(cores[place % cores.size()]));
+    } catch (const Error& cause) {
+      fail(Fault::setting, "COPSE_PROGRESS_CORES: {}", cause.what());
+    }
+  });
+}
 
 Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment, const char* obstacle)
     : bootstrap_(std::move(bootstrap)) {
@@ -29,19 +42,42 @@ Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment, const c
   placement_ = std::make_unique<p2p::Placement>(
       rank(), bootstrap_.allgather(p2p::Whereabouts::here(ranks())), settings_);
   if (obstacle != nullptr) selector_->leave_all_to_mpi(obstacle);
-  if (!selector_->needs_transport() && !settings_.is_observing()) return;
+  if (selector_->needs_transport() || settings_.is_observing()) connect();
+}
+
+void Engine::connect() {
   try {
     runtime_ = std::make_unique<Runtime>(bootstrap_, *placement_, settings_);
     selector_->set_model(CostModel::of(settings_, runtime_->transport.provider()));
   } catch (const Error& cause) {
+    if (cause.fault() == Fault::setting) throw;
     connection_failure_ = cause;
     selector_->leave_all_to_mpi("copse could not connect the ranks");
   }
 }
 
+void Engine::require_runtime() {
+  if (!runtime_ && !connection_failure_) connect();
+  if (connection_failure_) throw Error(*connection_failure_);
+}
+
+const Selector& Engine::selector_without_mpi() {
+  if (!selector_without_mpi_) {
+    selector_without_mpi_ = std::make_unique<Selector>(settings_);
+    selector_without_mpi_->set_model(selector_->model());
+    selector_without_mpi_->leave_none_to_mpi();
+  }
+  return *selector_without_mpi_;
+}
+
 void Engine::load_settings(const Environment& environment) {
   settings_ = Settings::load(environment);
   selector_ = std::make_unique<Selector>(settings_);
+  try {
+    if (settings_.takes_gpu_buffers) gpu::module();
+  } catch (const Error& cause) {
+    fail(Fault::setting, "COPSE_GPU=1: {}", cause.what());
+  }
   if (rank() != 0) return;
   for (const std::string& warning : settings_.warnings) notice(warning);
 }
@@ -69,7 +105,9 @@ void Engine::wait_until(const std::function<bool()>& is_done) {
 }
 
 void Engine::finish() {
-  if (runtime_) runtime_->transport.drain(bootstrap_);
+  if (!runtime_) return;
+  runtime_->worker.stop();
+  runtime_->transport.drain(bootstrap_);
 }
 
 }  // namespace copse::coll

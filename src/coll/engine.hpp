@@ -7,6 +7,7 @@
 #include "coll/scheduler.hpp"
 #include "coll/selector.hpp"
 #include "coll/shm/board_pool.hpp"
+#include "coll/worker.hpp"
 #include "coll/workspace.hpp"
 #include "p2p/transport.hpp"
 
@@ -21,6 +22,10 @@ class Engine : Pinned {
   explicit Engine(p2p::Bootstrap bootstrap, const Environment& environment = copse_environment(),
                   const char* obstacle = nullptr);
 
+  // Collective over the job, for a caller that has no MPI to leave calls to. Throws alike on all
+  // ranks if they cannot be connected.
+  void require_runtime();
+
   // Collective over the job, and the last use of the engine.
   void finish();
 
@@ -28,6 +33,8 @@ class Engine : Pinned {
   int ranks() const { return bootstrap_.ranks; }
   const Settings& settings() const { return settings_; }
   const Selector& selector() const { return *selector_; }
+  // One that passes over `mpi`. The engine has a runtime, and one thread asks at a time.
+  const Selector& selector_without_mpi();
   const p2p::Placement& placement() const { return *placement_; }
   const p2p::Bootstrap& bootstrap() const { return bootstrap_; }
 
@@ -46,16 +53,19 @@ class Engine : Pinned {
     shm::BoardPool boards;
     WorkspacePool workspaces;
     Scheduler scheduler;
+    Worker worker;
   };
   Runtime* runtime() const { return runtime_.get(); }
 
  private:
+  void connect();
   void load_settings(const Environment& environment);
   void require_equal_settings() const;
 
   p2p::Bootstrap bootstrap_;
   Settings settings_;
   std::unique_ptr<Selector> selector_;
+  std::unique_ptr<Selector> selector_without_mpi_;
   std::unique_ptr<p2p::Placement> placement_;
   std::optional<Error> connection_failure_;
   std::unique_ptr<Runtime> runtime_;

@@ -8,7 +8,6 @@
 namespace copse::coll {
 
 using datav::View;
-using Kind = Step::Kind;
 using State = Task::State;
 
 namespace {
@@ -141,9 +140,9 @@ bool Executor::work_locally() {
     resolve(step.from, space.from);
     resolve(step.into, space.into);
     switch (step.kind) {
-      case Kind::copy: copy(space.from, space.into); break;
-      case Kind::prepend: fold(space.from, space.into); break;
-      case Kind::append: fold(space.into, space.from); break;
+      case Step::Kind::copy: copy(space.from, space.into); break;
+      case Step::Kind::prepend: fold(space.from, space.into); break;
+      case Step::Kind::append: fold(space.into, space.from); break;
       default: fold_message(task);
     }
     task.state = State::finished;
@@ -180,13 +179,14 @@ void Executor::start(Task& task) const {
     resolve(step.message(), transfer.data);
   }
   p2p::Endpoint& endpoint = route_.transport.endpoint();
-  step.kind == Kind::send ? endpoint.send(transfer) : endpoint.receive(transfer);
+  step.kind == Step::Kind::send ? endpoint.send(transfer) : endpoint.receive(transfer);
   task.state = State::moving;
 }
 
 void Executor::fold_message(Task& task) const {
   const datav::Datav& message = task.transfer.data;
-  task.step.kind == Kind::reduce_left ? fold(message, space_->from) : fold(space_->from, message);
+  task.step.kind == Step::Kind::reduce_left ? fold(message, space_->from)
+                                            : fold(space_->from, message);
   space_->spare_staging.push_back(std::move(task.staging));
 }
 

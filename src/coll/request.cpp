@@ -45,7 +45,8 @@ Progress Request::advance() noexcept {
 }
 
 void Request::finish() noexcept {
-  if (notifier_) notifier_(error_ ? &*error_ : nullptr);
+  const Notifier notifier = std::exchange(notifier_, {});
+  if (notifier) notifier(error_ ? &*error_ : nullptr);
   if (is_timed_.load(std::memory_order_relaxed)) end_time_ = QuickClock::now();
   status_.store(error_ ? Status::failed : Status::done, std::memory_order_release);
 }

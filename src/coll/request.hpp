@@ -9,6 +9,7 @@
 #include "base/pinned.hpp"
 #include "base/quick_clock.hpp"
 #include "base/waiting.hpp"
+#include "coll/chore.hpp"
 #include "copse/op.hpp"
 
 namespace copse::coll {
@@ -16,12 +17,13 @@ namespace copse::coll {
 class Scheduler;
 
 // A collective under way. It moves whenever any thread tests or waits for anything.
-class Request : Pinned {
+class Request final : Chore, Pinned {
  public:
   enum class Status : std::uint8_t { pending, done, failed };
 
   // Runs exactly once, just before the status changes, with the error or null. It may start other
-  // collectives. It must not throw, nor wait for or destroy its own request.
+  // collectives. It must not throw, nor wait for or destroy its own request. But what it captures
+  // may own the request, and is let go after the status has changed.
   using Notifier = std::function<void(const Error* error)>;
 
   // An algorithm's state, whichever kind it is.
@@ -54,10 +56,8 @@ class Request : Pinned {
   }
 
  private:
-  friend Scheduler;
-
-  Progress advance() noexcept;
-  void finish() noexcept;
+  Progress advance() noexcept override;
+  void finish() noexcept override;
 
   Scheduler& scheduler_;
   Op kind_;

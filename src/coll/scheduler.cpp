@@ -1,24 +1,45 @@
 #include "coll/scheduler.hpp"
 
-#include "coll/request.hpp"
-
 namespace copse::coll {
 
-void Scheduler::add(Request& request) {
+void Scheduler::add(Chore& chore) {
   const std::scoped_lock lock(mutex_);
-  requests_.push_back(&request);
+  requests_.push(chore);
   request_count_.fetch_add(1, std::memory_order_seq_cst);
 }
 
+void Scheduler::host(Guest* guest) {
+  const std::scoped_lock lock(guest_mutex_);
+  guest_ = guest;
+  has_guest_.store(guest != nullptr, std::memory_order_seq_cst);
+}
+
 bool Scheduler::advance() {
-  const bool moved = poll();
+  bool moved = poll();
+  if (has_guest() && endpoint_.has_news()) moved |= tell_news();
   return (has_requests() && advance_requests()) || moved;
 }
 
 bool Scheduler::progress() {
   const bool moved = take_turn();
-  if (idle_) idle_();
+  if (Guest* const guest = has_guest() ? called_ : nullptr) {
+    const Calling outside(nullptr);
+    guest->idle();
+  } else if (idle_) {
+    idle_();
+  }
   return moved;
+}
+
+bool Scheduler::tell_news() {
+  const std::unique_lock lock(guest_mutex_, std::try_to_lock);
+  if (!lock || guest_ == nullptr) return false;
+  guest_->hear_news();
+  return true;
+}
+
+bool Scheduler::call_back() {
+  return called_ != nullptr && callbacks_ == Callbacks::run && called_->call_back();
 }
 
 // A failure is reported by the collectives that need the endpoint. The others go on.
@@ -31,25 +52,28 @@ bool Scheduler::poll() {
 }
 
 bool Scheduler::advance_requests() {
-  std::list<Request*> taken;
+  ChoreQueue taken;
   {
     const std::scoped_lock lock(mutex_);
-    taken.swap(requests_);
+    std::swap(taken, requests_);
   }
-  std::list<Request*> finished;
+  ChoreQueue unfinished;
+  ChoreQueue finished;
   bool moved = false;
-  for (auto next = taken.begin(); next != taken.end();) {
-    const auto request = next++;
-    const Progress progress = (*request)->advance();
+  while (Chore* const chore = taken.pop()) {
+    const Progress progress = chore->advance();
     moved |= progress != Progress::none;
-    if (progress == Progress::done) finished.splice(finished.end(), taken, request);
+    (progress == Progress::done ? finished : unfinished).push(*chore);
   }
   {
     const std::scoped_lock lock(mutex_);
-    requests_.splice(requests_.begin(), taken);
+    unfinished.append(requests_);
+    requests_ = unfinished;
   }
-  request_count_.fetch_sub(finished.size(), std::memory_order_relaxed);
-  for (Request* request : finished) request->finish();
+  while (Chore* const chore = finished.pop()) {
+    request_count_.fetch_sub(1, std::memory_order_relaxed);
+    chore->finish();
+  }
   return moved;
 }
 

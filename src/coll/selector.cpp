@@ -187,4 +187,15 @@ void Selector::leave_all_to_mpi(const char* reason) {
   default_mpi_reason_ = reason;
 }
 
+void Selector::leave_none_to_mpi() {
+  for (const OpTraits& op : all_ops) {
+    Table& table = tables_[index(op.op)];
+    table.rules.resize(table.user_rules);
+    std::erase_if(table.rules, [](const Rule& rule) { return rule.algorithm->kind == Kind::mpi; });
+    table.user_rules = table.rules.size();
+    std::ranges::copy(parse_rules(catalogue_, op.op, default_rules(op.op)),
+                      std::back_inserter(table.rules));
+  }
+}
+
 }  // namespace copse::coll

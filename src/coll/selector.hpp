@@ -105,6 +105,8 @@ class Selector : Pinned {
 
   // From now on, chooses the MPI for this reason, which outlives the selector.
   void leave_all_to_mpi(const char* reason);
+  // From now on, passes over the rules that name it.
+  void leave_none_to_mpi();
 
  private:
   struct Table {

@@ -27,12 +27,18 @@ inline Collective detached(Collective call, Scratch& room) {
 template <class Machine>
 class MachineWork final : public Request::Work {
  public:
-  MachineWork(const Collective& given, FirstError& failure, auto make)
-      : failure_(failure),
+  MachineWork(const Collective& given, const p2p::Endpoint& endpoint, FirstError& failure,
+              auto make)
+      : endpoint_(endpoint),
+        failure_(failure),
         call_(needs_detaching(given) ? detached(given, room_) : given),
         machine_(make(call_)) {}
 
-  Progress advance() override try { return machine_.advance(); } catch (...) {
+  Progress advance() override try {
+    const Progress progress = machine_.advance();
+    if (progress == Progress::none) endpoint_.throw_if_rank_is_lost();
+    return progress;
+  } catch (...) {
     failure_.keep(Error::current());
     throw;
   }
@@ -40,6 +46,7 @@ class MachineWork final : public Request::Work {
   Doorbell& doorbell() const override { return machine_.doorbell(); }
 
  private:
+  const p2p::Endpoint& endpoint_;
   FirstError& failure_;
   Scratch room_;
   Collective call_;

@@ -3,10 +3,6 @@
 namespace copse::coll {
 namespace {
 
-// Fresh memory costs a page fault for every 4 KiB, which can double a call's time. So some is
-// kept between calls, but not so much that one huge call leaves its mark for good.
-constexpr std::size_t max_kept_bytes = 16 * mib;
-
 std::size_t held_bytes(const Workspace& workspace) {
   std::size_t bytes = workspace.scratch.capacity_bytes() + workspace.left.capacity_bytes() +
                       workspace.right.capacity_bytes();
@@ -21,14 +17,25 @@ WorkspacePool::Lease WorkspacePool::take() {
   if (spare_.empty()) return Lease(new Workspace, {this});
   Lease lease(spare_.back().release(), {this});
   spare_.pop_back();
+  kept_bytes_ -= lease->kept_bytes;
   return lease;
 }
 
 void WorkspacePool::GiveBack::operator()(Workspace* workspace) const {
   std::unique_ptr<Workspace> owned(workspace);
-  if (!owned->active.empty() || held_bytes(*owned) > max_kept_bytes) return;
-  const std::scoped_lock lock(pool->mutex_);
-  if (pool->spare_.size() < max_spare) pool->spare_.push_back(std::move(owned));
+  owned->kept_bytes = held_bytes(*owned);
+  if (owned->active.empty() && owned->kept_bytes <= max_kept_bytes) pool->keep(std::move(owned));
+}
+
+// Those that have lain longest make room.
+void WorkspacePool::keep(std::unique_ptr<Workspace> workspace) {
+  const std::scoped_lock lock(mutex_);
+  kept_bytes_ += workspace->kept_bytes;
+  while (spare_.size() == max_spare || kept_bytes_ > max_kept_bytes) {
+    kept_bytes_ -= spare_.front()->kept_bytes;
+    spare_.erase(spare_.begin());
+  }
+  spare_.push_back(std::move(workspace));
 }
 
 }  // namespace copse::coll

@@ -38,6 +38,7 @@ struct Workspace {
   Scratch right;
   datav::Datav from;
   datav::Datav into;
+  std::size_t kept_bytes = 0;  // in its buffers, while the pool has it
 };
 
 // Thread-safe.
@@ -49,6 +50,10 @@ class WorkspacePool {
   };
   using Lease = std::unique_ptr<Workspace, GiveBack>;
 
+  // Fresh memory costs a page fault for every 4 KiB, which can double a call's time. So some is
+  // kept between calls, but not so much that a long job's largest calls leave their mark for good.
+  static constexpr std::size_t max_kept_bytes = 16 * mib;
+
   WorkspacePool() { spare_.reserve(max_spare); }
 
   Lease take();
@@ -56,7 +61,10 @@ class WorkspacePool {
  private:
   static constexpr std::size_t max_spare = 8;
 
+  void keep(std::unique_ptr<Workspace> workspace);
+
   std::mutex mutex_;
+  std::size_t kept_bytes_ = 0;
   std::vector<std::unique_ptr<Workspace>> spare_;
 };
 

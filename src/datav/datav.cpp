@@ -2,14 +2,13 @@
 
 namespace copse::datav {
 
-void Datav::append(const View& view) {
+void Datav::append_further(const View& view) {
   if (view.bytes() == 0) return;
-  if (!views_.empty() && views_.back().absorb(view)) {
-    ends_.back() += view.bytes();
-  } else {
-    ends_.push_back(bytes() + view.bytes());
-    views_.push_back(view);
+  if (!last_.view.absorb(view)) {
+    earlier_.push_back(last_);
+    last_.view = view;
   }
+  last_.end += view.bytes();
 }
 
 std::byte* Datav::contiguous(std::size_t offset_bytes, std::size_t bytes) const {
@@ -20,11 +19,12 @@ std::byte* Datav::contiguous(std::size_t offset_bytes, std::size_t bytes) const 
   return start;
 }
 
-void Datav::pack(std::size_t offset_bytes, std::size_t bytes, std::byte* packed) const {
+void Datav::pack_several(std::size_t offset_bytes, std::size_t bytes, std::byte* packed) const {
   for_each(offset_bytes, bytes, [&](const View& view, std::size_t at) { view.pack(packed + at); });
 }
 
-void Datav::unpack(std::size_t offset_bytes, std::size_t bytes, const std::byte* packed) const {
+void Datav::unpack_several(std::size_t offset_bytes, std::size_t bytes,
+                           const std::byte* packed) const {
   for_each(offset_bytes, bytes,
            [&](const View& view, std::size_t at) { view.unpack(packed + at); });
 }

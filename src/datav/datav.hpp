@@ -13,37 +13,56 @@ class Datav {
  public:
   // Empties it and keeps its memory.
   void clear() {
-    views_.clear();
-    ends_.clear();
+    earlier_.clear();
+    last_ = {};
   }
 
   // A view that continues the last one merges with it.
-  void append(const View& view);
+  void append(const View& view) {
+    if (bytes() > 0) return append_further(view);
+    last_ = {view, view.bytes()};
+  }
 
-  std::size_t bytes() const { return ends_.empty() ? 0 : ends_.back(); }
-  std::size_t view_count() const { return views_.size(); }
+  std::size_t bytes() const { return last_.end; }
+  std::size_t view_count() const { return earlier_.size() + (bytes() > 0 ? 1 : 0); }
 
   // Where the given bytes are, if they are one run of memory, and null otherwise.
   std::byte* contiguous(std::size_t offset_bytes, std::size_t bytes) const;
 
-  void pack(std::size_t offset_bytes, std::size_t bytes, std::byte* packed) const;
-  void unpack(std::size_t offset_bytes, std::size_t bytes, const std::byte* packed) const;
+  void pack(std::size_t offset_bytes, std::size_t bytes, std::byte* packed) const {
+    if (!earlier_.empty()) return pack_several(offset_bytes, bytes, packed);
+    last_.view.excerpt(offset_bytes, bytes).pack(packed);
+  }
+  void unpack(std::size_t offset_bytes, std::size_t bytes, const std::byte* packed) const {
+    if (!earlier_.empty()) return unpack_several(offset_bytes, bytes, packed);
+    last_.view.excerpt(offset_bytes, bytes).unpack(packed);
+  }
 
   // Calls visit(view, bytes before it) for the excerpts that make up a range.
   template <class Visit>
   void for_each(std::size_t offset_bytes, std::size_t bytes, Visit visit) const {
-    std::size_t i = std::ranges::upper_bound(ends_, offset_bytes) - ends_.begin();
-    for (std::size_t done = 0; done < bytes; ++i) {
-      const std::size_t available = ends_[i] - (offset_bytes + done);
+    auto next = std::ranges::upper_bound(earlier_, offset_bytes, {}, &Part::end);
+    for (std::size_t done = 0; done < bytes;) {
+      const auto& [view, end] = next != earlier_.end() ? *next++ : last_;
+      const std::size_t available = end - (offset_bytes + done);
       const std::size_t taken = std::min(available, bytes - done);
-      visit(views_[i].excerpt(views_[i].bytes() - available, taken), done);
+      visit(view.excerpt(view.bytes() - available, taken), done);
       done += taken;
     }
   }
 
  private:
-  std::vector<View> views_;
-  std::vector<std::size_t> ends_;  // of each view, in the packed form
+  struct Part {
+    View view;
+    std::size_t end = 0;  // in the packed form
+  };
+
+  void append_further(const View& view);
+  void pack_several(std::size_t offset_bytes, std::size_t bytes, std::byte* packed) const;
+  void unpack_several(std::size_t offset_bytes, std::size_t bytes, const std::byte* packed) const;
+
+  std::vector<Part> earlier_;
+  Part last_;  // apart, so that a single view allocates nothing
 };
 
 // Copies between data vectors of equal length.

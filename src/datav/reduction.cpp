@@ -108,25 +108,6 @@ Reduction make(Isa isa) {
   }
 }
 
-template <class T>
-Reduction on(Operator op, Isa isa) {
-  switch (op) {
-    case Operator::sum: return make<Sum, T>(isa);
-    case Operator::product: return make<Product, T>(isa);
-    case Operator::min: return make<Min, T>(isa);
-    case Operator::max: return make<Max, T>(isa);
-    case Operator::logical_and: return make<Logical<std::bit_and<>>, T>(isa);
-    case Operator::logical_or: return make<Logical<std::bit_or<>>, T>(isa);
-    case Operator::logical_xor: return make<Logical<std::bit_xor<>>, T>(isa);
-    case Operator::bit_and: return make<Bitwise<std::bit_and<>>, T>(isa);
-    case Operator::bit_or: return make<Bitwise<std::bit_or<>>, T>(isa);
-    case Operator::bit_xor: return make<Bitwise<std::bit_xor<>>, T>(isa);
-    case Operator::min_location: return make<Location<std::less<>>, T>(isa);
-    case Operator::max_location: return make<Location<std::greater<>>, T>(isa);
-  }
-  return {};
-}
-
 bool is_logical(Operator op) {
   return op == Operator::logical_and || op == Operator::logical_or || op == Operator::logical_xor;
 }
@@ -151,34 +132,13 @@ std::vector<Isa> usable_isas() {
 }
 
 Reduction builtin_reduction(Operator op, Scalar scalar, Isa isa) {
-  switch (scalar) {
-    case Scalar::int8: return on<std::int8_t>(op, isa);
-    case Scalar::int16: return on<std::int16_t>(op, isa);
-    case Scalar::int32: return on<std::int32_t>(op, isa);
-    case Scalar::int64: return on<std::int64_t>(op, isa);
-    case Scalar::uint8: return on<std::uint8_t>(op, isa);
-    case Scalar::uint16: return on<std::uint16_t>(op, isa);
-    case Scalar::uint32: return on<std::uint32_t>(op, isa);
-    case Scalar::uint64: return on<std::uint64_t>(op, isa);
-    case Scalar::boolean: return is_logical(op) ? on<std::uint8_t>(op, isa) : Reduction{};
-    case Scalar::float32: return on<float>(op, isa);
-    case Scalar::float64: return on<double>(op, isa);
-    case Scalar::long_double: return on<long double>(op, isa);
-    case Scalar::float128: return on<Float128>(op, isa);
-    case Scalar::complex_float32: return on<Complex<float>>(op, isa);
-    case Scalar::complex_float64: return on<Complex<double>>(op, isa);
-    case Scalar::complex_long_double: return on<Complex<long double>>(op, isa);
-    case Scalar::complex_float128: return on<Complex<Float128>>(op, isa);
-    case Scalar::int16_int32: return on<Located<std::int16_t, std::int32_t>>(op, isa);
-    case Scalar::int32_int32: return on<Located<std::int32_t, std::int32_t>>(op, isa);
-    case Scalar::int64_int32: return on<Located<std::int64_t, std::int32_t>>(op, isa);
-    case Scalar::float32_int32: return on<Located<float, std::int32_t>>(op, isa);
-    case Scalar::float64_int32: return on<Located<double, std::int32_t>>(op, isa);
-    case Scalar::long_double_int32: return on<Located<long double, std::int32_t>>(op, isa);
-    case Scalar::float32_float32: return on<Located<float, float>>(op, isa);
-    case Scalar::float64_float64: return on<Located<double, double>>(op, isa);
-  }
-  return {};
+  Reduction reduction;
+  if (scalar == Scalar::boolean && !is_logical(op)) return reduction;
+  with_type(scalar, [&]<class T>(std::type_identity<T>) {
+    with_operation(op, [&]<class Op>(Op) { reduction = make<Op, T>(isa); });
+  });
+  if (reduction.kernel != nullptr) reduction.builtin = {op, scalar};
+  return reduction;
 }
 
 }  // namespace copse::datav

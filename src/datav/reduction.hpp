@@ -2,10 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "copse/scalar.hpp"
+
 namespace copse::datav {
+
+struct Builtin {
+  Operator op;
+  Scalar scalar;
+};
 
 // An associative operator on packed elements.
 struct Reduction {
@@ -19,30 +27,13 @@ struct Reduction {
   std::size_t element_bytes = 1;
   bool commutative = true;
   bool exact = false;  // no order of operations changes a bit of the result
+  std::optional<Builtin> builtin{};
 
   void fold(const std::byte* left, const std::byte* right, std::byte* out,
             std::size_t bytes) const {
     kernel(left, right, out, bytes, context);
   }
 };
-
-// clang-format off
-enum class Operator : std::uint8_t {
-  sum, product, min, max,
-  logical_and, logical_or, logical_xor,
-  bit_and, bit_or, bit_xor,
-  min_location, max_location,
-};
-
-// A pair is a value followed at once, without padding, by its location.
-enum class Scalar : std::uint8_t {
-  int8, int16, int32, int64, uint8, uint16, uint32, uint64, boolean,
-  float32, float64, long_double, float128,
-  complex_float32, complex_float64, complex_long_double, complex_float128,
-  int16_int32, int32_int32, int64_int32, float32_int32, float64_int32, long_double_int32,
-  float32_float32, float64_float64,
-};
-// clang-format on
 
 constexpr std::size_t operator_count = static_cast<std::size_t>(Operator::max_location) + 1;
 constexpr std::size_t scalar_count = static_cast<std::size_t>(Scalar::float64_float64) + 1;

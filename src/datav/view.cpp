@@ -4,6 +4,7 @@
 #include <array>
 
 #include "copse/arithmetic.hpp"
+#include "datav/copier.hpp"
 
 namespace copse::datav {
 namespace {
@@ -13,25 +14,6 @@ void for_each_chunk(const std::byte* base, const Stripe& stripe, auto visit) {
   std::byte* chunk = displace(base, stripe.offset_bytes);
   for (std::size_t i = 0; i < repeat.count; ++i, chunk = displace(chunk, repeat.stride_bytes))
     visit(chunk);
-}
-
-// Gives `use` a function that copies `bytes`. A short length is one move of a power of two, or two
-// that overlap, which is 2 to 10 times faster than a call of memcpy (bench/micro).
-template <std::size_t Move = 1>
-void with_copier(std::size_t bytes, auto use) {
-  using Source = const std::byte*;
-  if constexpr (Move > cache_line_bytes) {
-    use([bytes](std::byte* to, Source from) { std::memcpy(to, from, bytes); });
-  } else if (bytes >= 2 * Move) {
-    with_copier<2 * Move>(bytes, use);
-  } else if (bytes == Move) {
-    use([](std::byte* to, Source from) { std::memcpy(to, from, Move); });
-  } else if (bytes > Move) {
-    use([last = bytes - Move](std::byte* to, Source from) {
-      std::memcpy(to, from, Move);
-      std::memcpy(to + last, from + last, Move);
-    });
-  }
 }
 
 }  // namespace
@@ -44,6 +26,17 @@ void View::walk(Visit visit) const {
     element_->layout.walk_repeated(0, element_->extent_bytes, first_byte_, first_byte_ + bytes_,
                                    visit);
   }
+}
+
+void View::for_each_stripe(
+    const std::function<void(const std::byte*, const Stripe&)>& visit) const {
+  walk([&](const Stripe& stripe) { visit(displace(base_, stripe.offset_bytes), stripe); });
+}
+
+const std::byte* View::first_byte() const {
+  const std::byte* first = nullptr;
+  excerpt(0, 1).walk([&](const Stripe& stripe) { first = displace(base_, stripe.offset_bytes); });
+  return first;
 }
 
 void View::gather(std::byte* packed) const {

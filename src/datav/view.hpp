@@ -3,10 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <utility>
 #include <vector>
 
-#include "datav/layout.hpp"
+#include "copse/layout.hpp"
 
 namespace copse::datav {
 
@@ -80,6 +81,10 @@ class View {
 
   // The longest runs of adjacent bytes, in order, with their offsets from `origin`.
   std::vector<Chunk> chunks(const void* origin) const;
+  // In order, each with the address of its first byte.
+  void for_each_stripe(const std::function<void(const std::byte*, const Stripe&)>& visit) const;
+  // Of a view that is not empty.
+  const std::byte* first_byte() const;
 
  private:
   template <class Visit>

@@ -14,22 +14,7 @@ namespace {
 
 constexpr int exchanges_per_call = 3;
 
-struct Vote {
-  std::uint64_t least = 0;  // of the ranks' signatures
-  std::uint64_t most = 0;
-  std::uint64_t balance = 0;
-};
-
-Vote count_votes(Vote a, Vote b) {
-  return {std::min(a.least, b.least), std::max(a.most, b.most), a.balance + b.balance};
-}
-
 int first_of(int a, int b) { return std::min(a, b); }
-
-struct Testimony {
-  FixedText<248> words;
-  std::size_t sent_bytes = 0;
-};
 
 }  // namespace
 
@@ -56,6 +41,21 @@ class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
   bool is_agreed() const { return is_agreed_.load(std::memory_order_relaxed); }
 
  private:
+  struct Vote {
+    std::uint64_t least = 0;  // of the ranks' signatures
+    std::uint64_t most = 0;
+    std::uint64_t balance = 0;
+  };
+
+  struct Testimony {
+    FixedText<248> words;
+    std::size_t sent_bytes = 0;
+  };
+
+  static Vote count_votes(Vote a, Vote b) {
+    return {std::min(a.least, b.least), std::max(a.most, b.most), a.balance + b.balance};
+  }
+
   const coll::Team& team() const { return *address_.team; }
 
   Exchanges::Address next_address() {

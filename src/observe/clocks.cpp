@@ -7,13 +7,13 @@ namespace {
 
 // The quickest of these round trips counts.
 constexpr int round_trips = 32;
-constexpr std::chrono::seconds patience(60);
+constexpr std::chrono::seconds patience_for_clocks(60);
 
 class Line {
  public:
   Line(coll::Engine::Runtime& runtime, int peer) : runtime_(runtime) {
     transfer_.peer = peer;
-    transfer_.tag = p2p::Tag::user(digest("clocks"), 0);
+    transfer_.tag = p2p::Tag::internal(digest("clocks"));
     transfer_.data.append({&value_, sizeof value_});
   }
 
@@ -33,7 +33,7 @@ class Line {
   p2p::Endpoint& endpoint() const { return runtime_.transport.endpoint(); }
 
   void wait() const {
-    const Clock::time_point deadline = Clock::now() + patience;
+    const Clock::time_point deadline = Clock::now() + patience_for_clocks;
     runtime_.scheduler.wait_until(runtime_.transport.doorbell(), [&] {
       if (Clock::now() > deadline) {
         endpoint().abandon(

@@ -11,16 +11,10 @@ constexpr std::size_t most_batch_calls = 512;
 // A batch takes a round with each later one, so this is enough for any number of ranks.
 constexpr int most_open_batches = 24;
 
-struct Sample {
-  std::uint64_t shortest = 0;  // nanoseconds, and below them that rank. 0 leaves the call out
-  std::uint64_t sum = 0;
-};
-
-Sample combine(Sample a, Sample b) { return {std::min(a.shortest, b.shortest), a.sum + b.sum}; }
-
 }  // namespace
 
 bool hears_all(const coll::Collective& call, int ranks) {
+  if (!can_synchronise(call.op)) return false;
   if (family(call.op) == Op::reduce_scatter) return call.output.bytes() > 0;
   for (int rank = 0; call.output_starts != nullptr && rank < ranks; ++rank) {
     if (call.output_starts[rank] == call.output_starts[rank + 1]) return false;
@@ -34,6 +28,15 @@ struct Lateness::Books {
   std::uint64_t rank;
   std::uint64_t ranks;
   std::atomic<int> open_batches{0};  // orders nothing
+};
+
+struct Lateness::Sample {
+  static Sample combine(Sample a, Sample b) {
+    return {std::min(a.shortest, b.shortest), a.sum + b.sum};
+  }
+
+  std::uint64_t shortest = 0;  // nanoseconds, and below them that rank. 0 leaves the call out
+  std::uint64_t sum = 0;
 };
 
 struct Lateness::Batch {
@@ -75,8 +78,8 @@ void Lateness::send_batch() {
   });
   books_->open_batches.fetch_add(1, std::memory_order_relaxed);
   ++address_.number;
-  exchanges_.allreduce<combine>(address_, std::span(batch->samples),
-                                [batch, books = books_] { batch->enter_in(*books); });
+  exchanges_.allreduce<Sample::combine>(address_, std::span(batch->samples),
+                                        [batch, books = books_] { batch->enter_in(*books); });
 }
 
 // Only a rank that runs far ahead, through calls that are empty, has to wait here.

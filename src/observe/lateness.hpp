@@ -46,6 +46,7 @@ class Lateness : Pinned {
     std::uint64_t nanoseconds;
   };
   struct Books;
+  struct Sample;
   struct Batch;
 
   void send_batch();

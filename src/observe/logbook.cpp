@@ -36,8 +36,6 @@ void Logbook::identify(const std::shared_ptr<const coll::Team>& team,
                        std::optional<std::uint64_t> context) {
   presence_.identify(team, context);
   if (!is_observed_ || !context) return;
-  team_ = team;
-  context_ = context;
   if (ledger_) ledger_->rename(presence_.name());
   if (!observer_.exchanges_ || team->size() == 1) return;
   if (ledger_)
@@ -56,36 +54,42 @@ void Logbook::close() {
   if (const auto check = std::move(check_)) check->finish(presence_.name());
 }
 
+void Logbook::check(const coll::Collective& call, std::string_view operator_name) {
+  check_->compare(presence_.last(), call, operator_name, presence_.name());
+}
+
+// The setting up of a persistent call is counted with its first start.
+void Logbook::record(const Account& account, Clock::time_point began, bool has_succeeded) noexcept
+    try {
+  const Clock::time_point ended = QuickClock::now();
+  const profile::Label& label = account.label;
+  if (label.form == Form::persistent && has_succeeded) return;
+  const void* const site = presence_.site();
+  if (observer_.timeline_) trace(account, site, began, ended);
+  if (!ledger_) return;
+  profile::Entry* entry = nullptr;
+  if (!observer_.profile_.is_paused()) {
+    entry = &ledger_->entry(label, site, account.bytes);
+    entry->count(1, account.bytes, account.ranks, ended - began);
+  }
+  if (lateness_ && has_succeeded && label.form == Form::blocking && can_synchronise(label.op))
+    lateness_->add(account.hears_all ? entry : nullptr, ended - began);
+} catch (...) {
+  notice(Error::current().what());
+}
+
+void Logbook::count(const Account& account, const void* site, std::uint64_t calls,
+                    Clock::duration time) {
+  if (!ledger_ || observer_.profile_.is_paused()) return;
+  ledger_->find({account.label, site, profile::size_class(account.bytes)})
+      .count(calls, account.bytes, account.ranks, time);
+}
+
 void Logbook::trace(const Account& account, const void* site, Clock::time_point began,
                     Clock::time_point ended, bool is_wait) {
   if (!observer_.timeline_ || observer_.profile_.is_paused()) return;
   observer_.timeline_->add(
       {account.label, site, presence_.name(), account.bytes, began, ended, is_wait});
-}
-
-void Visit::check(const coll::Collective& call, std::string_view operator_name) const {
-  const Presence& presence = logbook_.presence_;
-  logbook_.check_->compare(presence.last(), call, operator_name, presence.name());
-}
-
-// The setting up of a persistent call is counted with its first start.
-void Visit::record(const Account& account, bool has_succeeded) const noexcept try {
-  const Clock::time_point ended = QuickClock::now();
-  const profile::Label& label = account.label;
-  if (label.form == Form::persistent && has_succeeded) return;
-  const void* const site = logbook_.presence_.site();
-  if (logbook_.observer_.timeline_) logbook_.trace(account, site, began_, ended);
-  if (!logbook_.ledger_) return;
-  profile::Entry* entry = nullptr;
-  if (!logbook_.observer_.profile_.is_paused()) {
-    entry = &logbook_.ledger_->entry(label, site, account.bytes);
-    entry->count(1, account.bytes, account.ranks, ended - began_);
-  }
-  if (logbook_.lateness_ && has_succeeded && label.form == Form::blocking &&
-      can_synchronise(label.op))
-    logbook_.lateness_->add(account.hears_all ? entry : nullptr, ended - began_);
-} catch (...) {
-  notice(Error::current().what());
 }
 
 }  // namespace copse::observe

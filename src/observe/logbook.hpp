@@ -37,51 +37,55 @@ class Logbook : Pinned {
   // After its last call. It waits for nobody.
   void close();
 
- private:
-  friend class Visit;
-  friend class Ticket;
+  // The rest is for visits and tickets. These are about the call that the presence is in.
+  [[gnu::always_inline]] Presence& presence() { return presence_; }
+  [[gnu::always_inline]] bool is_observed() const { return is_observed_; }
+  [[gnu::always_inline]] bool is_checked() const { return check_ != nullptr; }
+  void check(const coll::Collective& call, std::string_view operator_name);
+  void record(const Account& account, Clock::time_point began, bool has_succeeded) noexcept;
 
+  // These are about any call, and for any thread.
+  void count(const Account& account, const void* site, std::uint64_t calls, Clock::duration time);
   void trace(const Account& account, const void* site, Clock::time_point began,
              Clock::time_point ended, bool is_wait = false);
 
+ private:
   Presence presence_;
   Observer& observer_;
   bool is_observed_;
   std::shared_ptr<profile::Ledger> ledger_;  // null without a profile
   std::unique_ptr<Lateness> lateness_;
   std::unique_ptr<Check> check_;
-  std::optional<std::uint64_t> context_;
-  std::shared_ptr<const coll::Team> team_;
 };
 
 // One call, from the moment that the program makes it until it returns.
 class Visit : Pinned {
  public:
   [[gnu::always_inline]] Visit(Logbook& logbook, Deed deed, const void* site) : logbook_(logbook) {
-    logbook.presence_.enter(deed, site);
-    if (logbook.is_observed_) began_ = QuickClock::now();
+    logbook.presence().enter(deed, site);
+    if (logbook.is_observed()) began_ = QuickClock::now();
   }
 
   // If so, it wants to be described, whoever runs the call.
-  bool is_observed() const { return logbook_.is_observed_; }
+  bool is_observed() const { return logbook_.is_observed(); }
   [[gnu::always_inline, gnu::flatten]] void describe(const Account& account) {
     account_.emplace(account);
   }
+  Account account() const { return account_.value_or(Account()); }
+  Clock::time_point began() const { return began_; }
 
   // Before a valid call is run. It may wait for the other ranks, and may stop the job.
-  bool is_checked() const { return logbook_.check_ != nullptr; }
-  void check(const coll::Collective& call, std::string_view operator_name) const;
+  bool is_checked() const { return logbook_.is_checked(); }
+  void check(const coll::Collective& call, std::string_view operator_name) const {
+    logbook_.check(call, operator_name);
+  }
 
   [[gnu::always_inline]] void end(bool has_succeeded) {
-    if (account_) record(*account_, has_succeeded);
-    logbook_.presence_.leave(has_succeeded);
+    if (account_) logbook_.record(*account_, began_, has_succeeded);
+    logbook_.presence().leave(has_succeeded);
   }
 
  private:
-  friend class Ticket;
-
-  void record(const Account& account, bool has_succeeded) const noexcept;
-
   Logbook& logbook_;
   Clock::time_point began_;
   std::optional<Account> account_;

@@ -5,7 +5,7 @@
 namespace copse::observe {
 namespace {
 
-constexpr p2p::Tag tag = p2p::Tag::user(digest("notes"), 0);
+constexpr p2p::Tag tag = p2p::Tag::internal(digest("notes"));
 
 constexpr auto is_done = [](const auto& parcel) { return parcel.transfer.is_done(); };
 

@@ -43,8 +43,6 @@ class Observer : Pinned {
 
  private:
   friend Logbook;
-  friend class Visit;
-  friend class Ticket;
 
   void open_files();
   void start_watchdog();

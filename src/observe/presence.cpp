@@ -56,6 +56,13 @@ Presence::Presence(Roster& roster, std::shared_ptr<const coll::Team> team,
   roster_.present_.push_back(this);
 }
 
+Presence::Presence(const Presence& parent, std::uint64_t call_number)
+    : Presence(
+          parent.roster_, parent.context_ ? parent.team_ : nullptr,
+          parent.context_ ? std::optional(mix(~*parent.context_, call_number)) : std::nullopt) {
+  rename(parent.name());
+}
+
 Presence::~Presence() {
   const std::scoped_lock lock(roster_.mutex_);
   (roster_.present_[position_] = roster_.present_.back())->position_ = position_;

@@ -96,6 +96,9 @@ class Presence : Pinned {
   // The team is null while it is unknown.
   Presence(Roster& roster, std::shared_ptr<const coll::Team> team,
            std::optional<std::uint64_t> context);
+  // For the starts of the persistent call that `parent` is in, on the thread that is in it. They
+  // are watched only if `parent` has a context.
+  Presence(const Presence& parent, std::uint64_t call_number);
   ~Presence();
 
   // For one thread at a time. A call that has failed does not count, as other ranks may lack it.

@@ -25,8 +25,7 @@ class Ticket : Pinned {
   void end_waiting(Clock::time_point began, Clock::duration time);
 
  private:
-  Presence& presence() { return own_presence_ ? *own_presence_ : logbook_->presence_; }
-  void count(std::uint64_t calls, Clock::duration time);
+  Presence& presence() { return own_presence_ ? *own_presence_ : logbook_->presence(); }
 
   std::shared_ptr<Logbook> logbook_;
   Account account_;

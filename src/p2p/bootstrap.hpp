@@ -6,20 +6,12 @@
 #include <type_traits>
 #include <vector>
 
+#include "copse/bootstrap.hpp"
+
 namespace copse::p2p {
 
-// How the ranks of a job reach each other before copse can: an allgather that someone else runs.
-// At most one is under way at a time.
-struct Bootstrap {
-  int rank = 0;
-  int ranks = 1;
-  // Starts to gather every rank's `mine`, all of one length, into `all`. Returns a handle.
-  std::function<void*(std::span<const std::byte> mine, std::span<std::byte> all)> start_allgather;
-  std::function<bool(void* handle)> test_allgather;
-  std::function<void(void* handle)> free_allgather;
-  // Optional. Every wait calls it, so that the host runtime can keep its own traffic moving.
-  std::function<void()> idle;
-
+// What start-up does with the out-of-band allgather.
+struct Bootstrap : copse::Bootstrap {
   // Runs a whole allgather, and calls `meanwhile`, if set, for as long as it waits.
   void exchange(std::span<const std::byte> mine, std::span<std::byte> all,
                 const std::function<void()>& meanwhile = {}) const;

@@ -18,7 +18,7 @@ struct Piece {
   std::size_t bytes = 0;
 };
 
-// Moves packets and pieces between ranks, and knows nothing of matching or credit. Packets from
+// Moves frames and pieces between ranks, and knows nothing of matching or credit. Frames from
 // one rank to another stay in order. A driver is used by one thread at a time, and reports a
 // failure by throwing.
 class Driver : Pinned {
@@ -26,7 +26,8 @@ class Driver : Pinned {
   // Called only from poll(). These may call the driver in turn.
   class Listener {
    public:
-    virtual void on_packet(const Header& header, std::span<const std::byte> payload) = 0;
+    // False if further frames had better stay where they are until the next poll.
+    virtual bool on_frame(std::span<const std::byte> frame) = 0;
     virtual void on_packet_sent(Transfer& owner) = 0;
     virtual void on_piece_sent(const Piece& piece) = 0;
     virtual void on_piece_received(const Piece& piece) = 0;
@@ -36,23 +37,32 @@ class Driver : Pinned {
   };
 
   struct Limits {
-    std::size_t payload_bytes;
+    std::size_t payload_bytes;  // of a packet that has a frame to itself
     std::size_t piece_bytes;
     std::size_t expected_pieces;  // at one time
   };
 
-  enum class Posted : std::uint8_t {
-    done,
-    pending,  // on_packet_sent will follow, if the packet has an owner
-    retry,    // no room
+  struct Posted {
+    std::size_t packets = 0;  // none if the link is busy
+    bool is_pending = false;  // on_packet_sent will follow for each that has an owner
   };
 
   virtual ~Driver() = default;
 
   virtual Limits limits() const = 0;
 
-  // An eager packet carries its owner's data.
-  virtual Posted send_packet(int peer, const Header& header, Transfer* owner) = 0;
+  // Takes as many packets as fit into one frame, from the first on.
+  virtual Posted send_frame(int peer, std::span<const Outgoing> packets) = 0;
+
+  // Sends one packet, if that can be over and done with now.
+  virtual bool send_at_once(int /*peer*/, const Header& /*header*/, const std::byte* /*payload*/) {
+    return false;
+  }
+
+  // The frame that is next to arrive, if the driver can show it before a poll, and else nothing.
+  virtual std::span<const std::byte> peek_frame() const { return {}; }
+  // No poll delivers that one then.
+  virtual void drop_frame() {}
 
   // Posts a receive, and returns the ticket that the sender needs. Empty if there is no room.
   virtual std::optional<std::uint32_t> expect_piece(const Piece& piece) = 0;
@@ -61,9 +71,5 @@ class Driver : Pinned {
   // True if anything moved.
   virtual bool poll(Listener& listener) = 0;
 };
-
-inline std::size_t payload_bytes(const Header& header) {
-  return header.kind == PacketKind::eager ? header.bytes : 0;
-}
 
 }  // namespace copse::p2p

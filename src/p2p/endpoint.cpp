@@ -1,6 +1,7 @@
 #include "p2p/endpoint.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace copse::p2p {
@@ -8,9 +9,19 @@ namespace {
 
 Header header_for(PacketKind kind, const Transfer& transfer, std::size_t bytes) {
   return {.kind = kind,
+          .priority = transfer.priority,
           .context = transfer.tag.context(),
           .label = transfer.tag.label(),
           .bytes = bytes};
+}
+
+Wish message_of(const Header& header) {
+  const Tag tag = header.tag();
+  return {tag.context(), tag.author_or(header.source), tag.number()};
+}
+
+bool is_counted(const Header& header) {
+  return header.kind != PacketKind::credit && header.tag().is_users();
 }
 
 [[noreturn]] void fail_on_lengths(int sender, std::size_t sent, int receiver, std::size_t wanted) {
@@ -31,31 +42,25 @@ Endpoint::Endpoint(int rank, std::vector<std::unique_ptr<Driver>> drivers,
   for (const int route : routes) peers_.push_back({&links_.at(route)});
 }
 
-// The caller holds the mutex.
-template <class Action>
-auto Endpoint::guarded(Action action) {
-  throw_if_failed();
-  try {
-    return action();
-  } catch (...) {
-    failure_.keep(Error::current());
-    throw Error::current();
-  }
+void Endpoint::fail_for_good(const Error& cause) {
+  failure_.keep(cause);
+  due_sequels_.splice(due_sequels_.end(), awaited_sequels_);
+  announce();
 }
 
 void Endpoint::abandon(const Error& cause) {
   const std::scoped_lock lock(mutex_);
-  failure_.keep(cause);
+  fail_for_good(cause);
 }
 
 bool Endpoint::poll() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   return lock && guarded([&] {
-           bool moved = flush_backlogs();
+           bool moved = !backlogs_.empty() && flush_backlogs();
            for (Link& link : links_) {
              moved |= link.driver->poll(*this);
-             while (!link.starved.empty() && try_grant(*link.starved.front())) {
-               link.starved.pop_front();
+             while (!link.starved.empty() && try_grant(*link.starved.begin()->second)) {
+               link.starved.erase(link.starved.begin());
              }
            }
            return moved;
@@ -66,22 +71,37 @@ int Endpoint::cost_units(std::size_t bytes) {
   return 1 + static_cast<int>(divide_up(bytes, credit_unit_bytes));
 }
 
+bool Endpoint::is_eager(const Peer& peer, std::size_t bytes) {
+  return bytes <= peer.link->limits.payload_bytes && cost_units(bytes) <= peer.credit_units;
+}
+
 // The one unsettled item is a send's data or a receive's match.
 void Endpoint::begin(Transfer& transfer) {
   transfer.done_.store(false, std::memory_order_relaxed);
+  transfer.is_cancelled_ = false;
   transfer.unsettled_ = 1;
+  transfer.message_bytes_ = 0;
   transfer.moved_bytes_ = 0;
   transfer.serial_ = 0;
   transfer.granted_early_ = false;
+  if (transfer.tag.is_users()) ++census_.unfinished;
 }
 
 // The owner may reuse the transfer as soon as the last item is settled.
 void Endpoint::settle(Transfer& transfer) {
-  if (--transfer.unsettled_ == 0) transfer.done_.store(true, std::memory_order_release);
+  if (--transfer.unsettled_ > 0) return;
+  if (transfer.tag.is_users()) --census_.unfinished;
+  if (transfer.sequel_) {
+    due_sequels_.splice(due_sequels_.end(), awaited_sequels_, *transfer.sequel_);
+    transfer.sequel_.reset();
+    announce();
+  }
+  transfer.done_.store(true, std::memory_order_release);
 }
 
 Piece Endpoint::next_piece(Transfer& transfer) const {
-  const std::size_t most = peers_[transfer.peer].link->limits.piece_bytes;
+  std::size_t most = peers_[transfer.peer].link->limits.piece_bytes;
+  if (transfer.tag.is_users()) most = std::min(most, user_piece_bytes);
   return {&transfer, transfer.moved_bytes_,
           std::min(most, transfer.bulk_bytes_ - transfer.moved_bytes_)};
 }
@@ -92,22 +112,33 @@ void Endpoint::emit(int peer, Header header, Transfer* owner) {
   header.source = rank_;
   header.credit_units = static_cast<std::uint16_t>(std::exchange(peers_[peer].owed_units, 0));
   if (owner != nullptr) ++owner->unsettled_;
-  const bool must_queue = !backlogs_.empty() && backlogs_.contains(peer);
-  if (must_queue || !try_emit(peer, {header, owner})) backlogs_[peer].push_back({header, owner});
+  if (is_counted(header)) ++census_.packets_sent;
+  const Outgoing packet{header, owner};
+  if (is_backlogged(peer) || send_frame(peer, {&packet, 1}) == 0)
+    backlogs_.try_emplace(peer, &memory_).first->second.add(packet);
 }
 
-bool Endpoint::try_emit(int peer, const Outgoing& packet) {
-  const auto posted = peers_[peer].link->driver->send_packet(peer, packet.header, packet.owner);
-  if (posted == Driver::Posted::done && packet.owner != nullptr) settle(*packet.owner);
-  return posted != Driver::Posted::retry;
+std::size_t Endpoint::send_frame(int peer, std::span<const Outgoing> packets) {
+  const auto [count, is_pending] = peers_[peer].link->driver->send_frame(peer, packets);
+  if (count > 0) ++census_.frames_sent;
+  for (const Outgoing& packet : packets.first(is_pending ? 0 : count)) {
+    if (packet.owner != nullptr) settle(*packet.owner);
+  }
+  return count;
 }
 
 bool Endpoint::flush_backlogs() {
   bool moved = false;
   for (auto entry = backlogs_.begin(); entry != backlogs_.end();) {
     auto& [peer, backlog] = *entry;
-    for (; !backlog.empty() && try_emit(peer, backlog.front()); moved = true) backlog.pop_front();
-    entry = backlog.empty() ? backlogs_.erase(entry) : std::next(entry);
+    const std::size_t count = send_frame(peer, backlog.packets());
+    backlog.remove_first(count);
+    moved |= count > 0;
+    if (backlog.packets().empty()) {
+      entry = backlogs_.erase(entry);
+    } else if (count == 0) {
+      ++entry;
+    }
   }
   return moved;
 }
@@ -122,18 +153,37 @@ void Endpoint::send(Transfer& transfer) {
     Peer& peer = peers_.at(transfer.peer);
     const std::size_t bytes = transfer.data.bytes();
     begin(transfer);
-    if (bytes <= peer.link->limits.payload_bytes && cost_units(bytes) <= peer.credit_units) {
+    if (is_eager(peer, bytes) && !transfer.is_synchronous) {
       peer.credit_units -= cost_units(bytes);
       emit(transfer.peer, header_for(PacketKind::eager, transfer, bytes), &transfer);
       settle(transfer);
       return;
     }
     if (!transfer.tag.is_collective()) transfer.serial_ = ++last_serial_;
-    Header offer = header_for(PacketKind::offer, transfer, bytes);
+    const bool is_tiny = transfer.tag.is_users() && bytes <= credit_unit_bytes;
+    Header offer = header_for(is_tiny ? PacketKind::unpaid : PacketKind::offer, transfer, bytes);
     offer.serial = transfer.serial_;
     emit(transfer.peer, offer, &transfer);
     await_grant(transfer);
   });
+}
+
+bool Endpoint::send_at_once(int peer, Tag tag, std::span<const std::byte> data) {
+  const std::scoped_lock lock(mutex_);
+  Peer& target = peers_.at(peer);
+  if (has_failed() || !is_eager(target, data.size()) || is_backlogged(peer)) return false;
+  const Header header{.kind = PacketKind::eager,
+                      .credit_units = static_cast<std::uint16_t>(target.owed_units),
+                      .source = rank_,
+                      .context = tag.context(),
+                      .label = tag.label(),
+                      .bytes = data.size()};
+  if (!target.link->driver->send_at_once(peer, header, data.data())) return false;
+  target.owed_units = 0;
+  target.credit_units -= cost_units(data.size());
+  ++census_.packets_sent;
+  ++census_.frames_sent;
+  return true;
 }
 
 void Endpoint::await_grant(Transfer& send) {
@@ -141,7 +191,7 @@ void Endpoint::await_grant(Transfer& send) {
   if (const auto grant = unused_grants_.pop(key)) {
     use_grant(send, *grant);
   } else {
-    offered_.push(key, &send);
+    offers(send.tag).push(key, &send);
   }
 }
 
@@ -152,12 +202,30 @@ void Endpoint::use_grant(Transfer& send, const Header& grant) {
   }
   send.bulk_bytes_ = grant.bytes;
   if (grant.bytes <= send.moved_bytes_) return settle(send);
-  peers_[send.peer].link->driver->send_piece(next_piece(send), grant.ticket);
+  if (!send.tag.is_users())
+    return peers_[send.peer].link->driver->send_piece(next_piece(send), grant.ticket);
+  granted_.emplace(std::pair(send.peer, -send.priority), Granted{&send, grant.ticket});
+  launch_pieces(send.peer);
+}
+
+void Endpoint::launch_pieces(int peer) {
+  auto next = granted_.lower_bound({peer, std::numeric_limits<int>::min()});
+  for (std::size_t& flying = peers_[peer].flying_bytes;
+       flying < flying_bytes_limit && next != granted_.end() && next->first.first == peer;
+       next = granted_.erase(next)) {
+    const Piece piece = next_piece(*next->second.send);
+    flying += std::max(piece.bytes, least_piece_weight);
+    peers_[peer].link->driver->send_piece(piece, next->second.ticket);
+  }
 }
 
 void Endpoint::on_piece_sent(const Piece& piece) {
   Transfer& send = *piece.transfer;
   send.moved_bytes_ += piece.bytes;
+  if (send.tag.is_users()) {
+    peers_[send.peer].flying_bytes -= std::max(piece.bytes, least_piece_weight);
+    launch_pieces(send.peer);
+  }
   if (send.moved_bytes_ < send.bulk_bytes_) return await_grant(send);
   settle(send);
 }
@@ -167,64 +235,129 @@ void Endpoint::on_piece_sent(const Piece& piece) {
 void Endpoint::receive(Transfer& transfer) {
   const std::scoped_lock lock(mutex_);
   guarded([&] {
-    Link& link = *peers_.at(transfer.peer).link;
-    const MatchKey key{transfer.peer, transfer.tag};
     begin(transfer);
-    if (const auto arrival = unexpected_.pop(key)) {
-      return accept(transfer, arrival->header, arrival->payload);
-    }
-    posted_.push(key, &transfer);
-    // A grant sent now saves the sender a round trip that would queue behind bulk data. Half of
-    // the driver's receives are kept for offered data, which late senders thus cannot starve.
-    if (transfer.tag.is_collective() && transfer.data.bytes() > link.limits.payload_bytes &&
-        link.early_grants < link.limits.expected_pieces / 2) {
-      transfer.bulk_bytes_ = transfer.data.bytes();
-      if (!try_grant(transfer)) return;
-      ++transfer.unsettled_;
-      transfer.granted_early_ = true;
-      ++link.early_grants;
-    }
+    if (!transfer.tag.is_users()) return receive_exactly(transfer);
+    if (users_messages_.empty() || !accept_waiting(transfer))
+      transfer.place_ = users_receives_.push(transfer.wish(), &transfer);
   });
 }
 
-std::optional<int> Endpoint::find_sender(Tag tag) {
-  const std::scoped_lock lock(mutex_);
-  return unexpected_.find_peer(tag);
+bool Endpoint::accept_waiting(Transfer& receive) {
+  const auto arrival = users_messages_.pop(receive.wish());
+  if (arrival) accept(receive, arrival->header, arrival->payload);
+  return arrival.has_value();
 }
 
-void Endpoint::on_packet(const Header& header, std::span<const std::byte> payload) {
-  if (header.source < 0 || std::cmp_greater_equal(header.source, peers_.size()) ||
-      header.kind > PacketKind::credit || payload.size() != payload_bytes(header)) {
+// Only where nothing waits, so that no older message or receive can be passed over.
+std::optional<Header> Endpoint::receive_at_once(const Wish& wish, std::span<std::byte> room) {
+  const std::scoped_lock lock(mutex_);
+  if (users_receives_.size() > 0 || !users_messages_.empty()) return {};
+  return guarded([&]() -> std::optional<Header> {
+    Driver& driver = *links_.front().driver;
+    const std::span<const std::byte> frame = driver.peek_frame();
+    if (frame.empty()) return {};
+    const Header header = first_header(frame);
+    if (header.kind != PacketKind::eager || !header.tag().is_users() ||
+        !wish.is_fulfilled_by(message_of(header)) || header.bytes > room.size() ||
+        frame.size() != sizeof header + header.bytes) {
+      return {};
+    }
+    datav::copy_bytes(room.data(), frame.data() + sizeof header, header.bytes);
+    driver.drop_frame();
+    note_arrival(header);
+    return_credit(header.source, header.bytes);
+    return header;
+  });
+}
+
+void Endpoint::receive_exactly(Transfer& transfer) {
+  Link& link = *peers_.at(transfer.peer).link;
+  const MatchKey key{transfer.peer, transfer.tag};
+  if (const auto arrival = unexpected_.pop(key)) {
+    return accept(transfer, arrival->header, arrival->payload);
+  }
+  posted_.push(key, &transfer);
+  // A grant sent now saves the sender a round trip that would queue behind bulk data. Half of
+  // the driver's receives are kept for offered data, which late senders thus cannot starve.
+  if (transfer.tag.is_collective() && transfer.data.bytes() > link.limits.payload_bytes &&
+      link.early_grants < link.limits.expected_pieces / 2) {
+    transfer.bulk_bytes_ = transfer.data.bytes();
+    if (!try_grant(transfer)) return;
+    ++transfer.unsettled_;
+    transfer.granted_early_ = true;
+    ++link.early_grants;
+  }
+}
+
+Header Endpoint::first_header(std::span<const std::byte> frame) const {
+  Header header;
+  if (frame.size() >= sizeof header) std::memcpy(&header, frame.data(), sizeof header);
+  if (!header.is_possible(frame.size(), peers_.size()))
     fail(Fault::transport, "rank {} received a malformed packet", rank_);
+  return header;
+}
+
+// Once the last receive has its message, the next would only be copied aside to wait for one.
+bool Endpoint::on_frame(std::span<const std::byte> frame) {
+  const bool had_receives = users_receives_.size() > 0;
+  while (!frame.empty()) {
+    const Header header = first_header(frame);
+    note_arrival(header);
+    if (header.kind == PacketKind::grant) {
+      on_grant(header);
+    } else if (header.kind != PacketKind::credit) {
+      on_message(header, frame.subspan(sizeof header, header.payload_bytes()));
+    }
+    frame = frame.subspan(sizeof header + header.payload_bytes());
   }
+  return !had_receives || users_receives_.size() > 0;
+}
+
+void Endpoint::note_arrival(const Header& header) {
   peers_[header.source].credit_units += header.credit_units;
-  const Tag tag(header.context, header.label);
-  if (header.kind == PacketKind::grant) {
-    const MatchKey key{header.source, tag, header.serial};
-    if (const auto send = offered_.pop(key)) return use_grant(**send, header);
-    unused_grants_.push(key, header);
-  } else if (header.kind != PacketKind::credit) {
-    const MatchKey key{header.source, tag};
-    if (const auto receive = posted_.pop(key)) return accept(**receive, header, payload);
-    unexpected_.push(key, {header, {payload.begin(), payload.end(), &memory_}});
-  }
+  if (is_counted(header)) ++census_.packets_received;
+}
+
+void Endpoint::on_grant(const Header& grant) {
+  const MatchKey key{grant.source, grant.tag(), grant.serial};
+  if (const auto send = offers(key.tag).pop(key)) return use_grant(**send, grant);
+  unused_grants_.push(key, grant);
+}
+
+void Endpoint::on_message(const Header& header, std::span<const std::byte> payload) {
+  const std::optional<Transfer*> receive = header.tag().is_users()
+                                               ? users_receives_.pop(message_of(header))
+                                               : posted_.pop({header.source, header.tag()});
+  receive ? accept(**receive, header, payload) : keep(header, payload);
+}
+
+void Endpoint::keep(const Header& header, std::span<const std::byte> payload) {
+  const Tag tag = header.tag();
+  Arrival arrival{header, {payload.begin(), payload.end(), &memory_}};
+  if (!tag.is_users()) return unexpected_.push({header.source, tag}, std::move(arrival));
+  users_messages_.push(message_of(header), std::move(arrival));
+  if ((tag.number() & Tag::service_bit) != 0) announce();
 }
 
 void Endpoint::accept(Transfer& receive, const Header& header, std::span<const std::byte> payload) {
   if (receive.tag.is_collective() && header.bytes != receive.data.bytes()) {
     fail_on_lengths(receive.peer, header.bytes, rank_, receive.data.bytes());
   }
+  receive.peer = header.source;
+  receive.tag = header.tag();
+  receive.priority = header.priority;
+  receive.place_.reset();
   receive.message_bytes_ = header.bytes;
   const std::size_t bytes = std::min(header.bytes, receive.data.bytes());
+  if (header.kind != PacketKind::offer) receive.data.unpack(0, bytes, payload.data());
   if (header.kind == PacketKind::eager) {
-    receive.data.unpack(0, bytes, payload.data());
     return_credit(receive.peer, payload.size());
   } else if (receive.granted_early_) {
     --peers_[receive.peer].link->early_grants;
   } else {
-    receive.bulk_bytes_ = bytes;
+    receive.bulk_bytes_ = header.kind == PacketKind::offer ? bytes : 0;
     receive.serial_ = header.serial;
-    if (bytes > 0) ++receive.unsettled_;
+    if (receive.bulk_bytes_ > 0) ++receive.unsettled_;
     grant(receive);
   }
   settle(receive);
@@ -250,8 +383,11 @@ bool Endpoint::try_grant(Transfer& receive) {
   return true;
 }
 
+// Room that has just come free is for those that have been waiting, not for a new message.
 void Endpoint::grant(Transfer& receive) {
-  if (!try_grant(receive)) peers_[receive.peer].link->starved.push_back(&receive);
+  auto& starved = peers_[receive.peer].link->starved;
+  const bool must_queue = !starved.empty() && receive.bulk_bytes_ > 0 && receive.moved_bytes_ == 0;
+  if (must_queue || !try_grant(receive)) starved.emplace(receive.priority, &receive);
 }
 
 void Endpoint::on_piece_received(const Piece& piece) {

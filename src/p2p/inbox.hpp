@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 
 #include "base/waiting.hpp"
 #include "copse/arithmetic.hpp"
@@ -20,49 +23,75 @@ class Inbox {
 
   struct Letter {
     std::uint32_t bytes;
-    bool is_fragment;  // of a piece, whose ticket is in the header
-    Header header;
-    std::array<std::byte, payload_bytes> payload;  // its first word shares the header's line
+    std::optional<std::uint32_t> ticket;  // of the piece that it is a fragment of; else a frame
+    // A packet of 8 bytes shares the stamp's line.
+    std::array<std::byte, sizeof(Header) + payload_bytes> contents;
+
+    std::span<const std::byte> filled() const {
+      return std::span(contents).first(std::min<std::size_t>(bytes, contents.size()));
+    }
   };
 
-  // Has `fill` write a letter, unless the inbox is full.
-  bool try_post(auto fill) {
+  // An empty one, as it is after so many letters.
+  explicit Inbox(std::uint64_t letters = 0) : tail_(letters), head_(letters) {}
+
+  // Has `fill` write a letter, unless the inbox is full. The writer keeps `known_head`, from 0 on,
+  // so that it seldom has to fetch a line that the reader writes.
+  bool try_post(std::uint64_t& known_head, auto fill) {
     std::uint64_t position = tail_.load(std::memory_order_relaxed);
-    for (;;) {
-      Cell& cell = cells_[position % cell_count];
-      if (cell.turn.load(std::memory_order_acquire) < writer_turn(position)) return false;
-      if (tail_.compare_exchange_weak(position, position + 1, std::memory_order_relaxed)) {
-        fill(cell.letter);
-        cell.turn.store(writer_turn(position) + 1, std::memory_order_release);
-        doorbell_.ring();
-        return true;
-      }
-    }
+    do {
+      if (position >= known_head + cell_count) known_head = head_.load(std::memory_order_acquire);
+      if (position >= known_head + cell_count) return false;
+    } while (!tail_.compare_exchange_weak(position, position + 1, std::memory_order_relaxed));
+    Cell& cell = cells_[position % cell_count];
+    if (position + write_ahead < known_head + cell_count)
+      prefetch_to_write(cells_[(position + write_ahead) % cell_count]);
+    fill(cell.letter);
+    cell.stamp.store(static_cast<std::uint32_t>(position + 1), std::memory_order_release);
+    doorbell_.ring();
+    return true;
   }
 
-  // Shows `read` the oldest letter, if there is one, and then frees its cell.
-  bool try_take(auto read) {
-    Cell& cell = cells_[head_ % cell_count];
-    if (cell.turn.load(std::memory_order_acquire) != writer_turn(head_) + 1) return false;
-    read(static_cast<const Letter&>(cell.letter));
-    cell.turn.store(writer_turn(head_++) + 2, std::memory_order_release);
-    return true;
+  // Null if there is none.
+  const Letter* oldest() const {
+    const std::uint64_t position = head_.load(std::memory_order_relaxed);
+    const Cell& cell = cells_[position % cell_count];
+    if (cell.stamp.load(std::memory_order_acquire) != static_cast<std::uint32_t>(position + 1))
+      return nullptr;
+    __builtin_prefetch(&cells_[(position + read_ahead) % cell_count]);
+    return &cell.letter;
+  }
+
+  void drop_oldest() {
+    head_.store(head_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }
 
   Doorbell& doorbell() { return doorbell_; }
 
  private:
   struct alignas(cache_line_bytes) Cell {
-    // Even while the cell is a writer's and odd while it is the reader's. Each side releases it
-    // when done with the letter, and the other acquires it.
-    std::atomic<std::uint64_t> turn;
+    // The low bits of one more than its position. The writer releases it, for the reader.
+    std::atomic<std::uint32_t> stamp;
     Letter letter;
   };
 
-  static std::uint64_t writer_turn(std::uint64_t position) { return position / cell_count * 2; }
+  // Cells lie too far apart for the processor to foresee, and a stream would wait for each line in
+  // turn. The writer stays well clear of the reader (bench/point_to_point).
+  static constexpr std::uint64_t write_ahead = 8;
+  static constexpr std::uint64_t read_ahead = 2;
+
+  // Compilers emit x86's instruction only for processors that have been named.
+  static void prefetch_to_write(const Cell& cell) {
+#ifdef __x86_64__
+    asm volatile("prefetchw %0" : : "m"(cell.stamp));
+#else
+    __builtin_prefetch(&cell, 1);
+#endif
+  }
 
   alignas(false_sharing_bytes) std::atomic<std::uint64_t> tail_;  // only hands out positions
-  alignas(false_sharing_bytes) std::uint64_t head_;               // the owner's alone
+  // The reader releases it when it is done with a letter, and writers acquire it.
+  alignas(false_sharing_bytes) std::atomic<std::uint64_t> head_;
   alignas(false_sharing_bytes) Doorbell doorbell_;
   alignas(false_sharing_bytes) std::array<Cell, cell_count> cells_;
 };

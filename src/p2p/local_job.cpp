@@ -3,68 +3,36 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include <algorithm>
-#include <array>
-#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <map>
+#include <optional>
+#include <string>
 #include <thread>
 
 #include "base/clock.hpp"
 #include "base/log.hpp"
-#include "base/pinned.hpp"
-#include "base/posix.hpp"
-#include "copse/arithmetic.hpp"
+#include "p2p/descendants.hpp"
+#include "p2p/seats.hpp"
 
 namespace copse::p2p {
 namespace {
 
-// One rank's contributions to allgathers. Two trays are enough: nobody can start round n+2 before
-// all have started round n+1, and so have finished reading round n.
-struct Seat {
-  std::atomic<std::uint64_t> rounds;  // released after the tray is filled; readers acquire it
-  std::array<std::array<std::byte, 64 * kib>, 2> trays;
+// After a failure, for the other ranks to say what they know of it.
+constexpr std::chrono::seconds grace(1);
+
+struct Failure {
+  int status;
+  std::string cause;
 };
 
-Bootstrap make_bootstrap(int rank, std::span<Seat> seats) {
-  using Result = std::span<std::byte>;
-  Bootstrap bootstrap;
-  bootstrap.rank = rank;
-  bootstrap.ranks = static_cast<int>(seats.size());
-  bootstrap.start_allgather = [&own = seats[rank]](std::span<const std::byte> mine, Result all) {
-    const std::uint64_t round = own.rounds.load(std::memory_order_relaxed) + 1;
-    auto& tray = own.trays[round % 2];
-    if (mine.size() > tray.size()) fail(Fault::argument, "a local allgather takes at most 64 KiB");
-    std::ranges::copy(mine, tray.begin());
-    own.rounds.store(round, std::memory_order_release);
-    return new Result(all);
-  };
-  bootstrap.test_allgather = [rank, seats](void* handle) {
-    const std::uint64_t round = seats[rank].rounds.load(std::memory_order_relaxed);
-    const Result all = *static_cast<Result*>(handle);
-    const auto is_late = [&](const Seat& seat) {
-      return seat.rounds.load(std::memory_order_acquire) < round;
-    };
-    if (std::ranges::any_of(seats, is_late)) return false;
-    std::byte* next = all.data();
-    for (const Seat& seat : seats) {
-      next = std::copy_n(seat.trays[round % 2].begin(), all.size() / seats.size(), next);
-    }
-    return true;
-  };
-  bootstrap.free_allgather = [](void* handle) { delete static_cast<Result*>(handle); };
-  return bootstrap;
-}
-
-[[noreturn]] void be_rank(const Bootstrap& bootstrap,
-                          const std::function<int(const Bootstrap&)>& main) {
+[[noreturn]] void be_rank(int rank, pid_t launcher, const std::function<int(int)>& main) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   int status = 1;
   try {
-    status = main(bootstrap);
+    if (getppid() == launcher) status = main(rank);
   } catch (...) {
-    notice(fmt::format("rank {}: {}", bootstrap.rank, Error::current().what()));
+    notice(fmt::format("rank {}: {}", rank, Error::current().what()));
   }
   std::fflush(nullptr);
   _exit(status);  // the launcher's exit handlers are not ours to run
@@ -73,17 +41,42 @@ Bootstrap make_bootstrap(int rank, std::span<Seat> seats) {
 // The ranks that still run. Whatever happens, none outlives this object.
 class Children : Pinned {
  public:
+  explicit Children(int ranks) : ranks_(ranks), seats_(ranks) {}
   ~Children() {
     for (const auto& [rank, pid] : pids_) kill(pid, SIGKILL);
     for (const auto& [rank, pid] : pids_) waitpid(pid, nullptr, 0);
   }
 
-  void add(int rank, pid_t pid) { pids_[rank] = pid; }
-  bool empty() const { return pids_.empty(); }
-  int first_rank() const { return pids_.begin()->first; }
+  const Seats& seats() const { return seats_; }
 
-  // Forgets those that have ended, and throws if one failed.
-  void reap() {
+  void start(const std::function<int(int)>& main) {
+    std::fflush(nullptr);  // or every rank would write the buffered output again
+    const pid_t launcher = getpid();
+    for (int rank = 0; rank < ranks_; ++rank) {
+      const pid_t pid = fork();
+      if (pid < 0) fail_with_errno("cannot start a rank");
+      if (pid == 0) be_rank(rank, launcher, main);
+      pids_[rank] = pid;
+    }
+  }
+
+  // Until all have ended, one has failed, or time is up.
+  std::optional<Failure> wait(Clock::time_point deadline) {
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+      if (std::optional<Failure> failure = reap()) return failure;
+      if (pids_.empty() || Clock::now() > deadline) return {};
+    }
+  }
+
+  // For when they have been reaped in another way.
+  void forget() { pids_.clear(); }
+
+  std::optional<int> first_running() const {
+    return pids_.empty() ? std::nullopt : std::optional(pids_.begin()->first);
+  }
+
+ private:
+  std::optional<Failure> reap() {
     for (auto child = pids_.begin(); child != pids_.end();) {
       const auto [rank, pid] = *child;
       int status = 0;
@@ -92,14 +85,21 @@ class Children : Pinned {
         continue;
       }
       child = pids_.erase(child);
-      if (WIFSIGNALED(status)) {
-        fail(Fault::transport, "rank {} died of signal {}", rank, WTERMSIG(status));
-      }
-      if (status != 0) fail(Fault::transport, "rank {} returned {}", rank, WEXITSTATUS(status));
+      if (WIFSIGNALED(status))
+        return Failure{128 + WTERMSIG(status),
+                       fmt::format("rank {} died of signal {}", rank, WTERMSIG(status))};
+      if (status != 0)
+        return Failure{WEXITSTATUS(status),
+                       fmt::format("rank {} returned {}", rank, WEXITSTATUS(status))};
+      if (seats_.is_awaited(rank))
+        return Failure{1, fmt::format("rank {} ended without finishing its runtime", rank)};
+      seats_.note_departure(rank);
     }
+    return {};
   }
 
- private:
+  int ranks_;
+  Seats seats_;
   std::map<int, pid_t> pids_;
 };
 
@@ -107,24 +107,29 @@ class Children : Pinned {
 
 void run_local_job(int ranks, const std::function<int(const Bootstrap&)>& main,
                    std::chrono::seconds limit) {
-  if (ranks < 1) fail(Fault::argument, "a job needs at least one rank, not {}", ranks);
-  const Mapping memory(ranks * sizeof(Seat));
-  const std::span<Seat> seats(reinterpret_cast<Seat*>(memory.data()), ranks);
-  const Clock::time_point deadline = Clock::now() + limit;
-  std::fflush(nullptr);  // or every rank would write the buffered output again
-  Children children;
-  for (int rank = 0; rank < ranks; ++rank) {
-    const pid_t pid = fork();
-    if (pid < 0) fail_with_errno("cannot start a rank");
-    if (pid == 0) be_rank(make_bootstrap(rank, seats), main);
-    children.add(rank, pid);
-  }
-  for (children.reap(); !children.empty(); children.reap()) {
-    if (Clock::now() > deadline) {
-      fail(Fault::transport, "rank {} still ran after {} s", children.first_rank(), limit.count());
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
+  Children children(ranks);
+  children.start([&](int rank) { return main(children.seats().bootstrap(rank)); });
+  if (const auto failure = children.wait(Clock::now() + limit))
+    throw Error(Fault::transport, failure->cause);
+  if (const auto rank = children.first_running())
+    fail(Fault::transport, "rank {} still ran after {} s", *rank, limit.count());
+}
+
+int launch_local_job(int ranks, const std::function<int(int rank)>& become) {
+  std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the ranks' statuses would be lost
+  const Descendants descendants;
+  Children children(ranks);
+  children.start([&](int rank) {
+    children.seats().bequeath(rank);
+    return become(rank);
+  });
+  const std::optional<Failure> failure = children.wait(Clock::time_point::max());
+  if (!failure) return 0;
+  for (const Clock::time_point deadline = Clock::now() + grace; children.wait(deadline);) continue;
+  descendants.kill_all();
+  children.forget();
+  notice(failure->cause);
+  return failure->status;
 }
 
 }  // namespace copse::p2p

@@ -6,9 +6,10 @@
 #include <optional>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "copse/arithmetic.hpp"
-#include "p2p/transfer.hpp"
+#include "p2p/tag.hpp"
 
 namespace copse::p2p {
 
@@ -27,7 +28,10 @@ class MatchTable {
  public:
   explicit MatchTable(std::pmr::memory_resource* memory) : queues_(memory) {}
 
+  std::size_t size() const { return size_; }
+
   void push(const MatchKey& key, T value) {
+    ++size_;
     if (!oldest_ && queues_.empty()) {
       oldest_.emplace(key, std::move(value));
     } else {
@@ -40,6 +44,7 @@ class MatchTable {
     if (oldest_ && oldest_->first == key) {
       std::optional<T> value(std::move(oldest_->second));
       oldest_.reset();
+      --size_;
       return value;
     }
     if (queues_.empty()) return {};
@@ -48,7 +53,18 @@ class MatchTable {
     std::optional<T> value(std::move(found->second.front()));
     found->second.pop_front();
     if (found->second.empty()) queues_.erase(found);
+    --size_;
     return value;
+  }
+
+  std::vector<T> take_all() {
+    std::vector<T> values;
+    if (const auto oldest = std::exchange(oldest_, {})) values.push_back(oldest->second);
+    for (const auto& [key, queue] : queues_)
+      values.insert(values.end(), queue.begin(), queue.end());
+    queues_.clear();
+    size_ = 0;
+    return values;
   }
 
   // The peer of some key with this tag. Unlike the others, it looks through all.
@@ -72,6 +88,7 @@ class MatchTable {
   // A short collective has one message pending at a time, and then needs no hashing.
   std::optional<std::pair<MatchKey, T>> oldest_;
   std::pmr::unordered_map<MatchKey, std::pmr::list<T>, Hash> queues_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace copse::p2p

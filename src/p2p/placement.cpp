@@ -1,5 +1,6 @@
 #include "p2p/placement.hpp"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -41,6 +42,11 @@ Placement::Placement(int rank, std::span<const Whereabouts> all, const Settings&
   const Machine& own = machines.at(all[rank].machine);
   const std::int64_t quota = all[rank].core_quota;
   crowded_ = std::cmp_greater(own.ranks, own.cores.count()) || (quota > 0 && own.ranks > quota);
+}
+
+int Placement::place_on_machine() const {
+  return static_cast<int>(
+      std::count(machines_.begin(), machines_.begin() + rank_, machines_[rank_]));
 }
 
 }  // namespace copse::p2p

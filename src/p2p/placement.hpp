@@ -38,6 +38,9 @@ class Placement {
   int leader_of(int node) const { return leaders_[node]; }
   bool is_neighbour(int rank) const { return node_of(rank) == node_of(rank_); }
 
+  // Among the ranks of its machine.
+  int place_on_machine() const;
+
   // Whether this machine has more ranks than cores for them.
   bool is_crowded() const { return crowded_; }
 

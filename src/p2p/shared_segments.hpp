@@ -3,15 +3,13 @@
 #include <cstddef>
 #include <vector>
 
-#include "base/posix.hpp"
 #include "p2p/bootstrap.hpp"
 #include "p2p/placement.hpp"
+#include "p2p/shared_file.hpp"
 
 namespace copse::p2p {
 
-// A segment of zeroed memory for each rank, mapped by all ranks of its node. A segment is an
-// anonymous file that neighbours open through /proc: only its user can, and it vanishes with the
-// last of them however they end.
+// A shared file for each rank, mapped by all ranks of its node.
 class SharedSegments {
  public:
   // Collective over the job: it succeeds or throws on all ranks. The first `reserved_bytes` of
@@ -22,11 +20,13 @@ class SharedSegments {
   // Null for a rank of another node.
   std::byte* of(int rank) const { return mappings_[rank].data(); }
 
-  // Backs a part of this rank's segment with memory. To touch a part before that risks SIGBUS.
-  bool reserve(std::size_t offset_bytes, std::size_t bytes) const;
+  // Of this rank's segment.
+  bool reserve(std::size_t offset_bytes, std::size_t bytes) const {
+    return file_.reserve(offset_bytes, bytes);
+  }
 
  private:
-  Descriptor file_;
+  SharedFile file_;
   std::vector<Mapping> mappings_;
 };
 

@@ -6,7 +6,9 @@
 namespace copse::p2p {
 
 ShmDriver::ShmDriver(const Bootstrap& bootstrap, const Placement& placement)
-    : rank_(bootstrap.rank), segments_(bootstrap, placement, sizeof(Inbox), sizeof(Inbox)) {}
+    : rank_(bootstrap.rank),
+      segments_(bootstrap, placement, sizeof(Inbox), sizeof(Inbox)),
+      known_heads_(bootstrap.ranks) {}
 
 Driver::Limits ShmDriver::limits() const {
   constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
@@ -15,15 +17,29 @@ Driver::Limits ShmDriver::limits() const {
           .expected_pieces = unlimited};
 }
 
-Driver::Posted ShmDriver::send_packet(int peer, const Header& header, Transfer* owner) {
-  const bool posted = inbox(peer).try_post([&](Inbox::Letter& letter) {
-    const std::size_t bytes = payload_bytes(header);
-    if (bytes > 0) owner->data.pack(0, bytes, letter.payload.data());
-    letter.bytes = static_cast<std::uint32_t>(bytes);
-    letter.is_fragment = false;
-    letter.header = header;
+Driver::Posted ShmDriver::send_frame(int peer, std::span<const Outgoing> packets) {
+  Filling filling;
+  try_post(peer, [&](Inbox::Letter& letter) {
+    filling = fill_frame(letter.contents, packets);
+    letter.bytes = static_cast<std::uint32_t>(filling.bytes);
+    letter.ticket = std::optional<std::uint32_t>();
   });
-  return posted ? Posted::done : Posted::retry;
+  return {filling.packets};
+}
+
+bool ShmDriver::send_at_once(int peer, const Header& header, const std::byte* payload) {
+  return try_post(peer, [&](Inbox::Letter& letter) {
+    datav::copy_bytes(letter.contents.data() + sizeof header, payload, header.bytes);
+    std::memcpy(letter.contents.data(), &header, sizeof header);
+    letter.bytes = static_cast<std::uint32_t>(sizeof header + header.bytes);
+    letter.ticket = std::optional<std::uint32_t>();
+  });
+}
+
+std::span<const std::byte> ShmDriver::peek_frame() const {
+  const Inbox::Letter* const letter = inbox(rank_).oldest();
+  if (letter == nullptr || letter->ticket) return {};
+  return letter->filled();
 }
 
 std::optional<std::uint32_t> ShmDriver::expect_piece(const Piece& piece) {
@@ -42,43 +58,54 @@ void ShmDriver::send_piece(const Piece& piece, std::uint32_t ticket) {
 }
 
 // Posts only a part of an inbox at a time, so that this rank goes on emptying its own.
-bool ShmDriver::post_fragments(Stream& stream) const {
+bool ShmDriver::post_fragments(Stream& stream) {
   const Piece& piece = stream.piece;
   const auto fill = [&](Inbox::Letter& letter) {
     const std::size_t bytes = std::min(Inbox::payload_bytes, piece.bytes - stream.moved_bytes);
     piece.transfer->data.pack(piece.offset_bytes + stream.moved_bytes, bytes,
-                              letter.payload.data());
+                              letter.contents.data());
     letter.bytes = static_cast<std::uint32_t>(bytes);
-    letter.is_fragment = true;
-    letter.header.ticket = stream.ticket;
+    letter.ticket = std::optional(stream.ticket);
     stream.moved_bytes += bytes;
   };
   std::size_t posted = 0;
   while (posted < Inbox::cell_count / 4 && stream.moved_bytes < piece.bytes &&
-         inbox(piece.transfer->peer).try_post(fill)) {
+         try_post(piece.transfer->peer, fill)) {
     ++posted;
   }
   return posted > 0;
 }
 
-void ShmDriver::take_fragment(const Inbox::Letter& letter, Listener& listener) {
-  Stream& stream = incoming_.at(letter.header.ticket);
+void ShmDriver::take_fragment(std::uint32_t ticket, std::span<const std::byte> fragment,
+                              Listener& listener) {
+  if (ticket >= incoming_.size() ||
+      fragment.size() > incoming_[ticket].piece.bytes - incoming_[ticket].moved_bytes ||
+      fragment.empty())
+    fail(Fault::transport, "rank {} received a malformed fragment", rank_);
+  Stream& stream = incoming_[ticket];
   const Piece piece = stream.piece;
-  piece.transfer->data.unpack(piece.offset_bytes + stream.moved_bytes, letter.bytes,
-                              letter.payload.data());
-  stream.moved_bytes += letter.bytes;
+  piece.transfer->data.unpack(piece.offset_bytes + stream.moved_bytes, fragment.size(),
+                              fragment.data());
+  stream.moved_bytes += fragment.size();
   if (stream.moved_bytes < piece.bytes) return;
   free_tickets_.push_back(stream.ticket);
   listener.on_piece_received(piece);
 }
 
 bool ShmDriver::poll(Listener& listener) {
-  const auto read = [&](const Inbox::Letter& letter) {
-    if (letter.is_fragment) return take_fragment(letter, listener);
-    listener.on_packet(letter.header, {letter.payload.data(), letter.bytes});
-  };
+  Inbox& own = inbox(rank_);
   std::size_t taken = 0;
-  while (taken < Inbox::cell_count && inbox(rank_).try_take(read)) ++taken;
+  for (bool wants_more = true; wants_more && taken < Inbox::cell_count; ++taken) {
+    const Inbox::Letter* const letter = own.oldest();
+    if (letter == nullptr) break;
+    const std::span<const std::byte> contents = letter->filled();
+    if (letter->ticket) {
+      take_fragment(*letter->ticket, contents, listener);
+    } else {
+      wants_more = listener.on_frame(contents);
+    }
+    own.drop_oldest();
+  }
 
   bool moved = taken > 0;
   for (std::size_t i = 0; i < outgoing_.size();) {  // by index: the listener may append

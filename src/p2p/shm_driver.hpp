@@ -15,11 +15,14 @@ class ShmDriver final : public Driver {
   // Collective over the job.
   ShmDriver(const Bootstrap& bootstrap, const Placement& placement);
 
-  // Rung when something arrives for this rank.
-  Doorbell& doorbell() const { return inbox(rank_).doorbell(); }
+  // Rung when something arrives for that rank.
+  Doorbell& doorbell_of(int rank) const { return inbox(rank).doorbell(); }
 
   Limits limits() const override;
-  Posted send_packet(int peer, const Header& header, Transfer* owner) override;
+  Posted send_frame(int peer, std::span<const Outgoing> packets) override;
+  bool send_at_once(int peer, const Header& header, const std::byte* payload) override;
+  std::span<const std::byte> peek_frame() const override;
+  void drop_frame() override { inbox(rank_).drop_oldest(); }
   std::optional<std::uint32_t> expect_piece(const Piece& piece) override;
   void send_piece(const Piece& piece, std::uint32_t ticket) override;
   bool poll(Listener& listener) override;
@@ -32,11 +35,13 @@ class ShmDriver final : public Driver {
   };
 
   Inbox& inbox(int rank) const { return *reinterpret_cast<Inbox*>(segments_.of(rank)); }
-  bool post_fragments(Stream& stream) const;
-  void take_fragment(const Inbox::Letter& letter, Listener& listener);
+  bool try_post(int peer, auto fill) { return inbox(peer).try_post(known_heads_[peer], fill); }
+  bool post_fragments(Stream& stream);
+  void take_fragment(std::uint32_t ticket, std::span<const std::byte> fragment, Listener& listener);
 
   int rank_;
   SharedSegments segments_;
+  std::vector<std::uint64_t> known_heads_;  // of each rank's inbox
   std::vector<Stream> outgoing_;
   std::vector<Stream> incoming_;  // by ticket
   std::vector<std::uint32_t> free_tickets_;

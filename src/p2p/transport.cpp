@@ -1,9 +1,9 @@
 #include "p2p/transport.hpp"
 
-#include <limits>
 #include <utility>
 #include <vector>
 
+#include "base/log.hpp"
 #include "copse/ring.hpp"
 #include "p2p/network.hpp"
 #include "p2p/shm_driver.hpp"
@@ -13,7 +13,8 @@ namespace copse::p2p {
 Transport::Transport(const Bootstrap& bootstrap, const Placement& placement,
                      const Settings& settings) {
   auto shm = std::make_unique<ShmDriver>(bootstrap, placement);
-  doorbell_ = &shm->doorbell();
+  shm_ = shm.get();
+  doorbell_ = &doorbell_of(placement.rank());
   std::vector<std::unique_ptr<Driver>> drivers;
   drivers.push_back(std::move(shm));
 
@@ -31,7 +32,20 @@ Transport::Transport(const Bootstrap& bootstrap, const Placement& placement,
   if (placement.node_count() > 1) {
     bootstrap.together([&] { probe(placement, settings, network.interface); });
   }
+  if (placement.ranks() > 1) watch_ranks(bootstrap, placement, settings, network.interface);
 }
+
+void Transport::watch_ranks(const Bootstrap& bootstrap, const Placement& placement,
+                            const Settings& settings, const std::string& interface) try {
+  lifelines_ =
+      std::make_unique<Lifelines>(bootstrap, placement, settings, interface,
+                                  [this](const Error& cause) { endpoint_->lose_rank(cause); });
+} catch (const Error& cause) {
+  if (bootstrap.rank == 0)
+    notice(fmt::format("{}. So copse will not notice if a rank dies", cause.what()));
+}
+
+Doorbell& Transport::doorbell_of(int rank) const { return shm_->doorbell_of(rank); }
 
 // A provider retries an unreachable address for ever. So each node's first rank greets the next
 // node's under a deadline, while the job can still do without copse.
@@ -43,7 +57,7 @@ void Transport::probe(const Placement& placement, const Settings& settings,
   Transfer in;
   out.peer = placement.leader_of(nodes.next());
   in.peer = placement.leader_of(nodes.previous());
-  out.tag = in.tag = Tag::user(std::numeric_limits<std::uint64_t>::max(), 0);
+  out.tag = in.tag = Tag::internal(digest("probe"));
   endpoint_->receive(in);
   endpoint_->send(out);
 
@@ -63,13 +77,14 @@ void Transport::probe(const Placement& placement, const Settings& settings,
 }
 
 void Transport::drain(const Bootstrap& bootstrap) {
-  if (provider_.empty()) return;
-  bootstrap.allgather(char{}, [&] {
+  const auto keep_moving = [&] {
     try {
       endpoint_->poll();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a faster peer has closed already
     }
-  });
+  };
+  if (!provider_.empty()) bootstrap.allgather(char{}, keep_moving);
+  if (lifelines_) lifelines_->say_goodbye();
 }
 
 }  // namespace copse::p2p

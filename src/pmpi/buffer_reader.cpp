@@ -8,7 +8,7 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
                                auto is_used, datav::View& view) {
   const Uneven given = buffer.uneven.value_or(Uneven());
   if (buffer.uneven && blocks > 0 && given.counts.is_null()) return false;
-  std::vector<datav::Layout> layouts(blocks);
+  std::vector<Layout> layouts(blocks);
   uneven_ = std::make_unique<Blocks>();
   std::vector<std::size_t>& starts = uneven_->starts;
   starts.resize(blocks + 1);
@@ -28,11 +28,11 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
     const std::int64_t offset_bytes = given.types != nullptr ? start : start * extent_bytes;
     if (layout.bytes() > 0 && is_absent(buffer.data, offset_bytes + type->first_data_byte))
       return false;
-    layouts[i] = datav::Layout::strided({static_cast<std::size_t>(count), extent_bytes}, layout)
+    layouts[i] = Layout::strided({static_cast<std::size_t>(count), extent_bytes}, layout)
                      .shifted(offset_bytes);
     starts[i + 1] += layouts[i].bytes();
   }
-  uneven_->all.layout = datav::Layout::concatenated(layouts);
+  uneven_->all.layout = Layout::concatenated(layouts);
   view = {buffer.data, uneven_->all, 1};
   return true;
 }

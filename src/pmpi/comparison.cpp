@@ -10,6 +10,7 @@
 #include "datav/tolerance.hpp"
 #include "pmpi/errors.hpp"
 #include "pmpi/predefined.hpp"
+#include "profile/words.hpp"
 
 namespace copse::pmpi {
 namespace {
@@ -128,7 +129,8 @@ coll::Choice Comparison::run(coll::Communicator& communicator, const coll::Colle
 
 std::string Comparison::summarise(const profile::Report& report) {
   profile::Table rows = report.operations;
-  std::string table;
+  std::vector<profile::Line> lines{
+      {"operation", "calls", "different", "undecided", "copse us/call", "MPI us/call"}};
   std::uint64_t differences = 0;
   for (const OpTraits& op : all_ops) {
     const auto row = [&](std::string_view name) {
@@ -137,19 +139,18 @@ std::string Comparison::summarise(const profile::Report& report) {
     const std::uint64_t calls = row(by_copse).calls;
     if (calls == 0) continue;
     const auto microseconds = [&](std::string_view name) {
-      return 1e6 * row(name).seconds / static_cast<double>(calls);
+      return fmt::format("{:.2f}", 1e6 * row(name).seconds / static_cast<double>(calls));
     };
-    table += fmt::format("\n  {:<22}{:>10}{:>11}{:>11}{:>15.2f}{:>13.2f}", op.name, calls,
-                         row(different).calls, row(undecided).calls, microseconds(by_copse),
-                         microseconds(by_mpi));
+    lines.push_back({std::string(op.name), std::to_string(calls),
+                     std::to_string(row(different).calls), std::to_string(row(undecided).calls),
+                     microseconds(by_copse), microseconds(by_mpi)});
     differences += row(different).calls + row(undecided).calls;
   }
-  if (table.empty()) return "compared with the MPI: copse has run no blocking collective";
+  if (lines.size() == 1) return "compared with the MPI: copse has run no blocking collective";
   return fmt::format(
-      "compared with the MPI: {} (calls are sums over ranks)\n  "
-      "{:<22}{:>10}{:>11}{:>11}{:>15}{:>13}{}",
+      "compared with the MPI: {} (calls are sums over ranks){}",
       differences == 0 ? "all results agree" : fmt::format("{} of the results differ", differences),
-      "operation", "calls", different, undecided, "copse us/call", "MPI us/call", table);
+      profile::tabulate(lines, 1));
 }
 
 }  // namespace copse::pmpi

@@ -16,9 +16,8 @@ namespace copse::pmpi {
 namespace {
 
 using datav::Element;
-using datav::Layout;
 using Number = std::ptrdiff_t;
-using Numbers = std::span<const Number>;
+using NumberSpan = std::span<const Number>;
 
 // Only an MPI with large-count constructors has, and needs, the large-count queries.
 #if MPI_VERSION >= 4
@@ -86,9 +85,9 @@ class Contents : Pinned {
 
   // The numbers come in the order of the constructor's parameters.
   Number take() { return take(1).front(); }
-  Numbers take(Number count) {
+  NumberSpan take(Number count) {
     taken_ += count;
-    return Numbers(numbers_).first(taken_).last(count);
+    return NumberSpan(numbers_).first(taken_).last(count);
   }
 
   std::span<const MPI_Datatype> types() const { return types_; }
@@ -113,7 +112,7 @@ Layout predefined(MPI_Datatype type) {
   check(PMPI_Type_size_x(type, &bytes));
   check(PMPI_Type_get_true_extent_x(type, &first, &span));
   if (bytes == span || bytes == 0) return Layout::contiguous(bytes);
-  const std::array<datav::Chunk, 2> fields{
+  const std::array<Chunk, 2> fields{
       {{0, bytes - sizeof(int)}, {static_cast<Number>(span - sizeof(int)), sizeof(int)}}};
   return Layout::indexed(fields);
 }
@@ -128,8 +127,8 @@ enum class Lengths : std::uint8_t { each, shared };
 
 Layout indexed(Contents& contents, const Element& old, Number unit_bytes, Lengths kind) {
   const Number count = contents.take();
-  const Numbers lengths = contents.take(kind == Lengths::each ? count : 1);
-  const Numbers displacements = contents.take(count);
+  const NumberSpan lengths = contents.take(kind == Lengths::each ? count : 1);
+  const NumberSpan displacements = contents.take(count);
   std::vector<Layout> blocks(count);
   for (Number i = 0; i < count; ++i) {
     blocks[i] =
@@ -140,8 +139,8 @@ Layout indexed(Contents& contents, const Element& old, Number unit_bytes, Length
 
 Layout structure(Contents& contents) {
   const Number count = contents.take();
-  const Numbers lengths = contents.take(count);
-  const Numbers displacements = contents.take(count);
+  const NumberSpan lengths = contents.take(count);
+  const NumberSpan displacements = contents.take(count);
   std::unordered_map<MPI_Datatype, Element> known;
   std::vector<Layout> fields(count);
   for (Number i = 0; i < count; ++i) {
@@ -153,7 +152,7 @@ Layout structure(Contents& contents) {
 }
 
 // Builds an array from its fastest dimension outwards. `select` picks along one dimension.
-Layout nest(Element slab, Numbers sizes, Number order, auto select) {
+Layout nest(Element slab, NumberSpan sizes, Number order, auto select) {
   for (std::size_t step = 0; step < sizes.size(); ++step) {
     const std::size_t dimension = order == MPI_ORDER_C ? sizes.size() - 1 - step : step;
     slab = {select(dimension, slab), slab.extent_bytes * sizes[dimension]};
@@ -163,9 +162,9 @@ Layout nest(Element slab, Numbers sizes, Number order, auto select) {
 
 Layout subarray(Contents& contents, const Element& old) {
   const Number dimensions = contents.take();
-  const Numbers sizes = contents.take(dimensions);
-  const Numbers lengths = contents.take(dimensions);
-  const Numbers starts = contents.take(dimensions);
+  const NumberSpan sizes = contents.take(dimensions);
+  const NumberSpan lengths = contents.take(dimensions);
+  const NumberSpan starts = contents.take(dimensions);
   return nest(old, sizes, contents.take(), [&](std::size_t dimension, const Element& slab) {
     return repeat(lengths[dimension], slab).shifted(starts[dimension] * slab.extent_bytes);
   });
@@ -185,10 +184,10 @@ Layout darray(Contents& contents, const Element& old) {
   contents.take();  // the number of ranks, which the grid gives too
   const Number rank = contents.take();
   const Number dimensions = contents.take();
-  const Numbers sizes = contents.take(dimensions);
-  const Numbers distributions = contents.take(dimensions);
-  const Numbers lengths = contents.take(dimensions);
-  const Numbers grid = contents.take(dimensions);
+  const NumberSpan sizes = contents.take(dimensions);
+  const NumberSpan distributions = contents.take(dimensions);
+  const NumberSpan lengths = contents.take(dimensions);
+  const NumberSpan grid = contents.take(dimensions);
   return nest(old, sizes, contents.take(), [&](std::size_t dimension, const Element& slab) {
     const Number size = sizes[dimension];
     if (distributions[dimension] == MPI_DISTRIBUTE_NONE || size == 0) return repeat(size, slab);
@@ -203,9 +202,25 @@ Layout darray(Contents& contents, const Element& old) {
   });
 }
 
+// Keeps the reading of a type, and each later walk over it, within a small stack.
+class Nesting : Pinned {
+ public:
+  Nesting() {
+    if (depth_ == deepest)
+      fail(Fault::argument, "a datatype may be nested at most {} deep", deepest);
+    ++depth_;
+  }
+  ~Nesting() { --depth_; }
+
+ private:
+  static constexpr int deepest = 1000;
+  static inline thread_local int depth_ = 0;
+};
+
 Layout layout_of(MPI_Datatype type) {
   const Envelope envelope(type);
   if (envelope.is_predefined()) return predefined(type);
+  const Nesting nesting;
   Contents contents(type, envelope);
   if (envelope.combiner == MPI_COMBINER_STRUCT) return structure(contents);
   const Element old = element_of(contents.types().front());

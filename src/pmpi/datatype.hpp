@@ -29,7 +29,7 @@ struct Datatype {
   }
 
   // Null where copse has no kernel.
-  const datav::Reduction* reduction(datav::Operator op) const {
+  const datav::Reduction* reduction(Operator op) const {
     if (reductions == nullptr) return nullptr;
     const datav::Reduction& found = (*reductions)[static_cast<std::size_t>(op)];
     return found.kernel != nullptr ? &found : nullptr;
@@ -42,7 +42,7 @@ struct Datatype {
   std::ptrdiff_t end_bytes = 0;
   // By built-in operator, for a predefined type. Kernels are null where the standard has none.
   const std::array<datav::Reduction, datav::operator_count>* reductions = nullptr;
-  std::optional<datav::Scalar> scalar{};  // of a predefined type that has a kernel
+  std::optional<Scalar> scalar{};  // of a predefined type that has a kernel
 };
 
 }  // namespace copse::pmpi

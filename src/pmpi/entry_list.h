@@ -89,13 +89,13 @@
   X(mpi_startall_f08_, 3, NOTHING, fortran::start_all)                                           \
   X(mpi_request_free_f08_, 2, NOTHING, fortran::free_request)                                    \
   X(mpi_wait_f08_, 3, NOTHING, fortran::OneResult::complete)                                     \
-  X(mpi_waitall_f08_, 4, NOTHING, fortran::OneResult::complete_many)                             \
+  X(mpi_waitall_f08_, 4, NOTHING, fortran::wait_all)                                             \
   X(mpi_waitany_f08_, 5, NOTHING, fortran::TwoResults::complete_many)                            \
-  X(mpi_waitsome_f08_, 6, NOTHING, fortran::ThreeResults::complete_many)                         \
+  X(mpi_waitsome_f08_, 6, NOTHING, fortran::complete_some)                                       \
   X(mpi_test_f08_, 4, NOTHING, fortran::TwoResults::complete)                                    \
-  X(mpi_testall_f08_, 5, NOTHING, fortran::TwoResults::complete_many)                            \
+  X(mpi_testall_f08_, 5, NOTHING, fortran::test_all)                                             \
   X(mpi_testany_f08_, 6, NOTHING, fortran::ThreeResults::complete_many)                          \
-  X(mpi_testsome_f08_, 6, NOTHING, fortran::ThreeResults::complete_many)                         \
+  X(mpi_testsome_f08_, 6, NOTHING, fortran::complete_some)                                       \
   X(mpi_request_get_status_f08_, 4, NOTHING, fortran::TwoResults::inspect)                       \
   X(mpi_request_get_status_all_f08_, 5, NOTHING, fortran::TwoResults::inspect_many)              \
   X(mpi_request_get_status_any_f08_, 6, NOTHING, fortran::ThreeResults::inspect_many)            \

@@ -2,12 +2,12 @@
 // that the call would have reached without copse.
 #include <mpi.h>
 
-#include <optional>
 #include <string_view>
 #include <type_traits>
 
 #include "pmpi/collectives.hpp"
 #include "pmpi/entry_list.h"
+#include "pmpi/lifetime_calls.hpp"
 #include "pmpi/profiling_calls.hpp"
 #include "pmpi/request_calls.hpp"
 #include "pmpi/signatures.hpp"
@@ -18,38 +18,6 @@
 
 namespace copse::pmpi {
 namespace {
-
-template <class... Given>
-int init(int (*next)(Given...), Given... given) {
-  const int code = next(given...);
-  Job::start();
-  return code;
-}
-
-template <class... Given>
-void init_in_fortran(void (*next)(Given...), Given... given) {
-  next(given...);
-  Job::start();
-}
-
-template <class Code, class... Given>
-Code open_session(Code (*next)(Given...), Given... given) {
-  Sessions::note_use();
-  return next(given...);
-}
-
-int set_attribute(int (*next)(MPI_Comm, int, void*), MPI_Comm comm, int key, void* value) {
-  const Failure failure = guarded([&] { Job::precede_attribute(comm); });
-  return failure ? failure.raise(comm) : next(comm, key, value);
-}
-
-int free_communicator(int (*next)(MPI_Comm*), MPI_Comm* comm) {
-  Job* const job = Job::current();
-  if (job == nullptr || comm == nullptr || *comm == MPI_COMM_NULL) return next(comm);
-  std::optional<Communicators::Freeing> freeing;
-  const Failure failure = guarded([&] { freeing.emplace(job->communicators(), *comm); });
-  return failure ? failure.raise(*comm) : next(comm);
-}
 
 // Several symbols may share a function, but each has a `next` of its own.
 template <std::uint64_t Symbol, auto Function>

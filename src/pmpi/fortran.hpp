@@ -3,6 +3,7 @@
 // is for the error code, and may be absent.
 #pragma once
 
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include "pmpi/collectives.hpp"
@@ -78,6 +79,34 @@ inline void start_all(void (*next)(const int*, MPI_Request*, int*), const int* c
 
 inline void free_request(void (*next)(MPI_Request*, int*), MPI_Request* handle, int* code) {
   finish(code, release(handle, [=] { return call(next, handle); }));
+}
+
+// `use mpi_f08` lays a status out as C does, but has an MPI_STATUSES_IGNORE of its own. An MPI that
+// was built without Fortran lacks the symbol, so the back end cannot link to it.
+inline MPI_Status* as_in_c(MPI_Status* statuses) {
+  static const auto* const ignore =
+      static_cast<MPI_Status* const*>(dlsym(RTLD_DEFAULT, "MPI_F08_STATUSES_IGNORE"));
+  return ignore == nullptr || statuses == *ignore ? MPI_STATUSES_IGNORE : statuses;
+}
+
+inline void wait_all(void (*next)(const int*, MPI_Request*, MPI_Status*, int*), const int* count,
+                     MPI_Request* handles, MPI_Status* statuses, int* code) {
+  const auto call_mpi = [=] { return call(next, count, handles, statuses); };
+  finish(code, complete(handles_of(*count, handles), call_mpi, {{as_in_c(statuses), count}}));
+}
+
+inline void test_all(void (*next)(const int*, MPI_Request*, int*, MPI_Status*, int*),
+                     const int* count, MPI_Request* handles, int* flag, MPI_Status* statuses,
+                     int* code) {
+  const auto call_mpi = [=] { return call(next, count, handles, flag, statuses); };
+  finish(code, complete(handles_of(*count, handles), call_mpi, {{as_in_c(statuses), count, flag}}));
+}
+
+inline void complete_some(void (*next)(const int*, MPI_Request*, int*, Address, MPI_Status*, int*),
+                          const int* count, MPI_Request* handles, int* completed, Address indices,
+                          MPI_Status* statuses, int* code) {
+  const auto call_mpi = [=] { return call(next, count, handles, completed, indices, statuses); };
+  finish(code, complete(handles_of(*count, handles), call_mpi, {{as_in_c(statuses), completed}}));
 }
 
 template <class... Results>

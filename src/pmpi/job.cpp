@@ -57,8 +57,10 @@ Environment environment_for(const Settings& settings, const p2p::Bootstrap& boot
 Job::Job(const Settings& settings)
     : process_(getpid()),
       obstacle_(find_obstacle(host_.bootstrap(), settings)),
-      engine_(host_.bootstrap(), environment_for(settings, host_.bootstrap()), obstacle_.reason),
-      observer_(engine_),
+      home_(std::make_shared<api::Home>(
+          host_.bootstrap(), environment_for(settings, host_.bootstrap()), obstacle_.reason)),
+      engine_(home_->engine()),
+      observer_(home_->observer()),
       datatypes_(host_),
       communicators_(engine_, observer_,
                      obstacle_.can_observe && settings.is_observing() ? nullptr : obstacle_.reason),
@@ -70,7 +72,7 @@ Job::Job(const Settings& settings)
   if (settings.comparing && obstacle_.reason == nullptr)
     comparison_ = std::make_unique<Comparison>();
   if (settings.is_observing()) pendings_ = std::make_unique<Pendings>();
-  takes_short_ways_ = !settings.comparing && !settings.checking;
+  takes_short_ways_ = !settings.comparing && !settings.checking && !settings.takes_gpu_buffers;
   const bool can_observe =
       (obstacle_.reason == nullptr || obstacle_.can_observe) && engine_.runtime() != nullptr;
   if ((settings.checking || settings.asks_for_stalls) && !can_observe && engine_.rank() == 0)
@@ -78,6 +80,7 @@ Job::Job(const Settings& settings)
   if (const auto& failure = engine_.connection_failure(); failure && engine_.rank() == 0) {
     notice(fmt::format("{}. The MPI runs all collectives", failure->what()));
   }
+  api::Home::lend(home_);
   // MPI_Finalize first deletes MPI_COMM_SELF's attributes, the newest first. So this one goes after
   // the program's own, whose callbacks may still call collectives.
   int key = MPI_KEYVAL_INVALID;
@@ -114,19 +117,9 @@ int Job::on_finalize(MPI_Comm, int, void*, void*) {
 }
 
 void Job::report(const Farewell& farewell) {
-  if (engine_.settings().profiling) {
-    profile::Report own = observer_.own_report();
-    Sessions::hand_over(own);
-    profile::Report all = farewell.merge(std::move(own));
-    if (farewell.share(engine_.rank() == 0 && observer_.publish(std::move(all))))
-      observer_.remove_part();
-  }
-  if (!engine_.settings().trace_path.empty()) {
-    profile::TraceFile trace;
-    farewell.collect(observer_.own_timeline(),
-                     [&](int rank, const std::string& timeline) { trace.add(rank, timeline); });
-    if (engine_.rank() == 0) observer_.publish(trace);
-  }
+  profile::Report own = observer_.own_report();
+  if (engine_.settings().profiling) Sessions::hand_over(own);
+  farewell.publish(observer_, engine_.settings(), std::move(own));
   if (comparison_) {
     const profile::Report all = farewell.merge(comparison_->report());
     if (engine_.rank() == 0) notice(Comparison::summarise(all));
@@ -134,6 +127,7 @@ void Job::report(const Farewell& farewell) {
 }
 
 void Job::finish(std::unique_ptr<Job> job) {
+  api::Home::end_loan();
   job->observer_.finish();
   job->engine_.finish();
   const bool spans_machines = job->engine_.placement().machine_count() > 1;

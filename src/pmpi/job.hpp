@@ -5,7 +5,7 @@
 #include <atomic>
 #include <memory>
 
-#include "coll/engine.hpp"
+#include "api/home.hpp"
 #include "pmpi/communicators.hpp"
 #include "pmpi/comparison.hpp"
 #include "pmpi/datatypes.hpp"
@@ -37,6 +37,7 @@ class Job : Pinned {
   bool ignores(Op op) const { return ignored_[index(op)]; }
   bool leaves_to_mpi(Op op) const { return engine_.selector().leaves_to_mpi(op); }
 
+  bool takes_gpu_buffers() const { return engine_.settings().takes_gpu_buffers; }
   // Whether a plain call needs no second look.
   bool takes_short_ways() const { return takes_short_ways_; }
 
@@ -62,8 +63,9 @@ class Job : Pinned {
   pid_t process_;
   Host host_;
   Obstacle obstacle_;
-  coll::Engine engine_;
-  observe::Observer observer_;
+  std::shared_ptr<api::Home> home_;  // the C++ API's handles may keep it for longer
+  coll::Engine& engine_;
+  observe::Observer& observer_;
   bool takes_short_ways_ = true;
   PerOp<bool> ignored_{};
   Datatypes datatypes_;

@@ -34,14 +34,18 @@ bool has_cuda_device() {
          devices > 0;
 }
 
-bool may_get_gpu_buffers() {
+// Whether the MPI may be given a GPU's memory that copse has not been told to expect.
+bool may_get_gpu_buffers(const Settings& settings) {
+  if (settings.has_only_host_buffers) return false;
   const bool takes_any =
-      is_switched_on("I_MPI_OFFLOAD") || is_switched_on("MPICH_GPU_SUPPORT_ENABLED");
+      !settings.takes_gpu_buffers &&
+      (is_switched_on("I_MPI_OFFLOAD") || is_switched_on("MPICH_GPU_SUPPORT_ENABLED"));
   const bool takes_cuda = takes_any || mpi_says("MPIX_Query_cuda_support");
   const bool takes_rocm =
       takes_any || mpi_says("MPIX_Query_hip_support") || mpi_says("MPIX_Query_rocm_support");
   const bool takes_level_zero = takes_any || mpi_says("MPIX_Query_ze_support");
-  return (takes_cuda && has_cuda_device()) || (takes_rocm && access("/dev/kfd", F_OK) == 0) ||
+  return (takes_cuda && !settings.takes_gpu_buffers && has_cuda_device()) ||
+         (takes_rocm && access("/dev/kfd", F_OK) == 0) ||
          (takes_level_zero && access("/dev/dri", F_OK) == 0);
 }
 
@@ -67,7 +71,7 @@ Finding look_here(const Settings& settings) {
     finding.kind = Finding::Kind::fortran;
   } else if (copse_find_hiding(&finding.hiding)) {
     finding.kind = Finding::Kind::hiding;
-  } else if (!settings.has_only_host_buffers && may_get_gpu_buffers()) {
+  } else if (may_get_gpu_buffers(settings)) {
     finding.kind = Finding::Kind::gpu;
   }
   return finding;
@@ -96,7 +100,7 @@ Obstacle find_obstacle(const p2p::Bootstrap& bootstrap, const Settings& settings
     return {"another tool hides some of copse's symbols"};
   }
   tell(fmt::format("on rank {} the MPI takes GPU buffers and sees a GPU", bootstrap.rank),
-       ". If all their buffers are host memory, set COPSE_GPU=0");
+       ". If all their buffers are host memory, set COPSE_GPU=0. For CUDA's, set COPSE_GPU=1");
   const auto misses_calls = [](Finding::Kind kind) { return kind == fortran || kind == hiding; };
   return {"a GPU-aware job", std::ranges::none_of(kinds, misses_calls)};
 }

@@ -79,8 +79,7 @@ class Offer : Pinned {
   void describe(const profile::Label& label, const coll::Collective& call) {
     if (!visit_.is_observed()) return;
     const int ranks = counterpart_.team()->size();
-    visit_.describe({label, call.bytes, ranks,
-                     observe::can_synchronise(Kind) && observe::hears_all(call, ranks)});
+    visit_.describe({label, call.bytes, ranks, observe::hears_all(call, ranks)});
   }
 
   // For a call on a communicator that copse does not serve.

@@ -66,8 +66,8 @@ class Persistents : Pinned {
   std::shared_ptr<Entry> look_up(MPI_Request handle);
 
   Requests& requests_;
-  std::atomic<bool> is_empty_{
-      true};          // spares the lock. A thread sees the handles that it was given
+  // Spares the lock. A thread sees the handles that it was given.
+  std::atomic<bool> is_empty_{true};
   std::mutex mutex_;  // never held during a call to the MPI
   std::unordered_map<MPI_Request, std::shared_ptr<Entry>> entries_;
 };

@@ -6,9 +6,6 @@
 namespace copse::pmpi {
 namespace {
 
-using datav::Operator;
-using datav::Scalar;
-
 // Open MPI leaves out the names of types that its Fortran compiler lacks.
 #ifndef MPI_REAL16
 #define MPI_REAL16 MPI_DATATYPE_NULL

@@ -46,8 +46,8 @@ class PredefinedTypes : Pinned {
   std::deque<Stored> stored_;
 };
 
-[[gnu::always_inline]] inline std::optional<datav::Operator> builtin_operator(MPI_Op op) {
-  using enum datav::Operator;
+[[gnu::always_inline]] inline std::optional<Operator> builtin_operator(MPI_Op op) {
+  using enum Operator;
   if (op == MPI_SUM) return sum;
   if (op == MPI_MAX) return max;
   if (op == MPI_MIN) return min;

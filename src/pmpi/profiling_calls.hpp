@@ -5,7 +5,8 @@
 
 #include <array>
 
-#include "pmpi/request_calls.hpp"
+#include "pmpi/arguments.hpp"
+#include "pmpi/job.hpp"
 
 namespace copse::pmpi {
 

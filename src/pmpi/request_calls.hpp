@@ -8,12 +8,10 @@
 #include <span>
 #include <vector>
 
+#include "pmpi/arguments.hpp"
 #include "pmpi/job.hpp"
 
 namespace copse::pmpi {
-
-// An argument that is only passed on.
-using Address = void*;
 
 // Empty where the MPI is going to refuse the arguments.
 template <class Handle>
@@ -25,6 +23,7 @@ std::span<Handle> handles_of(int count, Handle* handles) {
 struct Statuses {
   MPI_Status* first;
   const int* count;
+  const int* are_done = nullptr;  // MPI_Testall's flag
 };
 
 // Any Wait or Test.
@@ -45,6 +44,9 @@ int complete(std::span<MPI_Request> handles, auto call_mpi, std::optional<Status
     if (!failure) code = call_mpi();
   }
   if (failure) return failure.raise(MPI_COMM_SELF);
+  // MPICH looks at finished requests even where it completes none, and will do so again.
+  if (code == MPI_SUCCESS && statuses && statuses->are_done != nullptr && *statuses->are_done == 0)
+    Requests::Watch::forget();
   const std::optional<int> ours = Requests::Watch::report();
   if (!ours || !statuses) return ours.value_or(code);
   if (statuses->first != MPI_STATUSES_IGNORE) {
@@ -128,7 +130,7 @@ inline int wait_all(int (*next)(int, MPI_Request*, MPI_Status*), int count, MPI_
 inline int test_all(int (*next)(int, MPI_Request*, int*, MPI_Status*), int count,
                     MPI_Request* handles, int* flag, MPI_Status* statuses) {
   return complete(handles_of(count, handles), [=] { return next(count, handles, flag, statuses); },
-                  {{statuses, &count}});
+                  {{statuses, &count, flag}});
 }
 
 inline int complete_some(int (*next)(int, MPI_Request*, int*, int*, MPI_Status*), int count,

@@ -45,7 +45,7 @@ struct Requests::Operation : Pinned {
 Requests::Requests(coll::Engine& engine) {
   if (engine.runtime() == nullptr) return;
   scheduler_ = &engine.runtime()->scheduler;
-  standby_.emplace(*scheduler_);
+  worker_ = &engine.runtime()->worker;
   empty_status_.MPI_SOURCE = MPI_ANY_SOURCE;
   empty_status_.MPI_TAG = MPI_ANY_TAG;
   check(PMPI_Status_set_elements(&empty_status_, MPI_BYTE, 0));
@@ -85,7 +85,7 @@ MPI_Request Requests::adopt(std::shared_ptr<const KeptCall> kept,
     unannounced_.push_back(operation);
     has_unannounced_.store(true, std::memory_order_relaxed);
   }
-  if (standby_) standby_->alert();
+  worker_->alert();
   return operation->handle;
 }
 
@@ -190,10 +190,15 @@ std::optional<int> Requests::Watch::report() {
   return failure ? std::optional(failure.raise(mailbox.comm)) : std::nullopt;
 }
 
+void Requests::Watch::forget() { mailbox.failure = {}; }
+
 void Requests::Watch::fill_in_errors(std::span<MPI_Status> statuses, bool mpi_has_set_them) {
   for (MPI_Status& status : statuses) {
     if (!mpi_has_set_them) status.MPI_ERROR = MPI_SUCCESS;
-    if (status.MPI_SOURCE == MPI_UNDEFINED) status.MPI_ERROR = status.MPI_TAG;
+    if (status.MPI_SOURCE != MPI_UNDEFINED) continue;
+    // The program may use the status again for a send, which would leave the mark in place.
+    status.MPI_SOURCE = MPI_ANY_SOURCE;
+    status.MPI_ERROR = std::exchange(status.MPI_TAG, MPI_ANY_TAG);
   }
 }
 

@@ -10,7 +10,6 @@
 #include <span>
 #include <unordered_map>
 
-#include "coll/standby.hpp"
 #include "pmpi/communicators.hpp"
 #include "pmpi/errors.hpp"
 
@@ -52,6 +51,7 @@ class Requests : Pinned {
 
     // Tells the error handler of a failure that has come, and returns its code.
     static std::optional<int> report();
+    static void forget();
 
     // The MPI leaves out MPI_ERROR where it has seen no error, so a failed request's status carries
     // the code in its other fields. This moves it.
@@ -72,12 +72,12 @@ class Requests : Pinned {
   static inline Requests* instance_ = nullptr;
 
   coll::Scheduler* scheduler_ = nullptr;  // null if every call goes to the MPI
+  coll::Worker* worker_ = nullptr;
   MPI_Status empty_status_{};
   std::atomic<int> count_{0};
   std::atomic<bool> has_unannounced_{false};  // only a hint that spares the lock
   std::mutex mutex_;                          // never held during a call to the MPI
   std::list<std::shared_ptr<Operation>> unannounced_;
-  std::optional<coll::Standby> standby_;
 };
 
 }  // namespace copse::pmpi

@@ -24,6 +24,7 @@ class Translation : Pinned {
   Translation(Job& job, Counterpart& counterpart, const Arguments& given, Form form)
       : job_(job), rank_(counterpart.team()->rank()), ranks_(counterpart.team()->size()) {
     call_.root = given.root;
+    call_.may_be_on_gpu = job.takes_gpu_buffers();
     const bool is_root = !traits(Kind).rooted || rank_ == given.root;
     if (given.root < 0 || given.root >= ranks_) {
       obstacle_ = invalid;

@@ -12,6 +12,9 @@ namespace copse::profile {
 namespace {
 
 using Json = nlohmann::ordered_json;
+// The ordered kind copies its members recursively as it grows, and deep nesting would overflow the
+// stack.
+using Parsed = nlohmann::json;
 
 constexpr int format_version = 1;
 
@@ -95,7 +98,7 @@ void write_list(std::string& text, std::string_view name, const auto& items, aut
 }
 
 template <class Value>
-bool fits(const Json& given) {
+bool fits(const Parsed& given) {
   if constexpr (std::is_same_v<Value, std::string>) {
     return given.is_string();
   } else if constexpr (std::is_same_v<Value, bool>) {
@@ -113,7 +116,7 @@ bool fits(const Json& given) {
 }
 
 // A field that is absent keeps its default, so that files with fewer fields still open.
-auto reader(const Json& object) {
+auto reader(const Parsed& object) {
   return [&object]<class Value>(const char* name, Value& value) {
     const auto found = object.find(name);
     if (found == object.end()) return;
@@ -123,25 +126,25 @@ auto reader(const Json& object) {
 }
 
 // An absent one is empty.
-template <Json::value_t Type>
-const Json& member(const Json& object, const char* name) {
-  static const Json empty(Type);
+template <Parsed::value_t Type>
+const Parsed& member(const Parsed& object, const char* name) {
+  static const Parsed empty(Type);
   const auto found = object.find(name);
   if (found == object.end()) return empty;
   if (found->type() != Type) fail_on(name);
   return *found;
 }
 
-Key read_key(const Json& object) {
+Key read_key(const Parsed& object) {
   Key key;
   key_fields(key, reader(object));
   if (key.op.empty()) fail_on("op");
   return key;
 }
 
-Table read_table(const Json& file, const char* name) {
+Table read_table(const Parsed& file, const char* name) {
   Table table;
-  for (const Json& row : member<Json::value_t::array>(file, name)) {
+  for (const Parsed& row : member<Parsed::value_t::array>(file, name)) {
     Block block;
     block_fields(block, reader(row));
     double participants = 0;
@@ -157,11 +160,11 @@ Table read_table(const Json& file, const char* name) {
   return table;
 }
 
-Rank read_rank(const Json& object, int ranks) {
+Rank read_rank(const Parsed& object, int ranks) {
   Rank rank;
   rank_fields(rank, reader(object));
   if (!object.contains("rank") || rank.rank >= ranks) fail_on("rank");
-  for (const auto& [op, times] : member<Json::value_t::object>(object, "ops").items())
+  for (const auto& [op, times] : member<Parsed::value_t::object>(object, "ops").items())
     times_fields(rank.ops[op], reader(times));
   if (object.contains("last_call")) rank.last_call = read_key(object["last_call"]);
   reader(object)("is_in_last_call", rank.is_in_last_call);
@@ -169,17 +172,17 @@ Rank read_rank(const Json& object, int ranks) {
   return rank;
 }
 
-Json parse(std::string_view text) {
+Parsed parse(std::string_view text) {
   try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
+    return Parsed::parse(text);
+  } catch (const Parsed::parse_error& error) {
     if (text.find_first_not_of(" \t\r\n") == std::string_view::npos)
       fail(Fault::setting, "it is empty");
     if (error.byte > text.size()) fail(Fault::setting, "it is cut off after {} bytes", text.size());
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
       fail(Fault::setting, "it is in UTF-16. Save it as UTF-8");
     fail(Fault::setting, "it is not a copse profile: no valid JSON at byte {}", error.byte);
-  } catch (const Json::out_of_range&) {
+  } catch (const Parsed::out_of_range&) {
     fail(Fault::setting, "it is not a copse profile: a number is too large");
   }
 }
@@ -205,7 +208,7 @@ std::string to_json(const Report& report) {
 }
 
 Report from_json(std::string_view text) {
-  const Json file = parse(text);
+  const Parsed file = parse(text);
   const bool has_format = file.contains("format") && file["format"].is_number_unsigned();
   if (has_format && file["format"] > format_version) {
     fail(Fault::setting, "it has format {}, and this copse reads up to {}. Use a newer copse",
@@ -220,7 +223,7 @@ Report from_json(std::string_view text) {
   reader(file)("ranks", report.ranks);
   reader(file)("is_complete", report.is_complete);
   if (report.ranks < 1) fail_on("ranks");
-  for (const Json& rank : member<Json::value_t::array>(file, "by_rank"))
+  for (const Parsed& rank : member<Parsed::value_t::array>(file, "by_rank"))
     report.by_rank.push_back(read_rank(rank, report.ranks));
   return report;
 }

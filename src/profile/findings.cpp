@@ -166,7 +166,7 @@ class Reader {
         by_reason[{.reason = key.reason}].seconds += transfer_seconds(block);
     }
     const double seconds = total(by_reason).seconds;
-    if (seconds < least_share * rank_seconds_) return;
+    if (by_reason.empty() || seconds < least_share * rank_seconds_) return;
     say("The MPI's own algorithms take {} of the run. The main reason: {}.", share(seconds),
         heaviest_first(by_reason).front().first.reason);
   }

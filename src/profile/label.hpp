@@ -24,7 +24,7 @@ struct Label {
 // MPI's name, in lower case.
 inline std::string name(Op op, Form form) {
   return fmt::format("{}{}{}", form == Form::nonblocking ? "i" : "", copse::name(op),
-                     form == Form::persistent ? "_init" : "");
+                     form == Form::persistent && family(op) != Op::halo ? "_init" : "");
 }
 
 }  // namespace copse::profile

@@ -8,6 +8,8 @@
 #include <link.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -24,13 +26,13 @@ std::string in_hex(const unsigned char* bytes, std::size_t count) {
   return fmt::format("{:02x}", fmt::join(std::span(bytes, count), ""));
 }
 
-std::string path_of(const dl_phdr_info& module) {
-  if (*module.dlpi_name != '\0') return module.dlpi_name;
+std::string path_of(const char* module) {
+  if (*module != '\0') return module;
   std::error_code unknown;
   return std::filesystem::read_symlink("/proc/self/exe", unknown);
 }
 
-std::string build_id_of(const dl_phdr_info& module) {
+std::span<const unsigned char> build_id_of(const dl_phdr_info& module) {
   for (const Segment& segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
     if (segment.p_type != PT_NOTE) continue;
     const std::size_t unit = std::max<std::size_t>(segment.p_align, 4);
@@ -41,7 +43,7 @@ std::string build_id_of(const dl_phdr_info& module) {
       std::memcpy(&note, notes + at, sizeof note);
       const std::size_t value = divide_up(at + sizeof note + note.n_namesz, unit) * unit;
       if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU)
-        return in_hex(notes + value, note.n_descsz);
+        return {notes + value, note.n_descsz};
       at = divide_up(value + note.n_descsz, unit) * unit;
     }
   }
@@ -87,23 +89,31 @@ const char* inlined_function(Dwarf_Die* unit, Dwarf_Addr address) {
 
 }  // namespace
 
+// The search runs under a lock of the dynamic linker's, which a heap profiler's malloc takes too,
+// within its own. So it allocates nothing.
 Site locate(const void* address) {
   struct Search {
     std::uintptr_t call;
-    Site site{};
+    std::uintptr_t offset = 0;
+    std::array<char, PATH_MAX> path{};
+    std::array<unsigned char, 256> id{};
+    std::size_t id_bytes = 0;
   } search{reinterpret_cast<std::uintptr_t>(address) - 1};
   const auto look_in = [](dl_phdr_info* module, std::size_t, void* state) {
-    auto& [call, site] = *static_cast<Search*>(state);
-    const std::uintptr_t offset = call - module->dlpi_addr;
+    Search& found = *static_cast<Search*>(state);
+    found.offset = found.call - module->dlpi_addr;
     const auto has_it = [&](const Segment& segment) {
-      return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+      return segment.p_type == PT_LOAD && found.offset - segment.p_vaddr < segment.p_memsz;
     };
     if (std::ranges::none_of(std::span(module->dlpi_phdr, module->dlpi_phnum), has_it)) return 0;
-    site = {path_of(*module), build_id_of(*module), offset};
+    std::string_view(module->dlpi_name).copy(found.path.data(), found.path.size() - 1);
+    const std::span<const unsigned char> id = build_id_of(*module);
+    found.id_bytes = std::min(id.size(), found.id.size());
+    std::copy_n(id.begin(), found.id_bytes, found.id.begin());
     return 1;
   };
-  dl_iterate_phdr(look_in, &search);
-  return search.site;
+  if (dl_iterate_phdr(look_in, &search) == 0) return {};
+  return {path_of(search.path.data()), in_hex(search.id.data(), search.id_bytes), search.offset};
 }
 
 class Symbols::Module : Pinned {

@@ -7,7 +7,7 @@
 
 namespace copse::reporting {
 
-// One of the profile's tables, under the name and with the fields that it has in the JSON file.
+// The main fields of one of the profile's tables. The names are those of the JSON file.
 std::string to_csv(const profile::Report& report, std::string_view table);
 
 }  // namespace copse::reporting

@@ -28,6 +28,12 @@ inline constexpr const char* preload_name = "libcopse-preload.so";
 // Replaces this process. If it returns, errno says why.
 void become(std::vector<std::string> command);
 
+// The same, but it returns the shell's exit status, and says why if it `is_speaker`.
+int become_or_explain(const std::vector<std::string>& command, bool is_speaker = true);
+
+// Runs the ranks of a program that uses the C++ API, and returns the job's exit status.
+int launch(int ranks, const std::vector<std::string>& command);
+
 // Becomes `command`, with the preload. Returns the shell's exit status if that cannot be started.
 int run(std::vector<std::string> command);
 

@@ -85,11 +85,21 @@ int dispatch(int argc, char** argv) {
       "  COPSE_PROFILE=1 COPSE_BCAST=two_tree copse run mpiexec -n 8 ./app\n"
       "  copse report run.json --html run.html\n"
       "  mpiexec -n 8 copse tune\n"
+      "  copse launch -n 4 ./app\n"
       "  copse explain bcast --ranks 24 --bytes 1M");
 
   std::vector<std::string> command;
   CLI::App& run_command = *app.add_subcommand("run", "Run a program, or its launcher, with copse");
   run_command.add_option("command", command, "The program and its arguments")->required();
+
+  int ranks = 0;
+  CLI::App& launch_command =
+      *app.add_subcommand("launch", "Start a program that uses the C++ API, on this machine");
+  launch_command.add_option("-n,--ranks", ranks, "How many processes")
+      ->required()
+      ->check(CLI::Range(1, 4096));
+  launch_command.add_option("command", command, "The program and its arguments")->required();
+  launch_command.positionals_at_end();
 
   std::string op;
   CLI::App& list_command = *app.add_subcommand("list", "List the algorithms and their parameters");
@@ -121,6 +131,7 @@ int dispatch(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : usage_status;
   }
   if (run_command) return run(command);
+  if (launch_command) return launch(ranks, command);
   if (verify_command) return verify(verify_options);
   if (tune_command) tune(tune_options);
   if (explain_command) {

@@ -69,17 +69,23 @@ void become(std::vector<std::string> command) {
   execvp(words.front(), words.data());
 }
 
-int run(std::vector<std::string> command) {
-  add_preload();
-  if (is_open_mpi_launcher(command.front())) export_variables(command);
+int become_or_explain(const std::vector<std::string>& command, bool is_speaker) {
   become(command);
-
   const int cause = errno;
   const bool needs_dot = cause == ENOENT && command.front().find('/') == std::string::npos &&
                          fs::exists(command.front());
-  notice(fmt::format("cannot run {}: {}{}", command.front(), std::generic_category().message(cause),
-                     needs_dot ? fmt::format(". Did you mean ./{}?", command.front()) : ""));
+  if (is_speaker) {
+    notice(fmt::format("cannot run {}: {}{}", command.front(),
+                       std::generic_category().message(cause),
+                       needs_dot ? fmt::format(". Did you mean ./{}?", command.front()) : ""));
+  }
   return cause == ENOENT ? 127 : 126;
+}
+
+int run(std::vector<std::string> command) {
+  add_preload();
+  if (is_open_mpi_launcher(command.front())) export_variables(command);
+  return become_or_explain(command);
 }
 
 }  // namespace copse::tools

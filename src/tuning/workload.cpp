@@ -5,9 +5,9 @@
 namespace copse::tuning {
 namespace {
 
-template <datav::Operator Kind>
+template <Operator Kind>
 const datav::Reduction* of_doubles() {
-  static const datav::Reduction reduction = builtin_reduction(Kind, datav::Scalar::float64);
+  static const datav::Reduction reduction = datav::builtin_reduction(Kind, Scalar::float64);
   return &reduction;
 }
 
@@ -25,7 +25,7 @@ double longest_since(Clock::time_point began, coll::Communicator& world) {
              .bytes = sizeof seconds,
              .input = view,
              .output = view,
-             .reduction = of_doubles<datav::Operator::max>()});
+             .reduction = of_doubles<Operator::max>()});
   return seconds;
 }
 
@@ -37,7 +37,7 @@ Workload::Workload(Op op, std::size_t bytes, coll::Communicator& world)
             .bytes = bytes,
             .input = op == Op::bcast ? datav::View() : view_of(input_),
             .output = view_of(output_),
-            .reduction = traits(op).reduces ? of_doubles<datav::Operator::sum>() : nullptr} {}
+            .reduction = traits(op).reduces ? of_doubles<Operator::sum>() : nullptr} {}
 
 double Workload::seconds_per_call(int calls,
                                   const std::function<void(const coll::Collective&)>& run) {

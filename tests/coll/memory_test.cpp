@@ -42,9 +42,25 @@ class Peak {
 
 }  // namespace
 
+TEST_CASE("after many calls at once, only the last ones' memory is kept") {
+  coll::WorkspacePool pool;
+  const auto take_six = [&] {
+    std::array<coll::WorkspacePool::Lease, 6> leases;
+    std::ranges::generate(leases, [&] { return pool.take(); });
+    return leases;
+  };
+  for (std::size_t mebibytes = 1; auto& lease : take_six()) {
+    lease->scratch.reserve(mebibytes++ * mib);
+    lease.reset();
+  }
+  std::vector<std::size_t> kept;
+  for (const auto& lease : take_six()) kept.push_back(lease->scratch.capacity_bytes() / mib);
+  CHECK(kept == std::vector<std::size_t>{6, 5, 4, 0, 0, 0});
+}
+
 // bench/wire measures 1 GiB. A quarter of that is already eight times the limit.
 TEST_CASE("no algorithm takes 32 MiB of scratch memory for a long vector") {
-  const auto sum = builtin_reduction(datav::Operator::sum, datav::Scalar::uint64);
+  const auto sum = datav::builtin_reduction(Operator::sum, Scalar::uint64);
   on_engines(5, mixed, [&](coll::Engine& engine, coll::Communicator& world) {
     const Mirrors input;
     const Mirrors output;

@@ -10,7 +10,7 @@ using coll::Engine;
 
 // Whether this rank's result has exactly the bits of the canonical order.
 bool is_canonical(Communicator& communicator, Op op, std::size_t count) {
-  static const auto sum = builtin_reduction(datav::Operator::sum, datav::Scalar::float64);
+  static const auto sum = datav::builtin_reduction(Operator::sum, Scalar::float64);
   const int rank = communicator.rank();
   const bool scatters = op == Op::reduce_scatter_block;
   std::vector<double> own(scatters ? count * communicator.size() : count);

@@ -2,7 +2,6 @@
 #include <thread>
 
 #include "coll/persistent.hpp"
-#include "coll/standby.hpp"
 #include "coll/trial.hpp"
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
@@ -44,7 +43,7 @@ TEST_CASE("many requests on one communicator finish, whichever is waited for fir
       std::deque<Trial> trials;
       std::vector<std::unique_ptr<Request>> requests;
       for (int i = 0; i < 221; ++i) {
-        const Op op = all_ops.at(i % all_ops.size()).op;
+        const Op op = all_ops[i % all_ops.size()].op;
         const std::size_t bytes = op == Op::barrier ? 0 : 8 << (i % 13);
         trials.emplace_back(world, Trial::Shape{op, traits(op).rooted ? i % 5 : 0, bytes});
         requests.push_back(world.start(trials.back().collective()).request);
@@ -119,7 +118,7 @@ TEST_CASE("persistent collectives start in any order, and leave slots for commun
       std::deque<Trial> trials;
       std::deque<coll::Persistent> calls;
       for (int i = 0; i < 44; ++i) {
-        const Op op = all_ops.at(i % all_ops.size()).op;
+        const Op op = all_ops[i % all_ops.size()].op;
         const std::size_t bytes = op == Op::barrier ? 0 : 8 << (i % 16);
         calls.emplace_back(world,
                            trials.emplace_back(world, Trial::Shape{op, 0, bytes}).collective());
@@ -141,15 +140,14 @@ TEST_CASE("persistent collectives start in any order, and leave slots for commun
   }
 }
 
-TEST_CASE("the standby thread finishes requests that nobody polls, also after it has parked") {
+TEST_CASE("the worker finishes requests that nobody polls, also after it has parked") {
   for (const Environment& environment : {shared_memory, network}) {
     on_engines(3, environment, [](Engine& engine, Communicator& world) {
-      coll::Standby standby(engine.runtime()->scheduler);
       for (const int pause_microseconds : {0, 300'000, 0}) {
         usleep(pause_microseconds);
         const Trial trial(world, {.op = Op::allreduce, .bytes = 2 * mib});
         const auto request = world.start(trial.collective()).request;
-        standby.alert();
+        engine.runtime()->worker.alert();
         while (request->status() == Request::Status::pending) usleep(1000);
         CHECK(trial.is_right());
       }

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <utility>
 
+#include "gpu/batch.hpp"
 #include "support/affine.hpp"
 
 namespace copse::test {
@@ -16,7 +17,7 @@ namespace {
 // Neither is a multiple of a reduction's element, so elements straddle the gaps.
 constexpr std::size_t run_bytes = 100;
 constexpr std::size_t stride_bytes = 111;
-const datav::Element runs{datav::Layout::contiguous(run_bytes), stride_bytes};
+const datav::Element runs{Layout::contiguous(run_bytes), stride_bytes};
 constexpr std::byte untouched{0xee};
 
 void compose(const std::byte* left, const std::byte* right, std::byte* out, std::size_t bytes,
@@ -32,7 +33,7 @@ void compose(const std::byte* left, const std::byte* right, std::byte* out, std:
 }
 
 const datav::Reduction composition{compose, nullptr, sizeof(Affine), false};
-const datav::Reduction sum = builtin_reduction(datav::Operator::sum, datav::Scalar::uint64);
+const datav::Reduction sum = datav::builtin_reduction(Operator::sum, Scalar::uint64);
 
 // Repeating saves most of the time, and no segment or piece is a multiple of this prime.
 constexpr std::size_t period = 1009;
@@ -105,8 +106,26 @@ class Values {
 
 }  // namespace
 
-Memory::Memory(const Bytes& packed, bool has_gaps)
-    : has_gaps_(has_gaps), bytes_(packed.size()), memory_(spread(packed)) {}
+Memory::Memory(const Bytes& packed, bool has_gaps, gpu::Device* device)
+    : has_gaps_(has_gaps), bytes_(packed.size()), memory_(spread(packed)), device_(device) {
+  if (device == nullptr) return;
+  on_gpu_ = gpu::take_buffer(*device, gpu::Memory::device, memory_.size());
+  gpu::unpack(*device, memory_.data(), {on_gpu_.get(), memory_.size()});
+}
+
+bool Memory::holds(const Bytes& packed) const {
+  if (device_ == nullptr) return memory_ == spread(packed);
+  Bytes found(memory_.size());
+  gpu::pack(*device_, {on_gpu_.get(), found.size()}, found.data());
+  return found == spread(packed);
+}
+
+void Memory::store(const datav::View& part, const Bytes& packed) const {
+  if (device_ == nullptr) return part.unpack(packed.data());
+  const gpu::Buffer pinned = gpu::take_buffer(*device_, gpu::Memory::pinned, packed.size());
+  std::ranges::copy(packed, pinned.get());
+  gpu::unpack(*device_, pinned.get(), part);
+}
 
 Bytes Memory::spread(const Bytes& packed) const {
   const std::size_t stride = has_gaps_ ? stride_bytes : run_bytes;
@@ -119,8 +138,9 @@ Bytes Memory::spread(const Bytes& packed) const {
 }
 
 datav::View Memory::view() const {
-  if (!has_gaps_) return {memory_.data(), bytes_};
-  return datav::View(memory_.data(), runs, bytes_ / run_bytes + 2).excerpt(0, bytes_);
+  const std::byte* const start = device_ != nullptr ? on_gpu_.get() : memory_.data();
+  if (!has_gaps_) return {start, bytes_};
+  return datav::View(start, runs, bytes_ / run_bytes + 2).excerpt(0, bytes_);
 }
 
 Trial::Data::Data(const Shape& shape, int ranks, int rank) {
@@ -180,14 +200,15 @@ void Trial::Data::exchange_with_neighbors(const Shape& shape, int ranks, int ran
 
 Trial::Trial(const coll::Communicator& communicator, const Shape& shape)
     : data_(shape, communicator.size(), communicator.rank()),
-      input_(data_.given, shape.has_gaps),
-      output_(data_.before, shape.has_gaps),
+      input_(data_.given, shape.has_gaps, shape.device),
+      output_(data_.before, shape.has_gaps, shape.device),
       collective_{.op = shape.op,
                   .in_place = data_.in_place,
                   .root = shape.root,
                   .bytes = std::max(data_.given.size(), data_.result.size()),
                   .input = input_.view(),
-                  .output = output_.view()} {
+                  .output = output_.view(),
+                  .may_be_on_gpu = shape.device != nullptr} {
   if (traits(shape.op).reduces) collective_.reduction = shape.commutative ? &sum : &composition;
   if (!data_.input_starts.empty() || !data_.output_starts.empty()) {
     collective_.bytes = divide_up<std::size_t>(collective_.bytes, communicator.size());
@@ -214,7 +235,7 @@ void Trial::share_one_buffer(int rank) {
   } else {
     const bool gathers = kind == Op::gather || kind == Op::allgather;
     collective_.input = gathers ? collective_.output_block(rank) : collective_.output;
-    collective_.input.unpack(data_.given.data());
+    output_.store(collective_.input, data_.given);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "coll/communicator.hpp"
+#include "gpu/buffer.hpp"
 
 namespace copse::test {
 
@@ -11,11 +12,13 @@ using Bytes = std::vector<std::byte>;
 // Memory that holds some packed bytes, with or without gaps between them.
 class Memory : Pinned {
  public:
-  Memory(const Bytes& packed, bool has_gaps);
+  Memory(const Bytes& packed, bool has_gaps, gpu::Device* device = nullptr);
 
   datav::View view() const;
   // Also checks that the gaps and the end are untouched.
-  bool holds(const Bytes& packed) const { return memory_ == spread(packed); }
+  bool holds(const Bytes& packed) const;
+  // Into a part of its view.
+  void store(const datav::View& part, const Bytes& packed) const;
 
  private:
   Bytes spread(const Bytes& packed) const;
@@ -23,6 +26,8 @@ class Memory : Pinned {
   bool has_gaps_;
   std::size_t bytes_;
   Bytes memory_;
+  gpu::Device* device_;
+  gpu::Buffer on_gpu_;  // in place of that memory
 };
 
 // One rank's part in one collective, on data whose right result it works out for itself.
@@ -33,10 +38,11 @@ class Trial : Pinned {
     int root = 0;
     std::size_t bytes = 0;  // uneven blocks have up to 1.5 times this; reductions, whole elements
     bool commutative = true;
-    // These two may differ between ranks.
+    // These two, and the device, may differ between ranks.
     bool in_place = false;
     bool has_gaps = false;
     int seed = 0;
+    gpu::Device* device = nullptr;
   };
 
   Trial(const coll::Communicator& communicator, const Shape& shape);
@@ -44,7 +50,7 @@ class Trial : Pinned {
   const coll::Collective& collective() const { return collective_; }
   bool is_right() const;
   // For another start of a collective that is not in place.
-  void clear_result() const { output_.view().unpack(data_.before.data()); }
+  void clear_result() const { output_.store(output_.view(), data_.before); }
 
  private:
   struct Data {

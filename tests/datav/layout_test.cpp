@@ -11,9 +11,7 @@
 namespace copse::test {
 namespace {
 
-using datav::Chunk;
 using datav::Element;
-using datav::Layout;
 using datav::View;
 using Bytes = std::vector<std::byte>;
 using Offsets = std::vector<std::ptrdiff_t>;
@@ -100,7 +98,7 @@ TEST_CASE("adjacent chunks merge") {
 }
 
 TEST_CASE("a face of a three-dimensional array is walked from its fastest dimension") {
-  const std::array<datav::Dimension, 2> face{{{2, 10}, {2, 100}}};
+  const std::array<Dimension, 2> face{{{2, 10}, {2, 100}}};
   const Element element{Layout::strided(face, Layout::contiguous(4)), 0};
   const std::array<std::byte, 200> memory{};
   const std::vector<Chunk> expected{{2, 2}, {10, 4}, {100, 4}, {110, 1}};
@@ -137,8 +135,7 @@ TEST_CASE("a data vector merges adjacent excerpts and copies across its seams") 
 
 TEST_CASE("runs of every short length are packed and unpacked, and their gaps are left alone") {
   for (std::size_t run = 1; run <= 130; ++run) {
-    const datav::Element element{datav::Layout::contiguous(run),
-                                 static_cast<std::ptrdiff_t>(run + 1)};
+    const datav::Element element{Layout::contiguous(run), static_cast<std::ptrdiff_t>(run + 1)};
     std::vector<std::byte> packed(3 * run);
     std::vector<std::byte> expected(3 * (run + 1));
     for (std::size_t i = 0; i < packed.size(); ++i)

@@ -11,9 +11,7 @@ namespace copse::test {
 namespace {
 
 using datav::Isa;
-using datav::Operator;
 using datav::Reduction;
-using datav::Scalar;
 using Bytes = std::vector<std::byte>;
 
 // With bit 6 of every byte clear and bit 5 set, no floating-point type sees a NaN, whose payload

@@ -127,6 +127,20 @@ TEST_CASE("senders, contexts, users' tags and collectives' tags are all kept apa
   });
 }
 
+TEST_CASE("calls are kept apart when their count outgrows the 32 bits of a tag") {
+  on_each_driver(2, [](Post& post) {
+    constexpr std::uint64_t first = (std::uint64_t{1} << 32) - 2;
+    for (std::uint64_t i = 0; i < 4; ++i) {
+      if (post.rank() == 0) {
+        post.send(1, Tag::collective(0, first + i, 0), pattern(20'000, i));
+      } else {
+        CHECK(post.wait(post.receive(0, Tag::collective(0, first + 3 - i, 0), 20'000)) ==
+              pattern(20'000, 3 - i));
+      }
+    }
+  });
+}
+
 TEST_CASE("a user's receive may be longer or shorter than its message") {
   on_each_driver(2, [](Post& post) {
     for (const std::size_t bytes : {100, 100'000}) {

@@ -7,6 +7,9 @@ target_link_libraries(pmpi_test PRIVATE test_support)
 add_executable(load_late programs/load_late.c)
 target_link_libraries(load_late PRIVATE ${CMAKE_DL_LIBS})
 
+add_executable(survivor programs/survivor.c)
+target_link_libraries(survivor PRIVATE MPICH::MPICH)
+
 add_library(other_mpi SHARED programs/other_mpi.c)
 target_link_libraries(other_mpi PUBLIC MPICH::headers)
 add_executable(one_sum_on_other_mpi programs/one_sum.c)
@@ -22,7 +25,7 @@ add_library(mock_gpu SHARED programs/mock_gpu.c)
 set_target_properties(mock_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 find_program(GFORTRAN gfortran REQUIRED)
-set(programs mpi_cases random_mpi every_call footprint one_sum patient sessions spawner)
+set(programs mpi_cases random_mpi every_call footprint on_gpu one_sum patient sessions spawner with_api)
 set(modules one_sum_module tool tool_with_init)
 
 # Compiles them once for a binary interface, as INTERFACE_NAME.
@@ -34,7 +37,7 @@ function(compile_for interface)
   endfunction()
   compile(mpi_cases cases/*.cpp)
   compile(random_mpi random/*.cpp)
-  foreach(name every_call footprint one_sum patient sessions spawner tool)
+  foreach(name every_call footprint on_gpu one_sum patient sessions spawner tool with_api)
     compile(${name} programs/${name}.c*)
   endforeach()
   target_compile_options(${interface}_patient PRIVATE -g -fno-inline)  # its lines are looked for
@@ -46,11 +49,11 @@ endfunction()
 # Links them for one MPI, and adds the tests. `scripts/test` runs those with no CONFIGURATION.
 function(test_on mpi)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "INTERFACE;FORTRAN_HEADERS;LAUNCHER;CONFIGURATION"
-                        "LIBRARIES;FORTRAN_LIBRARIES;BINDINGS;ENVIRONMENT;SUITES")
+                        "LIBRARIES;FORTRAN_LIBRARIES;BINDINGS;ENVIRONMENT;SUITES;LONG_SUITES")
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${mpi})
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
-  set(built copse_command pmpi_test yield both_ways load_late mock_gpu)
+  set(built copse_command pmpi_test yield both_ways load_late mock_gpu gpu_emulator)
   foreach(name IN LISTS programs modules)
     set(objects $<TARGET_OBJECTS:${arg_INTERFACE}_${name}>)
     if(name IN_LIST programs)
@@ -69,28 +72,39 @@ function(test_on mpi)
   list(GET arg_LIBRARIES 0 library)
   cmake_path(GET library PARENT_PATH libraries)
   foreach(binding IN LISTS arg_BINDINGS)
-    add_custom_command(OUTPUT ${folder}/sums_${binding} DEPENDS programs/sums.F90
-      COMMAND ${GFORTRAN} -g -w -fallow-argument-mismatch -DWITH_${binding} -I${arg_FORTRAN_HEADERS}
-              -I${libraries} ${CMAKE_CURRENT_SOURCE_DIR}/programs/sums.F90 -o ${folder}/sums_${binding}
-              ${arg_FORTRAN_LIBRARIES} ${arg_LIBRARIES} -Wl,-rpath,${libraries},--allow-shlib-undefined)
-    list(APPEND fortran_programs ${folder}/sums_${binding})
+    foreach(name sums mistake)
+      set(source ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.F90)
+      set(program ${folder}/${name}_${binding})
+      add_custom_command(OUTPUT ${program} DEPENDS ${source}
+        COMMAND ${GFORTRAN} -g -w -fallow-argument-mismatch -DWITH_${binding} -I${arg_FORTRAN_HEADERS}
+                -I${libraries} ${source} -o ${program} ${arg_FORTRAN_LIBRARIES} ${arg_LIBRARIES}
+                -Wl,-rpath,${libraries},--allow-shlib-undefined)
+      list(APPEND fortran_programs ${program})
+    endforeach()
   endforeach()
   file(MAKE_DIRECTORY ${folder})
   add_custom_target(tests_on_${mpi} DEPENDS ${fortran_programs})
   add_dependencies(tests_on_${mpi} ${built})
 
   list(JOIN arg_BINDINGS " " bindings)
-  foreach(suite "hard cases" calls start-up company profile hangs random tune ${arg_SUITES})
+  foreach(suite "hard cases" calls start-up company profile hangs random tune ${arg_SUITES}
+                ${arg_LONG_SUITES})
+    set(configuration ${arg_CONFIGURATION})
+    set(label ${mpi})
+    if(suite IN_LIST arg_LONG_SUITES)
+      set(configuration long)
+      set(label long)
+    endif()
     copse_test("${mpi}: ${suite}" COMMAND pmpi_test "--test-suite=${suite}"
-               CONFIGURATIONS ${arg_CONFIGURATION} PATH ${folder}
+               CONFIGURATIONS ${configuration} PATH ${folder}
                ENVIRONMENT MPI=${mpi} "MPIEXEC=${arg_LAUNCHER}" PROGRAMS=${folder}
                            "BINDINGS=${bindings}" YIELD=$<TARGET_FILE:yield>
-                           MOCK_GPU=$<TARGET_FILE:mock_gpu>
+                           MOCK_GPU=$<TARGET_FILE:mock_gpu> EMULATOR=${emulator_folder}
                            ONE_SUM_ON_STUB=$<TARGET_FILE:one_sum_on_stub>
-                           HOSTS=${PROJECT_SOURCE_DIR}/bench/hosts.sh
+                           SOURCE=${PROJECT_SOURCE_DIR} HOSTS=${PROJECT_SOURCE_DIR}/bench/hosts.sh
                            APPLICATIONS=${PROJECT_SOURCE_DIR}/tests/applications
                            FI_TCP_IFACE=lo FI_SOCKETS_IFACE=lo ${arg_ENVIRONMENT})
-    set_tests_properties("${mpi}: ${suite}" PROPERTIES LABELS ${mpi})
+    set_tests_properties("${mpi}: ${suite}" PROPERTIES LABELS ${label})
   endforeach()
 endfunction()
 
@@ -98,9 +112,9 @@ compile_for(MPICH)
 find_library(MPICH_FORTRAN_LIBRARY NAMES mpichfort mpifort REQUIRED)
 test_on(mpich INTERFACE MPICH LAUNCHER ${MPICH_MPIEXEC} LIBRARIES ${MPICH_LIBRARY}
         FORTRAN_LIBRARIES ${MPICH_FORTRAN_LIBRARY} FORTRAN_HEADERS ${MPICH_INCLUDE_DIR}
-        BINDINGS mpif_h mpi mpi_f08 SUITES cluster strangers)
+        BINDINGS mpif_h mpi mpi_f08 SUITES cluster faults package strangers LONG_SUITES links)
 set_target_properties(tests_on_mpich PROPERTIES EXCLUDE_FROM_ALL FALSE)
-set_tests_properties("mpich: cluster" PROPERTIES SKIP_REGULAR_EXPRESSION "cannot make namespaces")
+set_tests_properties("mpich: cluster" "mpich: faults" "mpich: links" PROPERTIES SKIP_REGULAR_EXPRESSION "cannot make namespaces")
 
 # Those that scripts/mpis has fetched. Programs for MPICH need only be linked anew, which is as
 # well: Intel's package has no headers, and MPICH 5's modules are for a newer gfortran.

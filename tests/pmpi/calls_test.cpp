@@ -70,6 +70,8 @@ TEST_SUITE("calls") {
   TEST_CASE("other mistakes reach the error handler too") {
     launch(2, "", "mistakes that the MPI cannot see*");
     launch(2, "", "mistakes with requests");
+    launch(2, "", "MPI_Testall reports a mistake*");
+    launch(2, "", "mistakes with a datatype*");
   }
 }
 

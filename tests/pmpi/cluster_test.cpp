@@ -1,37 +1,9 @@
-// Jobs on several emulated machines, which only root can make.
+// Jobs on several emulated machines.
+#include "pmpi/cluster.hpp"
+
 #include "pmpi/patient.hpp"
 
 namespace copse::test {
-namespace {
-
-class Cluster : Pinned {
- public:
-  explicit Cluster(int hosts) { REQUIRE(command(fmt::format("up {}", hosts)).status == 0); }
-  ~Cluster() { std::system((prefix_ + " down").c_str()); }
-
-  Outcome command(const std::string& words, const std::string& settings = "") const {
-    return shell(fmt::format("{} {} {}", settings, prefix_, words), folder_);
-  }
-
-  const Folder& folder() const { return folder_; }
-
-  // The least that any host has sent.
-  long fewest_bytes_sent() const {
-    return std::stol(command("stats | awk 'NR > 1 { print $2 }' | sort -n").out);
-  }
-
- private:
-  std::string prefix_ = fmt::format("HOSTS_NAME=copse{}test $HOSTS", getpid());
-  Folder folder_;
-};
-
-bool can_make_hosts() {
-  const bool can = shell("unshare --net --uts --ipc --mount true").status == 0;
-  if (!can) MESSAGE("skipped: this user cannot make namespaces");
-  return can;
-}
-
-}  // namespace
 
 TEST_CASE("three machines of two ranks" * doctest::test_suite("cluster")) {
   if (!can_make_hosts()) return;

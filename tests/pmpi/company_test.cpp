@@ -4,7 +4,7 @@
 namespace copse::test {
 namespace {
 
-const std::string profiled = "COPSE_PROFILE=run.json $MPIEXEC ";
+const std::string profiled_job = "COPSE_PROFILE=run.json $MPIEXEC ";
 
 // Runs one_sum on two ranks, the second with `settings`, and expects one notice at most.
 std::pair<std::string, Calls> sum_with(const std::string& settings,
@@ -12,7 +12,7 @@ std::pair<std::string, Calls> sum_with(const std::string& settings,
   const Folder folder;
   const Outcome outcome =
       shell(fmt::format("{} {} -n 1 copse run one_sum : -n 1 copse run env {} one_sum", common,
-                        profiled, settings),
+                        profiled_job, settings),
             folder);
   CHECK(occurrences(outcome.out, "sum 2\n") == 2);
   const std::string notice = outcome.err.substr(0, outcome.err.find("copse: profile of"));
@@ -58,16 +58,28 @@ TEST_SUITE("company") {
     const std::pair<std::string, Calls> as_usual{"", {{"allreduce shm", 2}}};
     CHECK(sum_with(aware + "MOCK_GPUS=0") == as_usual);
     CHECK(sum_with(aware + "MOCK_GPUS=1", "COPSE_GPU=0") == as_usual);
+    CHECK(sum_with(aware + "MOCK_GPUS=1 I_MPI_OFFLOAD=1",
+                   "COPSE_GPU=1 LD_LIBRARY_PATH=$EMULATOR") == as_usual);
+  }
+
+  TEST_CASE("with COPSE_GPU=1, one rank may have its buffers on a GPU") {
+    const Folder folder;
+    const Outcome outcome = shell(
+        "COPSE_GPU=1 LD_LIBRARY_PATH=$EMULATOR " + profiled_job + "-n 2 copse run on_gpu", folder);
+    CHECK(outcome.out == Has{"rank 0: 6 6 6, and 99997 of 3"});
+    CHECK(outcome.out == Has{"rank 1: 6 12 6, and 99997 of 3"});
+    CHECK(read_calls(folder.path("run.json")) ==
+          Calls{{"allreduce gpu", 2}, {"allreduce shm", 2}, {"scan shm", 2}, {"ibcast shm", 2}});
   }
 
   TEST_CASE("the MPI runs a session's calls, with or without MPI_Init") {
     const Folder folder;
     const std::string row = "allreduce mpi (the program uses MPI_Session)";
-    const Outcome alone = shell(profiled + "-n 2 copse run sessions", folder);
+    const Outcome alone = shell(profiled_job + "-n 2 copse run sessions", folder);
     CHECK(alone.status == 0);
     CHECK(alone.err == Has{"this profile has only rank 0's calls"});
     CHECK(read_calls(folder.path("run.json")) == Calls{{row, 2}});
-    CHECK(shell(profiled + "-n 2 copse run sessions with_world", folder).status == 0);
+    CHECK(shell(profiled_job + "-n 2 copse run sessions with_world", folder).status == 0);
     CHECK(read_calls(folder.path("run.json")) == Calls{{row, 4}, {"allreduce shm", 2}});
   }
 

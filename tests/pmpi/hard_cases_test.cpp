@@ -72,6 +72,12 @@ TEST_SUITE("hard cases") {
                          "columns on one rank*,empty types*,a far displacement");
   }
 
+  TEST_CASE("junk in large counts that are not significant, whoever runs the call") {
+    launch_ours(2, "", "large counts that are not*");
+    CHECK(launch(2, "COPSE_DEFAULT=mpi ",
+                 "large counts that are not*")["gatherv mpi (COPSE_DEFAULT=mpi)"] == 2);
+  }
+
   TEST_CASE("a bcast of over 2 GiB") { launch_ours(2, "", "a bcast of more bytes*"); }
 
   TEST_CASE("unsigned values compare as unsigned") {
@@ -129,6 +135,17 @@ TEST_SUITE("hard cases") {
       const auto profile = nlohmann::json::parse(read_file(folder.path("run.json")));
       for (const auto& site : profile["sites"]) CHECK(site.value("file", "") == Has{"/sums.F90"});
       for (const auto& block : profile["blocks"]) CHECK(block["communicator"] == "everyone");
+    }
+  }
+
+  TEST_CASE("each of Fortran's bindings finds a request's error in its status") {
+    if (is_on("openmpi")) return;
+    const char* const bindings = std::getenv("BINDINGS");
+    REQUIRE(bindings != nullptr);
+    for (const std::string_view binding : split(bindings, ' ')) {
+      const Outcome outcome = shell(fmt::format("$MPIEXEC -n 2 copse run mistake_{}", binding));
+      INFO(binding, "\n", outcome.out, outcome.err);
+      CHECK(outcome.status == 0);
     }
   }
 

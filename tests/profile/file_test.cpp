@@ -52,6 +52,11 @@ TEST_CASE("foreign, newer and damaged files are told apart") {
   CHECK(refusal(start + R"([], "by_rank": [{"rank": 2}]})") == Has{"damaged: \"rank\""});
 }
 
+TEST_CASE("deep nesting does not overflow the stack") {
+  const std::string nest = std::string(500'000, '[') + std::string(500'000, ']');
+  CHECK(refusal(R"({"a": )" + nest + R"(, "b": 1, "c": 2})") == Has{"it is not a copse profile"});
+}
+
 TEST_CASE("only the latest job's parts are merged, and they win over an older file") {
   const Folder folder;
   const std::string path = folder.write("run.json", to_json(made_up_profile(2, 0)));

@@ -1,5 +1,7 @@
 #include "profile/summary.hpp"
 
+#include <limits>
+
 #include "base/text.hpp"
 #include "profile/findings.hpp"
 #include "profile/words.hpp"
@@ -42,6 +44,13 @@ TEST_CASE("ranks that lack a core are named") {
   CHECK_FALSE(summarise(report) == Has{"core"});
   report.by_rank[0].queued_share = report.by_rank[1].queued_share = 0.5;
   CHECK(summarise(report) == Has{"For 50% of the run, ranks 0-1 had to wait for a core"});
+}
+
+TEST_CASE("the MPI is not named if it has run nothing, however short the run") {
+  Report report{.ranks = 1,
+                .by_rank = {{.run_seconds = std::numeric_limits<double>::denorm_min()}}};
+  report.operations[{"barrier", "shm"}].calls = 1;
+  CHECK_FALSE(summarise(report) == Has{"The MPI's own algorithms"});
 }
 
 TEST_CASE("ranks are listed in runs, and names cannot act on a terminal") {

@@ -8,6 +8,7 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/pinned.hpp"
@@ -51,6 +52,23 @@ inline std::string read_file(const std::filesystem::path& path) {
 inline long status_kib(const std::string& field) {
   const std::string status = read_file("/proc/self/status");
   return std::stol(status.substr(status.find(field + ':') + field.size() + 1));
+}
+
+// The cores that a thread may use, such as "0-1".
+inline std::string cores_of(const std::filesystem::path& thread) {
+  constexpr std::string_view field = "Cpus_allowed_list:\t";
+  const std::string status = read_file(thread / "status");
+  const std::size_t first = status.find(field) + field.size();
+  return status.substr(first, status.find('\n', first) - first);
+}
+
+// The same for each of copse's workers.
+inline std::vector<std::string> workers_cores() {
+  std::vector<std::string> cores;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (read_file(thread.path() / "comm") == "copse-worker\n") cores.push_back(cores_of(thread));
+  }
+  return cores;
 }
 
 // A fresh folder that is removed at the end of the test.

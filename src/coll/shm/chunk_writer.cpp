@@ -1,10 +1,8 @@
 #include "coll/shm/chunk_writer.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 
-#include "base/clock.hpp"
 #include "datav/stream.hpp"
 
 namespace copse::coll::shm {
@@ -45,16 +43,10 @@ void StoreChoice::end_look() {
 void ChunkWriter::write_long(std::byte* chunk, const std::byte* from, std::size_t bytes) {
   StoreChoice& choice =
       choices_[std::min<std::size_t>(std::bit_width(bytes / least_bytes), choices_.size()) - 1];
-  const auto copy =
-      choice.stores() == StoreChoice::streaming ? datav::stream_bytes : datav::copy_bytes;
-  if (!choice.is_timed()) {
-    copy(chunk, from, bytes);
-    return choice.count();
-  }
-  const Clock::time_point began = Clock::now();
-  copy(chunk, from, bytes);
-  std::atomic_thread_fence(std::memory_order_seq_cst);  // or cached stores would still be queued
-  choice.record(static_cast<double>((Clock::now() - began).count()) / static_cast<double>(bytes));
+  choice.write(bytes, [&](StoreChoice::Stores stores) {
+    (stores == StoreChoice::streaming ? datav::stream_bytes : datav::copy_bytes)(chunk, from,
+                                                                                 bytes);
+  });
 }
 
 }  // namespace copse::coll::shm

@@ -4,9 +4,11 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
+#include "base/clock.hpp"
 #include "copse/arithmetic.hpp"
 #include "datav/view.hpp"
 
@@ -24,6 +26,21 @@ class StoreChoice {
   // One of these follows each piece.
   void count() { --untimed_; }
   void record(double cost);
+
+  // All of that for one piece. `copy` is given the stores to use.
+  void write(std::size_t bytes, auto copy) {
+    if (!is_timed()) {
+      copy(stores());
+      return count();
+    }
+    const Clock::time_point began = Clock::now();
+    copy(stores());
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // or cached stores would still be queued
+    record(static_cast<double>((Clock::now() - began).count()) / static_cast<double>(bytes));
+  }
+
+  // Below this the fence after streaming stores takes longer than they can save (bench/race).
+  static constexpr std::size_t least_bytes = 2 * kib;
 
  private:
   bool is_trial() const { return timed_ >= 2; }
@@ -48,8 +65,7 @@ class ChunkWriter {
   }
 
  private:
-  // Below this the fence after streaming stores takes longer than they can save (bench/race).
-  static constexpr std::size_t least_bytes = 2 * kib;
+  static constexpr std::size_t least_bytes = StoreChoice::least_bytes;
 
   void write_long(std::byte* chunk, const std::byte* from, std::size_t bytes);
 

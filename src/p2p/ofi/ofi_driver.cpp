@@ -12,8 +12,10 @@ namespace {
 
 // With its header, a frame fits the 16 KiB that ofi_rxm sends without a handshake of its own.
 constexpr std::size_t frame_bytes = 16 * kib;
-constexpr std::size_t prefix_bytes = sizeof(std::uint64_t) + sizeof(Header);
+constexpr std::size_t prefix_bytes = sizeof(std::uint64_t);
 constexpr std::size_t frames_out = 64;
+// Beyond these a link counts as busy, and packets wait to share a frame.
+constexpr int frames_to_a_peer = 8;
 // They are used in turn, so more would be cold when their turn comes (bench/cluster pair).
 constexpr std::size_t frames_in = 8;
 // Bounds the staging of scattered data. The pause between pieces is one round trip.
@@ -30,16 +32,16 @@ bool accepted(ssize_t result, std::string_view function) {
 
 struct OfiDriver::Frame {
   std::uint64_t job_key;
-  Header header;
-  std::array<std::byte, frame_bytes - prefix_bytes> payload;
+  std::array<std::byte, frame_bytes - prefix_bytes> packets;
 };
 
-OfiDriver::OfiDriver(Port port, std::uint64_t job_key) : port_(std::move(port)), job_key_(job_key) {
+OfiDriver::OfiDriver(Port port, std::uint64_t job_key)
+    : port_(std::move(port)), job_key_(job_key), flying_frames_(port_.ranks()) {
   const std::size_t receives = std::min<std::size_t>(port_.info().rx_attr->size, 1024);
   if (receives < frames_in + 2 || port_.info().ep_attr->max_msg_size < frame_bytes) {
     fail(Fault::transport, "the provider's queues or messages are too short");
   }
-  limits_ = {.payload_bytes = sizeof(Frame::payload),
+  limits_ = {.payload_bytes = sizeof(Frame::packets) - sizeof(Header),
              .piece_bytes = std::min(max_piece_bytes, port_.info().ep_attr->max_msg_size),
              .expected_pieces = receives - frames_in};
 
@@ -63,23 +65,25 @@ std::uint64_t OfiDriver::tag_of(std::uint32_t ticket) const {
 
 // Not fi_inject: over TCP it queues silently, and the packet would then need this rank's progress
 // after its send had been reported done.
-Driver::Posted OfiDriver::send_packet(int peer, const Header& header, Transfer* owner) {
-  if (free_frames_.empty()) return Posted::retry;
+Driver::Posted OfiDriver::send_frame(int peer, std::span<const Outgoing> packets) {
+  if (free_frames_.empty() || flying_frames_[peer] == frames_to_a_peer) return {};
   Operation& operation = *free_frames_.back();
   Frame& frame = *operation.frame;
-  const std::size_t bytes = payload_bytes(header);
   frame.job_key = job_key_;
-  frame.header = header;
-  if (bytes > 0) owner->data.pack(0, bytes, frame.payload.data());
-  operation.piece = {owner};
+  const Filling filling = fill_frame(frame.packets, packets);
   operation.peer = peer;
-  if (!accepted(fi_send(port_.endpoint(), &frame, prefix_bytes + bytes,
+  if (!accepted(fi_send(port_.endpoint(), &frame, prefix_bytes + filling.bytes,
                         frames_registration_.descriptor(), port_.peer(peer), &operation),
                 "fi_send")) {
-    return Posted::retry;
+    return {};
   }
   free_frames_.pop_back();
-  return Posted::pending;
+  ++flying_frames_[peer];
+  operation.owners.clear();
+  for (const Outgoing& packet : packets.first(filling.packets)) {
+    if (packet.owner != nullptr) operation.owners.push_back(packet.owner);
+  }
+  return {.packets = filling.packets, .is_pending = true};
 }
 
 OfiDriver::Operation& OfiDriver::new_piece_operation(Role role, const Piece& piece,
@@ -164,8 +168,9 @@ void OfiDriver::complete(Operation& operation, std::size_t bytes, Listener& list
       operation.received_bytes = bytes;
       break;
     case Role::frame_out:
+      for (Transfer* const owner : operation.owners) listener.on_packet_sent(*owner);
+      --flying_frames_[operation.peer];
       free_frames_.push_back(&operation);
-      if (piece.transfer != nullptr) listener.on_packet_sent(*piece.transfer);
       break;
     case Role::piece_out:
       recycle(operation);
@@ -194,8 +199,7 @@ void OfiDriver::deliver_frames(Listener& listener) {
     if (!std::exchange(operation.is_complete, false)) return;
     const Frame& frame = *operation.frame;
     if (operation.received_bytes < prefix_bytes || frame.job_key != job_key_) continue;
-    listener.on_packet(frame.header,
-                       std::span(frame.payload).first(operation.received_bytes - prefix_bytes));
+    listener.on_frame(std::span(frame.packets).first(operation.received_bytes - prefix_bytes));
   }
 }
 

@@ -9,17 +9,17 @@
 
 namespace copse::p2p::ofi {
 
-// Messages between nodes. Packets are untagged and land in a ring of receives that is always
+// Messages between nodes. Frames are untagged and land in a ring of receives that is always
 // posted; pieces are tagged with their tickets. So nothing waits in the provider's queue of
 // unexpected messages, which on some providers blocks the connection and on others has no bound.
 class OfiDriver final : public Driver {
  public:
-  // All ranks of a job have one `job_key`. Packets without it are dropped.
+  // All ranks of a job have one `job_key`. Frames without it are dropped.
   OfiDriver(Port port, std::uint64_t job_key);
   ~OfiDriver() override { port_.close_endpoint(); }
 
   Limits limits() const override;
-  Posted send_packet(int peer, const Header& header, Transfer* owner) override;
+  Posted send_frame(int peer, std::span<const Outgoing> packets) override;
   std::optional<std::uint32_t> expect_piece(const Piece& piece) override;
   void send_piece(const Piece& piece, std::uint32_t ticket) override;
   bool poll(Listener& listener) override;
@@ -33,7 +33,8 @@ class OfiDriver final : public Driver {
     fi_context2 context{};  // first, so that a completion's context is also the operation
     Role role{};
     Frame* frame = nullptr;
-    Piece piece;  // of an outgoing frame, only the transfer that owns it
+    std::vector<Transfer*> owners;  // of the packets in an outgoing frame
+    Piece piece;
     int peer = 0;
     std::uint32_t ticket = 0;
     std::byte* data = nullptr;
@@ -59,13 +60,14 @@ class OfiDriver final : public Driver {
   Registration frames_registration_;
   std::deque<Operation> operations_;  // a deque, so that they never move
   std::vector<Operation*> free_frames_;
+  std::vector<int> flying_frames_;  // to each rank
   std::vector<Operation*> free_pieces_;
   std::vector<Operation*> ring_;  // incoming frames
   std::size_t frames_delivered_ = 0;
   std::size_t frames_posted_ = 0;
   std::vector<Operation*> unposted_pieces_;
   std::size_t expected_pieces_ = 0;
-  std::uint32_t last_ticket_ = 0;
+  std::uint32_t last_ticket_ = about_to_wrap;
 };
 
 }  // namespace copse::p2p::ofi

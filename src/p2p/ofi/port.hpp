@@ -42,6 +42,7 @@ class Port {
   const fi_info& info() const { return *info_; }
   fid_ep* endpoint() const { return endpoint_.get(); }
   fid_cq* completions() const { return completions_.get(); }
+  std::size_t ranks() const { return peers_.size(); }
   fi_addr_t peer(int rank) const { return peers_[rank]; }
 
  private:

@@ -14,7 +14,7 @@
 // MPICH's limit, which is the largest of any MPI.
 enum { max_version_bytes = 8192 };
 
-static bool is_open_mpi;
+static bool found_open_mpi;
 
 struct Search {
   int skip;
@@ -76,7 +76,7 @@ static const char* back_end_for(const char* version) {
   if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &home) != 0 && strstr(home.dli_fname, "mpi_abi")) {
     return NULL;
   }
-  if (is_open_mpi) return "libcopse-openmpi.so";
+  if (found_open_mpi) return "libcopse-openmpi.so";
   const bool is_mpich =
       strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
   return is_mpich ? "libcopse-mpich.so" : NULL;
@@ -113,7 +113,7 @@ void* copse_open_back_end(void) {
   expose_mpi();
   char version[max_version_bytes] = "";
   read_version(version);
-  is_open_mpi = strstr(version, "Open MPI") != NULL;
+  found_open_mpi = strstr(version, "Open MPI") != NULL;
   // A serial stand-in for MPI has no PMPI_ symbols.
   if (copse_is_disabled() || dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL) return NULL;
   const char* const name = back_end_for(version);
@@ -141,6 +141,6 @@ void* copse_next(const char* name) {
 
 void* copse_find(const char* name) {
   void* next = copse_next(name);
-  if (next == NULL) next = copse_stand_in(name, is_open_mpi);
+  if (next == NULL) next = copse_stand_in(name, found_open_mpi);
   return interpose != NULL ? interpose(name, next) : next;
 }

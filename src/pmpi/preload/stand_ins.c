@@ -99,9 +99,32 @@ struct Narrowing {
   _Atomic(void*) ordinary;
 };
 
+// Whether the MPI ignores that count or array, which may then hold anything.
+static bool is_ignored(const struct Narrowing* call, const uintptr_t words[], int position) {
+  if (strlen(call->counts) <= 3) return false;  // both buffers have the one count
+  const bool is_for_sending = position < 3;
+  const int receive_position = call->counts[2] == 'A' ? 4 : 3;
+  const uintptr_t buffer = words[is_for_sending ? 0 : receive_position];
+  const uintptr_t in_place = on_open_mpi ? 1 : UINTPTR_MAX;
+  if (buffer == in_place) return true;
+
+  const bool scatters = strstr(call->name, "catter") != NULL;
+  const bool gathers =
+      strstr(call->name, "ather") != NULL && strstr(call->name, "llgather") == NULL;
+  if (!scatters && !gathers) return false;
+  const uintptr_t comm = words[call->comm_position];
+  const int root = (int)words[call->comm_position - 1];
+  const bool is_roots = is_for_sending == scatters;
+  if (ask("PMPI_Comm_test_inter", comm, NULL) == 0)
+    return is_roots && root != ask("PMPI_Comm_rank", comm, NULL);
+  const int mpi_root = on_open_mpi ? -4 : -3;
+  return is_roots ? root != mpi_root : root < 0;
+}
+
 // Replaces the arrays among `words`, and notes in `owned` those that are to be freed.
 static bool narrow_arguments(const struct Narrowing* call, uintptr_t words[], int* owned[]) {
   for (int i = 0; call->counts[i] != '\0'; ++i) {
+    if (call->counts[i] == '.' || is_ignored(call, words, i)) continue;
     if (call->counts[i] == 'c' && !fits_int((int64_t)words[i])) return false;
     if (call->counts[i] != 'A' || words[i] == 0) continue;
     const int64_t* const wide = (const int64_t*)words[i];  // NOLINT(performance-no-int-to-ptr)

@@ -10,8 +10,6 @@
 namespace copse::test {
 namespace {
 
-using Program = std::vector<StagedNode::Step>;
-
 // Long runs of one call let some ranks get a whole ring ahead of others.
 Program random_program(std::mt19937& dice, int ranks, std::size_t steps,
                        const std::vector<std::size_t>& counts) {
@@ -29,8 +27,10 @@ Program random_program(std::mt19937& dice, int ranks, std::size_t steps,
 }
 
 // Always the first rank that can move, in an order that changes now and then.
-void run_unfairly(std::mt19937& dice, const std::vector<Locality>& places, const Program& program) {
+void run_unfairly(std::mt19937& dice, const std::vector<Locality>& places, const Program& program,
+                  std::uint64_t first_beat = 0) {
   StagedNode node(places);
+  node.skip_beats(first_beat);
   std::vector<int> order(node.ranks());
   std::iota(order.begin(), order.end(), 0);
   for (int idle_sweeps = 0; idle_sweeps < 10; ++idle_sweeps) {
@@ -52,6 +52,17 @@ TEST_CASE("a few ranks get every bit right, however far one runs ahead") {
     const int ranks = 2 + seed % 5;
     run_unfairly(dice, std::vector<Locality>(ranks),
                  random_program(dice, ranks, 400, {1, 7, 8, 128, 129, 512, 1025, 9000, 40'000}));
+  }
+}
+
+TEST_CASE("so they do when the count of beats outgrows 32 bits, and the 48 of a stamp") {
+  std::mt19937 dice(1);
+  for (const int bits : {32, 48}) {
+    for (const int ranks : {2, 3}) {
+      Program program(200, {Op::barrier});
+      std::ranges::copy(random_program(dice, ranks, 400, {1, 8, 9000}), back_inserter(program));
+      run_unfairly(dice, std::vector<Locality>(ranks), program, (std::uint64_t{1} << bits) - 256);
+    }
   }
 }
 

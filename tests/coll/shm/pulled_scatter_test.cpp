@@ -54,7 +54,6 @@ TEST_CASE("a long scatter is right whichever ranks may read the root's memory, a
 }
 
 TEST_CASE("a rank that expects a shorter block than the root's is told so, and does not hang") {
-  using Program = std::vector<StagedNode::Step>;
   StagedNode node{std::vector<Locality>(6)};
   node.advance(0, Program{{Op::scatter, 0, 25'000}});
   CHECK(error_of([&] { node.advance(3, Program{{Op::scatter, 0, 1250}}); }) ==

@@ -13,8 +13,6 @@
 namespace copse::test {
 namespace {
 
-using Program = std::vector<StagedNode::Step>;
-
 #ifdef __x86_64__
 std::set<std::size_t>* lines_of_running_rank = nullptr;
 

@@ -10,7 +10,7 @@
 
 namespace copse::test {
 
-// All ranks of a node in one thread, so that a test decides which of them moves next.
+// All ranks of a node in one process, so that a test decides which of them moves next.
 class StagedNode : Pinned {
  public:
   using Board = coll::shm::Board;
@@ -39,7 +39,16 @@ class StagedNode : Pinned {
   }
 
   std::size_t steps_done_by(int rank) const { return ranks_[rank].steps_done; }
-  int wrong_results() const { return wrong_results_; }
+  int wrong_results() const {
+    int sum = 0;
+    for (const Rank& rank : ranks_) sum += rank.wrong_results;
+    return sum;
+  }
+
+  // Before the first step: as if so many beats had gone before.
+  void skip_beats(std::uint64_t beats) {
+    for (const coll::shm::Channel& channel : channels_) channel.own().finished = beats;
+  }
 
   // Lets a rank get on with its next step of `program`, as far as it can without the others.
   Progress advance(int rank, std::span<const Step> program) {
@@ -50,7 +59,7 @@ class StagedNode : Pinned {
     const Progress progress = own.advance();
     if (progress != Progress::done) return progress;
     own.advance = nullptr;
-    wrong_results_ += is_right(rank, step) ? 0 : 1;
+    own.wrong_results += is_right(rank, step) ? 0 : 1;
     ++own.steps_done;
     return progress;
   }
@@ -62,10 +71,11 @@ class StagedNode : Pinned {
     coll::Collective call;
     std::function<Progress()> advance;
     std::size_t steps_done = 0;
+    int wrong_results = 0;
   };
 
   void begin(int rank, const Step& step) {
-    static const auto sum = builtin_reduction(datav::Operator::sum, datav::Scalar::float64);
+    static const auto sum = datav::builtin_reduction(Operator::sum, Scalar::float64);
     Rank& own = ranks_[rank];
     own.data.resize(step.count);
     for (std::size_t i = 0; i < step.count; ++i) own.data[i] = term(rank, own.steps_done + i);
@@ -100,7 +110,8 @@ class StagedNode : Pinned {
   Mapping mapping_;
   std::deque<coll::shm::Channel> channels_;
   std::vector<Rank> ranks_;
-  int wrong_results_ = 0;
 };
+
+using Program = std::vector<StagedNode::Step>;
 
 }  // namespace copse::test

@@ -9,7 +9,6 @@ namespace copse::test {
 namespace {
 
 using Ints = std::vector<int>;
-constexpr int untouched = -1;
 
 // A run of ints that rank 0 sees as one element, rank 1 as ints, and the others with gaps.
 class Spelling {

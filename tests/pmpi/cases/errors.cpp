@@ -95,6 +95,22 @@ TEST_CASE("mistakes that the MPI cannot see on one rank") {
                                           comm)) == MPI_ERR_TRUNCATE);
 }
 
+TEST_CASE("mistakes with a datatype that is nested too deeply") {
+  const Forgiving comm;
+  std::vector<MPI_Datatype> types{MPI_INT};
+  while (types.size() <= 1001) {
+    types.emplace_back();
+    MPI_Type_contiguous(1, types.end()[-2], &types.back());
+  }
+  MPI_Type_commit(&types[1000]);
+  MPI_Type_commit(&types[1001]);
+  int value = rank_in() + 1;
+  CHECK(Forgiving::class_of(MPI_Bcast(&value, 1, types[1001], 0, comm)) == MPI_ERR_ARG);
+  CHECK(MPI_Bcast(&value, 1, types[1000], 0, comm) == MPI_SUCCESS);
+  CHECK(value == 1);
+  for (; types.size() > 1; types.pop_back()) MPI_Type_free(&types.back());
+}
+
 TEST_CASE("mistakes with requests") {
   const Forgiving comm;
   std::array<int, 2> data{};
@@ -122,6 +138,33 @@ TEST_CASE("mistakes with requests") {
   CHECK(MPI_Waitall(2, requests.data(), statuses.data()) == MPI_ERR_IN_STATUS);
   CHECK(statuses.front().MPI_ERROR == MPI_SUCCESS);
   CHECK(Forgiving::class_of(statuses.back().MPI_ERROR) == MPI_ERR_TRUNCATE);
+}
+
+TEST_CASE("MPI_Testall reports a mistake once all requests are done") {
+  const Forgiving comm;
+  for (int i = 0; i < 10; ++i) check_sum(comm);
+  std::array<int, 3> data{};
+  std::array<MPI_Request, 2> requests{};
+  MPI_Irecv(&data.back(), 1, MPI_INT, rank_in(), 0, comm, &requests.front());
+  MPI_Iallreduce(MPI_IN_PLACE, data.data(), 1 + rank_in(), MPI_INT, MPI_SUM, comm,
+                 &requests.back());
+  int done = 0;
+  while (done == 0) MPI_Request_get_status(requests.back(), &done, MPI_STATUS_IGNORE);
+  CHECK(Forgiving::class_told() == MPI_ERR_TRUNCATE);
+  std::array<MPI_Status, 2> statuses{};
+  CHECK(MPI_Testall(2, requests.data(), &done, statuses.data()) == MPI_SUCCESS);
+  CHECK(done == 0);
+
+  const int word = 7;
+  MPI_Send(&word, 1, MPI_INT, rank_in(), 0, comm);
+  int code = MPI_SUCCESS;
+  while (done == 0 && code == MPI_SUCCESS)
+    code = MPI_Testall(2, requests.data(), &done, statuses.data());
+  CHECK(code == MPI_ERR_IN_STATUS);
+  CHECK(data.back() == word);
+  CHECK(statuses.front().MPI_ERROR == MPI_SUCCESS);
+  CHECK(Forgiving::class_of(statuses.back().MPI_ERROR) == MPI_ERR_TRUNCATE);
+  CHECK(statuses.back().MPI_SOURCE == MPI_ANY_SOURCE);
 }
 
 TEST_CASE("a reduce that is in place on every rank") {

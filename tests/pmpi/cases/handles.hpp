@@ -8,6 +8,8 @@
 
 namespace copse::test {
 
+constexpr int untouched = -1;  // fills what a call must leave alone
+
 template <class Handle, int (*Free)(Handle*)>
 class Owner : Pinned {
  public:

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "pmpi/cases/handles.hpp"
+#include "support/checks.hpp"
 
 namespace copse::test {
 namespace {
@@ -106,6 +107,11 @@ TEST_CASE("a call goes on while its rank makes no call at all") {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   if (rank_in() == 1) CHECK(symlink(".", "arrived") == 0);
   CHECK(all_are(data, 7));
+}
+
+TEST_CASE("the worker is on core 0 before any request") {
+  CHECK(workers_cores() == std::vector<std::string>{"0"});
+  MPI_Barrier(MPI_COMM_WORLD);
 }
 
 TEST_CASE("a late rank rounds as the program has asked") {

@@ -1,4 +1,6 @@
 // The collectives whose blocks differ from rank to rank.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -12,7 +14,6 @@ namespace copse::test {
 namespace {
 
 using Ints = std::vector<int>;
-constexpr int untouched = -1;
 
 // Blocks from the last rank to the first, with a gap after each.
 template <class Count, class Offset>
@@ -39,6 +40,12 @@ struct Blocks {
 };
 
 int first_of(int from, int to = 0) { return 1'000'000 * from + 100'000 * to; }
+
+// By its name, since Open MPI's header has no large-count calls and copse supplies them.
+template <class... Arguments>
+int call_by_name(const char* name, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(RTLD_DEFAULT, name))(arguments...);
+}
 
 template <class Count, class Offset>
 void check_uneven(auto scatterv, auto gatherv, auto allgatherv, auto alltoallv) {
@@ -170,6 +177,26 @@ TEST_CASE("a bcast of more bytes than an int can count") {
   marks([&](std::byte place, std::byte mark) { wrong += place != mark ? 1 : 0; });
   CHECK(wrong == 0);
   CHECK((memory.data()[bytes] == std::byte{0}) == (rank_in() != 0));
+}
+
+TEST_CASE("large counts that are not significant may hold anything") {
+  const int rank = rank_in();
+  const Blocks<MPI_Count, MPI_Aint> blocks([](int /*owner*/) { return 1; });
+  const std::vector<MPI_Count> junk(size_of(), MPI_Count{1} << 40);
+  const MPI_Count* const counts = rank == 0 ? blocks.counts.data() : junk.data();
+  const MPI_Count one = 1;
+  Ints all(blocks.length, untouched);
+  CHECK(call_by_name("MPI_Gatherv_c", &rank, one, MPI_INT, all.data(), counts,
+                     blocks.offsets.data(), MPI_INT, 0, MPI_COMM_WORLD) == MPI_SUCCESS);
+  int own = untouched;
+  CHECK(call_by_name("MPI_Scatterv_c", all.data(), counts, blocks.offsets.data(), MPI_INT, &own,
+                     one, MPI_INT, 0, MPI_COMM_WORLD) == MPI_SUCCESS);
+  CHECK(own == rank);
+  all = blocks.filled([&](int peer) { return first_of(rank, peer); });
+  CHECK(call_by_name("MPI_Alltoallv_c", MPI_IN_PLACE, junk.data(), junk.data(), MPI_INT, all.data(),
+                     blocks.counts.data(), blocks.offsets.data(), MPI_INT,
+                     MPI_COMM_WORLD) == MPI_SUCCESS);
+  CHECK(all == blocks.filled([&](int peer) { return first_of(peer, rank); }));
 }
 
 }  // namespace copse::test

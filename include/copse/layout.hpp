@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
 
-namespace copse::datav {
+namespace copse {
 
 struct Chunk {
   std::ptrdiff_t offset_bytes;
@@ -34,7 +35,11 @@ struct Stripe {
 class Layout {
  public:
   Layout() = default;
-  static Layout contiguous(std::size_t bytes);
+  static Layout contiguous(std::size_t bytes) {
+    Layout layout;
+    layout.bytes_ = bytes;
+    return layout;
+  }
   static Layout strided(Dimension dimension, const Layout& item);
   // The first dimension varies fastest.
   static Layout strided(std::span<const Dimension> dimensions, Layout item);
@@ -48,6 +53,13 @@ class Layout {
   // Where a contiguous layout starts.
   std::ptrdiff_t offset_bytes() const { return offset_bytes_; }
 
+  // The shortest chunk that holds all its bytes. Throws if that does not fit in 64 bits.
+  Chunk hull() const;
+
+  // For another process. decode() consumes what encode() has appended, and throws on anything else.
+  void encode(std::vector<std::int64_t>& words) const;
+  static Layout decode(std::span<const std::int64_t>& words);
+
   // Visits, in order, the stripes that hold the packed bytes from `first` up to `last`.
   template <class Visit>
   void walk(std::ptrdiff_t origin, std::size_t first, std::size_t last, Visit& visit) const;
@@ -60,6 +72,8 @@ class Layout {
  private:
   struct Repetition;
   struct Sequence;
+
+  static Layout decode(std::span<const std::int64_t>& words, int depth);
 
   std::ptrdiff_t offset_bytes_ = 0;
   std::size_t bytes_ = 0;
@@ -117,4 +131,4 @@ void Layout::walk_repeated(std::ptrdiff_t origin, std::ptrdiff_t stride_bytes, s
   }
 }
 
-}  // namespace copse::datav
+}  // namespace copse

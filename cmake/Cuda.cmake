@@ -1,0 +1,21 @@
+# Enables CUDA where there is an nvcc of version 12 or later.
+option(COPSE_CUDA "Build the CUDA module if there is nvcc" ON)
+if(COPSE_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(COPSE_CUDA AND CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Turing, Ampere, Ada and Hopper. The driver compiles the last for newer GPUs.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CUDA)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # it does not know that nvcc has C++20
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  set(COPSE_HAS_CUDA ON)
+else()
+  message(STATUS "The CUDA module needs nvcc 12 or later, and is left out")
+endif()

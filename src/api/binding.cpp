@@ -1,0 +1,205 @@
+#include "api/binding.hpp"
+
+#include <array>
+#include <functional>
+
+#include "gpu/device.hpp"
+
+namespace copse::api {
+namespace {
+
+constexpr std::array<std::string_view, datav::operator_count> operator_names{
+    "sum",         "product", "min",    "max",     "logical_and",  "logical_or",
+    "logical_xor", "bit_and", "bit_or", "bit_xor", "min_location", "max_location"};
+
+const datav::Reduction& builtin(Operator op, Scalar scalar) {
+  using Table =
+      std::array<std::array<datav::Reduction, datav::scalar_count>, datav::operator_count>;
+  static const Table table = [] {
+    Table all;
+    const datav::Isa isa = datav::usable_isas().back();
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      for (std::size_t j = 0; j < all[i].size(); ++j)
+        all[i][j] = datav::builtin_reduction(static_cast<Operator>(i), static_cast<Scalar>(j), isa);
+    }
+    return all;
+  }();
+  return table.at(static_cast<std::size_t>(op)).at(static_cast<std::size_t>(scalar));
+}
+
+void fold_custom(const std::byte* left, const std::byte* right, std::byte* out, std::size_t bytes,
+                 const void* custom) {
+  static_cast<const Reducer::Custom*>(custom)->fold(left, right, out, bytes);
+}
+
+bool are_the_same(const Input& a, const Input& b) {
+  if (a.bytes() != b.bytes()) return false;
+  std::array<std::vector<std::int64_t>, 2> words;
+  a.layout()
+      .shifted(static_cast<const std::byte*>(a.base()) - static_cast<const std::byte*>(b.base()))
+      .encode(words[0]);
+  b.layout().encode(words[1]);
+  return words[0] == words[1];
+}
+
+bool overlap(const std::byte* a, std::size_t a_bytes, const std::byte* b, std::size_t b_bytes) {
+  return std::less()(a, b + b_bytes) && std::less()(b, a + a_bytes);
+}
+
+bool hulls_overlap(const Input& a, const Input& b) {
+  const Chunk first = a.layout().hull();
+  const Chunk second = b.layout().hull();
+  return overlap(datav::displace(a.base(), first.offset_bytes), first.bytes,
+                 datav::displace(b.base(), second.offset_bytes), second.bytes);
+}
+
+}  // namespace
+
+template <class... Args>
+void Binding::refuse(fmt::format_string<Args...> format, Args&&... args) const {
+  fail(Fault::argument, "{} on rank {}: {}", name(call_.op), rank_,
+       fmt::format(format, std::forward<Args>(args)...));
+}
+
+Binding::Binding(const coll::Team& team, const Collective& given)
+    : rank_(team.rank()), ranks_(team.size()), call_{.op = given.op, .root = given.root} {
+  if (index(given.op) >= all_ops.size()) fail(Fault::argument, "there is no such collective");
+  if (is_among_neighbors(given.op))
+    fail(Fault::argument, "a communicator has no topology, and so no neighbourhood collectives");
+  if (!traits(given.op).rooted) call_.root = 0;
+  call_.may_be_on_gpu = given.input.is_on_gpu() || given.output.is_on_gpu();
+  if (call_.may_be_on_gpu) gpu::module();  // if it is missing, the call is refused before it counts
+  if (call_.root < 0 || call_.root >= team.size()) {
+    fail(Fault::rank, "{}: there is no root {}: the communicator has 0 to {}", name(given.op),
+         given.root, team.size() - 1);
+  }
+  const bool is_root = !traits(given.op).rooted || rank_ == given.root;
+  switch (family(given.op)) {
+    case Op::barrier: return;
+    case Op::bcast:
+      read_output(given.output);
+      call_.bytes = call_.output.bytes();
+      return;
+    case Op::scatter:
+    case Op::reduce_scatter: read_scatter(given, is_root); break;
+    case Op::gather:
+    case Op::allgather: read_gather(given, is_root); break;
+    case Op::alltoall: read_exchange(given); break;
+    default: read_vectors(given, is_root && (given.op != Op::exscan || rank_ > 0));
+  }
+  if (traits(given.op).reduces) read_operator(given);
+  if (call_.input.bytes() > 0 && call_.output.bytes() > 0) find_overlap(given);
+}
+
+void Binding::require_length(const char* what, std::size_t bytes, std::size_t wanted) const {
+  if (bytes != wanted) refuse("{} has {} bytes, but must have {}", what, bytes, wanted);
+}
+
+void Binding::read_input(const Input& data) {
+  input_.memory.set(data);
+  call_.input = input_.memory.view();
+}
+
+void Binding::read_output(const Output& data) {
+  output_.memory.set(data);
+  call_.output = output_.memory.view();
+}
+
+// Of a buffer with a block for each rank. Null where they are all of one length.
+const std::size_t* Binding::cut(const Input& all, const Counts& counts, Side& side) {
+  call_.bytes = divide_up(all.bytes(), ranks_);
+  if (has_equal_blocks(call_.op)) {
+    if (all.bytes() % ranks_ != 0)
+      refuse("{} bytes do not make {} equal blocks", all.bytes(), ranks_);
+    return nullptr;
+  }
+  if (counts.size() != ranks_) refuse("there are {} counts for {} ranks", counts.size(), ranks_);
+  side.starts.reserve(ranks_ + 1);
+  side.starts.push_back(0);
+  for (const std::size_t count : counts) {
+    if (count > (all.bytes() - side.starts.back()) / all.element_bytes())
+      refuse("the counts add up to more than the {} elements of their buffer",
+             all.bytes() / all.element_bytes());
+    side.starts.push_back(side.starts.back() + count * all.element_bytes());
+  }
+  require_length("the buffer of all blocks", all.bytes(), side.starts.back());
+  return side.starts.data();
+}
+
+void Binding::read_scatter(const Collective& given, bool is_root) {
+  read_output(given.output);
+  call_.bytes = call_.output.bytes();
+  if (!is_root) return;
+  read_input(given.input);
+  call_.input_starts = cut(given.input, given.input_counts, input_);
+  require_length("its own block", call_.output.bytes(), call_.input_block(rank_).bytes());
+}
+
+void Binding::read_gather(const Collective& given, bool is_root) {
+  read_input(given.input);
+  call_.bytes = call_.input.bytes();
+  if (!is_root) return;
+  read_output(given.output);
+  call_.output_starts = cut(given.output, given.output_counts, output_);
+  require_length("its own block", call_.input.bytes(), call_.output_block(rank_).bytes());
+}
+
+void Binding::read_exchange(const Collective& given) {
+  read_input(given.input);
+  read_output(given.output);
+  if (has_equal_blocks(call_.op))
+    require_length("the output", call_.output.bytes(), call_.input.bytes());
+  call_.output_starts = cut(given.output, given.output_counts, output_);
+  call_.input_starts = cut(given.input, given.input_counts, input_);
+  require_length("the block from itself", call_.output_block(rank_).bytes(),
+                 call_.input_block(rank_).bytes());
+}
+
+void Binding::read_vectors(const Collective& given, bool has_result) {
+  read_input(given.input);
+  call_.bytes = call_.input.bytes();
+  if (!has_result) return;
+  read_output(given.output);
+  require_length("the result", call_.output.bytes(), call_.bytes);
+}
+
+void Binding::read_operator(const Collective& given) {
+  const Input& input = given.input;
+  if (call_.output.bytes() > 0 && (given.output.scalar() != input.scalar() ||
+                                   given.output.element_bytes() != input.element_bytes())) {
+    refuse("the input and the result have different types");
+  }
+  custom_ = given.reducer.custom();
+  if (custom_) {
+    custom_reduction_ = {fold_custom, custom_.get(), custom_->element_bytes,
+                         custom_->is_commutative};
+    call_.reduction = &custom_reduction_;
+    operator_name_ = "an operator of the program's";
+    require_length("an element", input.element_bytes(), custom_->element_bytes);
+  } else {
+    operator_name_ = operator_names.at(static_cast<std::size_t>(given.reducer.builtin()));
+    if (const auto scalar = input.scalar())
+      call_.reduction = &builtin(given.reducer.builtin(), *scalar);
+    if (call_.reduction == nullptr || call_.reduction->kernel == nullptr)
+      refuse("{} is not defined on the input's type. Reducer::of makes other operators",
+             operator_name_);
+  }
+  if ((has_equal_blocks(call_.op) ? call_.bytes : 0) % input.element_bytes() != 0)
+    refuse("{} bytes are not whole elements of {}", call_.bytes, input.element_bytes());
+}
+
+// Where the engine cannot work in place it copies the input first, and then any overlap will do.
+// Layouts may interleave, so it refuses only what is sure to clash.
+void Binding::find_overlap(const Collective& given) {
+  if (!hulls_overlap(given.input, given.output)) return;
+  const bool scatters = family(call_.op) == Op::scatter;
+  const datav::View from = scatters ? call_.input_block(rank_) : call_.input;
+  const datav::View to = gives_all_blocks(call_.op) ? call_.output_block(rank_) : call_.output;
+  const bool have_no_gaps = call_.input.is_contiguous() && call_.output.is_contiguous();
+  call_.in_place =
+      !works_in_place(call_.op) ||
+      (have_no_gaps ? from.data() == to.data() : are_the_same(given.input, given.output));
+  if (have_no_gaps && !call_.in_place) refuse("the input and the output overlap, but not in place");
+}
+
+}  // namespace copse::api

@@ -1,0 +1,68 @@
+#include "copse/offload.hpp"
+
+#include "api/collectives.hpp"
+#include "api/message.hpp"
+#include "api/session.hpp"
+
+namespace copse {
+
+Offload::Offload(const Runtime& runtime, OffloadOptions options)
+    : core_(runtime.session_->core()),
+      queue_length_(options.queue_length),
+      taken_places_(std::make_shared<std::atomic<std::size_t>>(0)) {
+  core_->require_open();
+  if (queue_length_ == 0) fail(Fault::argument, "an offload queue needs at least one place");
+  core_->worker().engage(options.core);
+}
+
+Offload::~Offload() { core_->worker().disengage(); }
+
+Request Offload::submit(std::shared_ptr<api::Operation> operation) const {
+  std::size_t taken = taken_places_->load(std::memory_order_relaxed);
+  do {
+    if (taken == queue_length_) {
+      fail(Fault::full,
+           "the offload queue is full: its {} operations have not ended. Wait for one, or raise "
+           "queue_length",
+           taken);
+    }
+  } while (!taken_places_->compare_exchange_weak(taken, taken + 1, std::memory_order_relaxed));
+  operation->occupy(taken_places_);
+  core_->worker().submit([operation] {
+    try {
+      operation->launch(operation);
+    } catch (...) {
+      operation->set_error(Error::current());
+      operation->end(operation);
+    }
+  });
+  return Request(std::move(operation));
+}
+
+const std::shared_ptr<api::Group>& Offload::group_of(const Communicator& communicator) const {
+  core_->require_open();
+  if (!communicator) fail(Fault::argument, "the communicator is empty");
+  communicator.group_->core().require_open();
+  return communicator.group_;
+}
+
+Request Offload::send(const Communicator& communicator, int rank, int tag, const Input& data,
+                      SendMode mode, Notifier notifier) const {
+  return submit(std::make_shared<api::Message>(
+      group_of(communicator), api::Sending{rank, tag, mode}, data, std::move(notifier)));
+}
+
+Request Offload::receive(const Communicator& communicator, int source, Tags tags,
+                         const Output& data, Notifier notifier) const {
+  const api::Group::Pointer& group = group_of(communicator);
+  return submit(std::make_shared<api::Message>(
+      group, api::Receiving{group->context(), source, tags}, data, std::move(notifier)));
+}
+
+Request Offload::start(const Communicator& communicator, const Collective& collective,
+                       Notifier notifier) const {
+  return submit(std::make_shared<api::Nonblocking>(
+      group_of(communicator), collective, __builtin_return_address(0), std::move(notifier)));
+}
+
+}  // namespace copse

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "copse/data.hpp"
+#include "p2p/endpoint.hpp"
+
+namespace copse::api {
+
+inline void require_pointer(const Input& data) {
+  if (data.base() == nullptr && data.bytes() > 0)
+    fail(Fault::argument, "a buffer of {} bytes has a null pointer", data.bytes());
+}
+
+inline void require_memory(const Input& data) {
+  require_pointer(data);
+  if (data.is_on_gpu()) fail(Fault::argument, "only collectives and halos take a GPU's memory");
+}
+
+// Of contiguous memory.
+inline std::byte* first_byte(const Input& data) {
+  return datav::displace(data.base(), data.layout().offset_bytes());
+}
+
+// A program's memory as the engine sees it.
+class Memory : Pinned {
+ public:
+  Memory() = default;
+  explicit Memory(const Input& data) {
+    require_memory(data);
+    set(data);
+  }
+
+  // This also takes a GPU's.
+  void set(const Input& data) {
+    require_pointer(data);
+    if (!data.layout().is_contiguous()) return set_scattered(data);
+    view_ = {first_byte(data), data.bytes()};
+  }
+
+  const datav::View& view() const { return view_; }
+
+ private:
+  [[gnu::noinline]] void set_scattered(const Input& data) {
+    view_ = {data.base(), element_.emplace(datav::Element{data.layout()}), 1};
+  }
+
+  std::optional<datav::Element> element_;
+  datav::View view_;
+};
+
+// A transfer of such memory.
+struct Shipment {
+  Shipment(int peer, p2p::Tag tag, const Input& data) : memory(data) {
+    transfer.peer = peer;
+    transfer.tag = tag;
+    transfer.data.append(memory.view());
+  }
+
+  Memory memory;
+  p2p::Transfer transfer;
+};
+
+// Of a transfer that is done, or whose endpoint has failed.
+inline std::optional<Error> failure_of(const p2p::Transfer& transfer,
+                                       const p2p::Endpoint& endpoint) try {
+  if (!transfer.is_done()) endpoint.throw_if_failed();
+  return {};
+} catch (const Error& error) {
+  return error;
+}
+
+inline Error never_received() {
+  return {Fault::finished, "the runtime has finished before a message was received"};
+}
+
+}  // namespace copse::api

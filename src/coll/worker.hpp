@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <cfenv>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "base/machine.hpp"
+#include "coll/scheduler.hpp"
+
+namespace copse::coll {
+
+// The thread that makes progress in the background. Thread-safe.
+//
+// As a rule it stands by: it looks once a millisecond, and takes over while the program does not
+// poll. Once engaged, it works whatever the program does. Either way it parks when there has been
+// no work for a while, and it never calls the host runtime or a program's callback.
+class Worker : Pinned {
+ public:
+  Worker(Scheduler& scheduler, Doorbell& doorbell) : scheduler_(scheduler), doorbell_(doorbell) {}
+
+  // Call it after starting a request. Only a thread that sleeps costs more than loads and stores.
+  void alert() {
+    note_arithmetic();
+    is_needed_.store(true, std::memory_order_relaxed);
+    if (is_parked_.load(std::memory_order_seq_cst)) wake();
+    if (is_engaged()) doorbell_.ring();
+  }
+
+  // These nest. A core stays the worker's until the last one has ended.
+  void engage(std::optional<int> core);
+  void disengage();
+
+  // For an engaged worker. Commands run in order, one at a time, and neither wait nor throw.
+  void submit(std::function<void()> command);
+  // Returns once all that have been submitted have run, if need be on this thread.
+  void flush() {
+    if (unrun_commands_.load(std::memory_order_acquire) > 0) run_commands();
+  }
+
+  // For good.
+  void stop();
+
+ private:
+  bool is_engaged() const { return engagements_.load(std::memory_order_relaxed) > 0; }
+  void note_arithmetic() {
+    femode_t mode{};
+    fegetmode(&mode);
+    arithmetic_.store(mode, std::memory_order_relaxed);
+  }
+  void wake();
+  void pin(int core);
+  void run_commands();
+
+  void run(const std::stop_token& stop);
+  bool take_turn();
+  bool is_needed_lately(Clock::time_point& last_need);
+  void work(const std::stop_token& stop);
+  void stand_by(const std::stop_token& stop);
+  void take_over(const std::stop_token& stop, std::uint64_t turns);
+  void park(const std::stop_token& stop);
+
+  Scheduler& scheduler_;
+  Doorbell& doorbell_;
+  // The program's rounding, or a rank whose thread folds would get other bits than the rest.
+  std::atomic<femode_t> arithmetic_{};
+  // These three order nothing.
+  std::atomic<bool> is_needed_{false};  // since the last look
+  std::atomic<int> engagements_{0};
+  std::atomic<bool> is_pinned_{false};
+  // Sequentially consistent with the scheduler's count of requests: either the thread sees a new
+  // request before it parks, or the request's starter sees it parked.
+  std::atomic<bool> is_parked_{true};
+  std::atomic<std::size_t> unrun_commands_{0};  // released after each has run
+  std::mutex running_mutex_;                    // guards the next, and is taken before the other
+  std::vector<std::function<void()>> running_;
+  std::mutex mutex_;  // guards the rest
+  std::vector<std::function<void()>> commands_;
+  CoreSet cores_before_pinning_;
+  bool has_stopped_ = false;
+  std::condition_variable_any unparked_;
+  std::jthread thread_;  // from the first alert on
+};
+
+}  // namespace copse::coll

@@ -1,0 +1,94 @@
+#include "halo/routes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "copse/arithmetic.hpp"
+
+namespace copse {
+
+std::string_view name(HaloRoute route) {
+  constexpr std::array names{"local", "direct", "buffered", "ipc", "gathered", "packed"};
+  return names.at(static_cast<std::size_t>(route));
+}
+
+namespace halo {
+namespace {
+
+// To read shorter rows in place fetches more of the neighbour's cache lines than to pack them does
+// (bench/halo routes).
+constexpr std::size_t shortest_direct_row_bytes = 64;
+// Shorter faces are faster in one message than in one each (bench/halo routes).
+constexpr std::size_t shortest_gathered_face_bytes = 256 * kib;
+
+struct Cutting {
+  std::size_t piece_bytes;
+  std::size_t tile_bytes;  // it holds at least one piece
+};
+
+Cutting cutting_for(HaloRoute route, bool has_gpu) {
+  constexpr std::size_t whole = std::numeric_limits<std::size_t>::max();
+  if (route == HaloRoute::gathered) return {whole, 0};
+  if (route == HaloRoute::ipc || (has_gpu && route == HaloRoute::local)) return {whole, whole};
+  // Not measured: some ten times the length that PCIe moves while a kernel is launched.
+  if (has_gpu) return {mib, mib};
+  // Shorter tiles are slower in bench/halo, and longer ones no faster.
+  return route == HaloRoute::packed ? Cutting{32 * kib, 512 * kib} : Cutting{32 * kib, 64 * kib};
+}
+
+bool is_possible(HaloRoute route, const Pairing& pairing) {
+  const auto are_both = [&](Housing housing) {
+    return pairing.own == housing && pairing.peers == housing;
+  };
+  switch (route) {
+    case HaloRoute::local: return false;
+    case HaloRoute::direct: return pairing.is_in_node && are_both(Housing::shared);
+    case HaloRoute::buffered: return pairing.is_in_node && !pairing.has_gpu();
+    case HaloRoute::ipc: return pairing.is_in_node && are_both(Housing::gpu);
+    case HaloRoute::gathered: return !pairing.has_gpu();
+    case HaloRoute::packed: break;
+  }
+  return true;
+}
+
+}  // namespace
+
+HaloRoute choose_route(const Border& border, const Pairing& pairing,
+                       std::optional<HaloRoute> wish) {
+  using enum HaloRoute;
+  if (wish && is_possible(*wish, pairing)) return *wish;
+  std::size_t bytes = 0;
+  std::size_t rows = 0;
+  for (const std::vector<Piece>* const pieces : {&border.own, &border.halo}) {
+    bytes += bytes_of(*pieces);
+    for (const Piece& piece : *pieces) rows += piece.move.bytes() / piece.move.row_bytes;
+  }
+  if (is_possible(direct, pairing) && bytes >= rows * shortest_direct_row_bytes) return direct;
+  if (is_possible(buffered, pairing)) return buffered;
+  if (is_possible(ipc, pairing)) return ipc;
+  // A driver would only pack a message that has gaps.
+  const bool has_gaps = rows > border.own.size() + border.halo.size();
+  const bool has_one_face = border.own.size() <= 1 && border.halo.size() <= 1;
+  const bool gathers = !has_gaps && (has_one_face || bytes >= rows * shortest_gathered_face_bytes);
+  return gathers && is_possible(gathered, pairing) ? gathered : packed;
+}
+
+std::vector<Load> cut_into_loads(std::span<const Piece> pieces, HaloRoute route, bool has_gpu,
+                                 std::span<const std::size_t> element_bytes) {
+  const Cutting cutting = cutting_for(route, has_gpu);
+  std::vector<Load> loads;
+  std::size_t filled_bytes = 0;
+  for (const Piece& piece : interleaved(pieces, cutting.piece_bytes, element_bytes)) {
+    if (loads.empty() || filled_bytes + piece.move.bytes() > cutting.tile_bytes) {
+      loads.emplace_back();
+      filled_bytes = 0;
+    }
+    loads.back().push_back(piece);
+    filled_bytes += piece.move.bytes();
+  }
+  return loads;
+}
+
+}  // namespace halo
+}  // namespace copse

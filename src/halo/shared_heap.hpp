@@ -1,0 +1,18 @@
+// The memory of SharedVectors.
+#pragma once
+
+#include <optional>
+
+#include "p2p/shared_file.hpp"
+
+namespace copse::halo {
+
+struct SharedPlace {
+  p2p::SharedFile::Address file;
+  std::size_t offset_bytes = 0;
+};
+
+// Empty unless all those bytes lie in one allocation. Thread-safe.
+std::optional<SharedPlace> find_shared(const std::byte* start, std::size_t bytes);
+
+}  // namespace copse::halo

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string_view>
+#include <thread>
+#include <utility>
+
+#include "base/pinned.hpp"
+#include "base/posix.hpp"
+#include "p2p/bootstrap.hpp"
+#include "p2p/placement.hpp"
+
+namespace copse::p2p {
+
+// Learns from the kernels when a rank has ended or has been cut off. A heartbeat could not tell
+// that from a debugger.
+//
+// The ranks form a ring, node after node, of pipes within a node and of TCP between nodes. A thread
+// sleeps on this rank's two lines. Whoever finds one broken sends the news round the ring.
+class Lifelines : Pinned {
+ public:
+  // It runs at most once, on that thread.
+  using OnLoss = std::function<void(const Error& cause)>;
+
+  // Collective over the job, whose neighbours can open each other's descriptors. It throws on all
+  // ranks or on none. `interface` is the one that the network uses.
+  Lifelines(const Bootstrap& bootstrap, const Placement& placement, const Settings& settings,
+            std::string_view interface, OnLoss on_loss);
+  // Without a goodbye, the others take this rank for lost.
+  ~Lifelines();
+
+  void say_goodbye();
+
+ private:
+  using Host = std::array<char, 64>;
+
+  struct Word {
+    enum class Kind : std::uint8_t { goodbye, ended, silent };
+
+    Kind kind = Kind::goodbye;
+    std::array<char, 3> padding{};
+    std::int32_t rank = 0;
+    Host host{};
+  };
+
+  struct Line {
+    int peer = 0;
+    Host host{};
+    bool is_in_node = false;
+    Descriptor out{};  // a pipe, or the socket
+    Descriptor in{};   // the peer's pipe
+
+    const Descriptor& source() const { return is_in_node ? in : out; }
+  };
+
+  struct Card;
+  class Forks;
+
+  void connect(const Bootstrap& bootstrap, const Placement& placement, const Settings& settings,
+               std::string_view interface);
+
+  // These run on the thread.
+  void watch(const std::stop_token& stop);
+  // True if the word is this rank's own, because the line has broken.
+  std::pair<Word, bool> hear(const Line& line) const;
+  void mourn(const Word& word, bool is_witness) const;
+
+  void tell(const Word& word) const;
+  void stop();
+
+  int ranks_;
+  std::chrono::seconds silence_limit_;
+  OnLoss on_loss_;
+  std::array<Line, 2> lines_;  // to the previous rank, and to the next
+  Descriptor alarm_;           // wakes the thread
+  std::jthread thread_;
+};
+
+}  // namespace copse::p2p

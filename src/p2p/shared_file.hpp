@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/posix.hpp"
+
+namespace copse::p2p {
+
+// Zeroed memory that the ranks of a node can map. It is an anonymous file that they open through
+// /proc: only its user can, and it vanishes with the last of them however they end.
+class SharedFile {
+ public:
+  // It is good for as long as the file's object lasts.
+  struct Address {
+    std::int32_t pid = 0;
+    std::int32_t descriptor = 0;
+    std::uint64_t nonce = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  SharedFile() = default;
+  // The first `reserved_bytes` can be used at once.
+  SharedFile(std::size_t bytes, std::size_t reserved_bytes);
+
+  const Address& address() const { return address_; }
+  Mapping map() const { return Mapping(address_.bytes, file_); }
+  static Mapping map(int rank, const Address& address);
+
+  // Backs a part with memory. To touch a part before that risks SIGBUS.
+  bool reserve(std::size_t offset_bytes, std::size_t bytes) const;
+
+ private:
+  Descriptor file_;
+  Address address_;
+};
+
+}  // namespace copse::p2p

@@ -1,0 +1,253 @@
+// Matching with wildcards. An operation costs a hash look-up for each distinct pattern in use,
+// however many receives or messages are pending.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <list>
+#include <memory_resource>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "copse/arithmetic.hpp"
+
+namespace copse::p2p {
+
+constexpr int any_peer = -1;
+constexpr std::uint32_t whole_tag = ~std::uint32_t{0};
+
+// What a receive looks at.
+struct Pattern {
+  std::uint32_t mask = whole_tag;
+  bool is_for_anyone = false;
+
+  bool operator==(const Pattern&) const = default;
+};
+
+// What a receive asks for or, without wildcards, what a message is.
+struct Wish {
+  std::uint64_t context = 0;
+  int source = any_peer;
+  std::uint32_t tag = 0;  // no bit of it is outside the mask
+  std::uint32_t mask = whole_tag;
+
+  Pattern pattern() const { return {mask, source == any_peer}; }
+  // The one wish of this pattern that a message fulfils.
+  Wish seen_through(Pattern view) const {
+    return {context, view.is_for_anyone ? any_peer : source, tag & view.mask, view.mask};
+  }
+  bool is_fulfilled_by(const Wish& message) const {
+    return message.seen_through(pattern()) == *this;
+  }
+
+  bool operator==(const Wish&) const = default;
+};
+
+// A queue for each wish.
+template <class T>
+class Queues {
+  using Queue = std::pmr::list<T>;
+
+ public:
+  struct Place {
+    Queue* queue = nullptr;
+    Queue::iterator item{};
+  };
+
+  explicit Queues(std::pmr::memory_resource* memory) : queues_(memory) {}
+
+  Place push(const Wish& wish, T value) {
+    Queue& queue = queues_[wish];
+    return {&queue, queue.insert(queue.end(), std::move(value))};
+  }
+
+  // Moves an item here from a list with the same memory, and returns its queue.
+  Queue* adopt(const Wish& wish, Queue& from, Queue::iterator item) {
+    Queue& queue = queues_[wish];
+    queue.splice(queue.end(), from, item);
+    return &queue;
+  }
+
+  std::optional<Place> oldest(const Wish& wish) {
+    const auto found = queues_.find(wish);
+    if (found == queues_.end()) return {};
+    return Place{&found->second, found->second.begin()};
+  }
+
+  void erase(const Wish& wish, Place place) {
+    place.queue->erase(place.item);
+    if (place.queue->empty()) queues_.erase(wish);
+  }
+
+  void for_each(auto visit) const {
+    for (const auto& [wish, queue] : queues_) std::ranges::for_each(queue, visit);
+  }
+
+ private:
+  // Programs count their tags up, and neighbouring tags get neighbouring buckets.
+  struct Hash {
+    std::size_t operator()(const Wish& wish) const noexcept {
+      return mix(wish.context,
+                 std::uint64_t{wish.mask} << 32 | static_cast<unsigned>(wish.source)) +
+             wish.tag;
+    }
+  };
+
+  std::pmr::unordered_map<Wish, Queue, Hash> queues_;
+};
+
+// Receives that wait for a message. Most are matched in order, so one is indexed only once a
+// message has passed it by.
+template <class T>
+class WaitingReceives {
+  struct Entry {
+    Wish wish;
+    std::uint64_t serial;
+    T value;
+    std::pmr::list<Entry>* queue = nullptr;  // in the index
+  };
+
+ public:
+  using Place = std::pmr::list<Entry>::iterator;
+
+  explicit WaitingReceives(std::pmr::memory_resource* memory) : index_(memory), fresh_(memory) {}
+
+  std::size_t size() const { return indexed_ + fresh_.size(); }
+
+  Place push(const Wish& wish, T value) {
+    return fresh_.insert(fresh_.end(), {wish, ++last_serial_, std::move(value)});
+  }
+
+  T take(Place entry) {
+    T value = std::move(entry->value);
+    if (entry->queue == nullptr) {
+      fresh_.erase(entry);
+    } else {
+      unindex(entry);
+    }
+    return value;
+  }
+
+  // The oldest that `message` fulfils.
+  std::optional<T> pop(const Wish& message) {
+    if (indexed_ > 0) {
+      if (const std::optional<Place> entry = look_up(message)) return take(*entry);
+    }
+    for (; !fresh_.empty(); index(fresh_.begin())) {
+      if (fresh_.front().wish.is_fulfilled_by(message)) return take(fresh_.begin());
+    }
+    return {};
+  }
+
+  std::vector<T> all() const {
+    std::vector<T> values;
+    const auto add = [&](const Entry& entry) { values.push_back(entry.value); };
+    index_.for_each(add);
+    std::ranges::for_each(fresh_, add);
+    return values;
+  }
+
+ private:
+  struct Use {
+    Pattern pattern;
+    std::size_t receives = 0;
+  };
+
+  [[gnu::noinline]] void index(Place entry) {
+    const Pattern pattern = entry->wish.pattern();
+    const auto use = std::ranges::find(uses_, pattern, &Use::pattern);
+    ++(use != uses_.end() ? *use : uses_.emplace_back(Use{pattern})).receives;
+    ++indexed_;
+    entry->queue = index_.adopt(entry->wish, fresh_, entry);
+  }
+
+  [[gnu::noinline]] void unindex(Place entry) {
+    const Wish wish = entry->wish;
+    index_.erase(wish, {entry->queue, entry});
+    --indexed_;
+    const auto use = std::ranges::find(uses_, wish.pattern(), &Use::pattern);
+    if (--use->receives == 0) uses_.erase(use);
+  }
+
+  [[gnu::noinline]] std::optional<Place> look_up(const Wish& message) {
+    std::optional<Place> oldest;
+    for (const Use& use : uses_) {
+      const auto place = index_.oldest(message.seen_through(use.pattern));
+      if (place && (!oldest || place->item->serial < (*oldest)->serial)) oldest = place->item;
+    }
+    return oldest;
+  }
+
+  Queues<Entry> index_;
+  std::vector<Use> uses_;  // of the patterns in the index
+  std::size_t indexed_ = 0;
+  std::pmr::list<Entry> fresh_;  // all younger than those, and the oldest first
+  std::uint64_t last_serial_ = 0;
+};
+
+// Messages that wait for a receive. Most are taken in order. The first receive of a pattern that
+// does otherwise has them indexed by that pattern, until none is left.
+template <class T>
+class WaitingMessages {
+ public:
+  explicit WaitingMessages(std::pmr::memory_resource* memory) : entries_(memory), index_(memory) {}
+
+  bool empty() const { return entries_.empty(); }
+
+  void push(const Wish& message, T value) {
+    entries_.push_back({message, std::move(value), Places(entries_.get_allocator())});
+    for (const Pattern pattern : patterns_) index(std::prev(entries_.end()), pattern);
+  }
+
+  // The oldest that fulfils `wish`, or null.
+  const T* find(const Wish& wish) {
+    const auto found = locate(wish);
+    return found != entries_.end() ? &found->value : nullptr;
+  }
+  std::optional<T> pop(const Wish& wish) { return take(locate(wish)); }
+  std::optional<T> pop_oldest() { return take(entries_.begin()); }
+
+ private:
+  struct Entry;
+  using Position = std::pmr::list<Entry>::iterator;
+  using Places = std::pmr::vector<typename Queues<Position>::Place>;
+
+  struct Entry {
+    Wish message;
+    T value;
+    Places places;  // in the index, for each pattern
+  };
+
+  void index(Position entry, Pattern pattern) {
+    entry->places.push_back(index_.push(entry->message.seen_through(pattern), entry));
+  }
+
+  Position locate(const Wish& wish) {
+    if (empty() || wish.is_fulfilled_by(entries_.front().message)) return entries_.begin();
+    const Pattern pattern = wish.pattern();
+    if (std::ranges::find(patterns_, pattern) == patterns_.end()) {
+      patterns_.push_back(pattern);
+      for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) index(entry, pattern);
+    }
+    const auto place = index_.oldest(wish);
+    return place ? *place->item : entries_.end();
+  }
+
+  std::optional<T> take(Position entry) {
+    if (entry == entries_.end()) return {};
+    for (std::size_t i = 0; i < patterns_.size(); ++i)
+      index_.erase(entry->message.seen_through(patterns_[i]), entry->places[i]);
+    std::optional<T> value(std::move(entry->value));
+    entries_.erase(entry);
+    if (entries_.empty()) patterns_.clear();
+    return value;
+  }
+
+  std::pmr::list<Entry> entries_;  // the oldest first
+  std::vector<Pattern> patterns_;
+  Queues<Position> index_;
+};
+
+}  // namespace copse::p2p

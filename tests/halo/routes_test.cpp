@@ -1,0 +1,79 @@
+// Which route each neighbour gets.
+#include <sys/resource.h>
+
+#include "halo/trial.hpp"
+#include "profile/file.hpp"
+
+namespace copse::test {
+namespace {
+
+std::string routes_of(const Runtime& runtime, const Distribution& distribution, Housing housing) {
+  std::string routes;
+  for (const HaloNeighbor& neighbor : try_halo(runtime.world(), {distribution}, housing))
+    routes += fmt::format("{}:{} ", neighbor.rank, name(neighbor.route));
+  return routes;
+}
+
+Distribution plane(std::size_t split_axis, std::size_t other_cells) {
+  Distribution distribution{{{.cells = other_cells}, {.cells = other_cells}}};
+  distribution.axes[split_axis] = ring_of(2, 2).axes[0];
+  return distribution;
+}
+
+}  // namespace
+
+TEST_CASE("within a node, long rows are read in place if both ranks share their arrays") {
+  on_runtimes(2, shared_memory, [](const Runtime& runtime) {
+    const std::string peer = fmt::format("{}:", 1 - runtime.rank());
+    CHECK(routes_of(runtime, plane(0, 1000), Housing::shared) == peer + "direct ");
+    CHECK(routes_of(runtime, plane(1, 1000), Housing::shared) == peer + "buffered ");
+    CHECK(routes_of(runtime, plane(0, 1000),
+                    runtime.rank() == 0 ? Housing::shared : Housing::ordinary) ==
+          peer + "buffered ");
+  });
+}
+
+TEST_CASE("between nodes, long faces without gaps are not packed") {
+  on_runtimes(2, network, [](const Runtime& runtime) {
+    const std::string peer = fmt::format("{}:", 1 - runtime.rank());
+    CHECK(routes_of(runtime, plane(0, 50'000), Housing::shared) == peer + "gathered ");
+    CHECK(routes_of(runtime, plane(0, 10), Housing::shared) == peer + "packed ");
+    CHECK(routes_of(runtime, plane(1, 50'000), Housing::shared) == peer + "packed ");
+  });
+}
+
+TEST_CASE("a rank that has no descriptor left gets messages instead") {
+  on_runtimes(2, shared_memory, [](const Runtime& runtime) {
+    for (int starved = 0; starved < 2; ++starved) {
+      rlimit usual{};
+      getrlimit(RLIMIT_NOFILE, &usual);
+      const rlimit none{0, usual.rlim_max};
+      if (runtime.rank() == starved) setrlimit(RLIMIT_NOFILE, &none);
+      CHECK(routes_of(runtime, plane(0, 1000), Housing::ordinary) == Has{"packed"});
+      setrlimit(RLIMIT_NOFILE, &usual);
+    }
+  });
+}
+
+TEST_CASE("each neighbour has its own route, and the profile shows them") {
+  const Folder folder;
+  on_runtimes(4,
+              {{"COPSE_RANKS_PER_NODE", "2"},
+               {"COPSE_CHECK", "1"},
+               {"COPSE_PROFILE", folder.path("run.json")}},
+              [](const Runtime& runtime) {
+                const Distribution torus{{ring_of(4, 2).axes[0], ring_of(1, 2).axes[0]}};
+                const std::string routes = routes_of(runtime, torus, Housing::ordinary);
+                if (runtime.rank() == 1) CHECK(routes == "0:buffered 1:local 2:packed ");
+              });
+  std::map<std::string, std::uint64_t> calls;
+  for (const auto& [key, block] :
+       profile::from_json(read_file(folder.path("run.json"))).operations) {
+    if (key.op.starts_with("halo"))
+      calls[fmt::format("{} by {}", key.op, key.algorithm)] += block.calls;
+  }
+  CHECK(calls == decltype(calls){{"halo by 1 local + 1 buffered + 1 packed", 12},
+                                 {"halo_reverse by 1 local + 1 buffered + 1 packed", 12}});
+}
+
+}  // namespace copse::test

@@ -1,0 +1,189 @@
+// The protocols by which ranks hand over data in shared memory. scripts/sanitize runs these under
+// ThreadSanitizer.
+#include <numeric>
+
+#include "coll/shm/board_pool.hpp"
+#include "coll/shm/staged_node.hpp"
+#include "halo/tile.hpp"
+#include "ordering/interleavings.hpp"
+#include "p2p/inbox.hpp"
+#include "p2p/local_job.hpp"
+#include "p2p/seats.hpp"
+#include "support/checks.hpp"
+
+namespace copse::test {
+namespace {
+
+// After a step that has moved.
+Progress done_if(bool is_done) { return is_done ? Progress::done : Progress::some; }
+
+void explore_boards(int ranks, std::size_t most_delays, const Program& program) {
+  INFO(ranks, " ranks, from ", name(program.front().op), " of ", program.front().count);
+  explore(most_delays, [&](Interleaving& interleaving) {
+    StagedNode node{std::vector<Locality>(ranks)};
+    interleaving.run(ranks, [&](int rank) {
+      if (node.advance(rank, program) == Progress::none) return Progress::none;
+      return done_if(node.steps_done_by(rank) == program.size());
+    });
+    CHECK(node.wrong_results() == 0);
+  });
+}
+
+}  // namespace
+
+TEST_CASE("boards: each kind of call, followed by another") {
+  for (const int ranks : {2, 3}) {
+    for (const Op op : {Op::bcast, Op::scatter, Op::reduce, Op::allreduce}) {
+      for (const std::size_t count : {1, 100, 2100})
+        explore_boards(ranks, count == 1 ? 2 : 1, {{op, 0, count}, {Op::bcast, 1, 8}});
+    }
+  }
+}
+
+TEST_CASE("boards: slots and chunks are written again after a lap") {
+  for (const int ranks : {2, 3}) {
+    explore_boards(ranks, 1, Program(70, {Op::bcast, 0, 1}));
+    explore_boards(ranks, 1, Program(20, {Op::reduce, 0, 200}));
+    explore_boards(ranks, 1, Program(20, {Op::allreduce, 0, 8}));
+    explore_boards(ranks, 1, {{Op::bcast, 1, 40'000}});
+  }
+}
+
+TEST_CASE("boards: calls that are relayed along a tree") {
+  explore_boards(17, 1, {{Op::allreduce, 0, 1}});
+  explore_boards(17, 0, Program(70, {Op::bcast, 3, 1}));
+}
+
+TEST_CASE("boards: one that its last holder has left is claimed again") {
+  const p2p::Seats seats(1);
+  const p2p::Placement placement(0, std::array{p2p::Whereabouts::here(1)}, Settings());
+  explore(1, [&](Interleaving& interleaving) {
+    coll::shm::BoardPool pool(seats.bootstrap(0), placement);
+    coll::shm::Board& board = pool.board(0, pool.claim(1, 1));
+    std::optional<coll::shm::Channel> channel(std::in_place, 0, std::vector<Locality>(1));
+    channel->open(std::array{&board});
+    interleaving.run(2, [&](int thread) {
+      if (thread == 1 && pool.claim(1, 1) != 0) return Progress::none;
+      board.chunks[0] = static_cast<std::byte>(thread);
+      if (thread == 0) channel.reset();
+      return Progress::done;
+    });
+    CHECK(board.chunks[0] == std::byte{1});
+  });
+}
+
+TEST_CASE("an inbox keeps each writer's order, while it fills up and its stamps wrap around") {
+  constexpr std::uint32_t letters_each = 40;
+  explore(1, [](Interleaving& interleaving) {
+    const Mapping memory(sizeof(p2p::Inbox));
+    p2p::Inbox& inbox = *new (memory.data()) p2p::Inbox((std::uint64_t{1} << 32) - 70);
+    std::array<std::uint64_t, 2> known_heads{};
+    std::array<std::uint32_t, 2> sent{};
+    std::array<std::vector<std::uint32_t>, 2> received;
+    const auto write = [&](int writer) {
+      if (!inbox.try_post(known_heads.at(writer), [&](p2p::Inbox::Letter& letter) {
+            letter.bytes = sent.at(writer)++;
+            letter.contents[0] = static_cast<std::byte>(writer);
+          })) {
+        return Progress::none;
+      }
+      return done_if(sent.at(writer) == letters_each);
+    };
+    const auto read = [&] {
+      const p2p::Inbox::Letter* const letter = inbox.oldest();
+      if (letter == nullptr) return Progress::none;
+      received.at(static_cast<int>(letter->contents[0])).push_back(letter->bytes);
+      inbox.drop_oldest();
+      return done_if(received[0].size() + received[1].size() == 2 * letters_each);
+    };
+    interleaving.run(3, [&](int thread) { return thread < 2 ? write(thread) : read(); });
+    std::vector<std::uint32_t> numbers(letters_each);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    CHECK(received == std::array{numbers, numbers});
+  });
+}
+
+TEST_CASE("a halo's tile is filled and emptied in turns") {
+  for (const bool lends : {false, true}) {
+    explore(2, [&](Interleaving& interleaving) {
+      halo::SharedTile::Turn turn{0};
+      Doorbell doorbell;
+      std::array tiles{halo::SharedTile(turn, 1, doorbell, lends),
+                       halo::SharedTile(turn, 0, doorbell, lends)};
+      std::array<int, 2> replays{};
+      std::array<bool, 2> has_passed_on{};
+      int cell = 0;
+      std::vector<int> seen;
+      interleaving.run(2, [&](int side) {
+        halo::SharedTile& tile = tiles.at(side);
+        const bool fills = side == 0;
+        tile.begin(replays.at(side), Op::halo, fills);
+        if (has_passed_on.at(side)) {
+          if (!tile.is_settled()) return Progress::none;
+          if (fills && lends) cell = -1;  // it is the program's again
+          has_passed_on.at(side) = false;
+          return done_if(++replays.at(side) == 3);
+        }
+        if (!tile.is_ready()) return Progress::none;
+        fills ? void(cell = replays[0]) : seen.push_back(cell);
+        tile.pass_on();
+        has_passed_on.at(side) = true;
+        return Progress::some;
+      });
+      CHECK(seen == std::vector{0, 1, 2});
+    });
+  }
+}
+
+TEST_CASE("the launcher's seats serve one allgather after another") {
+  struct Rank {
+    int own = 0;
+    std::array<int, 2> all{};
+    void* allgather = nullptr;
+    std::vector<int> seen;
+  };
+  explore(2, [](Interleaving& interleaving) {
+    const p2p::Seats seats(2);
+    const std::array bootstraps{seats.bootstrap(0), seats.bootstrap(1)};
+    std::array<Rank, 2> ranks;
+    interleaving.run(2, [&](int number) {
+      const p2p::Bootstrap& bootstrap = bootstraps.at(number);
+      auto& [own, all, allgather, seen] = ranks.at(number);
+      if (allgather == nullptr) {
+        own = static_cast<int>(seen.size()) + number;
+        allgather = bootstrap.start_allgather(as_bytes(std::span(&own, 1)),
+                                              as_writable_bytes(std::span(all)));
+        return Progress::some;
+      }
+      if (!bootstrap.test_allgather(allgather)) return Progress::none;
+      bootstrap.free_allgather(std::exchange(allgather, nullptr));
+      seen.insert(seen.end(), all.begin(), all.end());
+      return done_if(seen.size() == 6);
+    });
+    for (const Rank& rank : ranks) CHECK(rank.seen == std::vector{0, 1, 2, 3, 4, 5});
+  });
+}
+
+#ifdef __SANITIZE_THREAD__
+TEST_CASE("the method finds a flag that is set without a release") {
+  const auto hand_over = [](std::memory_order order) {
+    const auto rank_main = [order](const p2p::Bootstrap&) {
+      close(STDERR_FILENO);   // the report is expected
+      std::int64_t data = 0;  // the sanitizer remembers only four accesses to each 8 bytes
+      std::atomic<bool> flag{false};
+      Interleaving({}).run(2, [&](int thread) {
+        if (thread == 1 && !flag.load(std::memory_order_acquire)) return Progress::none;
+        ++data;
+        flag.store(true, order);
+        return Progress::done;
+      });
+      return data == 2 ? 0 : 1;
+    };
+    return error_of([&] { p2p::run_local_job(1, rank_main, std::chrono::minutes(1)); });
+  };
+  CHECK(hand_over(std::memory_order_release) == "(no error)");
+  CHECK(hand_over(std::memory_order_relaxed) == Has{"66"});  // the sanitizer's exit status
+}
+#endif
+
+}  // namespace copse::test

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "p2p/endpoint.hpp"
+
+namespace copse::test {
+
+// One whose link is always busy, unless a test overrides that.
+struct MockDriver : p2p::Driver {
+  Limits limits() const override { return {}; }
+  Posted send_frame(int /*peer*/, std::span<const p2p::Outgoing> /*packets*/) override {
+    return {};
+  }
+  std::optional<std::uint32_t> expect_piece(const p2p::Piece& /*piece*/) override { return {}; }
+  void send_piece(const p2p::Piece& /*piece*/, std::uint32_t /*ticket*/) override {}
+};
+
+// Rank 0's, in a job of two.
+inline p2p::Endpoint endpoint_over(std::unique_ptr<p2p::Driver> driver) {
+  std::vector<std::unique_ptr<p2p::Driver>> drivers;
+  drivers.push_back(std::move(driver));
+  return {0, std::move(drivers), {0, 0}};
+}
+
+}  // namespace copse::test
