@@ -203,15 +203,19 @@ void Symbols::check_reduced(int rank, Order order) const {
     if (output[i].term == Terms::nothing || output[i].position != first / cell_bytes_ + i) {
       throw Flaw(Property::delivery, "rank {} ends without element {} of its result", rank, i);
     }
-    if (call.op == Op::allreduce && rank > 0 &&
-        terms_.are_alike(output[i].term, memories_[0].output[i].term)) {
+    // Neighbouring elements mostly share a term, which is then walked once.
+    const auto repeats = [i](const Cells& cells) {
+      return i > 0 && cells[i].term == cells[i - 1].term;
+    };
+    if (call.op != Op::allreduce || rank == 0) {
+      if (!repeats(output)) terms_.check(output[i].term, count, order, call);
       continue;
     }
-    if (i == 0 || output[i].term != output[i - 1].term)
-      terms_.check(output[i].term, count, order, call);
-    if (call.op == Op::allreduce && rank > 0) {
-      throw Flaw(Property::order, "ranks 0 and {} fold element {} differently", rank, i);
-    }
+    const Cells& model = memories_[0].output;
+    if ((repeats(output) && repeats(model)) || terms_.are_alike(output[i].term, model[i].term))
+      continue;
+    terms_.check(output[i].term, count, order, call);
+    throw Flaw(Property::order, "ranks 0 and {} fold element {} differently", rank, i);
   }
 }
 
