@@ -87,8 +87,8 @@ function(test_on mpi)
   add_dependencies(tests_on_${mpi} ${built})
 
   list(JOIN arg_BINDINGS " " bindings)
-  foreach(suite "hard cases" calls start-up company profile hangs random tune ${arg_SUITES}
-                ${arg_LONG_SUITES})
+  foreach(suite "hard cases" "every algorithm" calls start-up company profile hangs random tune
+                ${arg_SUITES})
     set(configuration ${arg_CONFIGURATION})
     set(label ${mpi})
     if(suite IN_LIST arg_LONG_SUITES)
@@ -112,7 +112,8 @@ compile_for(MPICH)
 find_library(MPICH_FORTRAN_LIBRARY NAMES mpichfort mpifort REQUIRED)
 test_on(mpich INTERFACE MPICH LAUNCHER ${MPICH_MPIEXEC} LIBRARIES ${MPICH_LIBRARY}
         FORTRAN_LIBRARIES ${MPICH_FORTRAN_LIBRARY} FORTRAN_HEADERS ${MPICH_INCLUDE_DIR}
-        BINDINGS mpif_h mpi mpi_f08 SUITES cluster faults package strangers LONG_SUITES links)
+        BINDINGS mpif_h mpi mpi_f08 SUITES cluster faults links package strangers
+        LONG_SUITES links "every algorithm")
 set_target_properties(tests_on_mpich PROPERTIES EXCLUDE_FROM_ALL FALSE)
 set_tests_properties("mpich: cluster" "mpich: faults" "mpich: links" PROPERTIES SKIP_REGULAR_EXPRESSION "cannot make namespaces")
 
