@@ -18,7 +18,7 @@ target_compile_options(yield PRIVATE -Wno-pedantic)  # it stores what dlsym retu
 add_executable(colltime colltime.c)
 target_link_libraries(colltime PRIVATE MPICH::MPICH)
 
-add_executable(wire wire.cpp)
+add_executable(wire EXCLUDE_FROM_ALL wire.cpp)
 target_include_directories(wire SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
 target_link_libraries(wire PRIVATE copse MPICH::MPICH CLI11::CLI11)
 
@@ -26,13 +26,18 @@ add_executable(calls calls.cpp)
 target_link_libraries(calls PRIVATE MPICH::MPICH fmt::fmt)
 
 foreach(name halos messages)
-  add_executable(${name} ${name}.cpp)
+  add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(${name} PRIVATE copse MPICH::MPICH)
 endforeach()
+
+# Those that are slow to compile are not part of `all`.
+add_custom_target(benchmarks)
+add_dependencies(benchmarks halos messages wire)
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   file(GLOB sources CONFIGURE_DEPENDS micro/*.cpp)
   add_executable(micro EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(micro PRIVATE copse_tuning benchmark::benchmark)
+  add_dependencies(benchmarks micro)
 endif()

@@ -100,6 +100,8 @@ add_executable(copse_command ${sources})
 target_link_libraries(copse_command PRIVATE copse_analysis copse_reporting copse_tuning
                       copse_tools_headers CLI11::CLI11)
 target_compile_definitions(copse_command PRIVATE COPSE_VERSION="${PROJECT_VERSION}")
+# It only reads arguments and prints, and CLI11 is slow to optimise.
+target_compile_options(copse_command PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(copse_command PROPERTIES OUTPUT_NAME copse)
 list(APPEND run_time_modules copse-preload copse-tuner ${back_ends})
 add_dependencies(copse_command ${run_time_modules})

@@ -1,13 +1,16 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 # Tests spend longer being compiled than being run.
 add_compile_options(-O1)
+# Programs and libraries share a precompiled header, which must be compiled as they are.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+add_compile_options(-fPIC)
 
 add_library(test_support STATIC support/listener.cpp support/ranks.cpp)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                            DOCTEST_CONFIG_USE_STD_HEADERS)
-target_link_libraries(test_support PUBLIC copse_analysis copse_reporting copse_tuning
-                      doctest::doctest nlohmann_json::nlohmann_json)
+target_link_libraries(test_support PUBLIC copse doctest::doctest nlohmann_json::nlohmann_json)
+target_precompile_headers(test_support PRIVATE support/precompiled.hpp)
 
 # Every test has a time limit, and finds the command and the test programs on its PATH.
 function(copse_test name)
@@ -35,8 +38,13 @@ foreach(layer base datav trees profile p2p gpu coll halo ordering api analysis r
   list(REMOVE_ITEM sources ${trials})
   add_executable(${layer}_test support/main.cpp ${sources})
   target_link_libraries(${layer}_test PRIVATE test_trials)
+  target_precompile_headers(${layer}_test REUSE_FROM test_support)
   copse_test(${layer} COMMAND ${layer}_test --test-suite-exclude=algorithms,device,emulator)
 endforeach()
+foreach(layer analysis reporting tuning)
+  target_link_libraries(${layer}_test PRIVATE copse_${layer})
+endforeach()
+target_link_libraries(coll_test PRIVATE copse_analysis)
 foreach(layer datav gpu coll)
   target_link_libraries(${layer}_test PRIVATE rapidcheck)
 endforeach()

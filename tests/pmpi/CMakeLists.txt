@@ -3,6 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pmpi_test ../support/main.cpp ${sources})
 target_link_libraries(pmpi_test PRIVATE test_support)
+target_precompile_headers(pmpi_test REUSE_FROM test_support)
 
 add_executable(load_late programs/load_late.c)
 target_link_libraries(load_late PRIVATE ${CMAKE_DL_LIBS})
@@ -40,13 +41,17 @@ function(compile_for interface)
   foreach(name every_call footprint on_gpu one_sum patient sessions spawner tool with_api)
     compile(${name} programs/${name}.c*)
   endforeach()
+  foreach(name mpi_cases on_gpu random_mpi with_api)
+    target_precompile_headers(${interface}_${name} REUSE_FROM test_support)
+  endforeach()
   target_compile_options(${interface}_patient PRIVATE -g -fno-inline)  # its lines are looked for
   compile(one_sum_module programs/one_sum.c)
   compile(tool_with_init programs/tool.c)
   target_compile_definitions(${interface}_tool_with_init PRIVATE TAKES_INIT)
 endfunction()
 
-# Links them for one MPI, and adds the tests. `scripts/test` runs those with no CONFIGURATION.
+# Links them for one MPI, and adds the tests. `scripts/test` runs those with no CONFIGURATION, but
+# for the LONG_SUITES among them.
 function(test_on mpi)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "INTERFACE;FORTRAN_HEADERS;LAUNCHER;CONFIGURATION"
                         "LIBRARIES;FORTRAN_LIBRARIES;BINDINGS;ENVIRONMENT;SUITES;LONG_SUITES")
