@@ -40,6 +40,8 @@ class Driver : Pinned {
     std::size_t payload_bytes;  // of a packet that has a frame to itself
     std::size_t piece_bytes;
     std::size_t expected_pieces;  // at one time
+    // It takes frames even for a peer that reads none. It must then not send at once, or peek.
+    bool hides_stalls = false;
   };
 
   struct Posted {

@@ -20,10 +20,6 @@ Wish message_of(const Header& header) {
   return {tag.context(), tag.author_or(header.source), tag.number()};
 }
 
-bool is_counted(const Header& header) {
-  return header.kind != PacketKind::credit && header.tag().is_users();
-}
-
 [[noreturn]] void fail_on_lengths(int sender, std::size_t sent, int receiver, std::size_t wanted) {
   fail(Fault::mismatch,
        "ranks disagree about a collective: rank {} sends {} bytes where rank {} expects {}", sender,
@@ -112,15 +108,19 @@ void Endpoint::emit(int peer, Header header, Transfer* owner) {
   header.source = rank_;
   header.credit_units = static_cast<std::uint16_t>(std::exchange(peers_[peer].owed_units, 0));
   if (owner != nullptr) ++owner->unsettled_;
-  if (is_counted(header)) ++census_.packets_sent;
+  if (header.is_users()) ++census_.packets_sent;
   const Outgoing packet{header, owner};
   if (is_backlogged(peer) || send_frame(peer, {&packet, 1}) == 0)
     backlogs_.try_emplace(peer, &memory_).first->second.add(packet);
 }
 
 std::size_t Endpoint::send_frame(int peer, std::span<const Outgoing> packets) {
-  const auto [count, is_pending] = peers_[peer].link->driver->send_frame(peer, packets);
-  if (count > 0) ++census_.frames_sent;
+  Peer& target = peers_[peer];
+  if (target.pace.is_stalled()) return 0;
+  const auto [count, is_pending] = target.link->driver->send_frame(peer, packets);
+  if (count == 0) return 0;
+  ++census_.frames_sent;
+  if (target.link->limits.hides_stalls) target.pace.note_sent(packets[count - 1].header);
   for (const Outgoing& packet : packets.first(is_pending ? 0 : count)) {
     if (packet.owner != nullptr) settle(*packet.owner);
   }
@@ -309,13 +309,22 @@ bool Endpoint::on_frame(std::span<const std::byte> frame) {
       on_message(header, frame.subspan(sizeof header, header.payload_bytes()));
     }
     frame = frame.subspan(sizeof header + header.payload_bytes());
+    if (frame.empty() && peers_[header.source].link->limits.hides_stalls) keep_pace(header);
   }
   return !had_receives || users_receives_.size() > 0;
 }
 
+// A backlog is about to leave, and will do for an answer.
+void Endpoint::keep_pace(const Header& last) {
+  Pace& pace = peers_[last.source].pace;
+  pace.note_received(last);
+  if (pace.owes_answer() && !is_backlogged(last.source))
+    emit(last.source, {.kind = PacketKind::credit}, nullptr);
+}
+
 void Endpoint::note_arrival(const Header& header) {
   peers_[header.source].credit_units += header.credit_units;
-  if (is_counted(header)) ++census_.packets_received;
+  if (header.is_users()) ++census_.packets_received;
 }
 
 void Endpoint::on_grant(const Header& grant) {

@@ -14,6 +14,7 @@
 #include "p2p/backlog.hpp"
 #include "p2p/driver.hpp"
 #include "p2p/match_table.hpp"
+#include "p2p/pace.hpp"
 #include "p2p/transfer.hpp"
 
 namespace copse::p2p {
@@ -111,6 +112,7 @@ class Endpoint final : Driver::Listener, Pinned {
     int credit_units = initial_credit_units;
     int owed_units = 0;
     std::size_t flying_bytes = 0;  // of users' pieces
+    Pace pace{};
   };
 
   struct Arrival {
@@ -155,6 +157,7 @@ class Endpoint final : Driver::Listener, Pinned {
   [[gnu::noinline]] bool accept_waiting(Transfer& receive);
   Header first_header(std::span<const std::byte> frame) const;
   void note_arrival(const Header& header);
+  [[gnu::noinline]] void keep_pace(const Header& last);
   [[gnu::noinline]] void on_grant(const Header& grant);
   void on_message(const Header& header, std::span<const std::byte> payload);
   [[gnu::noinline]] void keep(const Header& header, std::span<const std::byte> payload);

@@ -33,6 +33,7 @@ struct Header {
   std::uint32_t ticket = 0;  // grant
 
   Tag tag() const { return {context, label}; }
+  bool is_users() const { return kind != PacketKind::credit && tag().is_users(); }
   std::size_t payload_bytes() const { return kind <= PacketKind::unpaid ? bytes : 0; }
 
   // Whether it could begin the last `room_bytes` of a frame, in a job of so many ranks.

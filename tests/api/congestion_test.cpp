@@ -29,28 +29,37 @@ double share_ahead(const Runtime& runtime, std::size_t backlog_messages, std::si
   return static_cast<double>(ahead) / static_cast<double>(backlog_messages);
 }
 
+void check_stalled_sends(const Runtime& runtime, const std::function<void()>& after_each) {
+  const Communicator world = runtime.world();
+  const Words sent = words(1000, 0);
+  Words got(sent.size());
+  std::vector<Request> requests;
+  for (int i = 0; i < 1000 && world.rank() == 1; ++i)
+    requests.push_back(world.start_receive(0, i, one(got[i])));
+  const std::uint64_t before = runtime.traffic().packets;
+  with_rank_1_stopped(runtime, [&] {
+    for (int i = 0; i < 1000; ++i) {
+      requests.push_back(world.start_send(1, i, one(sent[i])));
+      after_each();
+    }
+  });
+  wait_all(requests);
+  const std::uint64_t packets = runtime.traffic().packets - before;
+  if (world.rank() == 1) {
+    CHECK(got == sent);
+  } else {
+    CHECK(packets > 0);
+    CHECK(packets < 100);
+  }
+}
+
 }  // namespace
 
 TEST_CASE("1,000 tiny sends to a stalled link take under 100 packets") {
   on_each_transport(2, [](Runtime& runtime) {
-    const Communicator world = runtime.world();
-    const Words sent = words(1000, 0);
-    Words got(sent.size());
-    std::vector<Request> requests;
-    for (int i = 0; i < 1000 && world.rank() == 1; ++i)
-      requests.push_back(world.start_receive(0, i, one(got[i])));
-    const std::uint64_t before = runtime.traffic().packets;
-    with_rank_1_stopped(runtime, [&] {
-      for (int i = 0; i < 1000; ++i) requests.push_back(world.start_send(1, i, one(sent[i])));
-    });
-    wait_all(requests);
-    const std::uint64_t packets = runtime.traffic().packets - before;
-    if (world.rank() == 1) {
-      CHECK(got == sent);
-    } else {
-      CHECK(packets > 0);
-      CHECK(packets < 100);
-    }
+    check_stalled_sends(runtime, [] {});
+    // Each poll finds that the kernel has taken what was sent, as the worker may at any time.
+    check_stalled_sends(runtime, [&] { runtime.poll(); });
   });
 }
 

@@ -14,7 +14,7 @@ class Wire final : public p2p::Driver {
   explicit Wire(std::string_view& input) : input_(input) {}
 
   Limits limits() const override {
-    return {.payload_bytes = 64, .piece_bytes = 100, .expected_pieces = 4};
+    return {.payload_bytes = 64, .piece_bytes = 100, .expected_pieces = 4, .hides_stalls = true};
   }
 
   Posted send_frame(int /*peer*/, std::span<const p2p::Outgoing> packets) override {

@@ -17,11 +17,11 @@ struct MockDriver : p2p::Driver {
   void send_piece(const p2p::Piece& /*piece*/, std::uint32_t /*ticket*/) override {}
 };
 
-// Rank 0's, in a job of two.
-inline p2p::Endpoint endpoint_over(std::unique_ptr<p2p::Driver> driver) {
+// In a job of two.
+inline p2p::Endpoint endpoint_over(std::unique_ptr<p2p::Driver> driver, int rank = 0) {
   std::vector<std::unique_ptr<p2p::Driver>> drivers;
   drivers.push_back(std::move(driver));
-  return {0, std::move(drivers), {0, 0}};
+  return {rank, std::move(drivers), {0, 0}};
 }
 
 }  // namespace copse::test

@@ -43,7 +43,8 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key)
   }
   limits_ = {.payload_bytes = sizeof(Frame::packets) - sizeof(Header),
              .piece_bytes = std::min(max_piece_bytes, port_.info().ep_attr->max_msg_size),
-             .expected_pieces = receives - frames_in};
+             .expected_pieces = receives - frames_in,
+             .hides_stalls = true};
 
   constexpr std::size_t all_bytes = (frames_out + frames_in) * sizeof(Frame);
   auto* const frames = reinterpret_cast<Frame*>(frames_.reserve(all_bytes));
