@@ -1,7 +1,6 @@
 #include "api/binding.hpp"
 
 #include <array>
-#include <functional>
 
 #include "gpu/device.hpp"
 
@@ -17,10 +16,9 @@ const datav::Reduction& builtin(Operator op, Scalar scalar) {
       std::array<std::array<datav::Reduction, datav::scalar_count>, datav::operator_count>;
   static const Table table = [] {
     Table all;
-    const datav::Isa isa = datav::usable_isas().back();
     for (std::size_t i = 0; i < all.size(); ++i) {
       for (std::size_t j = 0; j < all[i].size(); ++j)
-        all[i][j] = datav::builtin_reduction(static_cast<Operator>(i), static_cast<Scalar>(j), isa);
+        all[i][j] = datav::builtin_reduction(static_cast<Operator>(i), static_cast<Scalar>(j));
     }
     return all;
   }();
@@ -42,15 +40,11 @@ bool are_the_same(const Input& a, const Input& b) {
   return words[0] == words[1];
 }
 
-bool overlap(const std::byte* a, std::size_t a_bytes, const std::byte* b, std::size_t b_bytes) {
-  return std::less()(a, b + b_bytes) && std::less()(b, a + a_bytes);
-}
-
 bool hulls_overlap(const Input& a, const Input& b) {
   const Chunk first = a.layout().hull();
   const Chunk second = b.layout().hull();
-  return overlap(datav::displace(a.base(), first.offset_bytes), first.bytes,
-                 datav::displace(b.base(), second.offset_bytes), second.bytes);
+  return datav::overlap(datav::displace(a.base(), first.offset_bytes), first.bytes,
+                        datav::displace(b.base(), second.offset_bytes), second.bytes);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ void observed(Group& group, const Binding& binding, Form form, const void* site,
   const coll::Collective& call = binding.call();
   const Group::Turn turn(group);
   observe::Visit visit(group.logbook(), {call.op, form, call.root}, site);
-  try {
+  visit.end_after([&] {
     if (visit.is_checked()) visit.check(call, binding.operator_name());
     const profile::Label label = run();
     if (visit.is_observed()) {
@@ -21,11 +21,7 @@ void observed(Group& group, const Binding& binding, Form form, const void* site,
       visit.describe({label, call.bytes, ranks, observe::hears_all(call, ranks)});
       note(visit);
     }
-  } catch (...) {
-    visit.end(false);
-    throw;
-  }
-  visit.end(true);
+  });
 }
 
 template <Op... Kinds>

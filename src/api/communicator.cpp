@@ -27,11 +27,6 @@ std::optional<Status> find(const Group& group, const p2p::Wish& wish) {
   return api::status_of(group, header->source, header->tag(), header->bytes);
 }
 
-const Group& require(const Group::Pointer& group) {
-  if (!group) fail(Fault::argument, "the communicator is empty");
-  return *group;
-}
-
 }  // namespace
 
 Request Persistent::start(Notifier notifier) const {
@@ -40,15 +35,15 @@ Request Persistent::start(Notifier notifier) const {
 }
 
 Group& Communicator::group() const {
-  require(group_).core().enter();
+  api::required(group_).core().enter();
   return *group_;
 }
 
-int Communicator::rank() const { return require(group_).team().rank(); }
-int Communicator::size() const { return require(group_).team().size(); }
+int Communicator::rank() const { return api::required(group_).team().rank(); }
+int Communicator::size() const { return api::required(group_).team().size(); }
 
 std::vector<int> Communicator::local_ranks() const {
-  const Nodes& nodes = require(group_).team().nodes();
+  const Nodes& nodes = api::required(group_).team().nodes();
   const int node = nodes.node_of(rank());
   const std::span<const int> ranks = nodes.by_node().subspan(nodes.start(node), nodes.size(node));
   return {ranks.begin(), ranks.end()};

@@ -20,8 +20,7 @@ class Farewell final : public observe::Closing {
     p2p::Endpoint& endpoint = engine_.runtime()->transport.endpoint();
     Shipment shipment(rank, p2p::Tag::internal(digest("farewell")), data);
     (endpoint.*direction)(shipment.transfer);
-    engine_.wait_until(
-        [&] { return shipment.transfer.is_done() || (endpoint.throw_if_failed(), false); });
+    engine_.wait_for({&shipment.transfer, 1});
   }
 
   void send(int rank, const std::string& text) const override {

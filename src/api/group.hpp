@@ -80,4 +80,10 @@ class Group : Pinned {
   std::map<std::uint64_t, std::uint64_t> subgroups_;  // how many there have been, of each lineup
 };
 
+// Of a program's handle, which may be empty.
+inline const Group& required(const Group::Pointer& group) {
+  if (!group) fail(Fault::argument, "the communicator is empty");
+  return *group;
+}
+
 }  // namespace copse::api

@@ -84,7 +84,7 @@ class PlannedHalo : Pinned {
 
   void set_up(Op op, const void* site, auto work) {
     observe::Visit visit(group_->logbook(), {op, Form::persistent}, site);
-    try {
+    visit.end_after([&] {
       if (visit.is_checked()) visit.check({.op = op}, "");
       work();
       if (visit.is_observed()) {
@@ -97,11 +97,7 @@ class PlannedHalo : Pinned {
              group_->team().size()});
         ticket(op).emplace(Group::logbook_of(group_), visit);
       }
-    } catch (...) {
-      visit.end(false);
-      throw;
-    }
-    visit.end(true);
+    });
   }
 
   Group::Pointer group_;

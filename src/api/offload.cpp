@@ -41,8 +41,7 @@ Request Offload::submit(std::shared_ptr<api::Operation> operation) const {
 
 const std::shared_ptr<api::Group>& Offload::group_of(const Communicator& communicator) const {
   core_->require_open();
-  if (!communicator) fail(Fault::argument, "the communicator is empty");
-  communicator.group_->core().require_open();
+  api::required(communicator.group_).core().require_open();
   return communicator.group_;
 }
 

@@ -104,6 +104,14 @@ void Engine::wait_until(const std::function<bool()>& is_done) {
   }
 }
 
+void Engine::wait_for(std::span<const p2p::Transfer> transfers) {
+  runtime_->scheduler.wait_until(runtime_->transport.doorbell(), [&] {
+    if (std::ranges::all_of(transfers, &p2p::Transfer::is_done)) return true;
+    runtime_->transport.endpoint().throw_if_failed();
+    return false;
+  });
+}
+
 void Engine::finish() {
   if (!runtime_) return;
   runtime_->worker.stop();

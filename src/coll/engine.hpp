@@ -43,6 +43,8 @@ class Engine : Pinned {
 
   // Waits for something that is not ours, and keeps all that is moving meanwhile.
   void wait_until(const std::function<bool()>& is_done);
+  // For transfers that the endpoint has been given. It throws if that has failed.
+  void wait_for(std::span<const p2p::Transfer> transfers);
 
   // What running a collective takes. It exists unless every call goes to the MPI unobserved.
   struct Runtime {

@@ -59,27 +59,10 @@ void Worker::disengage() {
   }
 }
 
-void Worker::submit(std::function<void()> command) {
+void Worker::submit(TaskQueue::Task command) {
   note_arithmetic();
-  {
-    const std::scoped_lock lock(mutex_);
-    commands_.push_back(std::move(command));
-    unrun_commands_.fetch_add(1, std::memory_order_relaxed);
-  }
+  commands_.add(std::move(command));
   alert();
-}
-
-void Worker::run_commands() {
-  const std::scoped_lock running(running_mutex_);
-  {
-    const std::scoped_lock lock(mutex_);
-    running_.swap(commands_);
-  }
-  for (std::function<void()>& command : running_) {
-    std::exchange(command, {})();
-    unrun_commands_.fetch_sub(1, std::memory_order_release);
-  }
-  running_.clear();
 }
 
 // The rest runs on the thread.
@@ -92,10 +75,10 @@ void Worker::run(const std::stop_token& stop) {
 }
 
 bool Worker::take_turn() {
-  const bool has_commands = unrun_commands_.load(std::memory_order_acquire) > 0;
+  const bool has_commands = commands_.unfinished() > 0;
   const femode_t mode = arithmetic_.load(std::memory_order_relaxed);
   fesetmode(&mode);
-  if (has_commands) run_commands();
+  if (has_commands) commands_.flush();
   return scheduler_.advance() || has_commands;
 }
 

@@ -3,13 +3,12 @@
 #include <atomic>
 #include <cfenv>
 #include <condition_variable>
-#include <functional>
 #include <mutex>
 #include <optional>
 #include <thread>
-#include <vector>
 
 #include "base/machine.hpp"
+#include "base/task_queue.hpp"
 #include "coll/scheduler.hpp"
 
 namespace copse::coll {
@@ -36,10 +35,10 @@ class Worker : Pinned {
   void disengage();
 
   // For an engaged worker. Commands run in order, one at a time, and neither wait nor throw.
-  void submit(std::function<void()> command);
+  void submit(TaskQueue::Task command);
   // Returns once all that have been submitted have run, if need be on this thread.
   void flush() {
-    if (unrun_commands_.load(std::memory_order_acquire) > 0) run_commands();
+    if (commands_.unfinished() > 0) commands_.flush();
   }
 
   // For good.
@@ -54,7 +53,6 @@ class Worker : Pinned {
   }
   void wake();
   void pin(int core);
-  void run_commands();
 
   void run(const std::stop_token& stop);
   bool take_turn();
@@ -75,11 +73,8 @@ class Worker : Pinned {
   // Sequentially consistent with the scheduler's count of requests: either the thread sees a new
   // request before it parks, or the request's starter sees it parked.
   std::atomic<bool> is_parked_{true};
-  std::atomic<std::size_t> unrun_commands_{0};  // released after each has run
-  std::mutex running_mutex_;                    // guards the next, and is taken before the other
-  std::vector<std::function<void()>> running_;
+  TaskQueue commands_;
   std::mutex mutex_;  // guards the rest
-  std::vector<std::function<void()>> commands_;
   CoreSet cores_before_pinning_;
   bool has_stopped_ = false;
   std::condition_variable_any unparked_;

@@ -23,6 +23,11 @@ inline std::byte* displace(const void* base, std::ptrdiff_t offset_bytes) {
   return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(base) + offset_bytes);
 }
 
+inline bool overlap(const std::byte* a, std::size_t a_bytes, const std::byte* b,
+                    std::size_t b_bytes) {
+  return std::less()(a, b + b_bytes) && std::less()(b, a + a_bytes);
+}
+
 // memcpy, but without a call for the few words that most reductions carry, and with null allowed
 // where there are no bytes.
 inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {

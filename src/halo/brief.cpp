@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <numeric>
 #include <string>
 
@@ -104,16 +103,15 @@ void add_array(Brief& brief, const Output& array) {
     brief.device = device;
   }
   for (std::size_t i = 0; i < number; ++i) {
-    if (std::less()(brief.starts[i], start + array.bytes()) &&
-        std::less()(start, brief.starts[i] + brief.elements * brief.element_bytes[i]))
+    if (datav::overlap(start, array.bytes(), brief.starts[i],
+                       brief.elements * brief.element_bytes[i]))
       fail(Fault::argument, "arrays {} and {} overlap", i, number);
   }
   const std::optional<Scalar> scalar = array.scalar();
   brief.starts.push_back(start);
   brief.element_bytes.push_back(array.element_bytes());
-  brief.sums.push_back(
-      scalar ? datav::builtin_reduction(Operator::sum, *scalar, datav::usable_isas().back())
-             : datav::Reduction());
+  brief.sums.push_back(scalar ? datav::builtin_reduction(Operator::sum, *scalar)
+                              : datav::Reduction());
 }
 
 bool can_add(const Brief& brief) {

@@ -1,7 +1,5 @@
 #include "halo/parley.hpp"
 
-#include <algorithm>
-
 namespace copse::halo {
 
 Parley::Parley(coll::Engine& engine, coll::Communicator& communicator, std::uint64_t context)
@@ -21,8 +19,7 @@ Parley::Parley(coll::Engine& engine, coll::Communicator& communicator, std::uint
 
 void Parley::trade_bytes(std::span<const int> peers, const datav::View& own,
                          const datav::View& theirs, std::size_t each_bytes) {
-  coll::Engine::Runtime& runtime = *engine_.runtime();
-  p2p::Endpoint& endpoint = runtime.transport.endpoint();
+  p2p::Endpoint& endpoint = engine_.runtime()->transport.endpoint();
   const p2p::Tag tag = p2p::Tag::collective(mix(context_, digest("parley")), trades_++, 0);
   std::vector<p2p::Transfer> transfers(2 * peers.size());
   for (std::size_t i = 0; i < transfers.size(); ++i) {
@@ -33,11 +30,7 @@ void Parley::trade_bytes(std::span<const int> peers, const datav::View& own,
     transfer.data.append((sends ? own : theirs).excerpt(i / 2 * each_bytes, each_bytes));
     sends ? endpoint.send(transfer) : endpoint.receive(transfer);
   }
-  runtime.scheduler.wait_until(runtime.transport.doorbell(), [&] {
-    if (std::ranges::all_of(transfers, &p2p::Transfer::is_done)) return true;
-    endpoint.throw_if_failed();
-    return false;
-  });
+  engine_.wait_for(transfers);
 }
 
 }  // namespace copse::halo

@@ -84,6 +84,16 @@ class Visit : Pinned {
     if (account_) logbook_.record(*account_, began_, has_succeeded);
     logbook_.presence().leave(has_succeeded);
   }
+  // The call has succeeded unless `work` throws.
+  void end_after(auto work) {
+    try {
+      work();
+    } catch (...) {
+      end(false);
+      throw;
+    }
+    end(true);
+  }
 
  private:
   Logbook& logbook_;

@@ -75,7 +75,8 @@ TEST_CASE("a rank's death ends a halo, though a child of that rank lives on") {
     if (runtime.rank() == 1) vanish();
     CHECK(thrown([&] { halo.exchange(); }) ==
           Refusal{Fault::transport, "has died, or has ended without finishing"});
-    CHECK(read_file(fmt::format("/proc/{}/status", child)) == Has{"(sleeping)"});
+    CHECK(sleep_until(
+        [&] { return read_file(fmt::format("/proc/{}/status", child)) == Has{"(sleeping)"}; }));
     kill(child, SIGKILL);
     CHECK(thrown([&] { runtime.finish(); }).has_value());
   });

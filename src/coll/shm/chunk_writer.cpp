@@ -41,8 +41,8 @@ void StoreChoice::end_look() {
 }
 
 void ChunkWriter::write_long(std::byte* chunk, const std::byte* from, std::size_t bytes) {
-  StoreChoice& choice =
-      choices_[std::min<std::size_t>(std::bit_width(bytes / least_bytes), choices_.size()) - 1];
+  const std::size_t size_class = std::bit_width(bytes / StoreChoice::least_bytes);
+  StoreChoice& choice = choices_[std::min(size_class, choices_.size()) - 1];
   choice.write(bytes, [&](StoreChoice::Stores stores) {
     (stores == StoreChoice::streaming ? datav::stream_bytes : datav::copy_bytes)(chunk, from,
                                                                                  bytes);

@@ -58,18 +58,17 @@ class StoreChoice {
 class ChunkWriter {
  public:
   void write(std::byte* chunk, const std::byte* from, std::size_t bytes) {
-    bytes < least_bytes ? datav::copy_bytes(chunk, from, bytes) : write_long(chunk, from, bytes);
+    bytes < StoreChoice::least_bytes ? datav::copy_bytes(chunk, from, bytes)
+                                     : write_long(chunk, from, bytes);
   }
   void write(std::byte* chunk, const datav::View& from) {
     from.is_contiguous() ? write(chunk, from.data(), from.bytes()) : from.pack(chunk);
   }
 
  private:
-  static constexpr std::size_t least_bytes = StoreChoice::least_bytes;
-
   void write_long(std::byte* chunk, const std::byte* from, std::size_t bytes);
 
-  std::array<StoreChoice, 4> choices_;  // for least_bytes, twice that and so on
+  std::array<StoreChoice, 4> choices_;  // for its least_bytes, twice that and so on
 };
 
 }  // namespace copse::coll::shm
