@@ -118,7 +118,7 @@ find_library(MPICH_FORTRAN_LIBRARY NAMES mpichfort mpifort REQUIRED)
 test_on(mpich INTERFACE MPICH LAUNCHER ${MPICH_MPIEXEC} LIBRARIES ${MPICH_LIBRARY}
         FORTRAN_LIBRARIES ${MPICH_FORTRAN_LIBRARY} FORTRAN_HEADERS ${MPICH_INCLUDE_DIR}
         BINDINGS mpif_h mpi mpi_f08 SUITES cluster faults links package strangers
-        LONG_SUITES links "every algorithm")
+        LONG_SUITES links profile hangs "every algorithm")
 set_target_properties(tests_on_mpich PROPERTIES EXCLUDE_FROM_ALL FALSE)
 set_tests_properties("mpich: cluster" "mpich: faults" "mpich: links" PROPERTIES SKIP_REGULAR_EXPRESSION "cannot make namespaces")
 
