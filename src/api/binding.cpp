@@ -11,20 +11,6 @@ constexpr std::array<std::string_view, datav::operator_count> operator_names{
     "sum",         "product", "min",    "max",     "logical_and",  "logical_or",
     "logical_xor", "bit_and", "bit_or", "bit_xor", "min_location", "max_location"};
 
-const datav::Reduction& builtin(Operator op, Scalar scalar) {
-  using Table =
-      std::array<std::array<datav::Reduction, datav::scalar_count>, datav::operator_count>;
-  static const Table table = [] {
-    Table all;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      for (std::size_t j = 0; j < all[i].size(); ++j)
-        all[i][j] = datav::builtin_reduction(static_cast<Operator>(i), static_cast<Scalar>(j));
-    }
-    return all;
-  }();
-  return table.at(static_cast<std::size_t>(op)).at(static_cast<std::size_t>(scalar));
-}
-
 void fold_custom(const std::byte* left, const std::byte* right, std::byte* out, std::size_t bytes,
                  const void* custom) {
   static_cast<const Reducer::Custom*>(custom)->fold(left, right, out, bytes);
@@ -173,8 +159,8 @@ void Binding::read_operator(const Collective& given) {
   } else {
     operator_name_ = operator_names.at(static_cast<std::size_t>(given.reducer.builtin()));
     if (const auto scalar = input.scalar())
-      call_.reduction = &builtin(given.reducer.builtin(), *scalar);
-    if (call_.reduction == nullptr || call_.reduction->kernel == nullptr)
+      call_.reduction = datav::find_builtin(given.reducer.builtin(), *scalar);
+    if (call_.reduction == nullptr)
       refuse("{} is not defined on the input's type. Reducer::of makes other operators",
              operator_name_);
   }

@@ -141,4 +141,18 @@ Reduction builtin_reduction(Operator op, Scalar scalar, Isa isa) {
   return reduction;
 }
 
+const Reduction* find_builtin(Operator op, Scalar scalar) {
+  static const auto table = [] {
+    const Isa isa = usable_isas().back();
+    std::array<std::array<Reduction, scalar_count>, operator_count> all;
+    for (std::size_t i = 0; i < operator_count; ++i) {
+      for (std::size_t j = 0; j < scalar_count; ++j)
+        all[i][j] = builtin_reduction(static_cast<Operator>(i), static_cast<Scalar>(j), isa);
+    }
+    return all;
+  }();
+  const auto& found = table.at(static_cast<std::size_t>(op)).at(static_cast<std::size_t>(scalar));
+  return found.kernel != nullptr ? &found : nullptr;
+}
+
 }  // namespace copse::datav

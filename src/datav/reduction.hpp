@@ -49,4 +49,8 @@ std::vector<Isa> usable_isas();
 // The kernel is null where the operator is not defined on the type.
 Reduction builtin_reduction(Operator op, Scalar scalar, Isa isa = usable_isas().back());
 
+// The same for the best instruction set, from a table that lasts as long as the process. Null where
+// the operator is not defined on the type.
+const Reduction* find_builtin(Operator op, Scalar scalar);
+
 }  // namespace copse::datav

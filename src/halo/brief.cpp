@@ -110,13 +110,12 @@ void add_array(Brief& brief, const Output& array) {
   const std::optional<Scalar> scalar = array.scalar();
   brief.starts.push_back(start);
   brief.element_bytes.push_back(array.element_bytes());
-  brief.sums.push_back(scalar ? datav::builtin_reduction(Operator::sum, *scalar)
-                              : datav::Reduction());
+  brief.sums.push_back(scalar ? datav::find_builtin(Operator::sum, *scalar) : nullptr);
 }
 
 bool can_add(const Brief& brief) {
-  return std::ranges::all_of(brief.sums, [&](const datav::Reduction& sum) {
-    return sum.kernel != nullptr && (brief.device == nullptr || gpu::can_fold(sum));
+  return std::ranges::all_of(brief.sums, [&](const datav::Reduction* sum) {
+    return sum != nullptr && (brief.device == nullptr || gpu::can_fold(*sum));
   });
 }
 

@@ -22,8 +22,8 @@ struct Brief {
   // For each array.
   std::vector<std::byte*> starts{};
   std::vector<std::size_t> element_bytes{};
-  std::vector<datav::Reduction> sums{};  // none at all if some rank cannot add some array
-  gpu::Device* device = nullptr;         // null in host memory
+  std::vector<const datav::Reduction*> sums{};  // none at all if some rank cannot add some array
+  gpu::Device* device = nullptr;                // null in host memory
 };
 
 }  // namespace copse::halo

@@ -59,7 +59,7 @@ Steps additions(const Brief& brief, const std::deque<Link>& links, std::span<con
     for (const Piece& piece : load) {
       Step& step = by_direction[{piece.direction, piece.array}];
       step.moves.push_back(piece.move);
-      step.sum = &brief.sums[piece.array];
+      step.sum = brief.sums[piece.array];
     }
   };
   std::vector<Tile*> tiles;

@@ -30,9 +30,7 @@ struct Datatype {
 
   // Null where copse has no kernel.
   const datav::Reduction* reduction(Operator op) const {
-    if (reductions == nullptr) return nullptr;
-    const datav::Reduction& found = (*reductions)[static_cast<std::size_t>(op)];
-    return found.kernel != nullptr ? &found : nullptr;
+    return reductions[static_cast<std::size_t>(op)];
   }
 
   datav::Element element;
@@ -40,8 +38,8 @@ struct Datatype {
   // All that code written for the type may touch in one element, padding included.
   std::ptrdiff_t begin_bytes = 0;
   std::ptrdiff_t end_bytes = 0;
-  // By built-in operator, for a predefined type. Kernels are null where the standard has none.
-  const std::array<datav::Reduction, datav::operator_count>* reductions = nullptr;
+  // By built-in operator, for a predefined type. Null where the standard has none.
+  std::array<const datav::Reduction*, datav::operator_count> reductions{};
   std::optional<Scalar> scalar{};  // of a predefined type that has a kernel
 };
 

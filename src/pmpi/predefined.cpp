@@ -71,18 +71,16 @@ std::vector<Family> families() {
 }  // namespace
 
 PredefinedTypes::PredefinedTypes() {
-  const datav::Isa isa = datav::usable_isas().back();
   for (const Family& family : families()) {
     for (const MPI_Datatype& handle : family.types) {
       if (handle == MPI_DATATYPE_NULL) continue;  // an optional type that this MPI lacks
-      auto& [type, reductions] = stored_.emplace_back(Stored{Datatype::flatten(handle)});
-      type.reductions = &reductions;
+      Datatype& type = types_.emplace_back(Datatype::flatten(handle));
       table_[place_of(handle)] = {handle, &type, type.is_dense() ? &type : nullptr};
       for (const Operator op : family.operators) {
         for (const Scalar scalar : family.scalars) {
-          const datav::Reduction reduction = builtin_reduction(op, scalar, isa);
-          if (reduction.element_bytes != type.bytes()) continue;
-          reductions.at(static_cast<std::size_t>(op)) = reduction;
+          const datav::Reduction* const reduction = datav::find_builtin(op, scalar);
+          if (reduction == nullptr || reduction->element_bytes != type.bytes()) continue;
+          type.reductions.at(static_cast<std::size_t>(op)) = reduction;
           type.scalar = scalar;
         }
       }

@@ -29,10 +29,6 @@ class PredefinedTypes : Pinned {
     const Datatype* type = nullptr;
     const Datatype* dense = nullptr;  // the same, or null
   };
-  struct Stored {
-    Datatype type;
-    std::array<datav::Reduction, datav::operator_count> reductions;
-  };
 
   // Open addressing: where the handle is, or else the free place where it belongs.
   std::uint8_t place_of(MPI_Datatype handle) const {
@@ -43,7 +39,7 @@ class PredefinedTypes : Pinned {
   }
 
   std::array<Entry, 256> table_{};
-  std::deque<Stored> stored_;
+  std::deque<Datatype> types_;
 };
 
 [[gnu::always_inline]] inline std::optional<Operator> builtin_operator(MPI_Op op) {

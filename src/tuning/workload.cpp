@@ -5,11 +5,7 @@
 namespace copse::tuning {
 namespace {
 
-template <Operator Kind>
-const datav::Reduction* of_doubles() {
-  static const datav::Reduction reduction = datav::builtin_reduction(Kind, Scalar::float64);
-  return &reduction;
-}
+const datav::Reduction* of_doubles(Operator op) { return datav::find_builtin(op, Scalar::float64); }
 
 datav::View view_of(const std::vector<double>& values) {
   return {values.data(), values.size() * sizeof(double)};
@@ -25,7 +21,7 @@ double longest_since(Clock::time_point began, coll::Communicator& world) {
              .bytes = sizeof seconds,
              .input = view,
              .output = view,
-             .reduction = of_doubles<Operator::max>()});
+             .reduction = of_doubles(Operator::max)});
   return seconds;
 }
 
@@ -37,7 +33,7 @@ Workload::Workload(Op op, std::size_t bytes, coll::Communicator& world)
             .bytes = bytes,
             .input = op == Op::bcast ? datav::View() : view_of(input_),
             .output = view_of(output_),
-            .reduction = traits(op).reduces ? of_doubles<Operator::sum>() : nullptr} {}
+            .reduction = traits(op).reduces ? of_doubles(Operator::sum) : nullptr} {}
 
 double Workload::seconds_per_call(int calls,
                                   const std::function<void(const coll::Collective&)>& run) {

@@ -41,7 +41,10 @@ TEST_CASE("all instruction sets give the same bits, unaligned and in place") {
     const auto op = static_cast<Operator>(pair % datav::operator_count);
     const auto scalar = static_cast<Scalar>(pair / datav::operator_count);
     const Reduction baseline = builtin_reduction(op, scalar, Isa::baseline);
-    if (baseline.kernel == nullptr) continue;
+    const Reduction* const best = datav::find_builtin(op, scalar);
+    REQUIRE((best == nullptr) == (baseline.kernel == nullptr));
+    if (best == nullptr) continue;
+    CHECK((best->kernel == builtin_reduction(op, scalar, datav::usable_isas().back()).kernel));
     ++kernels;
     const std::size_t bytes = 301 * baseline.element_bytes;
     const Bytes left = random_values(1 + bytes, random);
