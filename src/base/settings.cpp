@@ -29,7 +29,7 @@ struct Variable {
 
 template <auto Member>
 std::string term_of(const Settings& settings) {
-  return fmt::format("{}", settings.*Member);
+  return fmt::format("{}", std::invoke(Member, settings));
 }
 
 template <auto Member>
@@ -89,9 +89,8 @@ void set_stall_abort(Settings& settings, const Assignment& given) {
 
 void set_gpu(Settings& settings, const Assignment& given) {
   if (canonical_name(given.value) == "auto") return;
-  settings.takes_gpu_buffers = parse_flag(given.value);
-  settings.has_only_host_buffers = !settings.takes_gpu_buffers;
-  if (settings.takes_gpu_buffers && settings.comparing)
+  settings.buffer_kinds = parse_flag(given.value) ? BufferKinds::host_or_cuda : BufferKinds::host;
+  if (settings.takes_gpu_buffers() && settings.comparing)
     fail(Fault::setting, "COPSE_COMPARE cannot read a GPU's memory");
 }
 

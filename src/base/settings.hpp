@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -29,6 +30,9 @@ struct Term {
   std::string value;
 };
 
+// Where a program's buffers are.
+enum class BufferKinds : std::uint8_t { unknown, host, host_or_cuda };
+
 // What the user asked for. The table in settings.cpp declares each variable and its default.
 struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order of topic
   // Reads the environment and the config file it names. Throws a setting fault.
@@ -38,6 +42,7 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
   bool is_observing() const {
     return profiling || !trace_path.empty() || checking || asks_for_stalls;
   }
+  bool takes_gpu_buffers() const { return buffer_kinds == BufferKinds::host_or_cuda; }
 
   PerOp<Assignment> rules;  // as typed: selection knows the algorithms, and parses them
   bool default_to_mpi = false;
@@ -47,8 +52,7 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
   std::optional<double> bytes_per_second;
   bool disabled = false;
   bool comparing = false;
-  bool has_only_host_buffers = false;
-  bool takes_gpu_buffers = false;
+  BufferKinds buffer_kinds = BufferKinds::unknown;
   bool profiling = false;
   std::string profile_path;
   std::string trace_path;

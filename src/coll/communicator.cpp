@@ -67,7 +67,7 @@ Communicator::Communicator(Engine& engine, std::shared_ptr<const Team> team, std
     : runtime_(engine.runtime()),
       team_(std::move(team)),
       context_(context),
-      folds_on_gpus_(engine.settings().takes_gpu_buffers && !engine.settings().reproducible),
+      folds_on_gpus_(engine.settings().takes_gpu_buffers() && !engine.settings().reproducible),
       slots_(initial_slots(team_->nodes())),
       next_slot_search_(calls_before_slots) {}
 

@@ -74,7 +74,7 @@ void Engine::load_settings(const Environment& environment) {
   settings_ = Settings::load(environment);
   selector_ = std::make_unique<Selector>(settings_);
   try {
-    if (settings_.takes_gpu_buffers) gpu::module();
+    if (settings_.takes_gpu_buffers()) gpu::module();
   } catch (const Error& cause) {
     fail(Fault::setting, "COPSE_GPU=1: {}", cause.what());
   }

@@ -72,7 +72,7 @@ Job::Job(const Settings& settings)
   if (settings.comparing && obstacle_.reason == nullptr)
     comparison_ = std::make_unique<Comparison>();
   if (settings.is_observing()) pendings_ = std::make_unique<Pendings>();
-  takes_short_ways_ = !settings.comparing && !settings.checking && !settings.takes_gpu_buffers;
+  takes_short_ways_ = !settings.comparing && !settings.checking && !settings.takes_gpu_buffers();
   const bool can_observe =
       (obstacle_.reason == nullptr || obstacle_.can_observe) && engine_.runtime() != nullptr;
   if ((settings.checking || settings.asks_for_stalls) && !can_observe && engine_.rank() == 0)
@@ -117,8 +117,11 @@ int Job::on_finalize(MPI_Comm, int, void*, void*) {
 }
 
 void Job::report(const Farewell& farewell) {
-  profile::Report own = observer_.own_report();
-  if (engine_.settings().profiling) Sessions::hand_over(own);
+  profile::Report own;
+  if (engine_.settings().profiling) {
+    own = observer_.own_report();
+    Sessions::hand_over(own);
+  }
   farewell.publish(observer_, engine_.settings(), std::move(own));
   if (comparison_) {
     const profile::Report all = farewell.merge(comparison_->report());

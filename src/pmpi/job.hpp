@@ -37,7 +37,7 @@ class Job : Pinned {
   bool ignores(Op op) const { return ignored_[index(op)]; }
   bool leaves_to_mpi(Op op) const { return engine_.selector().leaves_to_mpi(op); }
 
-  bool takes_gpu_buffers() const { return engine_.settings().takes_gpu_buffers; }
+  bool takes_gpu_buffers() const { return engine_.settings().takes_gpu_buffers(); }
   // Whether a plain call needs no second look.
   bool takes_short_ways() const { return takes_short_ways_; }
 

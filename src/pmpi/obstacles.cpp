@@ -35,16 +35,17 @@ bool has_cuda_device() {
 }
 
 // Whether the MPI may be given a GPU's memory that copse has not been told to expect.
-bool may_get_gpu_buffers(const Settings& settings) {
-  if (settings.has_only_host_buffers) return false;
+bool may_get_gpu_buffers(BufferKinds told) {
+  if (told == BufferKinds::host) return false;
+  // These switches name no vendor. A user who expects CUDA's memory means that.
   const bool takes_any =
-      !settings.takes_gpu_buffers &&
+      told == BufferKinds::unknown &&
       (is_switched_on("I_MPI_OFFLOAD") || is_switched_on("MPICH_GPU_SUPPORT_ENABLED"));
   const bool takes_cuda = takes_any || mpi_says("MPIX_Query_cuda_support");
   const bool takes_rocm =
       takes_any || mpi_says("MPIX_Query_hip_support") || mpi_says("MPIX_Query_rocm_support");
   const bool takes_level_zero = takes_any || mpi_says("MPIX_Query_ze_support");
-  return (takes_cuda && !settings.takes_gpu_buffers && has_cuda_device()) ||
+  return (takes_cuda && told != BufferKinds::host_or_cuda && has_cuda_device()) ||
          (takes_rocm && access("/dev/kfd", F_OK) == 0) ||
          (takes_level_zero && access("/dev/dri", F_OK) == 0);
 }
@@ -71,7 +72,7 @@ Finding look_here(const Settings& settings) {
     finding.kind = Finding::Kind::fortran;
   } else if (copse_find_hiding(&finding.hiding)) {
     finding.kind = Finding::Kind::hiding;
-  } else if (may_get_gpu_buffers(settings)) {
+  } else if (may_get_gpu_buffers(settings.buffer_kinds)) {
     finding.kind = Finding::Kind::gpu;
   }
   return finding;
