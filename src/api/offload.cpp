@@ -3,6 +3,7 @@
 #include "api/collectives.hpp"
 #include "api/message.hpp"
 #include "api/session.hpp"
+#include "base/arithmetic.hpp"
 
 namespace copse {
 
@@ -28,7 +29,8 @@ Request Offload::submit(std::shared_ptr<api::Operation> operation) const {
     }
   } while (!taken_places_->compare_exchange_weak(taken, taken + 1, std::memory_order_relaxed));
   operation->occupy(taken_places_);
-  core_->worker().submit([operation] {
+  core_->worker().submit([operation, arithmetic = Arithmetic::current()] {
+    const Arithmetic::Scope as_submitted(arithmetic);
     try {
       operation->launch(operation);
     } catch (...) {

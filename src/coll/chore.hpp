@@ -2,16 +2,20 @@
 
 #include <utility>
 
+#include "base/arithmetic.hpp"
 #include "base/waiting.hpp"
 
 namespace copse::coll {
 
 // Something that the scheduler advances until it is done, on any thread but on one at a time.
+// It always computes as the thread did that made it.
 class Chore {
  public:
   virtual Progress advance() noexcept = 0;
   // The scheduler's last use of it.
   virtual void finish() noexcept = 0;
+
+  const Arithmetic& arithmetic() const { return arithmetic_; }
 
  protected:
   ~Chore() = default;
@@ -19,6 +23,7 @@ class Chore {
  private:
   friend class ChoreQueue;
 
+  Arithmetic arithmetic_ = Arithmetic::current();
   Chore* next_ = nullptr;
 };
 

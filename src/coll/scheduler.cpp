@@ -61,6 +61,7 @@ bool Scheduler::advance_requests() {
   ChoreQueue finished;
   bool moved = false;
   while (Chore* const chore = taken.pop()) {
+    const Arithmetic::Scope as_started(chore->arithmetic());
     const Progress progress = chore->advance();
     moved |= progress != Progress::none;
     (progress == Progress::done ? finished : unfinished).push(*chore);
@@ -72,6 +73,7 @@ bool Scheduler::advance_requests() {
   }
   while (Chore* const chore = finished.pop()) {
     request_count_.fetch_sub(1, std::memory_order_relaxed);
+    const Arithmetic::Scope as_started(chore->arithmetic());  // a notifier may start another
     chore->finish();
   }
   return moved;

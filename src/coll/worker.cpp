@@ -60,7 +60,6 @@ void Worker::disengage() {
 }
 
 void Worker::submit(TaskQueue::Task command) {
-  note_arithmetic();
   commands_.add(std::move(command));
   alert();
 }
@@ -76,8 +75,6 @@ void Worker::run(const std::stop_token& stop) {
 
 bool Worker::take_turn() {
   const bool has_commands = commands_.unfinished() > 0;
-  const femode_t mode = arithmetic_.load(std::memory_order_relaxed);
-  fesetmode(&mode);
   if (has_commands) commands_.flush();
   return scheduler_.advance() || has_commands;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <cfenv>
 #include <condition_variable>
 #include <mutex>
 #include <optional>
@@ -24,7 +23,6 @@ class Worker : Pinned {
 
   // Call it after starting a request. Only a thread that sleeps costs more than loads and stores.
   void alert() {
-    note_arithmetic();
     is_needed_.store(true, std::memory_order_relaxed);
     if (is_parked_.load(std::memory_order_seq_cst)) wake();
     if (is_engaged()) doorbell_.ring();
@@ -46,11 +44,6 @@ class Worker : Pinned {
 
  private:
   bool is_engaged() const { return engagements_.load(std::memory_order_relaxed) > 0; }
-  void note_arithmetic() {
-    femode_t mode{};
-    fegetmode(&mode);
-    arithmetic_.store(mode, std::memory_order_relaxed);
-  }
   void wake();
   void pin(int core);
 
@@ -64,8 +57,6 @@ class Worker : Pinned {
 
   Scheduler& scheduler_;
   Doorbell& doorbell_;
-  // The program's rounding, or a rank whose thread folds would get other bits than the rest.
-  std::atomic<femode_t> arithmetic_{};
   // These three order nothing.
   std::atomic<bool> is_needed_{false};  // since the last look
   std::atomic<int> engagements_{0};
