@@ -84,4 +84,6 @@ endforeach()
 
 if(MPICH_FOUND)
   add_subdirectory(pmpi)
+  add_subdirectory(preload)
+  add_subdirectory(verbs)
 endif()

@@ -131,6 +131,8 @@ std::vector<Variable> general_variables() {
        term_of<&Settings::takes_gpu_buffers>},
       {"COPSE_REPRODUCIBLE", "0", "1: the same bits whatever the length, transport or placement",
        set_flag<&Settings::reproducible>, term_of<&Settings::reproducible>},
+      {"COPSE_ELEMENTWISE", "0", "1: the program's own operators may be given parts of a vector",
+       set_flag<&Settings::cuts_user_vectors>, term_of<&Settings::cuts_user_vectors>},
       {"COPSE_LATENCY", "", "of a message between nodes, such as 10us, for choosing algorithms",
        [](Settings& s, const Assignment& a) {
          if (!a.value.empty()) s.latency_seconds = parse_seconds(a.value);

@@ -48,6 +48,7 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
   bool default_to_mpi = false;
   Assignment plugins;
   bool reproducible = false;
+  bool cuts_user_vectors = false;
   std::optional<double> latency_seconds;
   std::optional<double> bytes_per_second;
   bool disabled = false;

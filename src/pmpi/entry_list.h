@@ -4,6 +4,8 @@
 
 #include <stdbool.h>  // NOLINT(modernize-deprecated-headers): this is C as well
 
+#include "pmpi/constructor_list.h"
+
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define COPSE_FORMS(X, Name, Iname, suffix, arity, ...)           \
@@ -54,6 +56,7 @@
   X(mpi_init_thread_f08_, 3, NOTHING, init_in_fortran<Address, Address, Address>)
 
 #define COPSE_OTHER_CALLS(X)                                                                 \
+  COPSE_CONSTRUCTORS(X)                                                                      \
   X(MPI_Session_init, 3, NOTHING, open_session<int, MPI_Info, MPI_Errhandler, Address>)      \
   X(MPI_Comm_set_attr, 3, NOTHING, set_attribute)                                            \
   X(MPI_Attr_put, 3, NOTHING, set_attribute)                                                 \
@@ -78,6 +81,7 @@
 // In the MPICH family, `use mpi_f08` reaches the C symbols only for calls that have a buffer, and
 // no Fortran binding does for attributes.
 #define COPSE_MPICH_FORTRAN_CALLS(X)                                                             \
+  COPSE_MPICH_FORTRAN_CONSTRUCTORS(X)                                                            \
   X(mpi_session_init_f08_, 4, NOTHING, open_session<void, Address, Address, Address, Address>)   \
   X(mpi_comm_set_attr_, 4, NOTHING, fortran::set_attribute)                                      \
   X(mpi_comm_set_attr_f08_, 4, NOTHING, fortran::set_attribute)                                  \

@@ -1,0 +1,1 @@
+# Tests of what the preload does to a process, whatever its collectives.

@@ -1,0 +1,1 @@
+# Tests that need an RDMA device, and run in a guest that has one.
