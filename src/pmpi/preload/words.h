@@ -12,6 +12,8 @@
 #define WORDS_7(each) WORDS_6(each), each(g)
 #define WORDS_8(each) WORDS_7(each), each(h)
 #define WORDS_9(each) WORDS_8(each), each(i)
+#define WORDS_10(each) WORDS_9(each), each(j)
+#define WORDS_11(each) WORDS_10(each), each(k)
 #define AND_NOTHING(each)
 #define AND_REQUEST(each) , each(request)
 #define AND_INFO_AND_REQUEST(each) , each(info), each(request)
