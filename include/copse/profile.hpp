@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -94,6 +95,16 @@ struct Rank {
   bool operator==(const Rank&) const = default;
 };
 
+// How the ranks were connected.
+struct Network {
+  // "shm" on one node. Otherwise what went between nodes: "ofi", or "mpi". Empty if it is unknown.
+  std::string transport{};
+  std::string provider{};  // libfabric's, as are the interfaces
+  std::set<std::string> interfaces{};
+
+  bool operator==(const Network&) const = default;
+};
+
 // The profile of one rank, or of several merged.
 struct Report {
   int ranks = 0;            // of the job
@@ -102,6 +113,7 @@ struct Report {
   Table blocks{};           // by those, communicator and size class
   Table sites{};            // by op and site
   std::vector<Rank> by_rank{};
+  Network network{};
 
   bool operator==(const Report&) const = default;
 };

@@ -23,8 +23,9 @@ Loan& loan() {
 
 }  // namespace
 
-Home::Home(const p2p::Bootstrap& bootstrap, const Environment& environment, const char* obstacle)
-    : engine_(bootstrap, environment, obstacle),
+Home::Home(const p2p::Bootstrap& bootstrap, const Environment& environment,
+           std::optional<coll::HostMpi> mpi)
+    : engine_(bootstrap, environment, mpi),
       observer_(engine_),
       job_(bootstrap.allgather(random_word()).front() | 1) {}
 
@@ -35,7 +36,8 @@ Home::~Home() {
 
 void Home::lend(const std::shared_ptr<Home>& home) {
   const std::scoped_lock lock(loan_mutex);
-  if (home->engine_.runtime() != nullptr) loan().home = home;
+  if (home->engine_.runtime() != nullptr && !home->engine_.leaves_network_to_mpi())
+    loan().home = home;
 }
 
 std::shared_ptr<Home> Home::lent() {

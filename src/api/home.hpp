@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "coll/engine.hpp"
 #include "observe/observer.hpp"
@@ -14,7 +15,7 @@ class Home : Pinned {
  public:
   // Collective over the job, as are those two's constructors.
   Home(const p2p::Bootstrap& bootstrap, const Environment& environment,
-       const char* obstacle = nullptr);
+       std::optional<coll::HostMpi> mpi = {});
   ~Home();
 
   coll::Engine& engine() { return engine_; }
@@ -22,7 +23,7 @@ class Home : Pinned {
   // The same on all ranks of its job, and never 0.
   std::uint64_t job() const { return job_; }
 
-  // Nothing is lent if the ranks are not connected.
+  // Nothing is lent unless all ranks are connected.
   static void lend(const std::shared_ptr<Home>& home);
   // Null if none is.
   static std::shared_ptr<Home> lent();

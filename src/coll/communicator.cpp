@@ -57,6 +57,10 @@ Slots initial_slots(const Nodes& nodes) {
 
 Communicator::Communicator(Engine& engine)
     : Communicator(engine, all_ranks(engine), world_context) {
+  claim_slots();
+}
+
+void Communicator::claim_slots() {
   if (runtime_ == nullptr || slots_ != Slots::not_yet) return;
   begin_search();
   runtime_->scheduler.run(*search_);

@@ -30,6 +30,9 @@ class Communicator : Pinned {
   // Local. All members pass the same `context`, which no other communicator of theirs has.
   Communicator(Engine& engine, std::shared_ptr<const Team> team, std::uint64_t context);
 
+  // Collective. Without it, a communicator gets its shared memory only after some calls.
+  void claim_slots();
+
   int rank() const { return team_->rank(); }
   int size() const { return team_->size(); }
   const std::shared_ptr<const Team>& team() const { return team_; }

@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "gpu/device.hpp"
+#include "p2p/rdma.hpp"
 
 namespace copse::coll {
 namespace {
@@ -18,8 +19,8 @@ WaitPolicy wait_policy(const p2p::Bootstrap& bootstrap, const p2p::Placement& pl
 }  // namespace
 
 Engine::Runtime::Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement,
-                         const Settings& settings)
-    : transport(bootstrap, placement, settings),
+                         const Settings& settings, p2p::Reach reach)
+    : transport(bootstrap, placement, settings, reach),
       boards(bootstrap, placement),
       scheduler(transport.endpoint(), wait_policy(bootstrap, placement), bootstrap.idle),
       worker(scheduler, transport.doorbell()) {
@@ -35,19 +36,36 @@ Engine::Runtime::Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& 
   });
 }
 
-Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment, const char* obstacle)
+Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment, std::optional<HostMpi> mpi)
     : bootstrap_(std::move(bootstrap)) {
   bootstrap_.together([&] { load_settings(environment); });
   require_equal_settings();
   placement_ = std::make_unique<p2p::Placement>(
       rank(), bootstrap_.allgather(p2p::Whereabouts::here(ranks())), settings_);
-  if (obstacle != nullptr) selector_->leave_all_to_mpi(obstacle);
-  if (selector_->needs_transport() || settings_.is_observing()) connect();
+  if (mpi && mpi->obstacle != nullptr) selector_->leave_all_to_mpi(mpi->obstacle);
+  if (!selector_->needs_transport() && !settings_.is_observing()) return;
+  if (mpi && mpi_has_better_network()) reach_ = p2p::Reach::node;
+  connect();
+}
+
+// A site tunes its MPI for its RDMA network. libfabric might reach only TCP there, and would bring
+// a second cache of registered memory into the process.
+bool Engine::mpi_has_better_network() const {
+  if (placement_->node_count() == 1) return false;
+  struct Vote {
+    bool has_rdma;
+    bool asks_for_libfabric;
+  };
+  const std::vector<Vote> votes = bootstrap_.allgather(Vote{
+      p2p::has_active_rdma_device(), settings_.network_only || !settings_.ofi_provider.empty() ||
+                                         !settings_.ofi_interface.empty()});
+  return std::ranges::any_of(votes, &Vote::has_rdma) &&
+         std::ranges::none_of(votes, &Vote::asks_for_libfabric);
 }
 
 void Engine::connect() {
   try {
-    runtime_ = std::make_unique<Runtime>(bootstrap_, *placement_, settings_);
+    runtime_ = std::make_unique<Runtime>(bootstrap_, *placement_, settings_, reach_);
     selector_->set_model(CostModel::of(settings_, runtime_->transport.provider()));
   } catch (const Error& cause) {
     if (cause.fault() == Fault::setting) throw;

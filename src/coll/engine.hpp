@@ -13,14 +13,19 @@
 
 namespace copse::coll {
 
+// An MPI under the engine, which can run the calls that the engine leaves to it.
+struct HostMpi {
+  const char* obstacle = nullptr;  // why it must run all of them. It outlives the engine
+};
+
 // All that the communicators of one process share. It outlives them.
 class Engine : Pinned {
  public:
   // Collective over the job. Throws, alike on all ranks, if a setting is bad or differs between
   // them. If the ranks cannot be connected it does not throw, but chooses `mpi` for every call.
-  // So it does for an `obstacle`, which all ranks give alike and which outlives the engine.
+  // All ranks give the same `mpi`.
   explicit Engine(p2p::Bootstrap bootstrap, const Environment& environment = copse_environment(),
-                  const char* obstacle = nullptr);
+                  std::optional<HostMpi> mpi = {});
 
   // Collective over the job, for a caller that has no MPI to leave calls to. Throws alike on all
   // ranks if they cannot be connected.
@@ -38,6 +43,10 @@ class Engine : Pinned {
   const p2p::Placement& placement() const { return *placement_; }
   const p2p::Bootstrap& bootstrap() const { return bootstrap_; }
 
+  // Whether each node's ranks are connected only to each other, because the MPI has an RDMA network
+  // between the nodes. It must then run the calls that span nodes.
+  bool leaves_network_to_mpi() const { return reach_ == p2p::Reach::node; }
+
   // Why the ranks could not be connected.
   const std::optional<Error>& connection_failure() const { return connection_failure_; }
 
@@ -49,7 +58,7 @@ class Engine : Pinned {
   // What running a collective takes. It exists unless every call goes to the MPI unobserved.
   struct Runtime {
     Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement,
-            const Settings& settings);
+            const Settings& settings, p2p::Reach reach);
 
     p2p::Transport transport;
     shm::BoardPool boards;
@@ -60,6 +69,7 @@ class Engine : Pinned {
   Runtime* runtime() const { return runtime_.get(); }
 
  private:
+  bool mpi_has_better_network() const;
   void connect();
   void load_settings(const Environment& environment);
   void require_equal_settings() const;
@@ -69,6 +79,7 @@ class Engine : Pinned {
   std::unique_ptr<Selector> selector_;
   std::unique_ptr<Selector> selector_without_mpi_;
   std::unique_ptr<p2p::Placement> placement_;
+  p2p::Reach reach_ = p2p::Reach::job;
   std::optional<Error> connection_failure_;
   std::unique_ptr<Runtime> runtime_;
 };

@@ -39,6 +39,7 @@ Team::Team(const Engine& engine, std::vector<int> members, const Selector* selec
       members_(std::move(members)),
       lineup_(std::accumulate(members_.begin(), members_.end(), std::uint64_t{0}, mix)),
       nodes_(nodes_of(engine.placement(), members_)),
+      is_connected_(nodes_.count() == 1 || !engine.leaves_network_to_mpi()),
       rank_(static_cast<int>(std::ranges::find(members_, engine.rank()) - members_.begin())),
       serial_(next_serial.fetch_add(1, std::memory_order_relaxed)) {
   if (rank_ == size()) fail(Fault::argument, "rank {} is not a member", engine.rank());

@@ -19,6 +19,8 @@ class Team : Pinned {
   // A hash of the members, in their order.
   std::uint64_t lineup() const { return lineup_; }
   const Nodes& nodes() const { return nodes_; }
+  // Whether copse's messages can go between all members.
+  bool is_connected() const { return is_connected_; }
   const Selector& selector() const { return selector_; }
   const Shortcuts& shortcuts(Op op) const { return shortcuts_[index(op)]; }
 
@@ -31,6 +33,7 @@ class Team : Pinned {
   std::vector<int> members_;
   std::uint64_t lineup_;
   Nodes nodes_;
+  bool is_connected_;
   int rank_;
   std::uint64_t serial_;  // unlike an address, never used again
   PerOp<Shortcuts> shortcuts_;

@@ -51,6 +51,10 @@ class Line {
 
 Clock::duration now() { return Clock::now().time_since_epoch(); }
 
+Clock::duration lead_of_wall_clock() {
+  return std::chrono::system_clock::now().time_since_epoch() - now();
+}
+
 // Cristian's method: the answer was true halfway through the round trip.
 Clock::duration ask_offset(Line& parent) {
   parent.receive();  // it is ready
@@ -80,7 +84,12 @@ void tell_time(Line& child, Clock::duration offset) {
 
 profile::ClockReading read_clocks(const coll::Engine& engine, Clock::time_point epoch) {
   Clock::duration offset = -epoch.time_since_epoch();
-  if (coll::Engine::Runtime* const runtime = engine.runtime()) {
+  coll::Engine::Runtime* const runtime = engine.runtime();
+  if (runtime == nullptr || engine.leaves_network_to_mpi()) {
+    // With no messages of copse's between all ranks, the time of day is the only common clock.
+    offset =
+        engine.bootstrap().allgather(offset - lead_of_wall_clock()).front() + lead_of_wall_clock();
+  } else {
     const p2p::Placement& placement = engine.placement();
     const auto shares_clock = [&](int rank) {
       return placement.machine_of(rank) == placement.machine_of(engine.rank());

@@ -6,15 +6,11 @@
 
 namespace copse::observe {
 
-Logbook::Logbook(Observer& observer, const std::shared_ptr<const coll::Team>& team,
-                 std::optional<std::uint64_t> context)
-    : presence_(observer.roster_, team, context),
-      observer_(observer),
-      is_observed_(observer.is_observing_) {
+Logbook::Logbook(Observer& observer)
+    : presence_(observer.roster_), observer_(observer), is_observed_(observer.is_observing_) {
   if (!is_observed_) return;
   if (observer.engine_.settings().profiling)
     ledger_ = std::make_shared<profile::Ledger>(observer.profile_, presence_.name());
-  if (context) identify(team, context);
   const std::scoped_lock lock(observer.mutex_);
   observer.logbooks_.insert(this);
 }
@@ -32,16 +28,15 @@ Logbook::~Logbook() {
   }
 }
 
-void Logbook::identify(const std::shared_ptr<const coll::Team>& team,
-                       std::optional<std::uint64_t> context) {
+void Logbook::identify(const std::shared_ptr<const coll::Team>& team, std::uint64_t context) {
   presence_.identify(team, context);
-  if (!is_observed_ || !context) return;
+  if (!is_observed_) return;
   if (ledger_) ledger_->rename(presence_.name());
-  if (!observer_.exchanges_ || team->size() == 1) return;
+  if (!observer_.exchanges_ || team->size() == 1 || !team->is_connected()) return;
   if (ledger_)
-    lateness_ = std::make_unique<Lateness>(*observer_.exchanges_, team, *context, ledger_);
+    lateness_ = std::make_unique<Lateness>(*observer_.exchanges_, team, context, ledger_);
   if (observer_.engine_.settings().checking && observer_.watchdog_)
-    check_ = std::make_unique<Check>(*observer_.exchanges_, *observer_.watchdog_, team, *context);
+    check_ = std::make_unique<Check>(*observer_.exchanges_, *observer_.watchdog_, team, context);
 }
 
 void Logbook::rename(std::string name) {

@@ -24,14 +24,16 @@ struct Account {
 // only the presence.
 class Logbook : Pinned {
  public:
-  // Those two are null until they are known.
-  Logbook(Observer& observer, const std::shared_ptr<const coll::Team>& team,
-          std::optional<std::uint64_t> context);
+  // Of a communicator that has no identity yet, or will never have one.
+  explicit Logbook(Observer& observer);
+  Logbook(Observer& observer, const std::shared_ptr<const coll::Team>& team, std::uint64_t context)
+      : Logbook(observer) {
+    identify(team, context);
+  }
   ~Logbook();
 
-  // All members give the context in the same call.
-  void identify(const std::shared_ptr<const coll::Team>& team,
-                std::optional<std::uint64_t> context);
+  // At most once, and before the first call.
+  void identify(const std::shared_ptr<const coll::Team>& team, std::uint64_t context);
   void rename(std::string name);
 
   // After its last call. It waits for nobody.

@@ -40,7 +40,7 @@ void Notes::send(Note note, int via, int to) {
 
 void Notes::send_to_all(Note::Kind kind) {
   for (int to = 0; to < placement_.ranks(); ++to) {
-    if (to != rank()) send({kind}, usual_way(to), to);
+    if (to != rank() && transport_.reaches(to)) send({kind}, usual_way(to), to);
   }
 }
 

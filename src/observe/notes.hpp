@@ -22,7 +22,7 @@ struct Note {
   std::uint64_t inquiry = 0;  // an answer repeats it
 
   // Of a question.
-  Identity identity{};
+  std::uint64_t context = 0;
   std::uint64_t call_number = 0;
   Deed deed{};
 
@@ -36,7 +36,9 @@ struct Note {
 class Notes : Pinned {
  public:
   explicit Notes(const coll::Engine& engine)
-      : placement_(engine.placement()), endpoint_(engine.runtime()->transport.endpoint()) {}
+      : placement_(engine.placement()),
+        transport_(engine.runtime()->transport),
+        endpoint_(engine.runtime()->transport.endpoint()) {}
   ~Notes();
 
   int rank() const { return placement_.rank(); }
@@ -62,6 +64,7 @@ class Notes : Pinned {
   static p2p::Transfer& add(std::list<Parcel>& parcels, const Note& note, int peer);
 
   const p2p::Placement& placement_;
+  const p2p::Transport& transport_;
   p2p::Endpoint& endpoint_;
   std::list<Parcel> outgoing_;
   std::list<Parcel> incoming_;

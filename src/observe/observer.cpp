@@ -26,12 +26,20 @@ bool can_have_parts(const std::string& path) {
   return !path.empty() && !path.starts_with("/dev/") && !std::filesystem::is_other(path, absent);
 }
 
+profile::Network network_of(const coll::Engine& engine) {
+  const coll::Engine::Runtime* const runtime = engine.runtime();
+  if (runtime == nullptr || engine.leaves_network_to_mpi()) return {"mpi"};
+  const p2p::Transport& transport = runtime->transport;
+  if (transport.provider().empty()) return {"shm"};
+  return {"ofi", transport.provider(), {transport.interface()}};
+}
+
 }  // namespace
 
 Observer::Observer(const coll::Engine& engine)
     : engine_(engine),
       is_observing_(engine.settings().is_observing()),
-      profile_(engine.rank(), engine.ranks()) {
+      profile_(engine.rank(), engine.ranks(), network_of(engine)) {
   const Settings& settings = engine.settings();
   if (is_observing_) open_files();
   if (settings.profiling) profile_.make_current();
@@ -41,7 +49,9 @@ Observer::Observer(const coll::Engine& engine)
     timeline_.emplace(divide_up(settings.trace_calls, engine.ranks()));
     first_reading_ = read_clocks(engine, epoch_);
   }
-  const bool watches = is_observing_ || settings.stall_limit.count() > 0;
+  // A provider may have to be polled after a call has ended, as EFA's is for its last packet.
+  const bool watches =
+      is_observing_ || settings.stall_limit.count() > 0 || engine.placement().node_count() > 1;
   if (watches && engine.runtime() != nullptr && engine.ranks() > 1) exchanges_.emplace(engine);
   if (exchanges_ || part_) start_watchdog();
 }

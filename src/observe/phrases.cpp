@@ -25,10 +25,11 @@ std::string describe(Deed deed) {
 }
 
 std::string describe(const Sighting& sighting) {
-  const bool is_named = !sighting.given_name.empty() || sighting.identity.context;
-  return fmt::format("{} on {} at {}", describe(sighting.stay.deed),
-                     is_named ? profile::printable(sighting.communicator()) : "a new communicator",
-                     describe_site(sighting.stay.site));
+  const bool is_named = !sighting.given_name.empty() || sighting.context;
+  return fmt::format(
+      "{} on {} at {}", describe(sighting.stay.deed),
+      is_named ? profile::printable(sighting.communicator()) : "an unknown communicator",
+      describe_site(sighting.stay.site));
 }
 
 std::string list_by_words(std::string_view prefix, const std::vector<Statement>& statements) {

@@ -1,6 +1,5 @@
 #include "observe/presence.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "profile/report.hpp"
@@ -25,41 +24,26 @@ std::optional<Sighting> Roster::latest() const {
   return presence != nullptr ? presence->sighting() : departed_latest_;
 }
 
-// While ranks agree on a context, some have it and some do not. So without an exact match, a
-// communicator with the same members stands for it, above all one that a thread is in.
-Stay Roster::last_on(const Identity& identity) const {
+Stay Roster::last_on(std::uint64_t context) const {
   const std::scoped_lock lock(mutex_);
   for (const Departure& departure : departures_) {
-    if (identity.context && departure.context == identity.context) return departure.last;
+    if (departure.context == context) return departure.last;
   }
-  Stay likeliest;
   for (const Presence* presence : present_) {
-    const Stay last = presence->last();
-    const std::optional<std::uint64_t>& context = presence->context_;
-    if (identity.context && context == identity.context) return last;
-    if (presence->lineup() != identity.lineup || (context && identity.context)) continue;
-    const bool may_be_meant =
-        last.state == Stay::State::inside
-            ? !context || last.number == presence->agreeing_call_
-            : likeliest.number == 0 && !context && presence->elders() == identity.elders;
-    if (may_be_meant) likeliest = last;
+    if (presence->context_ == context) return presence->last();
   }
-  return likeliest;
+  return {};
 }
 
-Presence::Presence(Roster& roster, std::shared_ptr<const coll::Team> team,
-                   std::optional<std::uint64_t> context)
-    : roster_(roster), team_(std::move(team)), context_(context) {
+Presence::Presence(Roster& roster) : roster_(roster) {
   const std::scoped_lock lock(roster_.mutex_);
   position_ = roster_.present_.size();
   serial_ = ++roster_.serials_;
   roster_.present_.push_back(this);
 }
 
-Presence::Presence(const Presence& parent, std::uint64_t call_number)
-    : Presence(
-          parent.roster_, parent.context_ ? parent.team_ : nullptr,
-          parent.context_ ? std::optional(mix(~*parent.context_, call_number)) : std::nullopt) {
+Presence::Presence(const Presence& parent, std::uint64_t call_number) : Presence(parent.roster_) {
+  if (parent.context_) identify(parent.team_, mix(~*parent.context_, call_number));
   rename(parent.name());
 }
 
@@ -72,8 +56,7 @@ Presence::~Presence() {
   roster_.departures_[roster_.departure_count_++ % roster_.departures_.size()] = {context_, stay};
   if (roster_.latest_.load(std::memory_order_relaxed) != this) return;
   roster_.latest_.store(nullptr, std::memory_order_relaxed);
-  roster_.departed_latest_ = {
-      .identity = {.context = context_}, .given_name = std::move(name_), .stay = stay};
+  roster_.departed_latest_ = {.context = context_, .given_name = std::move(name_), .stay = stay};
 }
 
 Stay Presence::last() const {
@@ -95,12 +78,10 @@ void Presence::end_waiting() {
   awaited_.reset();
 }
 
-void Presence::identify(std::shared_ptr<const coll::Team> team,
-                        std::optional<std::uint64_t> context) {
+void Presence::identify(std::shared_ptr<const coll::Team> team, std::uint64_t context) {
   const std::scoped_lock lock(roster_.mutex_);
   team_ = std::move(team);
   context_ = context;
-  agreeing_call_ = last().number;
 }
 
 void Presence::rename(std::string name) {
@@ -110,20 +91,14 @@ void Presence::rename(std::string name) {
 
 std::string Presence::name() const {
   const std::scoped_lock lock(roster_.mutex_);
-  return Sighting{.identity = {.context = context_}, .given_name = name_}.communicator();
-}
-
-std::size_t Presence::elders() const {
-  return std::ranges::count_if(roster_.present_, [&](const Presence* other) {
-    return !other->context_ && other->lineup() == lineup() && other->serial_ < serial_;
-  });
+  return Sighting{.context = context_, .given_name = name_}.communicator();
 }
 
 Sighting Presence::sighting() const {
   const Stay stay = last();
   return {serial_,
           team_,
-          {lineup(), context_, context_ ? 0 : elders()},
+          context_,
           name_,
           stay.state == Stay::State::over ? awaited_.value_or(stay) : stay,
           waits_};
@@ -131,8 +106,7 @@ Sighting Presence::sighting() const {
 
 std::string Sighting::communicator() const {
   if (!given_name.empty()) return given_name;
-  return identity.context ? fmt::format("#{:08x}", *identity.context >> 32)
-                          : profile::other_communicators;
+  return context ? fmt::format("#{:08x}", *context >> 32) : profile::other_communicators;
 }
 
 }  // namespace copse::observe

@@ -22,14 +22,6 @@ struct alignas(8) Deed {
   bool operator==(const Deed&) const = default;
 };
 
-// How ranks name a communicator to each other. It has no context until they have agreed on one.
-struct Identity {
-  std::uint64_t lineup = 0;
-  std::optional<std::uint64_t> context{};
-  // Until then, the best guess: how many others of this lineup without one the rank has met before.
-  std::size_t elders = 0;
-};
-
 // One call on one communicator.
 struct Stay {
   enum class State : std::uint8_t { over, inside, awaited };
@@ -43,8 +35,9 @@ struct Stay {
 // A copy of what a presence knows.
 struct Sighting {
   std::uint64_t serial = 0;  // of the presence
+  // Both are null if the communicator has no identity.
   std::shared_ptr<const coll::Team> team{};
-  Identity identity{};
+  std::optional<std::uint64_t> context{};
   std::string given_name{};
   Stay stay{};
   std::uint64_t waits = 0;  // that have begun on the communicator
@@ -65,7 +58,7 @@ class Roster : Pinned {
   std::optional<Sighting> latest() const;
 
   // The last call that has begun on a communicator. Its number is 0 if there is none.
-  Stay last_on(const Identity& identity) const;
+  Stay last_on(std::uint64_t context) const;
 
   void note_finishing() { is_finishing_.store(true, std::memory_order_relaxed); }
   bool is_finishing() const { return is_finishing_.load(std::memory_order_relaxed); }
@@ -93,11 +86,9 @@ class Roster : Pinned {
 // One rank's progress through the calls of one communicator.
 class Presence : Pinned {
  public:
-  // The team is null while it is unknown.
-  Presence(Roster& roster, std::shared_ptr<const coll::Team> team,
-           std::optional<std::uint64_t> context);
+  explicit Presence(Roster& roster);
   // For the starts of the persistent call that `parent` is in, on the thread that is in it. They
-  // are watched only if `parent` has a context.
+  // are watched only if `parent` has an identity.
   Presence(const Presence& parent, std::uint64_t call_number);
   ~Presence();
 
@@ -123,7 +114,7 @@ class Presence : Pinned {
   void await(Stay stay);
   void end_waiting();
 
-  void identify(std::shared_ptr<const coll::Team> team, std::optional<std::uint64_t> context);
+  void identify(std::shared_ptr<const coll::Team> team, std::uint64_t context);
   void rename(std::string name);
   // As Sighting::communicator.
   std::string name() const;
@@ -132,9 +123,7 @@ class Presence : Pinned {
   friend Roster;
 
   std::uint64_t steps() const { return steps_.load(std::memory_order_relaxed); }
-  // These need the roster's mutex.
-  std::uint64_t lineup() const { return team_ ? team_->lineup() : 0; }
-  std::size_t elders() const;
+  // It needs the roster's mutex.
   Sighting sighting() const;
 
   Roster& roster_;
@@ -148,7 +137,6 @@ class Presence : Pinned {
   std::uint64_t serial_ = 0;
   std::shared_ptr<const coll::Team> team_;
   std::optional<std::uint64_t> context_;
-  std::optional<std::uint64_t> agreeing_call_;  // the one in which it got its context
   std::string name_;
   std::optional<Stay> awaited_;
   std::uint64_t waits_ = 0;

@@ -22,11 +22,6 @@ Standing standing_of(const Stay& last, const Note& question) {
   return last.state == Stay::State::inside ? Standing::arrived : Standing::gone_on;
 }
 
-bool is_about(const Note& question, const Identity& own) {
-  const Identity& asked = question.identity;
-  return asked.context && own.context ? asked.context == own.context : asked.lineup == own.lineup;
-}
-
 // Empty if there is nothing to tell: a wait may also be for requests that are no collectives.
 std::string describe_others(const std::map<int, std::optional<Note>>& answers,
                             const Sighting& own) {
@@ -46,11 +41,6 @@ std::string describe_others(const std::map<int, std::optional<Note>>& answers,
         fmt::format("\n  no answer: {}: stopped, dead or cut off", profile::describe_ranks(silent));
   }
   if (!text.empty() || own.stay.state == Stay::State::awaited) return text;
-  if (!own.identity.context) {
-    return list_by_words("", by_standing[Standing::arrived]) +
-           "\n  Until a first call has ended, communicators with the same members look alike. The "
-           "ranks may be in different ones";
-  }
   return list_by_words("gone on: ", by_standing[Standing::gone_on]) +
          "\n  No rank is missing. Either the call is slow, or the ranks disagree about it, which "
          "COPSE_CHECK=1 would show";
@@ -69,7 +59,7 @@ void Stalls::postpone(Watch& watch, Time from) const {
 void Stalls::update_watches(Time now) {
   std::map<CallKey, Watch> current;
   for (Sighting& halt : roster_.halts()) {
-    if (!halt.team || halt.team->size() == 1) continue;
+    if (!halt.team || halt.team->size() == 1 || !halt.team->is_connected()) continue;
     const CallKey call{halt.serial, halt.stay.number};
     const auto known = watches_.find(call);
     // A program whose waits keep returning is not stuck, though each may include the same call.
@@ -99,7 +89,7 @@ void Stalls::ask(const CallKey& call, const Watch& watch, Time now) {
   const Sighting& own = watch.sighting;
   Inquiry& inquiry = inquiry_.emplace(Inquiry{call,
                                               {.inquiry = ++inquiries_,
-                                               .identity = own.identity,
+                                               .context = own.context.value_or(0),
                                                .call_number = own.stay.number,
                                                .deed = own.stay.deed},
                                               now});
@@ -140,7 +130,7 @@ std::optional<std::string> Stalls::conclude(Inquiry& inquiry, Time now) {
 // at once, the lower goes on.
 bool Stalls::yields_to(const Note& question) {
   for (auto& [call, watch] : watches_) {
-    if (!is_about(question, watch.sighting.identity)) continue;
+    if (watch.sighting.context != question.context) continue;
     const bool is_asking = inquiry_ && inquiry_->call == call;
     const bool comes_first =
         std::pair(call.second, notes_.rank()) < std::pair(question.call_number, question.from);
@@ -164,10 +154,9 @@ std::string Stalls::own_doing() const {
 
 void Stalls::answer(const Note& question) {
   Note answer{.kind = Note::Kind::answer, .inquiry = question.inquiry};
-  answer.standing = yields_to(question) ? standing_of(roster_.last_on(question.identity), question)
+  answer.standing = yields_to(question) ? standing_of(roster_.last_on(question.context), question)
                                         : Standing::will_tell;
-  const bool is_obvious = answer.standing == Standing::arrived && question.identity.context;
-  if (!is_obvious && answer.standing != Standing::will_tell) {
+  if (answer.standing != Standing::arrived && answer.standing != Standing::will_tell) {
     answer.host = decltype(answer.host)(host_name());
     answer.doing = decltype(answer.doing)(own_doing());
   }

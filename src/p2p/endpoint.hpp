@@ -50,6 +50,7 @@ class Endpoint final : Driver::Listener, Pinned {
     abandon(cause);
     loss_.keep(cause);
   }
+  bool has_lost_rank() const { return loss_.is_set(); }
   void throw_if_rank_is_lost() const { loss_.throw_if_any(); }
 
   // A peer whose message with this internal tag waits to be received.

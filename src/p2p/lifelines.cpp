@@ -27,11 +27,12 @@ namespace {
 constexpr std::chrono::milliseconds respite(500);
 
 // The previous and the next.
-std::array<int, 2> ring_neighbors(const Placement& placement) {
+std::array<int, 2> ring_neighbors(const Placement& placement, bool spans_nodes) {
   std::vector<int> order(placement.ranks());
   std::iota(order.begin(), order.end(), 0);
+  if (!spans_nodes) std::erase_if(order, [&](int rank) { return !placement.is_neighbour(rank); });
   std::ranges::stable_sort(order, {}, [&](int rank) { return placement.node_of(rank); });
-  const Ring ring{placement.ranks(),
+  const Ring ring{static_cast<int>(order.size()),
                   static_cast<int>(std::ranges::find(order, placement.rank()) - order.begin())};
   return {order[ring.previous()], order[ring.next()]};
 }
@@ -96,8 +97,11 @@ class Lifelines::Forks {
 };
 
 Lifelines::Lifelines(const Bootstrap& bootstrap, const Placement& placement,
-                     const Settings& settings, std::string_view interface, OnLoss on_loss)
-    : ranks_(placement.ranks()), silence_limit_(settings.link_limit), on_loss_(std::move(on_loss)) {
+                     const Settings& settings, std::string_view interface, Listener listener)
+    : rank_(placement.rank()),
+      ranks_(placement.ranks()),
+      silence_limit_(settings.link_limit),
+      listener_(std::move(listener)) {
   connect(bootstrap, placement, settings, interface);
   Forks::add(*this);
   try {
@@ -112,9 +116,9 @@ void Lifelines::connect(const Bootstrap& bootstrap, const Placement& placement,
                         const Settings& settings, std::string_view interface) {
   Card own;
   host_name().copy(own.host.data(), own.host.size() - 1);
-  if (placement.node_count() > 1)
-    own.address = keepalive::choose_address(bootstrap, placement, interface);
-  const std::array peers = ring_neighbors(placement);
+  const bool spans_nodes = !interface.empty();
+  if (spans_nodes) own.address = keepalive::choose_address(bootstrap, placement, interface);
+  const std::array peers = ring_neighbors(placement, spans_nodes);
   Descriptor listener;
   bootstrap.together([&] {
     alarm_ = Descriptor(eventfd(0, EFD_CLOEXEC));
@@ -157,6 +161,23 @@ void Lifelines::say_goodbye() {
   tell({});
 }
 
+Lifelines::Word Lifelines::own_word(Word::Kind kind, const Error& cause) const {
+  Word word{.kind = kind, .fault = cause.fault(), .rank = rank_};
+  std::string_view(cause.what()).copy(word.cause.data(), word.cause.size() - 1);
+  return word;
+}
+
+void Lifelines::tell_of_revocation(const Revocation& revocation) const {
+  Word word = own_word(Word::Kind::revoked, revocation.cause);
+  word.context = revocation.context;
+  word.first_call = revocation.first_call;
+  tell(word);
+}
+
+void Lifelines::tell_of_failure(const Error& cause) const {
+  tell(own_word(Word::Kind::failed, cause));
+}
+
 void Lifelines::stop() {
   if (!thread_.joinable()) return;
   thread_.request_stop();
@@ -173,8 +194,13 @@ void Lifelines::watch(const std::stop_token& stop) {
     for (std::size_t side = 0; side < lines_.size(); ++side) {
       if (wishes[side].revents == 0) continue;
       const auto [word, is_witness] = hear(lines_[side]);
-      if (word.kind != Word::Kind::goodbye) return mourn(word, is_witness);
-      wishes[side].fd = -1;
+      if (word.kind == Word::Kind::goodbye) {
+        wishes[side].fd = -1;
+      } else if (word.kind != Word::Kind::revoked) {
+        return mourn(word, is_witness);
+      } else if (listener_.on_revocation({word.context, word.first_call, explain(word)})) {
+        tell(word);
+      }
     }
   }
 }
@@ -183,9 +209,9 @@ void Lifelines::watch(const std::stop_token& stop) {
 std::pair<Lifelines::Word, bool> Lifelines::hear(const Line& line) const {
   Word word;
   const ssize_t bytes = read(line.source().number(), &word, sizeof word);
-  if (bytes == sizeof word && word.kind <= Word::Kind::silent && word.rank >= 0 &&
+  if (bytes == sizeof word && word.kind <= Word::Kind::revoked && word.rank >= 0 &&
       word.rank < ranks_) {
-    word.host.back() = '\0';
+    word.host.back() = word.cause.back() = '\0';
     return {word, false};
   }
   const bool is_silent = bytes < 0 && errno != ECONNRESET;
@@ -209,16 +235,22 @@ void Lifelines::mourn(const Word& word, bool is_witness) const {
   tell(word);
   pollfd alarm{alarm_.number(), POLLIN, 0};
   if (poll(&alarm, 1, respite.count()) > 0) return;
+  const Error cause = explain(word);
+  if (is_witness) notice(cause.what());
+  listener_.on_loss(cause);
+}
+
+Error Lifelines::explain(const Word& word) const {
+  if (word.kind == Word::Kind::failed || word.kind == Word::Kind::revoked)
+    return {word.fault,
+            fmt::format("a collective has failed on rank {}: {}", word.rank, word.cause.data())};
   const std::string fate = word.kind == Word::Kind::ended
                                ? "has died, or has ended without finishing"
                                : fmt::format(
                                      "has not answered for {} s (COPSE_LINK_SECONDS): its node is "
                                      "down, or a link is cut",
                                      silence_limit_.count());
-  const Error cause(Fault::transport,
-                    fmt::format("rank {} on {} {}", word.rank, word.host.data(), fate));
-  if (is_witness) notice(cause.what());
-  on_loss_(cause);
+  return {Fault::transport, fmt::format("rank {} on {} {}", word.rank, word.host.data(), fate)};
 }
 
 }  // namespace copse::p2p

@@ -40,10 +40,8 @@ template <Op Kind, Form How>
   if (failure) return failure.raise(comm);
   observe::Visit visit(counterpart->logbook(), {Kind, How, root}, CallSites::of_this_call());
   bool is_taken = false;
-  failure = guarded([&]() __attribute__((always_inline)) {
-    job->communicators().prepare(comm, *counterpart, How != Form::nonblocking);
-    is_taken = offer(*job, *counterpart, visit);
-  });
+  failure = guarded(
+      [&]() __attribute__((always_inline)) { is_taken = offer(*job, *counterpart, visit); });
   if (failure) {
     visit.end(false);
     return failure.raise(comm);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -37,24 +38,34 @@ const Neighbors* Counterpart::neighbors(MPI_Comm comm) {
   return neighbors_ ? &*neighbors_ : nullptr;
 }
 
+const char* Counterpart::why_not_served() const {
+  if (obstacle_ != nullptr) return obstacle_;
+  return Sessions::are_used() ? Sessions::obstacle : "the communicator was made through PMPI";
+}
+
 Communicators::Communicators(coll::Engine& engine, observe::Observer& observer,
                              const char* obstacle)
     : engine_(engine),
       observer_(observer),
       obstacle_(obstacle),
-      world_(std::make_shared<Counterpart>(observer, nullptr, std::nullopt)) {
+      world_(std::make_shared<Counterpart>(observer)) {
   world_->logbook_.rename("world");
   world_->handle_ = MPI_COMM_WORLD;
   world_->obstacle_ = obstacle;
-  if (obstacle == nullptr) {
-    world_->communicator_ = std::make_unique<coll::Communicator>(engine);
-    world_->team_ = world_->served().team();
-    world_->context_ = world_->served().context();
-    world_->logbook_.identify(world_->team_, world_->context_);
-  }
-  check(PMPI_Comm_create_keyval(on_duplicate, on_free, &key_, nullptr));
+  check(PMPI_Comm_create_keyval(on_copy, on_free, &key_, nullptr));
   check(PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, world_.get()));
   instance_ = this;
+  Counterpart& self = attach(MPI_COMM_SELF);
+  self.logbook_.rename("self");
+  if (obstacle != nullptr) return;
+  examine(MPI_COMM_SELF, self);
+  identify(self, digest("self"));
+  std::vector<int> all(engine.ranks());
+  std::iota(all.begin(), all.end(), 0);
+  world_->team_ = std::make_shared<const coll::Team>(engine, std::move(all));
+  world_->is_examined_ = true;
+  identify(*world_, digest("world"));
+  if (world_->is_served()) world_->served().claim_slots();
 }
 
 Communicators::~Communicators() {
@@ -90,9 +101,7 @@ Counterpart& Communicators::attach(MPI_Comm comm) {
   int is_set = 0;
   check(PMPI_Comm_get_attr(comm, key_, static_cast<void*>(&attribute), &is_set));
   if (is_set == 0) {
-    Counterpart& added = add();
-    if (comm == MPI_COMM_SELF) added.logbook_.rename("self");
-    attribute = &added;
+    attribute = &add();
     check(PMPI_Comm_set_attr(comm, key_, attribute));
   }
   static_cast<Counterpart*>(attribute)->handle_.store(comm, std::memory_order_relaxed);
@@ -114,13 +123,39 @@ Counterpart& Communicators::look_up(MPI_Comm comm) {
   return *memo.counterpart;
 }
 
-void Communicators::try_to_serve(MPI_Comm comm, Counterpart& counterpart, bool may_wait) {
-  if (!counterpart.team_) examine(comm, counterpart);
-  if (counterpart.obstacle_ == nullptr && !counterpart.context_ && may_wait)
-    agree_on_context(comm, counterpart);
-  if (counterpart.context_) {
-    counterpart.communicator_ =
-        std::make_unique<coll::Communicator>(engine_, counterpart.team_, *counterpart.context_);
+// With an obstacle to the whole job, other ranks' calls may pass copse by.
+void Communicators::note_birth(const Construction& construction, MPI_Comm result) {
+  if (obstacle_ != nullptr) return;
+  const Birth birth = construction.birth_;
+  Counterpart* const copy = construction.copy_;
+  Counterpart& parent = find(construction.parent_);
+  std::optional<std::uint64_t> lineage;
+  if (parent.lineage_ && birth != Birth::by_members)
+    lineage = mix(*parent.lineage_, ++parent.constructor_calls_);
+  const bool is_pending = birth == Birth::pending_duplicate;
+  if (is_pending ? copy == nullptr || !lineage : result == MPI_COMM_NULL) return;
+
+  Counterpart& child = is_pending ? *copy : attach(result);
+  if (child.lineage_) return;  // another tool has made it with another constructor
+  if (lineage && birth != Birth::subset) {
+    child.team_ = parent.team_;
+    child.is_examined_ = true;
+  }
+  examine(result, child);
+  if (!child.team_) return;
+  if (!lineage) lineage = agree_on_lineage(result, !parent.lineage_ && Sessions::are_used());
+  if (lineage) identify(child, *lineage);
+}
+
+void Communicators::identify(Counterpart& counterpart, std::uint64_t lineage) const {
+  const std::shared_ptr<const coll::Team>& team = counterpart.team_;
+  const std::uint64_t context = mix(lineage, team->lineup());
+  counterpart.lineage_ = lineage;
+  counterpart.logbook_.identify(team, context);
+  if (team->is_connected()) {
+    counterpart.communicator_ = std::make_unique<coll::Communicator>(engine_, team, context);
+  } else {
+    counterpart.obstacle_ = "the MPI has an RDMA network";
   }
 }
 
@@ -129,8 +164,8 @@ bool Communicators::has(Counterpart* counterpart) {
   return counterpart == world_.get() || others_.contains(counterpart);
 }
 
-// Local, and alike on all members.
 void Communicators::examine(MPI_Comm comm, Counterpart& counterpart) const {
+  if (obstacle_ != nullptr || std::exchange(counterpart.is_examined_, true)) return;
   int is_inter = 0;
   check(PMPI_Comm_test_inter(comm, &is_inter));
   std::vector<int> members = world_ranks(comm);
@@ -140,40 +175,23 @@ void Communicators::examine(MPI_Comm comm, Counterpart& counterpart) const {
     counterpart.obstacle_ = "members outside MPI_COMM_WORLD";
   } else {
     counterpart.team_ = std::make_shared<const coll::Team>(engine_, std::move(members));
-    counterpart.logbook_.identify(counterpart.team_, {});
   }
 }
 
-// The first member names it, unless it may come from a session, which MPI gives no way to ask.
-void Communicators::agree_on_context(MPI_Comm comm, Counterpart& counterpart) {
-  constexpr std::uint64_t refusal = coll::Communicator::world_context;
-  std::uint64_t context = mix(mix(digest("named"), engine_.rank()),
-                              contexts_named_.fetch_add(1, std::memory_order_relaxed));
-  if (Sessions::are_used()) context = refusal;
-#ifdef OPEN_MPI
-  // Its wait polls our requests. A nonblocking call could meet one of a pending MPI_Comm_idup's.
-  check(PMPI_Bcast(&context, 1, MPI_UINT64_T, 0, comm));
-#else
-  // Its wait would spin, and keep our other calls from moving.
-  MPI_Request request = MPI_REQUEST_NULL;
-  check(PMPI_Ibcast(&context, 1, MPI_UINT64_T, 0, comm, &request));
-  engine_.wait_until([&] {
-    int done = 0;
-    check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE));
-    return done != 0;
-  });
-#endif
-  if (context == refusal) {
-    counterpart.obstacle_ = Sessions::obstacle;
-  } else {
-    counterpart.context_ = context;
-    counterpart.logbook_.identify(counterpart.team_, context);
-  }
+// The constructor has just made the members wait for each other, so this adds no dependency. Counts
+// for each group and tag would need no message, but would grow for as long as the parent lives.
+std::optional<std::uint64_t> Communicators::agree_on_lineage(MPI_Comm comm,
+                                                             bool may_be_from_session) {
+  constexpr std::int64_t veto = std::numeric_limits<std::int64_t>::max();
+  const std::uint64_t unique = mix(mix(digest("agreed"), engine_.rank()),
+                                   lineages_proposed_.fetch_add(1, std::memory_order_relaxed));
+  std::int64_t highest = may_be_from_session ? veto : static_cast<std::int64_t>(unique >> 1);
+  check(PMPI_Allreduce(MPI_IN_PLACE, &highest, 1, MPI_INT64_T, MPI_MAX, comm));
+  return highest != veto ? std::optional<std::uint64_t>(highest) : std::nullopt;
 }
 
-Counterpart& Communicators::add(std::shared_ptr<const coll::Team> team,
-                                std::optional<std::uint64_t> context) {
-  auto owned = std::make_shared<Counterpart>(observer_, std::move(team), context);
+Counterpart& Communicators::add() {
+  auto owned = std::make_shared<Counterpart>(observer_);
   Counterpart& added = *owned;
   added.obstacle_ = obstacle_;
   const std::scoped_lock lock(mutex_);
@@ -189,17 +207,15 @@ void Communicators::remove(MPI_Comm comm, Counterpart* counterpart) {
   others_.erase(counterpart);
 }
 
-// Duplicating is collective, so once they have agreed, all members count its duplicates alike.
-int Communicators::on_duplicate(MPI_Comm, int, void*, void* parent, void* copy,
-                                int* is_copied) try {
+// This tells nothing about the new communicator: Open MPI also copies in MPI_Comm_create_group.
+int Communicators::on_copy(MPI_Comm parent, int, void*, void*, void* copy, int* is_copied) try {
   *is_copied = instance_ != nullptr ? 1 : 0;
   if (instance_ == nullptr) return MPI_SUCCESS;
-  Counterpart& original = *static_cast<Counterpart*>(parent);
-  std::optional<std::uint64_t> context;
-  if (original.context_) context = mix(*original.context_, original.duplicates_++);
-  Counterpart& duplicate = instance_->add(original.team_, context);
-  duplicate.obstacle_ = original.obstacle_;
-  *static_cast<void**>(copy) = &duplicate;
+  Counterpart& added = instance_->add();
+  *static_cast<void**>(copy) = &added;
+  Construction* const construction = Construction::innermost_;
+  if (construction != nullptr && construction->parent_ == parent && construction->copy_ == nullptr)
+    construction->copy_ = &added;
   return MPI_SUCCESS;
 } catch (...) {
   return Failure::current().code;

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "coll/communicator.hpp"
 #include "observe/logbook.hpp"
@@ -16,18 +17,14 @@ namespace copse::pmpi {
 // What copse knows about one of the program's communicators. Requests keep it alive.
 class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
  public:
-  // Those two are null until they are known.
-  Counterpart(observe::Observer& observer, std::shared_ptr<const coll::Team> team,
-              std::optional<std::uint64_t> context)
-      : team_(std::move(team)), context_(context), logbook_(observer, team_, context) {}
+  explicit Counterpart(observe::Observer& observer) : logbook_(observer) {}
 
   bool is_served() const { return communicator_ != nullptr; }
   coll::Communicator& served() const { return *communicator_; }
-  // Null for an intercommunicator, or with members outside the job.
+  // Null for an intercommunicator, or with members outside the job. Unless the communicator is
+  // served, both need Communicators::examine first.
   const coll::Team* team() const { return team_.get(); }
-  const char* why_not_served() const {
-    return obstacle_ != nullptr ? obstacle_ : "the communicator has had no blocking call";
-  }
+  const char* why_not_served() const;
 
   // Where its errors go: MPI_COMM_SELF once the program has freed it.
   MPI_Comm handle() const { return handle_.load(std::memory_order_relaxed); }
@@ -45,15 +42,29 @@ class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
   std::atomic<MPI_Comm> handle_{MPI_COMM_SELF};  // orders nothing
   const char* obstacle_ = nullptr;               // why all its calls go to the MPI
   std::shared_ptr<const coll::Team> team_;
-  std::optional<std::uint64_t> context_;  // once the ranks have agreed
-  std::uint64_t duplicates_ = 0;
+  bool is_examined_ = false;
+  // The same on all members, and shared only with communicators that have none of those members.
+  // Null if copse has not seen the communicator being made.
+  std::optional<std::uint64_t> lineage_;
+  std::uint64_t constructor_calls_ = 0;  // that were collective over it
   observe::Logbook logbook_;
   std::optional<Neighbors> neighbors_;
 };
 
-// The program's communicators, each found through an attribute. No constructor is wrapped: a
-// duplicate derives its context from its parent's, and any other communicator agrees on one in its
-// first collective that may wait. Thread-safe, and there is at most one.
+// How a constructor's result stands to its parent.
+enum class Birth : std::uint8_t {
+  duplicate,
+  pending_duplicate,  // whose handle may not be used yet
+  subset,             // all ranks of the parent have made the call, and each has got one or none
+  by_members,         // only the result's members have made it
+};
+
+// The program's communicators, each found through an attribute. Thread-safe, and there is at most
+// one.
+//
+// A communicator gets its context id when it is made, so no collective waits for an agreement. The
+// id comes from the parent's, from the count of constructor calls on the parent, and from the
+// members. Where no such count is shared, the members agree on an id within the constructor.
 class Communicators : Pinned {
  public:
   // Collective over the job. An `obstacle` leaves all of them to the MPI.
@@ -63,11 +74,28 @@ class Communicators : Pinned {
   // Local.
   Counterpart& find(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? *world_ : look_up(comm); }
 
-  // Due before each collective, and itself collective the first time that it may wait.
-  void prepare(MPI_Comm comm, Counterpart& counterpart, bool may_wait) {
-    if (!counterpart.is_served() && counterpart.obstacle_ == nullptr)
-      try_to_serve(comm, counterpart, may_wait);
-  }
+  // This thread's call of a constructor. The program's copy callbacks may make further ones.
+  class Construction : Pinned {
+   public:
+    Construction(Birth birth, MPI_Comm parent)
+        : birth_(birth), parent_(parent), outer_(std::exchange(innermost_, this)) {}
+    ~Construction() { innermost_ = outer_; }
+
+   private:
+    friend Communicators;
+    static inline thread_local Construction* innermost_ = nullptr;
+
+    Birth birth_;
+    MPI_Comm parent_;
+    Counterpart* copy_ = nullptr;  // that the MPI's copying of the parent's attributes has made
+    Construction* outer_;
+  };
+
+  // Once the MPI's constructor has succeeded. Its result may be MPI_COMM_NULL.
+  void note_birth(const Construction& construction, MPI_Comm result);
+
+  // Finds out the members, unless they are known. Local, and alike on all of them.
+  void examine(MPI_Comm comm, Counterpart& counterpart) const;
 
   // False once its communicator has been freed.
   bool has(Counterpart* counterpart);
@@ -97,14 +125,12 @@ class Communicators : Pinned {
 
  private:
   Counterpart& look_up(MPI_Comm comm);
-  void try_to_serve(MPI_Comm comm, Counterpart& counterpart, bool may_wait);
-  void examine(MPI_Comm comm, Counterpart& counterpart) const;
-  void agree_on_context(MPI_Comm comm, Counterpart& counterpart);
-  Counterpart& add(std::shared_ptr<const coll::Team> team = {},
-                   std::optional<std::uint64_t> context = {});
+  void identify(Counterpart& counterpart, std::uint64_t lineage) const;
+  std::optional<std::uint64_t> agree_on_lineage(MPI_Comm comm, bool may_be_from_session);
+  Counterpart& add();
   void remove(MPI_Comm comm, Counterpart* counterpart);
 
-  static int on_duplicate(MPI_Comm, int, void*, void* parent, void* copy, int* is_copied);
+  static int on_copy(MPI_Comm parent, int, void*, void*, void* copy, int* is_copied);
   static int on_free(MPI_Comm, int, void* counterpart, void*);
 
   // The MPI calls back for as long as any communicator has the attribute, even once this is gone.
@@ -114,7 +140,7 @@ class Communicators : Pinned {
   observe::Observer& observer_;
   const char* obstacle_;
   int key_ = MPI_KEYVAL_INVALID;
-  std::atomic<std::uint64_t> contexts_named_{0};  // orders nothing
+  std::atomic<std::uint64_t> lineages_proposed_{0};  // orders nothing
   // Ends what threads remember. One that gets a reused handle has synchronised with its freeing.
   std::atomic<std::uint64_t> removals_{1};
   std::shared_ptr<Counterpart> world_;

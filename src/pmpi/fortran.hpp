@@ -6,7 +6,10 @@
 #include <dlfcn.h>
 #include <mpi.h>
 
+#include <utility>
+
 #include "pmpi/collectives.hpp"
+#include "pmpi/constructor_calls.hpp"
 #include "pmpi/profiling_calls.hpp"
 #include "pmpi/request_calls.hpp"
 
@@ -28,6 +31,31 @@ inline void set_attribute(void (*next)(const MPI_Comm*, Address, Address, int*),
   // The program's own place for the code, which may be wider than an int.
   failure ? finish(code, failure.raise(*comm)) : next(comm, key, value, code);
 }
+
+// `Count` arguments lie between the parent and the result.
+template <Birth Kind, std::size_t Count, class = std::make_index_sequence<Count>>
+struct Constructor;
+
+template <Birth Kind, std::size_t Count, std::size_t... Positions>
+struct Constructor<Kind, Count, std::index_sequence<Positions...>> {
+  template <std::size_t>
+  using Given = Address;
+
+  static void blocking(void (*next)(const MPI_Comm*, Given<Positions>..., MPI_Comm*, int*),
+                       const MPI_Comm* parent, Given<Positions>... given, MPI_Comm* child,
+                       int* code) {
+    finish(code,
+           construct(Kind, *parent, child, [=] { return call(next, parent, given..., child); }));
+  }
+
+  static void nonblocking(void (*next)(const MPI_Comm*, Given<Positions>..., MPI_Comm*, Address,
+                                       int*),
+                          const MPI_Comm* parent, Given<Positions>... given, MPI_Comm* child,
+                          Address request, int* code) {
+    finish(code, construct(Kind, *parent, child,
+                           [=] { return call(next, parent, given..., child, request); }));
+  }
+};
 
 inline void abort_job(void (*next)(Address, Address, int*), Address comm, Address status,
                       int* code) {

@@ -1,33 +1,15 @@
 #include "pmpi/host.hpp"
 
 #include <memory>
-#include <utility>
 
-#include "base/clock.hpp"
-#include "base/log.hpp"
 #include "pmpi/errors.hpp"
 
 namespace copse::pmpi {
 namespace {
 
-struct Allgather {
-  MPI_Request request = MPI_REQUEST_NULL;
-  Clock::time_point complain_at = Clock::time_point::max();
-};
-
-// Ranks leave MPI_Init together, so one that misses our first allgather is not merely late.
-constexpr std::chrono::minutes patience(1);
-
-bool test_allgather(void* handle) {
-  Allgather& allgather = *static_cast<Allgather*>(handle);
-  if (Clock::now() > allgather.complain_at) {
-    allgather.complain_at = Clock::time_point::max();
-    notice(
-        "some ranks have not joined start-up after a minute, and probably run without copse. "
-        "Start every rank through `copse run`");
-  }
+bool test_allgather(void* request) {
   int done = 0;
-  check(PMPI_Test(&allgather.request, &done, MPI_STATUS_IGNORE));
+  check(PMPI_Test(static_cast<MPI_Request*>(request), &done, MPI_STATUS_IGNORE));
   return done != 0;
 }
 
@@ -41,6 +23,10 @@ Host::Host() {
   check(PMPI_Comm_set_errhandler(quiet_, MPI_ERRORS_RETURN));
   int both = 0;
   refuses_aliases_ = PMPI_Allreduce(&both, &both, 1, MPI_INT, MPI_SUM, quiet_) != MPI_SUCCESS;
+  const int one = 1;
+  const int zero = 0;
+  refuses_uneven_aliases_ = PMPI_Alltoallv(&both, &one, &zero, MPI_INT, &both, &one, &zero, MPI_INT,
+                                           quiet_) != MPI_SUCCESS;
 }
 
 void Host::free_communicator() {
@@ -53,20 +39,19 @@ Host::~Host() {
   PMPI_Request_free(&endless_);
 }
 
-p2p::Bootstrap Host::bootstrap() {
+p2p::Bootstrap Host::bootstrap() const {
   p2p::Bootstrap bootstrap;
   check(PMPI_Comm_rank(MPI_COMM_WORLD, &bootstrap.rank));
   check(PMPI_Comm_size(MPI_COMM_WORLD, &bootstrap.ranks));
-  bootstrap.start_allgather = [this](std::span<const std::byte> mine, std::span<std::byte> all) {
-    auto allgather = std::make_unique<Allgather>();
-    if (!std::exchange(has_met_others_, true)) allgather->complain_at = Clock::now() + patience;
+  bootstrap.start_allgather = [](std::span<const std::byte> mine, std::span<std::byte> all) {
+    auto request = std::make_unique<MPI_Request>();
     const int bytes = static_cast<int>(mine.size());
     check(PMPI_Iallgather(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, MPI_COMM_WORLD,
-                          &allgather->request));
-    return allgather.release();
+                          request.get()));
+    return request.release();
   };
   bootstrap.test_allgather = test_allgather;
-  bootstrap.free_allgather = [](void* handle) { delete static_cast<Allgather*>(handle); };
+  bootstrap.free_allgather = [](void* request) { delete static_cast<MPI_Request*>(request); };
   // Asking after a request that never completes is the cheapest call that makes the MPI progress.
   bootstrap.idle = [endless = endless_] {
     int done = 0;

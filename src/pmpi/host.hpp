@@ -16,13 +16,15 @@ class Host : Pinned {
   ~Host();
 
   // Over MPI_COMM_WORLD. Its `idle` keeps the MPI's own traffic moving.
-  p2p::Bootstrap bootstrap();
+  p2p::Bootstrap bootstrap() const;
 
   // What the MPI thinks of an argument. Asking reaches none of the program's error handlers.
   bool accepts_datatype(MPI_Datatype type) const;
   bool accepts_operator(MPI_Op op, MPI_Datatype type);
   // Whether it refuses one buffer as both input and output. Some MPIs take that as in-place.
   bool refuses_aliases() const { return refuses_aliases_; }
+  // The same for an alltoallv or alltoallw whose two sides also have one array of counts.
+  bool refuses_uneven_aliases() const { return refuses_uneven_aliases_; }
 
   // For a program that has left the MPI no other. Nothing may be asked afterwards.
   void free_communicator();
@@ -32,7 +34,7 @@ class Host : Pinned {
   MPI_Comm quiet_ = MPI_COMM_NULL;  // this rank alone, with errors returned
   std::mutex quiet_mutex_;          // for collectives on it
   bool refuses_aliases_ = true;
-  bool has_met_others_ = false;
+  bool refuses_uneven_aliases_ = true;
 };
 
 }  // namespace copse::pmpi

@@ -11,6 +11,7 @@
 
 #include "base/log.hpp"
 #include "pmpi/errors.hpp"
+#include "pmpi/roll_call.hpp"
 #include "pmpi/sessions.hpp"
 
 namespace copse::pmpi {
@@ -23,8 +24,18 @@ Settings first_look_at_settings() {
   try {
     return Settings::load();
   } catch (const Error&) {
-    return {};
+    return Settings::load({});
   }
+}
+
+// MPI_Finalize deletes attributes, and the program's callbacks may still call collectives. MPICH
+// also lets those of MPI_COMM_WORLD do so, which come after those of MPI_COMM_SELF.
+MPI_Comm last_to_lose_attributes() {
+#ifdef OPEN_MPI
+  return MPI_COMM_SELF;
+#else
+  return MPI_COMM_WORLD;
+#endif
 }
 
 // A spawned job inherits its parent's settings, but must not replace its files.
@@ -57,8 +68,9 @@ Environment environment_for(const Settings& settings, const p2p::Bootstrap& boot
 Job::Job(const Settings& settings)
     : process_(getpid()),
       obstacle_(find_obstacle(host_.bootstrap(), settings)),
-      home_(std::make_shared<api::Home>(
-          host_.bootstrap(), environment_for(settings, host_.bootstrap()), obstacle_.reason)),
+      home_(std::make_shared<api::Home>(host_.bootstrap(),
+                                        environment_for(settings, host_.bootstrap()),
+                                        coll::HostMpi{obstacle_.reason})),
       engine_(home_->engine()),
       observer_(home_->observer()),
       datatypes_(host_),
@@ -73,20 +85,29 @@ Job::Job(const Settings& settings)
     comparison_ = std::make_unique<Comparison>();
   if (settings.is_observing()) pendings_ = std::make_unique<Pendings>();
   takes_short_ways_ = !settings.comparing && !settings.checking && !settings.takes_gpu_buffers();
-  const bool can_observe =
-      (obstacle_.reason == nullptr || obstacle_.can_observe) && engine_.runtime() != nullptr;
-  if ((settings.checking || settings.asks_for_stalls) && !can_observe && engine_.rank() == 0)
-    notice("this job's calls can be neither checked nor watched for stalls");
-  if (const auto& failure = engine_.connection_failure(); failure && engine_.rank() == 0) {
-    notice(fmt::format("{}. The MPI runs all collectives", failure->what()));
-  }
+  if (engine_.rank() == 0) tell_of_limits();
   api::Home::lend(home_);
-  // MPI_Finalize first deletes MPI_COMM_SELF's attributes, the newest first. So this one goes after
-  // the program's own, whose callbacks may still call collectives.
+  // MPI_Finalize deletes the newest attribute first, so this one goes after the program's own.
   int key = MPI_KEYVAL_INVALID;
   check(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr));
-  check(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
+  check(PMPI_Comm_set_attr(last_to_lose_attributes(), key, nullptr));
   check(PMPI_Comm_free_keyval(&key));
+}
+
+void Job::tell_of_limits() const {
+  const Settings& settings = engine_.settings();
+  const bool can_observe =
+      (obstacle_.reason == nullptr || obstacle_.can_observe) && engine_.runtime() != nullptr;
+  if ((settings.checking || settings.asks_for_stalls) && !can_observe)
+    notice("this job's calls can be neither checked nor watched for stalls");
+  if (const auto& failure = engine_.connection_failure()) {
+    notice(fmt::format("{}. The MPI runs all collectives", failure->what()));
+  } else if (engine_.leaves_network_to_mpi()) {
+    notice(fmt::format(
+        "the job has an RDMA network, so the MPI runs the collectives that span nodes{}. To use "
+        "libfabric for them, name a provider in COPSE_OFI_PROVIDER",
+        settings.is_observing() ? ", which copse can only time" : ""));
+  }
 }
 
 void Job::start() noexcept {
@@ -96,7 +117,9 @@ void Job::start() noexcept {
   if (is_running == 0 || std::exchange(has_started, true)) return;
   try {
     const Settings settings = first_look_at_settings();
-    if (!settings.disabled) current_.store(new Job(settings), std::memory_order_release);
+    if (settings.disabled) return;
+    call_roll(settings);
+    current_.store(new Job(settings), std::memory_order_release);
   } catch (...) {
     const Error cause = Error::current();
     if (cause.fault() == Fault::setting) stop_for_setting(cause);

@@ -41,6 +41,7 @@ class Job : Pinned {
   // Whether a plain call needs no second look.
   bool takes_short_ways() const { return takes_short_ways_; }
 
+  const Settings& settings() const { return engine_.settings(); }
   Host& host() { return host_; }
   Datatypes& datatypes() { return datatypes_; }
   Communicators& communicators() { return communicators_; }
@@ -54,6 +55,7 @@ class Job : Pinned {
  private:
   explicit Job(const Settings& settings);
 
+  void tell_of_limits() const;
   static int on_finalize(MPI_Comm, int, void*, void*);
   void report(const Farewell& farewell);
   static void finish(std::unique_ptr<Job> job);

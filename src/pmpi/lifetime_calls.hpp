@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "pmpi/constructor_calls.hpp"
 #include "pmpi/errors.hpp"
 #include "pmpi/job.hpp"
 #include "pmpi/sessions.hpp"

@@ -19,7 +19,7 @@ class Offer : Pinned {
 
   // `call_mpi` is there to be compared with.
   bool make(MPI_Request* request, MpiCall call_mpi) try {
-    if (!counterpart_.is_served()) return measure(counterpart_.why_not_served());
+    if (!counterpart_.is_served()) return measure();
     if constexpr (How == Form::blocking) {
       return run(call_mpi);
     } else {
@@ -83,8 +83,11 @@ class Offer : Pinned {
   }
 
   // For a call on a communicator that copse does not serve.
-  bool measure(const char* reason) {
-    if (!visit_.is_observed() || counterpart_.team() == nullptr) return pass(reason);
+  bool measure() {
+    if (!visit_.is_observed()) return false;
+    job_.communicators().examine(arguments_.comm, counterpart_);
+    const char* const reason = counterpart_.why_not_served();
+    if (counterpart_.team() == nullptr) return pass(reason);
     const Translation<Kind> translation(job_, counterpart_, arguments_, How);
     if (!translation.is_valid()) return pass(reason);
     describe(passed_for(reason), translation.collective());

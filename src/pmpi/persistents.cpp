@@ -17,8 +17,9 @@ coll::Choice Persistents::add(const std::shared_ptr<const KeptCall>& kept,
   const coll::Choice& choice = entry->persistent.choice();
   if (choice.kind() == Algorithm::Kind::mpi) return choice;
   // Not from MPI_PROC_NULL: MPICH 4.0 would leave that rank in the request's memory, and later skip
-  // the start of a persistent collective of its own that reuses it.
-  check(PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &handle));
+  // the start of a persistent collective of its own that reuses it. Nor on MPI_COMM_SELF, which
+  // MPI_Finalize takes apart before the program's last callbacks have run.
+  check(PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &handle));
   const std::scoped_lock lock(mutex_);
   entries_[handle] = entry;
   is_empty_.store(false, std::memory_order_relaxed);

@@ -1,11 +1,13 @@
 #include "profile/file.hpp"
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "profile/report.hpp"
 
 namespace copse::profile {
@@ -87,12 +89,22 @@ Json write_rank(const Rank& rank) {
   return object;
 }
 
+Json write_network(const Network& network) {
+  return {{"transport", network.transport},
+          {"provider", network.provider},
+          {"interface", fmt::format("{}", fmt::join(network.interfaces, ","))}};
+}
+
+std::string one_line(const Json& item) {
+  return item.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 // One line for each item, which suits both grep and a large job.
 void write_list(std::string& text, std::string_view name, const auto& items, auto write_item) {
   text += fmt::format(",\n \"{}\": [", name);
   for (const char* separator = "\n  "; const auto& item : items) {
     text += std::exchange(separator, ",\n  ");
-    text += write_item(item).dump(-1, ' ', false, Json::error_handler_t::replace);
+    text += one_line(write_item(item));
   }
   text += ']';
 }
@@ -172,6 +184,18 @@ Rank read_rank(const Parsed& object, int ranks) {
   return rank;
 }
 
+Network read_network(const Parsed& object) {
+  Network network;
+  std::string interfaces;
+  reader(object)("transport", network.transport);
+  reader(object)("provider", network.provider);
+  reader(object)("interface", interfaces);
+  for (const std::string_view name : split(interfaces, ',')) {
+    if (!name.empty()) network.interfaces.emplace(name);
+  }
+  return network;
+}
+
 Parsed parse(std::string_view text) {
   try {
     return Parsed::parse(text);
@@ -200,6 +224,7 @@ std::string to_json(const Report& report) {
   };
   std::string text = fmt::format(R"({{"format": {}, "ranks": {}, "is_complete": {})",
                                  format_version, report.ranks, report.is_complete);
+  text += ",\n \"network\": " + one_line(write_network(report.network));
   write_list(text, "collectives", report.operations, write_row);
   write_list(text, "blocks", report.blocks, write_row);
   write_list(text, "sites", report.sites, write_row);
@@ -219,7 +244,8 @@ Report from_json(std::string_view text) {
          R"(it is not a copse profile: it lacks "collectives", or a whole number as "format")");
   Report report{.operations = read_table(file, "collectives"),
                 .blocks = read_table(file, "blocks"),
-                .sites = read_table(file, "sites")};
+                .sites = read_table(file, "sites"),
+                .network = read_network(member<Parsed::value_t::object>(file, "network"))};
   reader(file)("ranks", report.ranks);
   reader(file)("is_complete", report.is_complete);
   if (report.ranks < 1) fail_on("ranks");

@@ -74,7 +74,8 @@ class Ledger;
 // The figures of one process. Thread-safe.
 class Profile : Pinned {
  public:
-  explicit Profile(int rank = 0, int ranks = 1) : rank_(rank), ranks_(ranks) {}
+  explicit Profile(int rank = 0, int ranks = 1, Network network = {})
+      : rank_(rank), ranks_(ranks), network_(std::move(network)) {}
   ~Profile();
 
   // Makes it the one that profile::current() reads.
@@ -99,6 +100,7 @@ class Profile : Pinned {
 
   int rank_;
   int ranks_;
+  Network network_;
   Clock::time_point began_ = Clock::now();
   double queued_seconds_before_ = queued_seconds();
   std::atomic<bool> is_paused_{false};  // orders nothing

@@ -113,8 +113,9 @@ std::string headline(const Report& report) {
 }
 
 std::string summarise(const Report& report) {
-  std::string text =
-      headline(report) + blocks_section(report) + sites_section(report) + reasons_section(report);
+  const std::string network = describe(report.network);
+  std::string text = headline(report) + (network.empty() ? "" : "\n  " + network) +
+                     blocks_section(report) + sites_section(report) + reasons_section(report);
   const std::vector<std::string> sentences = findings(report);
   if (!sentences.empty()) text += '\n';
   for (const std::string& sentence : sentences) text += bullet(sentence);

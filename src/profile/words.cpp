@@ -1,6 +1,7 @@
 #include "profile/words.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -33,6 +34,15 @@ std::string describe(const Site& site) {
 
 std::string describe_call(const Key& call) {
   return printable(fmt::format("{} on {} at {}", call.op, call.communicator, describe(call.site)));
+}
+
+std::string describe(const Network& network) {
+  if (network.transport.empty()) return {};
+  std::string text = "transport: " + network.transport;
+  if (!network.provider.empty())
+    text += fmt::format(", provider {}, interface {}", network.provider,
+                        fmt::join(network.interfaces, ", "));
+  return printable(text);
 }
 
 std::string describe_size_class(std::uint64_t size_class) {

@@ -16,6 +16,8 @@ std::string printable(std::string_view name);
 std::string describe(const Site& site);
 // "allreduce on world at solve (cg.c:41)".
 std::string describe_call(const Key& call);
+// "transport: ofi, provider tcp, interface eth0". Empty if it is unknown.
+std::string describe(const Network& network);
 // "4K-16K".
 std::string describe_size_class(std::uint64_t size_class);
 // "rank 2", or "ranks 0, 1, 4-7". A long list is cut short.

@@ -54,13 +54,14 @@ Html overview(const Report& report) {
   Html sentences;
   for (const std::string& sentence : findings(report)) sentences += Html("<li>{}</li>", sentence);
   return Html(
-      R"(<div class="tiles">{}{}{}{}</div><ul id="findings">{}</ul>)",
+      R"(<div class="tiles">{}{}{}{}</div><p class="note">{}</p><ul id="findings">{}</ul>)",
       tile("", report.ranks,
            fmt::format("{} on {}", report.ranks == 1 ? "rank" : "ranks",
                        hosts.size() == 1 ? "one host" : fmt::format("{} hosts", hosts.size()))),
       tile("", format_seconds(seconds), "of run time"),
       tile("transfer", percent(sum.seconds, rank_seconds(report)), "of it in collectives"),
-      waiting.empty() ? Html() : tile("wait", waiting, "of it waiting for other ranks"), sentences);
+      waiting.empty() ? Html() : tile("wait", waiting, "of it waiting for other ranks"),
+      describe(report.network), sentences);
 }
 
 Html time_by_size(const Report& report) {

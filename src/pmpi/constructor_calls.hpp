@@ -1,0 +1,35 @@
+// The calls that make a communicator. The MPI runs them, and copse gives the result its identity.
+#pragma once
+
+#include <mpi.h>
+
+#include "pmpi/errors.hpp"
+#include "pmpi/job.hpp"
+
+namespace copse::pmpi {
+
+int construct(Birth birth, MPI_Comm parent, const MPI_Comm* child, auto call_mpi) {
+  Job* const job = Job::current();
+  if (job == nullptr) return call_mpi();
+  Communicators::Construction construction(
+      birth, parent);  // NOLINT(misc-const-correctness): a callback fills it in
+  const int code = call_mpi();
+  if (code != MPI_SUCCESS) return code;
+  const Failure failure = guarded([&] { job->communicators().note_birth(construction, *child); });
+  return failure ? failure.raise(parent) : MPI_SUCCESS;
+}
+
+template <Birth Kind, class... Given>
+struct Constructor {
+  static int blocking(int (*next)(MPI_Comm, Given..., MPI_Comm*), MPI_Comm parent, Given... given,
+                      MPI_Comm* child) {
+    return construct(Kind, parent, child, [=] { return next(parent, given..., child); });
+  }
+
+  static int nonblocking(int (*next)(MPI_Comm, Given..., MPI_Comm*, MPI_Request*), MPI_Comm parent,
+                         Given... given, MPI_Comm* child, MPI_Request* request) {
+    return construct(Kind, parent, child, [=] { return next(parent, given..., child, request); });
+  }
+};
+
+}  // namespace copse::pmpi
