@@ -1,5 +1,6 @@
 # Finds Open MPI's header, even where `mpicc` is another MPI's. Set OpenMPI_ROOT to use a
-# particular one. A back end that is built for version 4 also serves version 5.
+# particular one, or OpenMPI_FALLBACK to a folder to try if the system has none. A back end that is
+# built for version 4 also serves version 5.
 #
 # OpenMPI::headers   mpi.h alone
 
@@ -11,7 +12,7 @@ function(_is_open_mpi result folder)
 endfunction()
 
 find_path(OpenMPI_INCLUDE_DIR mpi.h
-          PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openmpi/include
+          PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openmpi/include ${OpenMPI_FALLBACK}
           PATH_SUFFIXES openmpi openmpi-${CMAKE_SYSTEM_PROCESSOR}
           VALIDATOR _is_open_mpi)
 

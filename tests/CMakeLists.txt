@@ -20,6 +20,7 @@ function(copse_test name)
   # UCX_TLS keeps Debian's MPICH off the network.
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 300
+    SKIP_RETURN_CODE 77
     ENVIRONMENT "UCX_TLS=self,sm;BUILD=${PROJECT_BINARY_DIR};${test_ENVIRONMENT}"
     ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${path}")
 endfunction()

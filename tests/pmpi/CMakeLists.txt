@@ -26,7 +26,7 @@ add_library(mock_gpu SHARED programs/mock_gpu.c)
 set_target_properties(mock_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 find_program(GFORTRAN gfortran REQUIRED)
-set(programs mpi_cases random_mpi every_call footprint on_gpu one_sum patient sessions spawner with_api)
+set(programs mpi_cases random_mpi every_call footprint on_gpu one_sum patient spawner with_api)
 set(modules one_sum_module tool tool_with_init)
 
 # Compiles them once for a binary interface, as INTERFACE_NAME.
@@ -38,7 +38,7 @@ function(compile_for interface)
   endfunction()
   compile(mpi_cases cases/*.cpp)
   compile(random_mpi random/*.cpp)
-  foreach(name every_call footprint on_gpu one_sum patient sessions spawner tool with_api)
+  foreach(name every_call footprint on_gpu one_sum patient spawner tool with_api)
     compile(${name} programs/${name}.c*)
   endforeach()
   foreach(name mpi_cases on_gpu random_mpi with_api)
@@ -51,10 +51,10 @@ function(compile_for interface)
 endfunction()
 
 # Links them for one MPI, and adds the tests. `scripts/test` runs those with no CONFIGURATION, but
-# for the LONG_SUITES among them.
+# for the LONG_SUITES among them. HEADERS are the folders of the MPI's headers and Fortran modules.
 function(test_on mpi)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "INTERFACE;FORTRAN_HEADERS;LAUNCHER;CONFIGURATION"
-                        "LIBRARIES;FORTRAN_LIBRARIES;BINDINGS;ENVIRONMENT;SUITES;LONG_SUITES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "LACKS_MPI_4" "INTERFACE;LAUNCHER;CONFIGURATION"
+    "HEADERS;LIBRARIES;FORTRAN_LIBRARIES;FORTRAN_FLAGS;BINDINGS;ENVIRONMENT;SUITES;LONG_SUITES")
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${mpi})
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
@@ -74,6 +74,16 @@ function(test_on mpi)
     list(APPEND built ${name}_on_${mpi})
   endforeach()
 
+  if(NOT arg_LACKS_MPI_4)
+    add_executable(sessions_on_${mpi} EXCLUDE_FROM_ALL programs/sessions.c)
+    set_target_properties(sessions_on_${mpi} PROPERTIES OUTPUT_NAME sessions)
+    target_include_directories(sessions_on_${mpi} SYSTEM PRIVATE ${arg_HEADERS})
+    target_link_libraries(sessions_on_${mpi} PRIVATE ${arg_LIBRARIES})
+    target_link_options(sessions_on_${mpi} PRIVATE LINKER:--allow-shlib-undefined)
+    list(APPEND built sessions_on_${mpi})
+  endif()
+
+  list(TRANSFORM arg_HEADERS PREPEND -I OUTPUT_VARIABLE includes)
   list(GET arg_LIBRARIES 0 library)
   cmake_path(GET library PARENT_PATH libraries)
   foreach(binding IN LISTS arg_BINDINGS)
@@ -81,9 +91,9 @@ function(test_on mpi)
       set(source ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.F90)
       set(program ${folder}/${name}_${binding})
       add_custom_command(OUTPUT ${program} DEPENDS ${source}
-        COMMAND ${GFORTRAN} -g -w -fallow-argument-mismatch -DWITH_${binding} -I${arg_FORTRAN_HEADERS}
-                -I${libraries} ${source} -o ${program} ${arg_FORTRAN_LIBRARIES} ${arg_LIBRARIES}
-                -Wl,-rpath,${libraries},--allow-shlib-undefined)
+        COMMAND ${GFORTRAN} -g -w -fallow-argument-mismatch -DWITH_${binding} ${arg_FORTRAN_FLAGS}
+                ${includes} -I${libraries} ${source} -o ${program} ${arg_FORTRAN_LIBRARIES}
+                ${arg_LIBRARIES} -Wl,-rpath,${libraries},--allow-shlib-undefined)
       list(APPEND fortran_programs ${program})
     endforeach()
   endforeach()
@@ -116,7 +126,7 @@ endfunction()
 compile_for(MPICH)
 find_library(MPICH_FORTRAN_LIBRARY NAMES mpichfort mpifort REQUIRED)
 test_on(mpich INTERFACE MPICH LAUNCHER ${MPICH_MPIEXEC} LIBRARIES ${MPICH_LIBRARY}
-        FORTRAN_LIBRARIES ${MPICH_FORTRAN_LIBRARY} FORTRAN_HEADERS ${MPICH_INCLUDE_DIR}
+        FORTRAN_LIBRARIES ${MPICH_FORTRAN_LIBRARY} HEADERS ${MPICH_INCLUDE_DIR}
         BINDINGS mpif_h mpi mpi_f08 SUITES cluster faults links package strangers
         LONG_SUITES links profile hangs "every algorithm")
 set_target_properties(tests_on_mpich PROPERTIES EXCLUDE_FROM_ALL FALSE)
@@ -129,7 +139,7 @@ function(test_on_relative mpi)
   if(EXISTS ${mpis}/${mpi}/conda-meta)
     test_on(${mpi} INTERFACE MPICH CONFIGURATION ${mpi} LAUNCHER ${mpis}/${mpi}/bin/mpiexec
             LIBRARIES ${mpis}/${mpi}/lib/libmpi.so FORTRAN_LIBRARIES ${mpis}/${mpi}/lib/libmpifort.so
-            FORTRAN_HEADERS ${MPICH_INCLUDE_DIR} ${ARGN})
+            HEADERS ${MPICH_INCLUDE_DIR} ${ARGN})
   endif()
 endfunction()
 test_on_relative(mpich5 BINDINGS mpif_h mpi mpi_f08 SUITES python)
@@ -138,18 +148,33 @@ test_on_relative(mvapich BINDINGS mpif_h mpi mpi_f08)
 test_on_relative(intel BINDINGS mpif_h mpi
                  ENVIRONMENT I_MPI_ROOT=${mpis}/intel I_MPI_FABRICS=shm I_MPI_THREAD_YIELD=2 I_MPI_PIN=0)
 
-if(EXISTS ${mpis}/openmpi/conda-meta AND OpenMPI_FOUND)
-  set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # linted once
-  add_library(OpenMPI5::headers INTERFACE IMPORTED)
-  target_include_directories(OpenMPI5::headers INTERFACE ${mpis}/openmpi/include)
-  compile_for(OpenMPI5)
-  test_on(openmpi INTERFACE OpenMPI5 CONFIGURATION openmpi
-          LAUNCHER "${mpis}/openmpi/bin/mpiexec --allow-run-as-root --oversubscribe --bind-to none"
-          LIBRARIES ${mpis}/openmpi/lib/libmpi.so FORTRAN_HEADERS ${mpis}/openmpi/include
-          FORTRAN_LIBRARIES ${mpis}/openmpi/lib/libmpi_usempif08.so
-                            ${mpis}/openmpi/lib/libmpi_usempi_ignore_tkr.so
-                            ${mpis}/openmpi/lib/libmpi_mpifh.so
-          BINDINGS mpif_h mpi mpi_f08 SUITES python
-          ENVIRONMENT OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm,tcp OMPI_MCA_btl_tcp_if_include=lo
-                      OMPI_MCA_osc=^ucx)
+if(NOT OpenMPI_FOUND)
+  return()
+endif()
+
+# Versions 4 and 5 have one binary interface, and share the compiled programs.
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # linted once
+compile_for(OpenMPI)
+function(test_on_open_mpi mpi launcher libraries)
+  test_on(${mpi} INTERFACE OpenMPI CONFIGURATION ${mpi} BINDINGS mpif_h mpi mpi_f08
+          LAUNCHER "${launcher} --allow-run-as-root --oversubscribe --bind-to none"
+          LIBRARIES ${libraries}/libmpi.so
+          FORTRAN_LIBRARIES ${libraries}/libmpi_usempif08.so ${libraries}/libmpi_usempi_ignore_tkr.so
+                            ${libraries}/libmpi_mpifh.so
+          ENVIRONMENT OMPI_MCA_pml=ob1 OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_osc=^ucx ${ARGN})
+endfunction()
+
+if(EXISTS ${mpis}/openmpi/conda-meta)
+  test_on_open_mpi(openmpi ${mpis}/openmpi/bin/mpiexec ${mpis}/openmpi/lib
+                   HEADERS ${mpis}/openmpi/include SUITES python ENVIRONMENT OMPI_MCA_btl=self,sm,tcp)
+endif()
+
+# Debian's, which has persistent collectives only as an extension.
+set(debian /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+if(EXISTS ${debian}/openmpi/lib/libmpi.so AND EXISTS /usr/bin/mpiexec.openmpi)
+  test_on_open_mpi(openmpi4 /usr/bin/mpiexec.openmpi ${debian}/openmpi/lib LACKS_MPI_4
+                   HEADERS ${debian}/fortran/gfortran-mod-15/openmpi
+                   FORTRAN_FLAGS -DMPI_Allreduce_init=MPIX_Allreduce_init
+                                 -DMPI_Barrier_init=MPIX_Barrier_init
+                   ENVIRONMENT OMPI_MCA_btl=self,vader,tcp OMPI_MCA_oob_tcp_if_include=lo)
 endif()

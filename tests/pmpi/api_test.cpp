@@ -48,11 +48,12 @@ TEST_SUITE("company") {
   }
 
   TEST_CASE("COPSE_PROGRESS=thread gives an MPI program's requests to the worker") {
-    for (const char* settings : {"", " COPSE_TRANSPORT=ofi"}) {
-      launch_ours(2, std::string("COPSE_PROGRESS=thread") + settings,
-                  "a late rank rounds*,a request completes*,threads start*,a "
-                  "persistent call reads*,a call goes on while its rank makes*");
-    }
+    std::string cases =
+        "a late rank rounds*,a request completes*,threads start*,a call goes on while its rank "
+        "makes*";
+    if (is_on_mpi4()) cases += ",a persistent call reads*";
+    for (const char* settings : {"", " COPSE_TRANSPORT=ofi"})
+      launch_ours(2, std::string("COPSE_PROGRESS=thread") + settings, cases);
     launch_ours(2, "COPSE_PROGRESS=thread COPSE_PROGRESS_CORES=0", "the worker is on core 0*");
     const Outcome outcome =
         shell("COPSE_PROGRESS=thread COPSE_PROGRESS_CORES=1023 $MPIEXEC -n 2 copse run one_sum");

@@ -23,7 +23,7 @@ TEST_SUITE("calls") {
 
   TEST_CASE("a communicator's last moments, and Fortran's barrier") {
     launch_ours(2, "", "a delete callback*,a duplicate's delete*,a first call while*");
-    if (!is_on("openmpi")) launch_ours(2, "", "a barrier through mpi_f08*");
+    if (!is_on_open_mpi()) launch_ours(2, "", "a barrier through mpi_f08*");
   }
 
   TEST_CASE("requests, and the profile's names for their calls") {
@@ -32,17 +32,18 @@ TEST_SUITE("calls") {
                   "a late rank rounds*,a request completes*,threads start*,a call goes on while "
                   "its rank makes*");
     }
-    CHECK(launch(2, "", "a persistent call reads*,a grid tells*") ==
-          Calls{{"alltoall_init shm", 6}, {"neighbor_alltoall direct", 2}});
+    CHECK(launch(2, "", "a grid tells*") == Calls{{"neighbor_alltoall direct", 2}});
     Calls calls = launch(2, "", "a nonblocking call before*");
     CHECK(calls["iallreduce mpi (the communicator has had no blocking call)"] == 2);
     CHECK(calls["iallreduce recursive_doubling (not shm: the communicator is new)"] == 2);
   }
 
   TEST_CASE("a persistent call stays with copse or with the MPI, whatever the rules") {
+    if (!is_on_mpi4()) return skip("this MPI has no persistent collectives");
     launch(2, "", "the MPI's persistent call*");
     const std::string cases = "a persistent call reads*";
-    CHECK(launch(2, "COPSE_ALLTOALL=shm,mpi", cases) == Calls{{"alltoall_init shm", 6}});
+    for (const char* settings : {"", "COPSE_ALLTOALL=shm,mpi"})
+      CHECK(launch(2, settings, cases) == Calls{{"alltoall_init shm", 6}});
     CHECK(launch(2, "COPSE_ALLTOALL=mpi", cases) ==
           Calls{{"alltoall_init mpi (a rule asks for it)", 6}});
   }
@@ -63,7 +64,7 @@ TEST_SUITE("calls") {
 
   TEST_CASE("invalid arguments get the MPI's own error") {
     CHECK(launch(2, "", "invalid arguments")["bcast mpi (invalid arguments)"] ==
-          (is_on("openmpi") ? 5 : 7));
+          (is_on_open_mpi() ? 5 : 7));
     CHECK(shell("$MPIEXEC -n 2 mpi_cases -tc='invalid arguments'").status == 0);
   }
 

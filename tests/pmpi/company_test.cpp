@@ -75,6 +75,7 @@ TEST_SUITE("company") {
   }
 
   TEST_CASE("the MPI runs a session's calls, with or without MPI_Init") {
+    if (!is_on_mpi4()) return skip("this MPI has no sessions");
     const Folder folder;
     const std::string row = "allreduce mpi (the program uses MPI_Session)";
     const Outcome alone = shell(profiled_job + "-n 2 copse run sessions", folder);
@@ -87,10 +88,8 @@ TEST_SUITE("company") {
 
   TEST_CASE("the MPI runs calls with spawned ranks, and each job keeps its profile") {
     const Folder folder;
-    if (shell(with_yield + "$MPIEXEC -n 2 spawner").status != 0) {
-      MESSAGE("skipped: this MPI cannot spawn, even without copse");
-      return;
-    }
+    if (shell(with_yield + "$MPIEXEC -n 2 spawner").status != 0)
+      return skip("this MPI cannot spawn, even without copse");
     const Outcome outcome = shell(with_yield +
                                       "COPSE_PROFILE=$PWD/run.json copse run $MPIEXEC -n 2 spawner"
                                       " && mv run.json.spawned-* child.json",

@@ -78,8 +78,8 @@ TEST_SUITE("hard cases") {
           fmt::format("COPSE_PROFILE=run.json $MPIEXEC -n 2 copse run sums_{}", binding), folder);
       INFO(binding, "\n", outcome.out, outcome.err);
       REQUIRE(outcome.status == 0);
-      CHECK(read_calls(folder.path("run.json")) == (is_on("openmpi") ? Calls() : all));
-      CHECK(occurrences(outcome.err, "Open MPI's Fortran bindings") == (is_on("openmpi") ? 1 : 0));
+      CHECK(read_calls(folder.path("run.json")) == (is_on_open_mpi() ? Calls() : all));
+      CHECK(occurrences(outcome.err, "Open MPI's Fortran bindings") == (is_on_open_mpi() ? 1 : 0));
       const auto profile = nlohmann::json::parse(read_file(folder.path("run.json")));
       for (const auto& site : profile["sites"]) CHECK(site.value("file", "") == Has{"/sums.F90"});
       for (const auto& block : profile["blocks"]) CHECK(block["communicator"] == "everyone");
@@ -87,7 +87,7 @@ TEST_SUITE("hard cases") {
   }
 
   TEST_CASE("each of Fortran's bindings finds a request's error in its status") {
-    if (is_on("openmpi")) return;
+    if (is_on_open_mpi()) return skip("copse does not serve Open MPI's Fortran bindings");
     const char* const bindings = std::getenv("BINDINGS");
     REQUIRE(bindings != nullptr);
     for (const std::string_view binding : split(bindings, ' ')) {

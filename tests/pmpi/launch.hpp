@@ -6,6 +6,7 @@
 #include <string>
 
 #include "support/shell.hpp"
+#include "support/skip.hpp"
 
 namespace copse::test {
 
@@ -16,6 +17,11 @@ inline bool is_on(std::string_view mpi) {
   const char* const name = std::getenv("MPI");
   return name != nullptr && name == mpi;
 }
+
+inline bool is_on_open_mpi() { return is_on("openmpi") || is_on("openmpi4"); }
+
+// Whether the MPI under test has persistent collectives and sessions.
+inline bool is_on_mpi4() { return !is_on("openmpi4"); }
 
 // Calls, summed over ranks, by "op algorithm" or "op algorithm (reason)".
 using Calls = std::map<std::string, long>;
@@ -32,15 +38,21 @@ inline Calls read_calls(const std::string& profile_path) {
 }
 
 // Runs cases of cases/ under copse, one for each pattern in a list. `settings` are the shell's
-// assignments. Only the status counts, because launchers garble the ranks' output.
+// assignments. The job runs twice, because a profile changes the path that a call takes: first
+// without one, which is the default, and then with the one whose calls are returned.
+// Only the status counts, because launchers garble the ranks' output.
 inline Calls launch(int ranks, const std::string& settings, const std::string& cases) {
+  const auto run = [&](const std::string& profile, const Folder& folder) {
+    const std::string command =
+        fmt::format(R"({} {} EXPECTED_CASES={} $MPIEXEC -n {} copse run mpi_cases -tc="{}")",
+                    profile, settings, 1 + occurrences(cases, ","), ranks, cases);
+    const Outcome outcome = shell(command, folder);
+    INFO(command, "\n", outcome.out, outcome.err);
+    REQUIRE(outcome.status == 0);
+  };
+  run("unset COPSE_PROFILE;", Folder());
   const Folder folder;
-  const Outcome outcome = shell(fmt::format("{} EXPECTED_CASES={} COPSE_PROFILE=run.json $MPIEXEC "
-                                            "-n {} copse run mpi_cases -tc=\"{}\"",
-                                            settings, 1 + occurrences(cases, ","), ranks, cases),
-                                folder);
-  INFO(ranks, " ranks, ", settings, ": ", cases, "\n", outcome.out, outcome.err);
-  REQUIRE(outcome.status == 0);
+  run("COPSE_PROFILE=run.json", folder);
   return read_calls(folder.path("run.json"));
 }
 

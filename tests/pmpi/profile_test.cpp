@@ -60,7 +60,7 @@ TEST_SUITE("profile") {
       for (const OpTraits& op : all_ops) {
         const std::string name(op.name);
         for (const auto& [form, calls] :
-             {std::pair(name, 3), {"i" + name, 2}, {name + "_init", 4}}) {
+             {std::pair(name, 3), {"i" + name, 2}, {name + "_init", is_on_mpi4() ? 4 : 0}}) {
           for (const char* table : {"collectives", "blocks", "sites"}) {
             INFO(form, " in ", table);
             CHECK(sum_of(profile[table], form, "calls") == 3 * calls);

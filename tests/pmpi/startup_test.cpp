@@ -76,7 +76,7 @@ TEST_SUITE("start-up") {
       CHECK(outcome.out.empty());
       CHECK(outcome.err == Has{message});
       // Open MPI's launcher adds its own lines about the status.
-      CHECK(occurrences(outcome.err, is_on("openmpi") ? "copse: " : "\n") == 1);
+      CHECK(occurrences(outcome.err, is_on_open_mpi() ? "copse: " : "\n") == 1);
     }
   }
 

@@ -8,10 +8,15 @@
 #include <cstdlib>
 #include <string>
 
+#include "support/skip.hpp"
+
 namespace copse::test {
 namespace {
 
+constexpr int skip_status = 77;  // SKIP_RETURN_CODE in CMakeLists.txt
+
 std::atomic<int> failures{0};
+bool has_skipped = false;
 
 struct FailureCounter : doctest::IReporter {
   explicit FailureCounter(const doctest::ContextOptions&) {}
@@ -45,12 +50,18 @@ DOCTEST_REGISTER_LISTENER("failure counter", 0, FailureCounter);
 
 int failed_checks() { return failures; }
 
+void skip(std::string_view reason) {
+  MESSAGE("skipped: ", reason);
+  has_skipped = true;
+}
+
 int run_tests(int argc, char** argv) {
   doctest::Context context;
   context.setOption("abort-after", 10);
   context.setOption("no-colors", true);  // some launchers give a rank a terminal
   context.applyCommandLine(argc, argv);
-  return context.run() != 0 || failed_checks() > 0 ? 1 : 0;
+  if (context.run() != 0 || failed_checks() > 0) return 1;
+  return has_skipped ? skip_status : 0;
 }
 
 }  // namespace copse::test

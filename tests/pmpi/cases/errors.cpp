@@ -115,12 +115,14 @@ TEST_CASE("mistakes with requests") {
   const Forgiving comm;
   std::array<int, 2> data{};
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Barrier_init(comm, MPI_INFO_NULL, &request);
-  MPI_Start(&request);
-  CHECK(Forgiving::class_of(MPI_Start(&request)) == MPI_ERR_REQUEST);
-  CHECK(Forgiving::class_of(MPI_Request_free(&request)) == MPI_ERR_REQUEST);
-  CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
-  CHECK(MPI_Request_free(&request) == MPI_SUCCESS);
+  if (has_mpi4()) {
+    MPI_Barrier_init(comm, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    CHECK(Forgiving::class_of(MPI_Start(&request)) == MPI_ERR_REQUEST);
+    CHECK(Forgiving::class_of(MPI_Request_free(&request)) == MPI_ERR_REQUEST);
+    CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+    CHECK(MPI_Request_free(&request) == MPI_SUCCESS);
+  }
 
   for (int i = 0; i < 10; ++i) check_sum(comm);
   MPI_Iallreduce(MPI_IN_PLACE, data.data(), 1 + rank_in(), MPI_INT, MPI_SUM, comm, &request);

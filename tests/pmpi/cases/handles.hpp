@@ -2,9 +2,9 @@
 #pragma once
 
 #include <doctest/doctest.h>
-#include <mpi.h>
 
 #include "base/pinned.hpp"
+#include "support/mpi4.hpp"
 
 namespace copse::test {
 

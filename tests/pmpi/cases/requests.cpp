@@ -162,19 +162,25 @@ TEST_CASE("threads start and complete requests at once") {
     threads.emplace_back([&] {
       Ints data(3000);
       MPI_Request again = MPI_REQUEST_NULL;
-      MPI_Allreduce_init(MPI_IN_PLACE, data.data(), 3000, MPI_INT, MPI_SUM, comm, MPI_INFO_NULL,
-                         &again);
+      if (has_mpi4()) {
+        MPI_Allreduce_init(MPI_IN_PLACE, data.data(), 3000, MPI_INT, MPI_SUM, comm, MPI_INFO_NULL,
+                           &again);
+      }
       for (int round = 0; round < 100; ++round) {
         std::ranges::fill(data, rank_in());
         Ints other(1 + 500 * (round % 40), rank_in());
-        MPI_Start(&again);
+        if (has_mpi4()) {
+          MPI_Start(&again);
+        } else {
+          again = start_sum(data, comm);
+        }
         std::array requests{again, start_sum(other, comm)};
         std::array<MPI_Status, 2> statuses{};
         if (round % 2 == 0) MPI_Wait(&requests.back(), MPI_STATUS_IGNORE);
         MPI_Waitall(2, requests.data(), statuses.data());
         wrong += all_are(data, sum_of_ranks()) && all_are(other, sum_of_ranks()) ? 0 : 1;
       }
-      MPI_Request_free(&again);
+      if (has_mpi4()) MPI_Request_free(&again);
     });
   }
   threads.clear();

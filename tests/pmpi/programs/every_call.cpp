@@ -1,8 +1,8 @@
 // On 3 ranks, calls each collective 3 times blocking, twice nonblocking, and starts it 4 times.
 // Equal blocks have 5 ints. Rank r's uneven block has r + 1, and a ring's neighbours get 2 each.
-#include <mpi.h>
-
 #include <array>
+
+#include "support/mpi4.hpp"
 
 namespace {
 
@@ -13,6 +13,7 @@ void in_all_forms(auto blocking, auto nonblocking, auto persistent, auto... argu
     nonblocking(arguments..., &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
   }
+  if (!copse::test::has_mpi4()) return;
   persistent(arguments..., MPI_INFO_NULL, &request);
   for (int i = 0; i < 4; ++i) {
     MPI_Start(&request);

@@ -1,13 +1,12 @@
 // The table of collectives, and the way into each of their entry points.
 #pragma once
 
-#include <mpi.h>
-
 #include <array>
 #include <cstdint>
 #include <type_traits>
 
 #include "buffer.hpp"
+#include "support/mpi4.hpp"
 
 namespace copse::test {
 
@@ -107,17 +106,8 @@ auto choose(auto first, auto second) {
   }
 }
 
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-constexpr bool has_persistent_forms = true;
 #define FORMS(name, iname, suffix) \
   Entries { MPI_##name##suffix, MPI_##iname##suffix, MPI_##name##_init##suffix }
-#else
-constexpr bool has_persistent_forms = false;
-#define FORMS(name, iname, suffix)          \
-  Entries {                                 \
-    MPI_##name, MPI_##iname, [](auto...) {} \
-  }
-#endif
 
 #if defined(MPICH) && MPI_VERSION >= 4
 constexpr bool has_large_counts = true;

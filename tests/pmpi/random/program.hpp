@@ -101,7 +101,7 @@ class Program {
   void initialise() {
     const auto& comm = shared_.pick(comms_);
     const std::uint64_t seed = shared_.bits();
-    if (shared_.one_in(5) || !has_persistent_forms) {
+    if (shared_.one_in(5) || !has_mpi4()) {
       persistent_.push_back(message(seed, *comm, next_tag_++, true));
     } else {
       persistent_.push_back({call(seed, comm, Form::persistent)});

@@ -1,0 +1,52 @@
+// <mpi.h> with the functions of MPI 4 that the tests use.
+//
+// Open MPI 4 and 5 have one binary interface, so the test programs are compiled once, with version
+// 4's header. That lacks these functions, which are then weak symbols: call them only if
+// has_mpi4() says so.
+#pragma once
+
+#include <dlfcn.h>
+#include <mpi.h>
+
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+#include <mpi-ext.h>
+
+// Version 4 has the persistent collectives as an extension, under other names.
+#define DECLARE_PERSISTENT(Name) \
+  extern "C" [[gnu::weak]] decltype(MPIX_##Name##_init) MPI_##Name##_init
+DECLARE_PERSISTENT(Barrier);
+DECLARE_PERSISTENT(Bcast);
+DECLARE_PERSISTENT(Scatter);
+DECLARE_PERSISTENT(Scatterv);
+DECLARE_PERSISTENT(Gather);
+DECLARE_PERSISTENT(Gatherv);
+DECLARE_PERSISTENT(Allgather);
+DECLARE_PERSISTENT(Allgatherv);
+DECLARE_PERSISTENT(Alltoall);
+DECLARE_PERSISTENT(Alltoallv);
+DECLARE_PERSISTENT(Alltoallw);
+DECLARE_PERSISTENT(Reduce);
+DECLARE_PERSISTENT(Allreduce);
+DECLARE_PERSISTENT(Reduce_scatter);
+DECLARE_PERSISTENT(Reduce_scatter_block);
+DECLARE_PERSISTENT(Scan);
+DECLARE_PERSISTENT(Exscan);
+DECLARE_PERSISTENT(Neighbor_allgather);
+DECLARE_PERSISTENT(Neighbor_allgatherv);
+DECLARE_PERSISTENT(Neighbor_alltoall);
+DECLARE_PERSISTENT(Neighbor_alltoallv);
+DECLARE_PERSISTENT(Neighbor_alltoallw);
+#undef DECLARE_PERSISTENT
+
+extern "C" [[gnu::weak]] int MPI_Comm_idup_with_info(MPI_Comm, MPI_Info, MPI_Comm*, MPI_Request*);
+#endif
+
+namespace copse::test {
+
+// Asks for a PMPI name, because copse's preload may export the MPI names where the MPI has none.
+inline bool has_mpi4() {
+  static const bool has = dlsym(RTLD_DEFAULT, "PMPI_Barrier_init") != nullptr;
+  return has;
+}
+
+}  // namespace copse::test
