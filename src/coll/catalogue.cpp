@@ -106,8 +106,9 @@ Table schedules(Op op) {
 
     case Op::reduce_scatter: return {
       Algorithm::of<CirculantReduceScatter>(op, "circulant", "log p rounds that halve the open blocks"),
-      Algorithm::of<RingReduceScatter>(op, "ring", "each block once round a ring"),
-      Algorithm::of<PairwiseReduceScatter>(op, "pairwise", "each contribution straight to its rank", {}, canonical)};
+      Algorithm::of<RingReduceScatter>(op, "ring", "each block once round a ring", sliced),
+      Algorithm::of<PairwiseReduceScatter>(op, "pairwise", "each contribution straight to its rank", {}, canonical),
+      Algorithm::of<TreeReduceScatter>(op, "tree", "whole vectors up a binomial tree, then a scatter", {}, canonical)};
 
     case Op::neighbor_allgather:
     case Op::neighbor_alltoall: return {

@@ -10,6 +10,11 @@
 
 namespace copse::coll {
 
+// Whether a block's sender tells its length, so that its receiver can have more room than that.
+constexpr bool tells_lengths(Op op) {
+  return traits(op).shape == Shape::unknown || op == Op::scatter || op == Op::gather;
+}
+
 // One rank's arguments to a collective. Layouts may differ between ranks; the rest may not.
 // copse/call.hpp says what the input and the output of each operation are.
 struct Collective {
@@ -30,6 +35,10 @@ struct Collective {
   const Neighbors* neighbors = nullptr;  // of a neighbourhood collective
   // Each view is then wholly on one GPU, or wholly in host memory. This may differ between ranks.
   bool may_be_on_gpu = false;
+  // The input may share memory with the output, though not as `in_place` says.
+  bool has_overlap = false;
+  // In a gather or allgather, the input is shorter than this rank's own block of the output.
+  bool has_short_input = false;
 
   datav::View input_block(int rank) const { return block(input, input_starts, rank); }
   datav::View output_block(int rank) const { return block(output, output_starts, rank); }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
-#include "base/first_error.hpp"
+#include "base/pacer.hpp"
 #include "coll/collective.hpp"
 #include "coll/engine.hpp"
 #include "coll/executor.hpp"
+#include "coll/leniency.hpp"
 #include "coll/request.hpp"
 #include "coll/slot_search.hpp"
 #include "coll/team.hpp"
@@ -27,8 +29,10 @@ class Communicator : Pinned {
   // All ranks of the job. Collective, and at most once for an engine.
   explicit Communicator(Engine& engine);
 
-  // Local. All members pass the same `context`, which no other communicator of theirs has.
-  Communicator(Engine& engine, std::shared_ptr<const Team> team, std::uint64_t context);
+  // Local. All members pass the same `context`, which no other communicator of theirs has, and
+  // the same `is_lenient` (see leniency.hpp).
+  Communicator(Engine& engine, std::shared_ptr<const Team> team, std::uint64_t context,
+               bool is_lenient = false);
 
   // Collective. Without it, a communicator gets its shared memory only after some calls.
   void claim_slots();
@@ -65,54 +69,80 @@ class Communicator : Pinned {
   // request is finished.
   Begun start(const Collective& collective, Request::Notifier notifier = {});
 
+  // In place of a call that this rank cannot make, while the others may be in it. That call and all
+  // later ones then fail on all ranks, as they do after any call that has failed.
+  void revoke(const Error& cause) {
+    ++calls_;
+    route().revoke(cause);
+  }
+
  private:
   friend class Persistent;
   struct Branch {};
-
-  static constexpr std::uint64_t calls_between_host_turns = 256;
 
   Communicator(Communicator& parent, Branch);
   Choice prepare(const Collective& collective);
 
   void begin_call() {
-    failure_.throw_if_any();
     ++calls_;
+    if (runtime_ != nullptr) throw_if_revoked();
   }
-  // Calls that never have to wait must not starve the host runtime.
-  void end_blocking_call() const {
-    if (calls_ % calls_between_host_turns == 0) runtime_->scheduler.progress();
-  }
-  void keep_failure();
+  void throw_if_revoked() const { runtime_->transport.throw_if_revoked(context_, calls_); }
+  void revoke_current_call() const;
+  Route route() const;
 
   Situation count_call(const Collective& collective);
   const Choice& choose(Situation& situation, Slots slots) const {
     situation.slots = slots;
     return team_->choose(situation);
   }
+
+  // In communicator_slots.cpp.
+  void begin_without_slots();
+  bool may_leave_early(Op op, std::size_t bytes) const {
+    return is_lenient_ && lets_ranks_leave_early(op, bytes, team_->nodes());
+  }
   bool are_slots_due(Situation situation) const;
-  void begin_search();
+  void begin_search(std::uint64_t lead_calls);
   void settle_slots(const Situation& situation);
-  Route route(std::uint64_t call_number) const;
-  void dispatch(const Collective& collective, const Choice& choice, auto use);
-  void execute(const Collective& collective, const Choice& choice);
-  Choice execute_with_gpus(const Collective& collective, const Choice& choice);
-  std::unique_ptr<Request::Work> work_for(const Collective& collective, const Choice& choice);
-  std::unique_ptr<Request::Work> work_during_search(const Collective& collective,
-                                                    Situation situation, bool leads);
-  std::unique_ptr<Request::Work> staged_work(const Collective& collective, auto make_work);
+  void search_in_background(Situation situation);
+  void seek_slots_for_blocking_call(Situation situation);
+  std::optional<Slots> slots_during_search(const Collective& collective, Situation situation) const;
+  std::optional<Slots> slots_for(const Collective& collective, const Situation& situation) const {
+    return is_searching_ ? slots_during_search(collective, situation) : slots_;
+  }
+  Slots await_search() const;
+  bool has_found_slots_for_plain_call(Op op, std::size_t bytes) const;
+
+  bool is_direct(Situation situation, const Choice& choice) const;
+  void dispatch(const Collective& collective, const Situation& situation, const Choice& choice,
+                auto use);
+  void execute(const Collective& collective, const Situation& situation, const Choice& choice);
+  Choice execute_with_gpus(const Collective& collective, const Situation& situation,
+                           const Choice& choice);
+  bool needs_buffering(const Collective& collective, Situation situation,
+                       std::optional<Slots> slots) const;
+  std::unique_ptr<Request::Work> machine_work(const Collective& collective, Situation situation,
+                                              Slots slots);
+  std::unique_ptr<Request::Work> work_for(const Collective& collective, const Situation& situation,
+                                          std::optional<Slots> slots);
+  Begun launch(const Collective& collective, Situation situation, std::optional<Slots> slots,
+               Request::Notifier notifier);
 
   Engine::Runtime* runtime_;
   std::shared_ptr<const Team> team_;
   std::uint64_t context_;
+  bool is_lenient_;
   bool folds_on_gpus_;
   Form started_form_ = Form::nonblocking;
   std::uint64_t calls_ = 0;
-  // These three change at the same call on all ranks, whenever each learns how a search has ended.
-  Slots slots_;
+  Pacer host_turns_;
+  // These four change at the same call on all ranks, whenever each learns how a search has ended.
+  Slots slots_ = Slots::not_yet;
   bool is_searching_ = false;
-  std::uint64_t next_slot_search_;
-  std::shared_ptr<SlotSearch> search_;  // the last, which has the channel
-  FirstError failure_;                  // after which the ranks are out of step for good
+  std::uint64_t next_slot_search_ = 0;
+  std::uint64_t first_early_call_with_slots_ = 0;  // of those that a rank may leave early
+  std::shared_ptr<SlotSearch> search_;             // the last, which has the channel
 };
 
 }  // namespace copse::coll

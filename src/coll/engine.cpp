@@ -23,7 +23,8 @@ Engine::Runtime::Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& 
     : transport(bootstrap, placement, settings, reach),
       boards(bootstrap, placement),
       scheduler(transport.endpoint(), wait_policy(bootstrap, placement), bootstrap.idle),
-      worker(scheduler, transport.doorbell()) {
+      worker(scheduler, transport.doorbell()),
+      background(scheduler, worker) {
   if (!settings.has_progress_thread) return;
   bootstrap.together([&] {
     const std::vector<int>& cores = settings.progress_cores;
@@ -37,7 +38,7 @@ Engine::Runtime::Runtime(const p2p::Bootstrap& bootstrap, const p2p::Placement& 
 }
 
 Engine::Engine(p2p::Bootstrap bootstrap, const Environment& environment, std::optional<HostMpi> mpi)
-    : bootstrap_(std::move(bootstrap)) {
+    : bootstrap_(std::move(bootstrap)), has_mpi_(mpi.has_value()) {
   bootstrap_.together([&] { load_settings(environment); });
   require_equal_settings();
   placement_ = std::make_unique<p2p::Placement>(
@@ -132,6 +133,8 @@ void Engine::wait_for(std::span<const p2p::Transfer> transfers) {
 
 void Engine::finish() {
   if (!runtime_) return;
+  // Until all ranks are here, one may still need this rank's buffered sends.
+  if (has_mpi_) bootstrap_.allgather(char{}, [&] { runtime_->scheduler.advance(); });
   runtime_->worker.stop();
   runtime_->transport.drain(bootstrap_);
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/settings.hpp"
+#include "coll/background.hpp"
 #include "coll/scheduler.hpp"
 #include "coll/selector.hpp"
 #include "coll/shm/board_pool.hpp"
@@ -65,6 +66,7 @@ class Engine : Pinned {
     WorkspacePool workspaces;
     Scheduler scheduler;
     Worker worker;
+    Background background;
   };
   Runtime* runtime() const { return runtime_.get(); }
 
@@ -75,6 +77,7 @@ class Engine : Pinned {
   void require_equal_settings() const;
 
   p2p::Bootstrap bootstrap_;
+  bool has_mpi_;
   Settings settings_;
   std::unique_ptr<Selector> selector_;
   std::unique_ptr<Selector> selector_without_mpi_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "coll/hazards.hpp"
 
@@ -32,6 +33,15 @@ const Schedule& build(const Collective& given, const Plan& plan, const Route& ro
   return *plan.algorithm->build(place.reserve(plan.algorithm->schedule_bytes), call);
 }
 
+// Some hundred microseconds of waiting, so that calls in good order never pay for a search.
+constexpr std::uint64_t idle_turns_before_suspicion = 1024;
+
+std::uint32_t signature_of(const Collective& call, bool has_spare_room) {
+  const bool has_common_length = traits(call.op).shape != Shape::unknown && !has_spare_room;
+  return static_cast<std::uint32_t>(
+      mix(mix(index(call.op), call.root), has_common_length ? call.bytes : 0));
+}
+
 // Packs the bytes into `room` unless they are one run already.
 std::byte* packed(const datav::Datav& data, std::size_t offset_bytes, std::size_t bytes,
                   Scratch& room) {
@@ -49,6 +59,8 @@ Executor::Executor(const Collective& collective, const Plan& plan, const Route& 
       space_(pool.take()),
       schedule_(build(collective, plan, route, space_->schedule)),
       call_(schedule_.call),
+      has_spare_room_(route.is_lenient && tells_lengths(collective.op)),
+      signature_(signature_of(collective, has_spare_room_)),
       rounds_(schedule_.rounds()) {
   const std::size_t bytes = schedule_.scratch_bytes();
   scratch_ = View(space_->scratch.reserve(bytes), bytes);
@@ -65,13 +77,29 @@ Progress Executor::advance() {
       moved |= work_locally();
       retire_rounds();
       if (moved) continue;
-      endpoint.throw_if_failed();
+      look_for_failure();
       return progress;
     }
   } catch (...) {
     endpoint.abandon(Error::current());  // it still points to our transfers
+    route_.revoke(Error::current());
     throw;
   }
+}
+
+void Executor::look_for_failure() {
+  p2p::Endpoint& endpoint = route_.transport.endpoint();
+  endpoint.throw_if_failed();
+  route_.throw_if_revoked();
+  if (++idle_turns_ >= idle_turns_before_suspicion && std::has_single_bit(idle_turns_))
+    endpoint.require_same_call(route_.tag(0), signature_);
+}
+
+bool Executor::has_folds_left() const {
+  const auto may_fold = [](const Task* task) {
+    return task->state != State::finished && task->step.kind != Step::Kind::send;
+  };
+  return next_round_ < rounds_ || std::ranges::any_of(space_->active, may_fold);
 }
 
 bool Executor::admit_rounds() {
@@ -167,7 +195,9 @@ void Executor::start(Task& task) const {
   const Step& step = task.step;
   p2p::Transfer& transfer = task.transfer;
   transfer.peer = route_.members[step.peer];
-  transfer.tag = p2p::Tag::collective(route_.context, route_.call_number, task.round);
+  transfer.tag = route_.tag(task.round);
+  transfer.signature = signature_;
+  transfer.has_spare_room = has_spare_room_;
   if (step.reduces_message()) {
     if (std::vector<Scratch>& spare = space_->spare_staging; !spare.empty()) {
       task.staging = std::move(spare.back());

@@ -1,24 +1,12 @@
 #pragma once
 
-#include <span>
-
 #include "base/waiting.hpp"
 #include "coll/collective.hpp"
 #include "coll/cost_model.hpp"
+#include "coll/route.hpp"
 #include "coll/workspace.hpp"
-#include "p2p/transport.hpp"
 
 namespace copse::coll {
-
-// How one call's messages find their ranks and stay apart from all others.
-struct Route {
-  p2p::Transport& transport;
-  std::span<const int> members;  // the job's rank of each of the communicator's
-  const Nodes& nodes;
-  int rank;
-  std::uint64_t context;
-  std::uint64_t call_number;
-};
 
 // Runs any schedule. It keeps a window of this rank's rounds in flight, and starts each step as
 // soon as the steps that touch its data are finished.
@@ -33,11 +21,15 @@ class Executor : Pinned {
 
   Doorbell& doorbell() const { return route_.transport.doorbell(); }
 
+  // False once it is sure to need the operator no more.
+  bool has_folds_left() const;
+
  private:
   bool admit_rounds();
   bool move_messages();
   bool work_locally();
   void retire_rounds();
+  void look_for_failure();
 
   bool is_clear(std::size_t position) const;
   void start(Task& task) const;
@@ -51,11 +43,14 @@ class Executor : Pinned {
   const Schedule& schedule_;
   const Call& call_;
   datav::View scratch_;
+  bool has_spare_room_;
+  std::uint32_t signature_;
   int rounds_;
   int next_round_ = 0;
   std::size_t open_rounds_ = 0;
   std::size_t open_bytes_ = 0;  // in the messages of those rounds
   std::size_t retired_steps_ = 0;
+  std::uint64_t idle_turns_ = 0;
 };
 
 }  // namespace copse::coll

@@ -9,7 +9,8 @@ template <Op Kind>
                                                              std::size_t bytes, int root,
                                                              const datav::Reduction* reduction) {
   const Shortcuts& shortcuts = team_->shortcuts(Kind);
-  if (slots_ != Slots::available || !shortcuts.shm.contains(bytes)) {
+  const bool has_slots = slots_ == Slots::available || has_found_slots_for_plain_call(Kind, bytes);
+  if (!has_slots || !shortcuts.shm.contains(bytes)) {
     if (is_searching_ || !shortcuts.mpi.contains(bytes)) return Plain::declined;
     begin_call();
     return Plain::for_mpi;
@@ -17,6 +18,10 @@ template <Op Kind>
   shm::Channel& channel = search_->channel();
   if ((bytes == 0 && Kind != Op::barrier) || !shm::is_brief(channel, Kind, bytes))
     return Plain::declined;
+  if (is_lenient_ && only_sends(Kind, channel.rank(), root) && bytes <= node_eager_limit_bytes &&
+      !shm::Brief::has_room_now(channel, Kind, bytes)) {
+    return Plain::declined;  // run() can buffer it
+  }
 
   shm::Brief::Buffers buffers{static_cast<const std::byte*>(input), static_cast<std::byte*>(output),
                               can_be_plain_in_place(Kind) && input == nullptr};
@@ -26,11 +31,11 @@ template <Op Kind>
     begin_call();
     {
       shm::Brief machine(channel, Kind, root, bytes, reduction, buffers);
-      runtime_->scheduler.run(machine);
+      runtime_->scheduler.run(machine, [this] { throw_if_revoked(); });
     }
-    end_blocking_call();
+    runtime_->scheduler.catch_up(host_turns_);
   } catch (...) {
-    keep_failure();
+    revoke_current_call();
     throw;
   }
   return Plain::done;

@@ -32,6 +32,8 @@ class Request final : Chore, Pinned {
     virtual ~Work() = default;
     virtual Progress advance() = 0;
     virtual Doorbell& doorbell() const = 0;
+    // For a rank that gets no result: whether it may still have to fold those of others.
+    virtual bool has_folds_left() const { return false; }
   };
 
   // Does at once what needs no waiting, and may be finished by then.

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/pacer.hpp"
 #include "base/waiting.hpp"
 #include "coll/chore.hpp"
 #include "p2p/endpoint.hpp"
@@ -55,9 +56,10 @@ class Scheduler : Pinned {
 
   WaitPolicy policy() const { return policy_; }
 
-  // Drives an algorithm of the calling thread's own to its end.
+  // Drives an algorithm of the calling thread's own to its end. `throw_if_revoked` is called while
+  // it waits.
   template <class Machine>
-  void run(Machine& machine) {
+  void run(Machine& machine, auto throw_if_revoked) {
     for (Backoff backoff(policy_, machine.doorbell());;) {
       const Progress progress = machine.advance();
       if (progress == Progress::done) return;
@@ -65,9 +67,14 @@ class Scheduler : Pinned {
         backoff.reset();
       } else if (!backoff.spin()) {
         endpoint_.throw_if_rank_is_lost();
+        throw_if_revoked();
         this->progress() ? backoff.reset() : backoff.rest();
       }
     }
+  }
+
+  void run(auto& machine) {
+    run(machine, [] {});
   }
 
   // Waits for something that requests or other ranks bring about. It stops at the first `true`.
@@ -97,6 +104,10 @@ class Scheduler : Pinned {
   std::uint64_t turns() const { return turns_.load(std::memory_order_relaxed); }
   // That, and a turn for the host runtime.
   bool progress();
+  // For calls that never have to wait, which must not starve the host runtime.
+  void catch_up(Pacer& pacer) {
+    for (int turns = pacer.take_turns(); turns > 0; --turns) progress();
+  }
 
  private:
   bool has_requests() const { return request_count_.load(std::memory_order_seq_cst) > 0; }

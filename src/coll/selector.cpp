@@ -10,10 +10,20 @@ namespace {
 
 using Kind = Algorithm::Kind;
 
-bool fits_shm(const Situation& call) { return call.element_bytes <= shm::Board::chunk_bytes; }
+constexpr const char* would_cut_vector = "the program's operator gets whole vectors";
+
+// For any other reduction, such a vector is one element, which no algorithm cuts.
+bool needs_all_blocks_at_once(const Situation& call) {
+  return call.needs_whole_vector && family(call.op) == Op::reduce_scatter;
+}
+
+bool fits_shm(const Situation& call) {
+  return call.element_bytes <= shm::Board::chunk_bytes && !needs_all_blocks_at_once(call);
+}
 
 const char* obstacle_to_shm(const Situation& call) {
-  if (!fits_shm(call)) return "the datatype is too large";
+  if (!fits_shm(call))
+    return call.needs_whole_vector ? would_cut_vector : "the datatype is too large";
   switch (call.slots) {
     case Slots::several_nodes: return "the ranks are on several nodes";
     case Slots::not_yet: return "the communicator is new";
@@ -81,6 +91,10 @@ const char* Selector::obstacle(const Algorithm& algorithm, const Situation& situ
 const char* Selector::obstacle(const Algorithm& algorithm, const Situation& situation,
                                bool same_bits) const {
   if (algorithm.kind == Kind::shared_memory) return obstacle_to_shm(situation);
+  if (algorithm.kind == Kind::schedule && needs_all_blocks_at_once(situation) &&
+      (algorithm.is_plugin || algorithm.name != "tree")) {
+    return would_cut_vector;
+  }
   const Order ordered = situation.root == 0 ? Order::ranks_at_root_0 : Order::ranks;
   if (!situation.commutative && algorithm.order < ordered) return "the operator is not commutative";
   if (same_bits && !situation.exact && algorithm.order < Order::canonical) {
@@ -135,7 +149,8 @@ Choice Selector::choose(const Situation& situation) const {
   const Algorithm& named = *choice.rule->algorithm;
   choice.plan.algorithm = &named;
   if (named.kind == Kind::automatic) {
-    choice.plan = cheapest(situation, same_bits);
+    // Of the costs, only those of the canonical schedules hold for a vector that cannot be cut.
+    choice.plan = cheapest(situation, same_bits || situation.needs_whole_vector);
   } else if (named.kind == Kind::schedule) {
     choice.plan = model_.settle(named, choice.rule->parameters, situation.call());
   } else if (named.kind == Kind::mpi && choice.declined == nullptr) {
@@ -150,6 +165,7 @@ Shortcuts Selector::shortcuts(Op op, const Nodes& nodes, int ranks) const {
   for (const Rule& rule : rules(op)) {
     if (!rule.ranks.contains(ranks)) continue;
     if (rule.algorithm->kind == Kind::shared_memory && nodes.count() > 1) continue;
+    found.names_mpi |= rule.algorithm->kind == Kind::mpi;
     const std::uint64_t own = Octaves::within(rule.bytes).bits & ~taken;
     if (rule.algorithm->kind == Kind::shared_memory && ranks > 1) found.shm.bits |= own;
     if (rule.algorithm->kind == Kind::mpi && !reproducible_) found.mpi.bits |= own;

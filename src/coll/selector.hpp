@@ -25,6 +25,7 @@ struct Situation {
   std::size_t element_bytes = 1;
   bool commutative = true;
   bool exact = true;  // no order of operations changes a bit of the result
+  bool needs_whole_vector = false;
   Slots slots = Slots::available;
   const Nodes* nodes = nullptr;
 
@@ -49,6 +50,9 @@ struct Choice {
   const char* reason = "";              // for that, or else for leaving the call to the MPI
 
   Algorithm::Kind kind() const { return plan.algorithm->kind; }
+  bool is_built_in(std::string_view name) const {
+    return !plan.algorithm->is_plugin && plan.algorithm->name == name;
+  }
 
   profile::Label label(Form form = Form::blocking) const {
     return {plan.algorithm->op, plan.algorithm->name, declined != nullptr ? declined->name : "",
@@ -74,6 +78,7 @@ struct Octaves {
 struct Shortcuts {
   Octaves shm;  // where there are slots
   Octaves mpi;
+  bool names_mpi = false;  // in any rule
 };
 
 // Picks the first rule that matches a call and can serve it: the user's, then the built-in ones.

@@ -1,12 +1,14 @@
 #include "coll/slot_search.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace copse::coll {
 
-SlotSearch::SlotSearch(shm::BoardPool& pool, int boards, const Catalogue& catalogue,
+SlotSearch::SlotSearch(shm::BoardPool& pool, int boards, std::shared_ptr<const Team> team,
                        const Route& route, WorkspacePool& workspaces)
     : pool_(pool),
+      team_(std::move(team)),
       members_(route.members),
       doorbell_(route.transport.doorbell()),
       own_(pool.claim(static_cast<int>(members_.size()), boards)),
@@ -15,8 +17,9 @@ SlotSearch::SlotSearch(shm::BoardPool& pool, int boards, const Catalogue& catalo
                  .bytes = sizeof own_,
                  .input = {&own_, sizeof own_},
                  .output = {numbers_.data(), numbers_.size() * sizeof own_}},
-      channel_(route.rank, pool.localities_of(members_)) {
-  const Algorithm& bruck = catalogue.find(Op::allgather, "bruck");
+      channel_(route.rank, pool.localities_of(members_), is_slow_to_rewrite_lines(),
+               route.is_lenient) {
+  const Algorithm& bruck = team_->selector().catalogue().find(Op::allgather, "bruck");
   executor_ =
       std::make_unique<Executor>(allgather_, Plan{&bruck, bruck.defaults}, route, workspaces);
 }

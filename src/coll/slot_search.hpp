@@ -8,6 +8,7 @@
 #include "coll/selector.hpp"
 #include "coll/shm/board_pool.hpp"
 #include "coll/shm/channel.hpp"
+#include "coll/team.hpp"
 
 namespace copse::coll {
 
@@ -17,7 +18,7 @@ class SlotSearch : Pinned {
  public:
   static constexpr bool uses_messages = true;
 
-  SlotSearch(shm::BoardPool& pool, int boards, const Catalogue& catalogue, const Route& route,
+  SlotSearch(shm::BoardPool& pool, int boards, std::shared_ptr<const Team> team, const Route& route,
              WorkspacePool& workspaces);
 
   Progress advance();
@@ -33,6 +34,7 @@ class SlotSearch : Pinned {
   Slots conclude();
 
   shm::BoardPool& pool_;
+  std::shared_ptr<const Team> team_;  // which the route points to
   std::span<const int> members_;
   Doorbell& doorbell_;
   int own_;

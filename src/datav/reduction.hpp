@@ -28,6 +28,9 @@ struct Reduction {
   bool commutative = true;
   bool exact = false;  // no order of operations changes a bit of the result
   std::optional<Builtin> builtin{};
+  // The operator may treat elements differently by their position. Unless the vector is made of
+  // blocks, `element_bytes` is then its whole length.
+  bool needs_whole_vector = false;
 
   void fold(const std::byte* left, const std::byte* right, std::byte* out,
             std::size_t bytes) const {

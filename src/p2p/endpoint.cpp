@@ -12,7 +12,8 @@ Header header_for(PacketKind kind, const Transfer& transfer, std::size_t bytes) 
           .priority = transfer.priority,
           .context = transfer.tag.context(),
           .label = transfer.tag.label(),
-          .bytes = bytes};
+          .bytes = bytes,
+          .ticket = transfer.signature};
 }
 
 Wish message_of(const Header& header) {
@@ -42,6 +43,13 @@ void Endpoint::fail_for_good(const Error& cause) {
   failure_.keep(cause);
   due_sequels_.splice(due_sequels_.end(), awaited_sequels_);
   announce();
+}
+
+void Endpoint::fail_on_signatures(int peer) const {
+  fail(Fault::mismatch,
+       "ranks disagree about a collective: rank {} has another operation, root or length than rank "
+       "{}",
+       peer, rank_);
 }
 
 void Endpoint::abandon(const Error& cause) {
@@ -279,7 +287,8 @@ void Endpoint::receive_exactly(Transfer& transfer) {
   posted_.push(key, &transfer);
   // A grant sent now saves the sender a round trip that would queue behind bulk data. Half of
   // the driver's receives are kept for offered data, which late senders thus cannot starve.
-  if (transfer.tag.is_collective() && transfer.data.bytes() > link.limits.payload_bytes &&
+  if (transfer.tag.is_collective() && !transfer.has_spare_room &&
+      transfer.data.bytes() > link.limits.payload_bytes &&
       link.early_grants < link.limits.expected_pieces / 2) {
     transfer.bulk_bytes_ = transfer.data.bytes();
     if (!try_grant(transfer)) return;
@@ -349,8 +358,10 @@ void Endpoint::keep(const Header& header, std::span<const std::byte> payload) {
 }
 
 void Endpoint::accept(Transfer& receive, const Header& header, std::span<const std::byte> payload) {
-  if (receive.tag.is_collective() && header.bytes != receive.data.bytes()) {
-    fail_on_lengths(receive.peer, header.bytes, rank_, receive.data.bytes());
+  if (const std::size_t room = receive.data.bytes(); receive.tag.is_collective()) {
+    if (receive.has_spare_room ? header.bytes > room : header.bytes != room)
+      fail_on_lengths(receive.peer, header.bytes, rank_, room);
+    if (header.ticket != receive.signature) fail_on_signatures(receive.peer);
   }
   receive.peer = header.source;
   receive.tag = header.tag();

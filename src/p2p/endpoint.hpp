@@ -56,6 +56,10 @@ class Endpoint final : Driver::Listener, Pinned {
   // A peer whose message with this internal tag waits to be received.
   std::optional<int> find_sender(Tag tag);
 
+  // Throws if a message of this collective call waits with another signature. Ranks that disagree
+  // may run different algorithms, whose messages never meet. It looks through all that wait.
+  void require_same_call(Tag tag, std::uint32_t signature);
+
   // What a peer may make this rank buffer.
   static constexpr std::size_t credit_bytes = 128 * kib;
 
@@ -137,6 +141,7 @@ class Endpoint final : Driver::Listener, Pinned {
     }
   }
   void fail_for_good(const Error& cause);
+  [[noreturn]] void fail_on_signatures(int peer) const;
   static int cost_units(std::size_t bytes);
   static bool is_eager(const Peer& peer, std::size_t bytes);
   void begin(Transfer& transfer);

@@ -9,7 +9,15 @@ namespace copse::p2p {
 
 std::optional<int> Endpoint::find_sender(Tag tag) {
   const std::scoped_lock lock(mutex_);
-  return unexpected_.find_peer(tag);
+  return unexpected_.find_peer([&](Tag other, const Arrival&) { return other == tag; });
+}
+
+void Endpoint::require_same_call(Tag tag, std::uint32_t signature) {
+  const std::scoped_lock lock(mutex_);
+  const auto peer = unexpected_.find_peer([&](Tag other, const Arrival& arrival) {
+    return other.is_of_same_call(tag) && arrival.header.ticket != signature;
+  });
+  if (peer) fail_on_signatures(*peer);
 }
 
 std::optional<Header> Endpoint::probe(const Wish& wish) {

@@ -67,11 +67,12 @@ class MatchTable {
     return values;
   }
 
-  // The peer of some key with this tag. Unlike the others, it looks through all.
-  std::optional<int> find_peer(Tag tag) const {
-    if (oldest_ && oldest_->first.tag == tag) return oldest_->first.peer;
+  // The peer of some key for which is_wanted(tag, oldest value). Unlike the others, it looks
+  // through all.
+  std::optional<int> find_peer(auto is_wanted) const {
+    if (oldest_ && is_wanted(oldest_->first.tag, oldest_->second)) return oldest_->first.peer;
     for (const auto& [key, queue] : queues_) {
-      if (key.tag == tag) return key.peer;
+      if (is_wanted(key.tag, queue.front())) return key.peer;
     }
     return {};
   }

@@ -30,7 +30,7 @@ struct Header {
   std::uint64_t label = 0;
   std::uint64_t bytes = 0;   // of the whole message
   std::uint32_t serial = 0;  // tells apart messages that await grants, and whose tags are equal
-  std::uint32_t ticket = 0;  // grant
+  std::uint32_t ticket = 0;  // of a grant. In a collective's message, its signature
 
   Tag tag() const { return {context, label}; }
   bool is_users() const { return kind != PacketKind::credit && tag().is_users(); }

@@ -25,6 +25,9 @@ class Tag {
     return {context, collective_bit | call << 31 | static_cast<std::uint32_t>(round)};
   }
 
+  // A round with this bit belongs to a prelude, which is a short exchange before the call's own.
+  static constexpr int prelude_bit = 1 << 30;
+
   // For copse's own notes. As a user tag, but without wildcards, and left out of a census.
   static constexpr Tag internal(std::uint64_t context) { return {context, internal_bit}; }
 
@@ -35,6 +38,11 @@ class Tag {
   constexpr std::uint64_t label() const { return label_; }
   constexpr bool is_collective() const { return (label_ & collective_bit) != 0; }
   constexpr bool is_users() const { return label_ < internal_bit; }
+
+  // Whether two collective tags are both of one call, or both of its prelude.
+  constexpr bool is_of_same_call(Tag other) const {
+    return context_ == other.context_ && (label_ ^ other.label_) < prelude_bit;
+  }
 
   // Of a user tag.
   constexpr std::uint32_t number() const { return static_cast<std::uint32_t>(label_); }

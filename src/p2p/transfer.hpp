@@ -25,6 +25,10 @@ class Transfer : Pinned {
   Tag tag;
   datav::Datav data;
 
+  // With a collective tag only.
+  std::uint32_t signature = 0;  // a hash of what all ranks of the call must have alike
+  bool has_spare_room = false;  // of a receive: the message may be shorter
+
   // With a user tag only. A receive may then also be from `any_peer`.
   std::uint32_t tag_mask = whole_tag;  // of a receive: the bits that must be equal
   std::uint8_t priority = 0;           // of a send: it overtakes lower ones that have to wait

@@ -18,6 +18,7 @@ class Numbers {
   template <class Number>
   explicit Numbers(const Number* numbers) : numbers_(numbers), is_wide_(sizeof(Number) == 8) {}
 
+  bool operator==(const Numbers&) const = default;  // the same array, not the same values
   bool is_null() const { return numbers_ == nullptr; }
   std::int64_t operator[](std::size_t i) const {
     return is_wide_ ? static_cast<const std::int64_t*>(numbers_)[i]

@@ -37,6 +37,14 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
   return true;
 }
 
+datav::View BufferReader::first_elements(const Buffer& buffer, int blocks, std::size_t count) {
+  const auto& [layout, extent_bytes] = type_->element;
+  uneven_ = std::make_unique<Blocks>();
+  uneven_->all = {Layout::strided({count, extent_bytes}, layout),
+                  static_cast<std::ptrdiff_t>(buffer.count * extent_bytes)};
+  return {buffer.data, uneven_->all, static_cast<std::size_t>(blocks)};
+}
+
 bool BufferReader::read_uneven(Datatypes& types, const Buffer& buffer, int ranks,
                                datav::View& view) {
   return read_blocks(types, buffer, ranks, [](std::size_t) { return true; }, view);

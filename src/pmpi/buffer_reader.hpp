@@ -32,6 +32,9 @@ class BufferReader : Pinned {
     return true;
   }
 
+  // After read(): the same blocks, of which only the first `count` elements are used.
+  datav::View first_elements(const Buffer& buffer, int blocks, std::size_t count);
+
   // One block for each rank, in the order of the ranks wherever they lie.
   bool read_uneven(Datatypes& types, const Buffer& buffer, int ranks, datav::View& view);
 

@@ -153,7 +153,10 @@ void Communicators::identify(Counterpart& counterpart, std::uint64_t lineage) co
   counterpart.lineage_ = lineage;
   counterpart.logbook_.identify(team, context);
   if (team->is_connected()) {
-    counterpart.communicator_ = std::make_unique<coll::Communicator>(engine_, team, context);
+    // A GPU's buffer comes back whole from the host, so it could not keep its spare room.
+    const bool is_lenient = !engine_.settings().takes_gpu_buffers();
+    counterpart.communicator_ =
+        std::make_unique<coll::Communicator>(engine_, team, context, is_lenient);
   } else {
     counterpart.obstacle_ = "the MPI has an RDMA network";
   }

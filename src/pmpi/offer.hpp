@@ -25,10 +25,12 @@ class Offer : Pinned {
     } else {
       return request != nullptr && begin(*request);
     }
-  } catch (const Error&) {
+  } catch (const Error& cause) {
     // Merely to observe a call must not refuse one that the MPI would let pass.
-    if (counterpart_.is_served() && (visit_.is_checked() || !job_.leaves_to_mpi(Kind))) throw;
-    return pass(Translation<Kind>::invalid);
+    if (!counterpart_.is_served() || (!visit_.is_checked() && job_.leaves_to_mpi(Kind)))
+      return pass(Translation<Kind>::invalid);
+    if (cause.fault() == Fault::mismatch) counterpart_.served().revoke(cause);
+    throw;
   }
 
  private:

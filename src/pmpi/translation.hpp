@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <climits>
 #include <memory>
 #include <utility>
 
@@ -47,6 +48,8 @@ class Translation : Pinned {
     }
     if (traits(Kind).reduces && obstacle_ == nullptr)
       read_operator(given.op, given.send.type, form);
+    if (!call_.in_place && call_.input.bytes() > 0 && call_.output.bytes() > 0)
+      call_.has_overlap = may_overlap(given);
   }
 
   // Why the MPI must run the call, or null.
@@ -104,11 +107,26 @@ class Translation : Pinned {
     return call_.in_place = is_alias || buffer.data == MPI_IN_PLACE;
   }
 
-  // The MPI would find this only after the other ranks had come, and they are not going there.
-  void require_equal(std::size_t sent_bytes, std::size_t received_bytes) const {
-    if (sent_bytes == received_bytes) return;
+  // Layouts with gaps may well interleave, and halos are sent so. But at one address with one type,
+  // the program may be sending what it is about to receive.
+  bool may_overlap(const Arguments& given) const {
+    const datav::View& in = call_.input;
+    const datav::View& out = call_.output;
+    if (call_.may_be_on_gpu) return false;
+    if (in.is_contiguous() && out.is_contiguous())
+      return datav::overlap(in.data(), in.bytes(), out.data(), out.bytes());
+    return given.send.data == given.receive.data && given.send.data != MPI_BOTTOM &&
+           (family(Kind) == Op::alltoall || given.send.type == given.receive.type) &&
+           Kind != Op::neighbor_alltoallw;
+  }
+
+  // Of the block that this rank sends to itself. The MPI would find a fault only after the other
+  // ranks had come, and they are not going there.
+  void require_room(std::size_t sent_bytes, std::size_t room_bytes, bool can_spare = true) const {
+    if (sent_bytes == room_bytes || (sent_bytes < room_bytes && can_spare && !call_.may_be_on_gpu))
+      return;
     fail(Fault::mismatch, "{} on rank {}: it sends itself {} bytes, but receives {}", name(Kind),
-         rank_, sent_bytes, received_bytes);
+         rank_, sent_bytes, room_bytes);
   }
 
   void read_blocks(const Buffer& all, Side all_side, const Buffer& own, Side own_side) {
@@ -122,10 +140,22 @@ class Translation : Pinned {
                         all.data, rank_ * all.count * all_side.reader.type().element.extent_bytes);
     if (is_in_place(own, is_alias, is_alias && all_side.reader.type().is_dense())) {
       own_side.view = place;
-    } else if (read(own, own_side)) {
-      scatters ? require_equal(place.bytes(), own_side.view.bytes())
-               : require_equal(own_side.view.bytes(), place.bytes());
+    } else if (!read(own, own_side)) {
+      return;
+    } else if (scatters) {
+      require_room(place.bytes(), own_side.view.bytes());
+      own_side.view = own_side.view.excerpt(0, place.bytes());
+    } else {
+      require_room(own_side.view.bytes(), place.bytes());
+      call_.has_short_input = own_side.view.bytes() < place.bytes();
     }
+  }
+
+  // MPICH refuses one buffer for both sides only if they also share their counts and types.
+  bool is_refused_alias(const Buffer& send, const Buffer& receive) const {
+    return send.uneven && receive.uneven && send.data == receive.data && call_.output.bytes() > 0 &&
+           send.uneven->counts == receive.uneven->counts && send.type == receive.type &&
+           send.uneven->types == receive.uneven->types && job_.host().refuses_uneven_aliases();
   }
 
   void read_exchange(const Arguments& given) {
@@ -137,8 +167,13 @@ class Translation : Pinned {
                               send.type == receive.type && send.count == receive.count)) {
       call_.input = call_.output;
       call_.input_starts = call_.output_starts;
-    } else if (read_all(send, input())) {
-      require_equal(call_.input_block(rank_).bytes(), received_bytes);
+    } else if (accept(!is_refused_alias(send, receive)) && read_all(send, input())) {
+      const std::size_t sent_bytes = call_.input_block(rank_).bytes();
+      if (!has_equal_blocks(Kind) || sent_bytes >= received_bytes)
+        return require_room(sent_bytes, received_bytes);
+      const std::size_t element_bytes = output_reader_.type().bytes();
+      require_room(sent_bytes, received_bytes, sent_bytes % element_bytes == 0);
+      call_.output = output_reader_.first_elements(receive, ranks_, sent_bytes / element_bytes);
     }
   }
 
@@ -163,8 +198,8 @@ class Translation : Pinned {
       if (neighbors->sources[i].peer != rank_) continue;
       const auto twin = static_cast<int>(neighbors->destination_at(neighbors->sources[i]));
       if (!accept(std::cmp_less(twin, targets.size()))) return;
-      require_equal(gathers ? call_.bytes : call_.input_block(twin).bytes(),
-                    call_.output_block(i).bytes());
+      require_room(gathers ? call_.bytes : call_.input_block(twin).bytes(),
+                   call_.output_block(i).bytes());
     }
   }
 
@@ -205,9 +240,18 @@ class Translation : Pinned {
       // Only the MPI can keep an operator that the program frees, or call it at a later time.
       obstacle_ = "a user's operator in a call that does not block";
     } else {
-      user_operator_ = std::make_unique<UserOperator>(op, handle, *type);
-      call_.reduction = &user_operator_->reduction();
+      read_user_operator(op, handle, *type);
     }
+  }
+
+  void read_user_operator(MPI_Op op, MPI_Datatype handle, const Datatype& type) {
+    user_operator_ = std::make_unique<UserOperator>(op, handle, type);
+    call_.reduction = &user_operator_->reduction();
+    if (job_.settings().cuts_user_vectors || call_.input.bytes() == 0) return;
+    if (call_.input.bytes() / type.bytes() > INT_MAX)
+      obstacle_ = "a user's operator on more elements than an int counts";
+    user_operator_->keep_vectors_whole(family(Kind) == Op::reduce_scatter ? type.bytes()
+                                                                          : call_.bytes);
   }
 
   Job& job_;

@@ -24,7 +24,9 @@ UserOperator::UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type)
     const std::size_t element_bytes = self.type_.bytes();
     const std::size_t stride_bytes = std::abs(self.type_.element.extent_bytes);
     const std::size_t step =
-        divide_up(batch_bytes, std::max(stride_bytes, element_bytes)) * element_bytes;
+        self.reduction_.needs_whole_vector
+            ? bytes
+            : divide_up(batch_bytes, std::max(stride_bytes, element_bytes)) * element_bytes;
     for (std::size_t at = 0; at < bytes; at += step) {
       self.fold(left + at, right + at, out + at, std::min(step, bytes - at) / element_bytes);
     }

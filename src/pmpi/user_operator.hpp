@@ -12,7 +12,15 @@ namespace copse::pmpi {
 // function sees its operands in the datatype's own layout.
 class UserOperator : Pinned {
  public:
+  // The function may be given any run of elements.
   UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type);
+
+  // From now on it gets only whole vectors, which the standard does not promise, but libraries
+  // count on. `unit_bytes` is the least that an algorithm may take as one piece of them.
+  void keep_vectors_whole(std::size_t unit_bytes) {
+    reduction_.needs_whole_vector = true;
+    reduction_.element_bytes = unit_bytes;
+  }
 
   const datav::Reduction& reduction() const { return reduction_; }
 

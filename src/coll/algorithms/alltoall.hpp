@@ -4,8 +4,11 @@
 
 namespace copse::coll {
 
-// In round t each rank sends straight to the one t+1 ahead, and skips empty blocks. p-1 rounds, a
-// window of them at a time. Best for long blocks.
+// Each rank sends straight to the one 1 ahead, 1 behind, 2 ahead and so on, and skips empty blocks.
+// p-1 rounds, a window of them at a time. Best for long blocks.
+//
+// In place it needs room for one block. The one for the rank behind makes way for that rank's, and
+// leaves in the next round, which fills the place of the block that has gone ahead.
 struct PairwiseAlltoall : Schedule {
   using Schedule::Schedule;
 
@@ -13,11 +16,24 @@ struct PairwiseAlltoall : Schedule {
 
   int rounds() const override { return call.ranks - 1; }
 
+  std::size_t scratch_bytes() const override {
+    std::size_t longest = 0;
+    for (int rank = 0; call.in_place && rank < call.ranks; ++rank)
+      longest = std::max(longest, call.bytes_of(call.input_blocks(rank)));
+    return longest;
+  }
+
   void emit(int round, Steps& steps) const override {
-    const int target = call.ring().ahead(round + 1);
-    const int source = call.ring().behind(round + 1);
-    const Region leaving = call.input_blocks(target);
+    const bool goes_ahead = round % 2 == 0;
+    const int distance = (round / 2 + 1) * (goes_ahead ? 1 : -1);
+    const int target = call.ring().ahead(distance);
+    const int source = call.ring().behind(distance);
+    Region leaving = call.input_blocks(target);
     const Region arriving = call.output_blocks(source);
+    if (call.in_place) {
+      if (goes_ahead) steps.copy(arriving, call.scratch(0, call.bytes_of(arriving)));
+      if (!goes_ahead || target == source) leaving = call.scratch(0, call.bytes_of(leaving));
+    }
     if (call.bytes_of(leaving) > 0) steps.send(target, leaving);
     if (call.bytes_of(arriving) > 0) steps.receive(source, arriving);
     if (round == 0) steps.copy(call.input_blocks(call.rank), call.output_blocks(call.rank));

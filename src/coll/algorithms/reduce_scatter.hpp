@@ -44,39 +44,96 @@ struct CirculantReduceScatter : Schedule {
 };
 
 // Each block goes once round the ring, collecting contributions, and ends at its own rank.
-// p-1 rounds between neighbours. Blocks start at different ranks, so the operator must commute.
+// p-1 rounds between neighbours for each segment of the blocks. Blocks start at different ranks, so
+// the operator must commute.
 class RingReduceScatter : public Schedule {
  public:
-  explicit RingReduceScatter(const Call& given) : Schedule(given) {
-    if (call.input_starts == nullptr) return;
-    for (int block = 0; block < call.ranks; ++block) {
-      longest_bytes_ = std::max(longest_bytes_, call.bytes_of(call.input_blocks(block)));
-    }
+  explicit RingReduceScatter(const Call& given) : Schedule(given), longest_(given) {
+    for (int block = 0; call.input_starts != nullptr && block < call.ranks; ++block)
+      longest_.bytes = std::max(longest_.bytes, call.bytes_of(call.input_blocks(block)));
+    // An allreduce has sliced its vector already. Rounds are counted in an int.
+    longest_.parameters.segment_bytes =
+        call.op == Op::allreduce ? call.bytes
+                                 : std::max(call.parameters.segment_bytes,
+                                            longest_.bytes / ((1 << 28) / call.ranks + 1));
   }
 
   static Cost cost(const Call& call) {
-    return ring_cost(call.ranks - 1, (call.ranks - 1) * call.bytes);
+    return ring_cost(RingReduceScatter(call).rounds(), (call.ranks - 1) * call.bytes);
   }
 
-  int rounds() const override { return call.ranks - 1; }
-  std::size_t scratch_bytes() const override { return 2 * longest_bytes_; }
+  int rounds() const override { return longest_.segments() * (call.ranks - 1); }
+  std::size_t scratch_bytes() const override { return 2 * longest_.segment_bytes(); }
 
   void emit(int round, Steps& steps) const override {
     const Ring ring = call.ring();
-    steps.send(ring.next(), round == 0 ? call.input_blocks(ring.previous()) : sum_of(round - 1));
-    steps.receive_reduce(call, ring.previous(), call.input_blocks(ring.behind(round + 2)),
-                         sum_of(round));
+    const int hop = round % (call.ranks - 1);
+    steps.send(ring.next(), hop == 0 ? segment_of(call.input_blocks(ring.previous()), round)
+                                     : sum_of(round - 1));
+    steps.receive_reduce(call, ring.previous(),
+                         segment_of(call.input_blocks(arriving(round)), round), sum_of(round));
   }
 
  private:
-  Region sum_of(int round) const {
-    const int block = call.ring().behind(round + 2);
-    if (call.op == Op::allreduce) return call.blocks(block);
-    if (block == call.rank) return call.own_block();
-    return call.scratch(round % 2 * longest_bytes_, call.bytes_of(call.input_blocks(block)));
+  int arriving(int round) const { return call.ring().behind(round % (call.ranks - 1) + 2); }
+
+  // Empty beyond the end of a block that is shorter than the longest.
+  Region segment_of(const Region& block, int round) const {
+    const std::size_t offset =
+        std::min(round / (call.ranks - 1) * longest_.segment_bytes(), block.run.bytes);
+    return block.slice(offset, std::min(longest_.segment_bytes(), block.run.bytes - offset));
   }
 
-  std::size_t longest_bytes_ = call.bytes;
+  Region sum_of(int round) const {
+    const int block = arriving(round);
+    if (call.op == Op::allreduce) return call.blocks(block);
+    if (block == call.rank) return segment_of(call.own_block(), round);
+    return call.scratch(round % 2 * longest_.segment_bytes(),
+                        segment_of(call.input_blocks(block), round).run.bytes);
+  }
+
+  Call longest_;  // the longest block, as a vector that is cut into segments
+};
+
+// All blocks together go up a binomial tree, and rank 0 then sends each to its rank. q+1 rounds and
+// far more bytes than the others, but the operator sees whole vectors.
+struct TreeReduceScatter : Schedule {
+  using Schedule::Schedule;
+
+  static Cost cost(const Call& call) {
+    const int levels = log_up(call.ranks);
+    const std::size_t bytes = call.bytes * call.ranks * levels;
+    return {
+        levels + 1,
+        bytes,
+        {static_cast<std::size_t>(levels + call.ranks - 1), bytes + (call.ranks - 1) * call.bytes}};
+  }
+
+  int rounds() const override { return tree.levels() + 1; }
+
+  std::size_t scratch_bytes() const override {
+    return tree.weight(call.rank) > 1 ? call.bytes_of(call.input_blocks(0, call.ranks)) : 0;
+  }
+
+  void emit(int round, Steps& steps) const override {
+    if (round == tree.levels()) return scatter(steps);
+    const int level = tree.levels() - 1 - round;
+    const Region sum = call.blocks_in(Buffer::scratch, 0, call.ranks);
+    const Region so_far =
+        tree.group(call.rank, level + 1).size > 1 ? sum : call.input_blocks(0, call.ranks);
+    tree.for_each_child(call.rank, level,
+                        [&](int child) { steps.receive_reduce(call, child, so_far, sum); });
+    if (tree.level(call.rank) == level) steps.send(tree.parent(call.rank), so_far);
+  }
+
+  void scatter(Steps& steps) const {
+    if (call.rank != 0) return steps.receive(0, call.own_block());
+    for (int rank = 1; rank < call.ranks; ++rank)
+      steps.send(rank, call.blocks_in(Buffer::scratch, rank, 1));
+    steps.copy(call.blocks_in(Buffer::scratch, 0, 1), call.own_block());
+  }
+
+  trees::Ordered tree{call.ranks, 0, 2};
 };
 
 // Every contribution goes straight to its block's rank, which folds them in the canonical order.

@@ -29,6 +29,7 @@ class Beats : public Turn {
     return rank() + distance - (rank() + distance < ranks() ? 0 : ranks());
   }
 
+  std::size_t total_bytes() const { return bytes_; }
   std::size_t count() const { return count_; }
   std::size_t piece_at(std::size_t offset_bytes) const {
     return count_ == 1 ? 0 : offset_bytes / piece_bytes_;
@@ -59,19 +60,19 @@ class Beats : public Turn {
   }
 
   // Reserves, writes and publishes a piece, which may come in two parts.
-  bool try_offer(std::size_t beat, const datav::View& piece, std::size_t pair_bytes = 0,
+  bool try_offer(std::size_t beat, const datav::View& piece, std::size_t block_bytes = 0,
                  const datav::View& rest = {}) const {
     std::byte* const space = reserve(beat);
     if (space == nullptr) return false;
     channel().writer().write(space, piece);
     channel().writer().write(space + piece.bytes(), rest);
-    publish(beat, pair_bytes);
+    publish(beat, block_bytes);
     return true;
   }
 
   // Another rank's piece, or null until that rank has published it.
-  std::byte* peek(int rank, std::size_t beat, std::size_t pair_bytes = 0) const {
-    return has_published(rank, beat, pair_bytes) ? place(rank, beat) : nullptr;
+  std::byte* peek(int rank, std::size_t beat) const {
+    return has_published(rank, beat) ? place(rank, beat) : nullptr;
   }
 
   // Copies out what is meant for this rank.
@@ -80,13 +81,14 @@ class Beats : public Turn {
     if (has_one_reader(call_.op, ranks())) channel().hand_back(data, target.bytes());
   }
 
- private:
-  void cut(std::size_t bytes, std::size_t piece_bytes, int lanes) {
+  // For a reader that has been told another length, before it has finished any beat.
+  void cut(std::size_t bytes, std::size_t piece_bytes, int lanes = 1) {
     bytes_ = bytes;
     piece_bytes_ = piece_bytes;
     count_ = lanes * (bytes <= piece_bytes ? 1 : divide_up(bytes, piece_bytes));
   }
 
+ private:
   const Collective& call_;
   std::size_t bytes_ = 0;
   std::size_t piece_bytes_ = 0;

@@ -21,6 +21,11 @@ class Brief : public Turn {
            (!gives_all_blocks(op) || ranks * bytes <= Board::chunk_bytes);
   }
 
+  // Whether a rank that only sends would be done without waiting.
+  static bool has_room_now(Channel& channel, Op op, std::size_t bytes) {
+    return channel.has_room_now(piece_bytes(op, channel.ranks(), bytes));
+  }
+
   // A bcast has only an output. A block that is in place is where it belongs, and is not copied.
   struct Buffers {
     const std::byte* input;
@@ -51,10 +56,10 @@ class Brief : public Turn {
     for (; awaited_ < sources_.end(); ++awaited_) {
       if (awaited_ == rank()) continue;
       if (!has_published(awaited_, 0)) return Progress::none;
-      if (!traits(op_).reduces) take(awaited_);
+      if (!traits(op_).reduces) tells_lengths(op_) ? take_told(awaited_) : take(awaited_);
     }
     if (traits(op_).reduces) fold();
-    if (piece_bytes_ > Channel::most_claimed_bytes) hand_back();
+    if (!tells_lengths(op_) && piece_bytes_ > Channel::most_claimed_bytes) hand_back();
     finish(1);
     return Progress::done;
   }
@@ -91,7 +96,7 @@ class Brief : public Turn {
     channel().writer().write(space, data, before);
     if (takes_all_blocks(op_))
       channel().writer().write(space + before, data + before + bytes_, piece_bytes_ - before);
-    publish(0);
+    publish(0, bytes_);
     channel().claim(absolute(2), piece_bytes_);
     return true;
   }
@@ -113,6 +118,15 @@ class Brief : public Turn {
   void take(int source) const {
     datav::copy_bytes(buffers_.output + (gives_all_blocks(op_) ? source * bytes_ : 0),
                       block_from(source), bytes_);
+  }
+
+  // As take, for a block that may be shorter than its room. It has no other reader.
+  void take_told(int source) const {
+    const std::size_t bytes = told_bytes(source, 0, bytes_);
+    std::byte* const block = published_block(channel(), op_, absolute(0), bytes, source);
+    datav::copy_bytes(buffers_.output + (gives_all_blocks(op_) ? source * bytes_ : 0), block,
+                      bytes);
+    channel().hand_back(block, bytes);
   }
 
   void fold() const {
@@ -179,6 +193,8 @@ class StagedBrief : public Brief {
       return use({nullptr, datav::displace(channel().packed(call_.output), 0), true});
     const bool keeps_block = call_.op == Op::scatter && call_.in_place;
     is_output_staged_ = has_sources() && !keeps_block && !call_.output.is_contiguous();
+    if (is_output_staged_ && tells_lengths(call_.op) && channel().is_lenient())
+      call_.output.pack(spare_output());  // spare room keeps what it holds
     use({channel().packed(call_.input), is_output_staged_ ? spare_output() : call_.output.data(),
          call_.in_place && !is_output_staged_});
   }

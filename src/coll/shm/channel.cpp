@@ -2,11 +2,13 @@
 
 namespace copse::coll::shm {
 
-Channel::Channel(int rank, std::span<const Locality> localities, bool hands_lines_back)
+Channel::Channel(int rank, std::span<const Locality> localities, bool hands_lines_back,
+                 bool is_lenient)
     : rank_(rank),
       ranks_(static_cast<int>(localities.size())),
       is_pair_(ranks_ == 2 ? 1 : 0),
-      hands_lines_back_(hands_lines_back) {
+      hands_lines_back_(hands_lines_back),
+      is_lenient_(is_lenient) {
   if (ranks_ > trees::Hierarchy::most_flat_ranks)
     relay_plan_ = std::make_unique<RelayPlan>(rank, localities);
 }

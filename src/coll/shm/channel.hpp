@@ -22,9 +22,10 @@ class Channel : Pinned {
   // Claiming more takes longer than a short call waits (bench/race).
   static constexpr std::size_t most_claimed_bytes = kib;
 
-  // `localities` has each rank's. Ranks may differ in `hands_lines_back`.
+  // `localities` has each rank's. Ranks may differ in `hands_lines_back`. On a lenient channel, a
+  // reader may have more room for a block than its writer tells of.
   Channel(int rank, std::span<const Locality> localities,
-          bool hands_lines_back = is_slow_to_rewrite_lines());
+          bool hands_lines_back = is_slow_to_rewrite_lines(), bool is_lenient = false);
   ~Channel();
 
   // Gives the first ticket its turn. Until then a channel has no boards and no doorbell.
@@ -32,6 +33,7 @@ class Channel : Pinned {
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
+  bool is_lenient() const { return is_lenient_; }
   Board& own() const { return *own_; }
   Doorbell& doorbell() const { return *doorbell_; }
   std::size_t most_piece_bytes() const { return Board::chunk_bytes << is_pair_; }
@@ -61,7 +63,12 @@ class Channel : Pinned {
   bool has_room(std::uint64_t beat, std::size_t bytes) {
     return have_all_finished(end_of_last_use(beat, bytes));
   }
-  // The same, if only this rank's neighbours in the relay plan have read its beats from `since` on.
+  // The same for the first beat of a new collective, which must also have its turn at once.
+  bool has_room_now(std::size_t bytes) {
+    return is_turn_of(tickets_) && has_room(own_->finished.load(std::memory_order_relaxed), bytes);
+  }
+  // As has_room, if only this rank's neighbours in the relay plan have read its beats from `since`
+  // on.
   bool has_room_among_neighbors(std::uint64_t beat, std::size_t bytes, std::uint64_t since);
 
   // What is known without a look at a rank's `finished`, which would cost both ranks a miss.
@@ -131,6 +138,7 @@ class Channel : Pinned {
   // writes the lines that it has read. Either gains up to 20% on bench/race.
   std::uint64_t is_pair_;
   bool hands_lines_back_;
+  bool is_lenient_;
   std::uint64_t relayed_since_ = 0;
   std::uint64_t relayed_end_ = 0;
   std::unique_ptr<const RelayPlan> relay_plan_;

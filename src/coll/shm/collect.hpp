@@ -34,7 +34,7 @@ class Collect : public Beats {
   bool offer() {
     if (offered_ == count()) return false;
     const datav::View own = part(call().input, offered_);
-    if (writes_ && !try_offer(offered_, own)) return false;
+    if (writes_ && !try_offer(offered_, own, call().bytes)) return false;
     if (reads_ && !call().in_place) copy(own, part_of_block(rank(), offered_));
     ++offered_;
     if (!reads_) finish(offered_);
@@ -46,13 +46,28 @@ class Collect : public Beats {
     if (collected_ == offered_) return false;
     for (; distance_ < ranks(); ++distance_) {
       const int source = ahead(distance_);
-      std::byte* const piece = peek(source, collected_);
-      if (piece == nullptr) return false;
-      take(piece, part_of_block(source, collected_));
+      if (!has_published(source, collected_)) return false;
+      call().op == Op::gather ? take_told(source)
+                              : take(place(source, collected_), part_of_block(source, collected_));
     }
     distance_ = 1;
     finish(++collected_);
     return true;
+  }
+
+  // The senders have cut their blocks by their own length, so the root follows the first. The
+  // others may differ from that one only where all take a single beat.
+  void take_told(int source) {
+    const std::size_t bytes = told_bytes(source, collected_, call().bytes);
+    if (bytes != total_bytes() && collected_ == 0 && distance_ == 1) {
+      if (!call().in_place) copy(call().input, call().output_block(rank()));
+      cut(bytes, usual_piece_bytes(channel(), bytes));
+      offered_ = count();
+    }
+    if (bytes != total_bytes() && std::max(bytes, total_bytes()) > Board::chunk_bytes)
+      report_mismatch(source, call().op, total_bytes(), rank());
+    take(channel().place(source, absolute(collected_), bytes),
+         part(call().output_block(source).excerpt(0, bytes), collected_));
   }
 
   bool writes_;

@@ -16,6 +16,11 @@ inline bool is_brief(const Channel& channel, Op op, std::size_t bytes) {
          !RelayedFold::pays_off(channel, op, bytes) && !SlicedFold::pays_off(channel, op, bytes);
 }
 
+// For a rank that only sends.
+inline bool can_send_at_once(Channel& channel, Op op, std::size_t bytes) {
+  return is_brief(channel, op, bytes) && Brief::has_room_now(channel, op, bytes);
+}
+
 template <class Machine>
 auto maker(Channel& channel) {
   return [&channel](const Collective& call) { return Machine(channel, call); };

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstring>
+#include <limits>
+#include <utility>
+#include <vector>
 
 #include "coll/shm/beats.hpp"
 
@@ -8,7 +11,8 @@ namespace copse::coll::shm {
 
 // Alltoall in all its forms, and scatterv and gatherv, in which only pairs with the root have
 // blocks. Lane d carries every rank's block for the rank d+1 ahead. Where no length is known to
-// all, a first beat finds the longest block, and with it the number of beats.
+// all, a first beat finds the longest block, and with it the number of beats. In place, a rank
+// sets one piece of each block aside before any of them is overwritten.
 class Exchange : public Beats {
  public:
   Exchange(Channel& channel, const Collective& call)
@@ -31,13 +35,21 @@ class Exchange : public Beats {
         is_measuring_(is_measuring),
         longest_bytes_(call.longest_block_bytes(channel.ranks())) {}
 
+  // In a scatterv only the root does, so that no rank waits for any other.
+  bool tells_longest(int rank) const { return call().op != Op::scatterv || rank == call().root; }
+
   bool measure() {
     if (measured_ == 0) {
       const std::size_t own = longest_bytes_;
-      if (!try_offer(0, {&own, sizeof own})) return false;
+      if (!tells_longest(rank())) {
+        longest_bytes_ = 0;
+      } else if (!try_offer(0, {&own, sizeof own})) {
+        return false;
+      }
       measured_ = 1;
     }
     for (; measured_ < ranks(); ++measured_) {
+      if (!tells_longest(ahead(measured_))) continue;
       const std::byte* const theirs = peek(ahead(measured_), 0);
       if (theirs == nullptr) return false;
       std::size_t bytes = 0;
@@ -60,6 +72,32 @@ class Exchange : public Beats {
     return call().op == Op::scatterv ? call().output : call().output_block(from);
   }
 
+  // The part of that block which its sender fills, as far as this rank has heard.
+  datav::View filled_by(int from) const {
+    const datav::View block = block_from(from);
+    return spare_bytes_.empty() ? block : block.excerpt(0, block.bytes() - spare_bytes_[from]);
+  }
+
+  void hear_length(int from, std::size_t beat) {
+    const std::size_t room = block_from(from).bytes();
+    const std::size_t spare = room - told_bytes(from, beat, room);
+    if (spare == 0) return;
+    spare_bytes_.resize(ranks());
+    spare_bytes_[from] = spare;
+  }
+
+  datav::View leaving(int to, std::size_t piece) {
+    const datav::View own = part(block_for(to), piece);
+    if (!call().in_place || family(call().op) != Op::alltoall) return own;
+    const std::size_t piece_bytes = offset_of(1);
+    if (std::exchange(piece_set_aside_, piece) != piece) {
+      for (int rank = 0; rank < ranks(); ++rank)
+        part(block_for(rank), piece)
+            .pack(aside_.reserve(ranks() * piece_bytes) + rank * piece_bytes);
+    }
+    return {aside_.data() + to * piece_bytes, own.bytes()};
+  }
+
   // Even an empty block has a first piece, so that a reader who expects more finds out.
   bool has_piece(const datav::View& block, std::size_t piece) const {
     return piece == 0 || offset_of(piece) < block.bytes();
@@ -69,12 +107,14 @@ class Exchange : public Beats {
     const auto [beat, piece, lane] = offered_;
     if (beat == count()) return false;
     const int target = ahead(lane + 1);
-    if (has_block(rank(), target) && has_piece(block_for(target), piece) &&
-        !try_offer(beat, part(block_for(target), piece), block_for(target).bytes())) {
-      return false;
+    if (has_block(rank(), target)) {
+      const datav::View own = leaving(target, piece);
+      if (has_piece(block_for(target), piece) && !try_offer(beat, own, block_for(target).bytes()))
+        return false;
     }
     if (lane == 0 && has_block(rank(), rank()) && !call().in_place) {
-      copy(part(block_for(rank()), piece), part(block_from(rank()), piece));
+      const datav::View own = part(block_for(rank()), piece);
+      copy(own, part(block_from(rank()), piece).excerpt(0, own.bytes()));
     }
     offered_.advance(ranks() - 1);
     return true;
@@ -84,10 +124,11 @@ class Exchange : public Beats {
     const auto [beat, piece, lane] = collected_;
     if (beat == offered_.beat) return false;
     const int source = ahead(ranks() - 1 - lane);
-    if (has_block(source, rank()) && has_piece(block_from(source), piece)) {
-      std::byte* const data = peek(source, beat, block_from(source).bytes());
+    if (has_block(source, rank()) && has_piece(filled_by(source), piece)) {
+      std::byte* const data = peek(source, beat);
       if (data == nullptr) return false;
-      take(data, part(block_from(source), piece));
+      if (piece == 0 && tells_lengths(call().op)) hear_length(source, beat);
+      take(data, part(filled_by(source), piece));
     }
     collected_.advance(ranks() - 1);
     finish(collected_.beat);
@@ -99,6 +140,9 @@ class Exchange : public Beats {
   int measured_ = 0;  // ranks, from this one on
   Cursor offered_;
   Cursor collected_;
+  std::vector<std::size_t> spare_bytes_;  // in each rank's block; empty while there are none
+  Scratch aside_;
+  std::size_t piece_set_aside_ = std::numeric_limits<std::size_t>::max();
 };
 
 }  // namespace copse::coll::shm

@@ -26,9 +26,12 @@ class PulledScatter : public Spread {
 
   Progress advance() {
     if (is_spreading_) return Spread::advance();
-    if (!has_turn() || !(rank() == call().root ? hear_all() : pull())) return Progress::none;
+    if (!has_turn() || (rank() != call().root && !hear_root())) return Progress::none;
+    is_spreading_ = !pays_off(channel(), Op::scatter, block_bytes());  // the root sends less
+    if (is_spreading_) return Progress::some;
+    if (!(rank() == call().root ? hear_all() : pull())) return Progress::none;
     finish(1);
-    follow_with(stream_bytes(channel(), call()), Board::chunk_bytes, 1);
+    follow_with(stream_bytes(channel(), Op::scatter, block_bytes()), Board::chunk_bytes, 1);
     is_spreading_ = lacks_block_;
     if (is_spreading_) return Progress::some;
     finish(count());
@@ -48,7 +51,7 @@ class PulledScatter : public Spread {
     if (heard_ == 0) {
       address_ = {getpid(), call().input.is_contiguous() ? call().input.data() : nullptr,
                   &address_};
-      if (!try_offer(0, {&address_, sizeof address_})) return false;
+      if (!try_offer(0, {&address_, sizeof address_}, call().bytes)) return false;
       if (!call().in_place) copy(call().input_block(rank()), call().output);
       heard_ = 1;
     }
@@ -61,10 +64,9 @@ class PulledScatter : public Spread {
   }
 
   bool pull() {
-    const std::byte* const published = peek(call().root, 0);
-    if (published == nullptr || reserve(0) == nullptr) return false;
+    if (reserve(0) == nullptr) return false;
     Address address;
-    std::memcpy(&address, published, sizeof address);
+    std::memcpy(&address, place(call().root, 0), sizeof address);
     lacks_block_ = !try_read(address);
     return try_offer(0, {&lacks_block_, sizeof lacks_block_});
   }
@@ -76,8 +78,8 @@ class PulledScatter : public Spread {
     return address.blocks != nullptr && call().output.is_contiguous() &&
            read_foreign(process, address.original, &original, sizeof original) &&
            original == address &&
-           read_foreign(process, address.blocks + rank() * call().bytes, call().output.data(),
-                        call().bytes);
+           read_foreign(process, address.blocks + rank() * block_bytes(), call().output.data(),
+                        block_bytes());
   }
 
   Address address_;           // on the root

@@ -10,7 +10,7 @@ namespace copse::coll::shm {
 class Spread : public Beats {
  public:
   Spread(Channel& channel, const Collective& call)
-      : Spread(channel, call, stream_bytes(channel, call)) {}
+      : Spread(channel, call, stream_bytes(channel, call.op, call.bytes)) {}
 
   Progress advance() {
     if (!has_turn()) return Progress::none;
@@ -20,10 +20,20 @@ class Spread : public Beats {
 
  protected:
   Spread(Channel& channel, const Collective& call, std::size_t bytes)
-      : Beats(channel, call, bytes, usual_piece_bytes(channel, bytes)) {}
+      : Beats(channel, call, bytes, usual_piece_bytes(channel, bytes)), block_bytes_(call.bytes) {}
 
-  static std::size_t stream_bytes(const Channel& channel, const Collective& call) {
-    return call.op == Op::bcast ? call.bytes : (channel.ranks() - 1) * call.bytes;
+  static std::size_t stream_bytes(const Channel& channel, Op op, std::size_t block_bytes) {
+    return op == Op::bcast ? block_bytes : (channel.ranks() - 1) * block_bytes;
+  }
+
+  // On a reader, this is the root's only after hear_root().
+  std::size_t block_bytes() const { return block_bytes_; }
+
+  // False until the root's first beat, which tells a scatter's length.
+  bool hear_root() {
+    if (!has_published(call().root, 0)) return false;
+    if (call().op == Op::scatter) block_bytes_ = told_bytes(call().root, 0, call().bytes);
+    return true;
   }
 
  private:
@@ -38,7 +48,7 @@ class Spread : public Beats {
     const std::size_t begin = offset_of(next_);
     const std::size_t end = begin + bytes_of(next_);
     const std::size_t gap = std::clamp(call().root * call().bytes, begin, end);
-    if (!try_offer(next_, call().input.excerpt(begin, gap - begin), 0,
+    if (!try_offer(next_, call().input.excerpt(begin, gap - begin), call().bytes,
                    call().input.excerpt(gap + call().bytes, end - gap))) {
       return false;
     }
@@ -56,13 +66,14 @@ class Spread : public Beats {
   }
 
   bool read() {
+    if (next_ == 0 && !hear_root()) return false;
     const int blocks_before = call().op == Op::bcast ? 0 : rank() - (rank() > call().root ? 1 : 0);
-    const std::size_t first = blocks_before * call().bytes;
-    const std::size_t last = first + call().bytes;
-    if (next_ == 0 && piece_at(first) > 0) {
-      // A root that has another length may never get further, so this is where to find out.
-      if (!has_published(call().root, 0)) return false;
-      finish(next_ = piece_at(first));
+    const std::size_t first = blocks_before * block_bytes_;
+    const std::size_t last = first + block_bytes_;
+    if (next_ == 0) {
+      const std::size_t bytes = stream_bytes(channel(), call().op, block_bytes_);
+      cut(bytes, usual_piece_bytes(channel(), bytes));
+      if (piece_at(first) > 0) finish(next_ = piece_at(first));
     }
 
     std::byte* const piece = peek(call().root, next_);
@@ -74,6 +85,7 @@ class Spread : public Beats {
     return true;
   }
 
+  std::size_t block_bytes_;
   std::size_t next_ = 0;
 };
 

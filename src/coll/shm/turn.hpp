@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstring>
+
 #include "base/error.hpp"
+#include "coll/collective.hpp"
 #include "coll/shm/channel.hpp"
 
 namespace copse::coll::shm {
@@ -19,13 +22,12 @@ class Turn : Pinned {
   Doorbell& doorbell() const { return channel_.doorbell(); }
 
  protected:
-  // All ranks give the same `op` and `root`, and the same `bytes` unless no length is known to all.
+  // All ranks give the same `op` and `root`, and the same `bytes` unless writers tell lengths.
   Turn(Channel& channel, Op op, int root, std::size_t bytes)
       : channel_(channel),
         op_(op),
         bytes_(bytes),
-        facts_(((traits(op).shape == Shape::unknown ? 0 : bytes) * 1021 + root) * all_ops.size() +
-               index(op)),
+        facts_(((tells_lengths(op) ? 0 : bytes) * 1021 + root) * all_ops.size() + index(op)),
         ticket_(channel.take_ticket()) {}
   ~Turn() { channel_.end_turn(ticket_); }
 
@@ -48,21 +50,33 @@ class Turn : Pinned {
   // Once so many beats are finished, numbers the next ones from 0.
   void renumber(std::size_t beats) { first_ += beats; }
 
-  // `pair_bytes` is a length that only the writer and its reader have alike.
-  void publish(std::size_t beat, std::size_t pair_bytes = 0) const {
-    channel_.slot(rank(), absolute(beat))
-        .stamp.store(stamp(beat, pair_bytes), std::memory_order_release);
+  // Where writers tell lengths, `block_bytes` is that of the block which the piece belongs to. If
+  // it is too long for the stamp, the piece must leave the end of the slot free.
+  void publish(std::size_t beat, std::size_t block_bytes = 0) const {
+    Board::Slot& slot = channel_.slot(rank(), absolute(beat));
+    if (tells_lengths(op_) && block_bytes >= long_block)
+      std::memcpy(&slot.payload[long_length_at], &block_bytes, sizeof block_bytes);
+    slot.stamp.store(stamp(beat) | std::min(block_bytes, length_mask()), std::memory_order_release);
     doorbell().ring();
   }
 
-  bool has_published(int other, std::size_t beat, std::size_t pair_bytes = 0) const {
+  bool has_published(int other, std::size_t beat) const {
     const std::uint64_t difference =
-        channel_.slot(other, absolute(beat)).stamp.load(std::memory_order_acquire) ^
-        stamp(beat, pair_bytes);
+        channel_.slot(other, absolute(beat)).stamp.load(std::memory_order_acquire) ^ stamp(beat);
     if (difference >> signature_bits != 0) return false;
-    if (difference != 0) report_mismatch(other, op_, bytes_, rank());
+    if (difference > length_mask()) report_mismatch(other, op_, bytes_, rank());
     channel_.note_finished(other, first_);
     return true;
+  }
+
+  // The length that came with a published piece. It throws unless that suits this rank's room.
+  std::size_t told_bytes(int other, std::size_t beat, std::size_t room_bytes) const {
+    const Board::Slot& slot = channel_.slot(other, absolute(beat));
+    std::size_t bytes = slot.stamp.load(std::memory_order_relaxed) & long_block;
+    if (bytes == long_block) std::memcpy(&bytes, &slot.payload[long_length_at], sizeof bytes);
+    if (bytes != room_bytes && (bytes > room_bytes || !channel_.is_lenient()))
+      report_mismatch(other, op_, room_bytes, rank());
+    return bytes;
   }
 
   // This rank will touch nothing more of the beats before `end`.
@@ -70,9 +84,6 @@ class Turn : Pinned {
     channel_.own().finished.store(absolute(end), std::memory_order_release);
     doorbell().ring();
   }
-
- private:
-  static constexpr int signature_bits = 16;
 
   [[noreturn, gnu::cold, gnu::noinline]] static void report_mismatch(int other, Op op,
                                                                      std::size_t bytes, int rank) {
@@ -82,10 +93,20 @@ class Turn : Pinned {
          other, name(op), bytes, rank);
   }
 
-  // A few bits of the facts go in, so that most mismatches are reported.
-  std::uint64_t stamp(std::size_t beat, std::size_t pair_bytes) const {
-    const std::uint64_t signature = (facts_ + 65'521 * pair_bytes) * 0x9e3779b97f4a7c15;
-    return (absolute(beat) + 1) << signature_bits | signature >> (64 - signature_bits);
+ private:
+  // A stamp has the beat, and below it a signature: a few bits of the facts, so that most
+  // mismatches are reported. Where writers tell lengths, the signature's lowest bits hold a short
+  // one.
+  static constexpr int signature_bits = 16;
+  static constexpr std::size_t long_block = 63;
+  static constexpr std::size_t long_length_at = Board::inline_bytes - sizeof(std::size_t);
+  static_assert(long_block > Board::inline_bytes);
+
+  std::size_t length_mask() const { return tells_lengths(op_) ? long_block : 0; }
+
+  std::uint64_t stamp(std::size_t beat) const {
+    const std::uint64_t signature = facts_ * 0x9e3779b97f4a7c15 >> (64 - signature_bits);
+    return (absolute(beat) + 1) << signature_bits | (signature & ~length_mask());
   }
 
   Channel& channel_;

@@ -1,0 +1,94 @@
+#include "coll/announced_blocks.hpp"
+
+#include "coll/leniency.hpp"
+
+namespace copse::coll {
+namespace {
+
+// True if it has moved. An executor that is done is destroyed.
+bool step(std::optional<Executor>& executor) {
+  const Progress progress = executor ? executor->advance() : Progress::none;
+  if (progress == Progress::done) executor.reset();
+  return progress != Progress::none;
+}
+
+}  // namespace
+
+AnnouncedBlocks::AnnouncedBlocks(const Collective& call, const Plan& plan,
+                                 const Situation& situation, const Team& team, const Route& route,
+                                 WorkspacePool& workspaces)
+    : given_(call),
+      call_(call),
+      plan_(plan),
+      situation_(situation),
+      team_(team),
+      route_(route),
+      workspaces_(workspaces),
+      block_bytes_(call.bytes),
+      announcement_{.op = Op::bcast,
+                    .bytes = sizeof block_bytes_,
+                    .output = {&block_bytes_, sizeof block_bytes_}} {
+  route_.is_lenient = false;
+  begin_prelude();
+  if (only_sends(call.op, route.rank, call.root)) begin_blocks();
+}
+
+void AnnouncedBlocks::begin_prelude() {
+  Route route = route_;
+  route.is_prelude = true;
+  if (call_.op == Op::scatter) {
+    announcement_.root = call_.root;
+  } else {
+    const int announcer = Ring{team_.size(), call_.root}.next();
+    if (route.rank != announcer && route.rank != call_.root) return;
+    pair_ = {route.members[announcer], route.members[call_.root]};
+    route.members = pair_;
+    route.rank = route.rank == announcer ? 0 : 1;
+  }
+  const Algorithm& binomial = team_.selector().catalogue().find(Op::bcast, "binomial");
+  prelude_.emplace(announcement_, Plan{&binomial, binomial.defaults}, route, workspaces_);
+}
+
+Progress AnnouncedBlocks::advance() {
+  bool moved = step(prelude_);
+  if (!prelude_ && !has_begun_blocks_) begin_blocks();
+  moved |= step(blocks_);
+  if (prelude_ || blocks_) return moved ? Progress::some : Progress::none;
+  if (gathered_.data() != nullptr) place_gathered_blocks();
+  return Progress::done;
+}
+
+void AnnouncedBlocks::begin_blocks() {
+  has_begun_blocks_ = true;
+  if (block_bytes_ != given_.bytes) shorten();
+  blocks_.emplace(call_, plan_, route_, workspaces_);
+}
+
+void AnnouncedBlocks::shorten() {
+  situation_.bytes = call_.bytes = block_bytes_;
+  plan_ = team_.choose(situation_).plan;
+  if (block_bytes_ > given_.bytes || plan_.algorithm->kind != Algorithm::Kind::schedule) {
+    fail(Fault::mismatch,
+         "ranks disagree about a collective: a {} has blocks of {} bytes where rank {} of the "
+         "communicator expects {}",
+         name(call_.op), block_bytes_, route_.rank, given_.bytes);
+  }
+  if (call_.op == Op::scatter) {
+    call_.output = given_.output.excerpt(0, block_bytes_);
+    return;
+  }
+  const std::size_t bytes = team_.size() * block_bytes_;
+  call_.output = {gathered_.reserve(bytes), bytes};
+  call_.input = call_.output_block(route_.rank);
+  call_.in_place = true;
+}
+
+void AnnouncedBlocks::place_gathered_blocks() const {
+  for (int rank = 0; rank < team_.size(); ++rank) {
+    if (rank != route_.rank)
+      copy(call_.output_block(rank), given_.output_block(rank).excerpt(0, block_bytes_));
+  }
+  if (!given_.in_place) copy(given_.input, given_.output_block(route_.rank));
+}
+
+}  // namespace copse::coll

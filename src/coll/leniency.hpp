@@ -1,0 +1,36 @@
+// Liberties that the MPI standard does not promise, but that both MPICH and Open MPI allow, so that
+// programs rely on them. A lenient communicator allows them too:
+//
+// - A receiver may have more room for a block than its sender fills.
+// - A rank that only sends in a short call returns, however far behind the receivers are.
+// - A rooted call does not make its ranks wait for each other on copse's own account.
+#pragma once
+
+#include "coll/collective.hpp"
+#include "copse/nodes.hpp"
+
+namespace copse::coll {
+
+// The longest messages that both MPIs send without its receiver: Open MPI's eager limits in shared
+// memory and over TCP.
+constexpr std::size_t node_eager_limit_bytes = 4 * kib;
+constexpr std::size_t network_eager_limit_bytes = 64 * kib;
+
+inline std::size_t eager_limit_bytes(const Nodes& nodes) {
+  return nodes.count() == 1 ? node_eager_limit_bytes : network_eager_limit_bytes;
+}
+
+// Whether a program may count on some rank's leaving such a call before another has come. The ranks
+// of a scatter or gather may differ in `bytes`, and still agree on this.
+inline bool lets_ranks_leave_early(Op op, std::size_t bytes, const Nodes& nodes) {
+  if (op == Op::bcast || op == Op::reduce) return bytes <= eager_limit_bytes(nodes);
+  return traits(op).rooted || is_among_neighbors(op) ||
+         (bytes == 0 && op != Op::barrier && traits(op).shape != Shape::unknown);
+}
+
+// Whether `rank` gets nothing from the other ranks.
+constexpr bool only_sends(Op op, int rank, int root) {
+  return traits(op).rooted && (rank == root) == (op == Op::bcast || family(op) == Op::scatter);
+}
+
+}  // namespace copse::coll

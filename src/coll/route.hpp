@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "copse/nodes.hpp"
+#include "p2p/transport.hpp"
+
+namespace copse::coll {
+
+// How one call's messages find their ranks and stay apart from all others.
+struct Route {
+  p2p::Transport& transport;
+  std::span<const int> members;  // the job's rank of each of the communicator's
+  const Nodes& nodes;
+  int rank;
+  std::uint64_t context;
+  std::uint64_t call_number;
+  bool is_lenient = false;  // see leniency.hpp
+  bool is_prelude = false;
+
+  p2p::Tag tag(int round) const {
+    return p2p::Tag::collective(context, call_number,
+                                round | (is_prelude ? p2p::Tag::prelude_bit : 0));
+  }
+
+  // Makes this call and all later ones of its communicator fail, on all ranks.
+  void revoke(const Error& cause) const { transport.revoke({context, call_number, cause}); }
+  void throw_if_revoked() const { transport.throw_if_revoked(context, call_number); }
+};
+
+}  // namespace copse::coll
