@@ -46,23 +46,42 @@ bool is_second(const Assignment& given, std::string_view first, std::string_view
   return parse_choice(given.value, std::array{first, second}, "value") == 1;
 }
 
-std::optional<bool> as_flag(const Assignment& given) {
-  try {
-    return parse_flag(given.value);
-  } catch (const Error&) {
-    return {};
+// Whether a setting that takes a number, a list or a file is switched off by a word such as "none".
+bool is_off(std::string_view value) { return as_flag(value) == false; }
+
+int parse_integer_or_off(const Assignment& given, int most) {
+  return is_off(given.value) ? 0 : parse_integer(given.value, 0, most);
+}
+
+void set_disabled(Settings& settings, const Assignment& given) {
+  const std::string word = canonical_name(given.value);
+  if (word.starts_with("enable") || word.starts_with("disable"))
+    fail(Fault::setting, "that could mean either. Write 1 to turn copse off, or 0");
+  settings.disabled = parse_flag(given.value);
+}
+
+// A level, a mode or a stream, as other tools take them, would silently become a file's name.
+void require_file_name(const Assignment& given) {
+  static constexpr std::array modes{"auto", "default", "all", "stdout", "stderr"};
+  if (std::ranges::count(modes, canonical_name(given.value)) > 0 ||
+      given.value.find_first_not_of("-0123456789") == std::string::npos) {
+    fail(Fault::setting, "that is neither on, off nor a path. For a file of that name, write ./{}",
+         given.value);
   }
 }
 
 void set_profile(Settings& settings, const Assignment& given) {
-  const std::optional<bool> flag = as_flag(given);
+  const std::optional<bool> flag = as_flag(given.value);
   settings.profiling = flag.value_or(true);
-  if (!flag) settings.profile_path = given.value;
+  if (flag) return;
+  require_file_name(given);
+  settings.profile_path = given.value;
 }
 
 void set_trace(Settings& settings, const Assignment& given) {
-  if (given.value.empty() || as_flag(given) == false) return;
-  if (as_flag(given)) fail(Fault::setting, "name a file, as in COPSE_TRACE=trace.json");
+  if (given.value.empty() || is_off(given.value)) return;
+  if (as_flag(given.value)) fail(Fault::setting, "name a file, as in COPSE_TRACE=trace.json");
+  require_file_name(given);
   using Path = std::filesystem::path;
   if (Path(given.value).lexically_normal() == Path(settings.profile_path).lexically_normal())
     fail(Fault::setting, "COPSE_PROFILE names the same file. Give each its own");
@@ -70,7 +89,7 @@ void set_trace(Settings& settings, const Assignment& given) {
 }
 
 void set_stall_limit(Settings& settings, const Assignment& given) {
-  const std::string_view text = given.value;
+  const std::string_view text = is_off(given.value) ? "0" : std::string_view(given.value);
   double seconds = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
   const bool is_sane = seconds >= 0 && seconds <= 1e9;
@@ -95,7 +114,7 @@ void set_gpu(Settings& settings, const Assignment& given) {
 }
 
 void set_progress_cores(Settings& settings, const Assignment& given) {
-  if (given.value.empty()) return;
+  if (given.value.empty() || (given.value != "0" && is_off(given.value))) return;  // 0 is a core
   if (!settings.has_progress_thread)
     fail(Fault::setting, "it would have no effect without COPSE_PROGRESS=thread");
   for (const std::string_view core : split(given.value, ','))
@@ -107,7 +126,7 @@ std::vector<Variable> general_variables() {
       {"COPSE_DEFAULT", "auto", "who runs a call that no rule matches: auto (copse) or mpi",
        [](Settings& s, const Assignment& a) { s.default_to_mpi = is_second(a, "auto", "mpi"); },
        term_of<&Settings::default_to_mpi>},
-      {"COPSE_DISABLE", "0", "1: do nothing at all", set_flag<&Settings::disabled>},
+      {"COPSE_DISABLE", "0", "1: do nothing at all", set_disabled},
       {"COPSE_PROFILE", "0", "1: a summary at exit. A path: the profile file as well", set_profile,
        term_of<&Settings::profiling>},
       {"COPSE_TRACE", "", "a file for a timeline of the calls, in the Chrome trace format",
@@ -144,7 +163,9 @@ std::vector<Variable> general_variables() {
        },
        [](const Settings& s) { return fmt::format("{}", s.bytes_per_second.value_or(0)); }},
       {"COPSE_PLUGINS", "", "shared libraries with more algorithms, separated by commas",
-       [](Settings& s, const Assignment& a) { s.plugins = a; }},
+       [](Settings& s, const Assignment& a) {
+         if (!is_off(a.value)) s.plugins = a;
+       }},
       {"COPSE_PROGRESS", "auto", "auto, or thread: a worker runs nonblocking calls at once",
        [](Settings& s, const Assignment& a) {
          s.has_progress_thread = is_second(a, "auto", "thread");
@@ -157,7 +178,7 @@ std::vector<Variable> general_variables() {
        term_of<&Settings::network_only>},
       {"COPSE_RANKS_PER_NODE", "0", "treat a machine as several nodes of this size (0: as one)",
        [](Settings& s, const Assignment& a) {
-         s.ranks_per_node = parse_integer(a.value, 0, 1'000'000);
+         s.ranks_per_node = parse_integer_or_off(a, 1'000'000);
        },
        term_of<&Settings::ranks_per_node>},
       {"COPSE_OFI_PROVIDER", "", "the libfabric provider, such as tcp;ofi_rxm",
@@ -176,7 +197,7 @@ std::vector<Variable> general_variables() {
        }},
       {"COPSE_LINK_SECONDS", "60", "a node that is silent for so long counts as lost (0: never)",
        [](Settings& s, const Assignment& a) {
-         s.link_limit = std::chrono::seconds(parse_integer(a.value, 0, 86'400));
+         s.link_limit = std::chrono::seconds(parse_integer_or_off(a, 86'400));
        }},
       {std::string(config_variable), "", "a file of NAME=value lines; the environment overrides it",
        [](Settings&, const Assignment&) {}},
@@ -196,7 +217,7 @@ std::vector<Variable> all_variables() {
 std::map<std::string, Assignment> collect(const Environment& environment) {
   std::map<std::string, Assignment> given;
   const auto config = environment.find(std::string(config_variable));
-  if (config != environment.end() && !trim(config->second).empty()) {
+  if (config != environment.end() && !trim(config->second).empty() && !is_off(config->second)) {
     for (const Assignment& line : read_config_file(std::string(trim(config->second)))) {
       if (line.name == config_variable) {
         fail(Fault::setting, "{}: a config file cannot name another", line.origin);

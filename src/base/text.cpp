@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/flag_words.h"
 #include "copse/arithmetic.hpp"
 
 namespace copse {
@@ -46,10 +47,17 @@ std::optional<std::size_t> unit_bytes(std::string_view unit) {
   return kib << (10 * rank);
 }
 
+[[noreturn]] void refuse_choice(std::string_view text, std::span<const std::string_view> choices,
+                                std::string_view kind) {
+  const auto guess = nearest(text, choices);
+  fail(Fault::setting, "no such {} '{}'.{} Choices: {}", kind, trim(text),
+       guess ? fmt::format(" Did you mean {}?", *guess) : "", fmt::join(choices, ", "));
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
+  constexpr std::string_view blanks = COPSE_BLANKS;
   const std::size_t first = text.find_first_not_of(blanks);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
@@ -97,9 +105,7 @@ std::size_t parse_choice(std::string_view text, std::span<const std::string_view
                          std::string_view kind) {
   const auto found = std::ranges::find(choices, canonical_name(text));
   if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
-  const auto guess = nearest(text, choices);
-  fail(Fault::setting, "no such {} '{}'.{} Choices: {}", kind, trim(text),
-       guess ? fmt::format(" Did you mean {}?", *guess) : "", fmt::join(choices, ", "));
+  refuse_choice(text, choices, kind);
 }
 
 Op parse_op(std::string_view text) {
@@ -109,10 +115,20 @@ Op parse_op(std::string_view text) {
   return all_ops[parse_choice(text, names, "collective")].op;
 }
 
+std::optional<bool> as_flag(std::string_view text) {
+  static constexpr std::array off{COPSE_WORDS_FOR_OFF, "disable", "disabled"};
+  static constexpr std::array on{COPSE_WORDS_FOR_ON, "enable", "enabled"};
+  const std::string word = canonical_name(text);
+  if (std::ranges::count(off, word) > 0) return false;
+  if (std::ranges::count(on, word) > 0) return true;
+  return {};
+}
+
 bool parse_flag(std::string_view text) {
-  static constexpr std::array<std::string_view, 8> words{"0",   "1",  "no",    "yes",
-                                                         "off", "on", "false", "true"};
-  return parse_choice(text, words, "value") % 2 == 1;
+  if (const std::optional<bool> flag = as_flag(text)) return *flag;
+  static constexpr std::array<std::string_view, 8> common{"0",   "1",  "no",    "yes",
+                                                          "off", "on", "false", "true"};
+  refuse_choice(text, common, "value");
 }
 
 int parse_integer(std::string_view text, int least, int most) {

@@ -31,6 +31,8 @@ std::size_t parse_choice(std::string_view text, std::span<const std::string_view
 // The operation that a user means by `text`.
 Op parse_op(std::string_view text);
 
+// Whether `text` says "on" or "off", in any of the usual words. Nothing if it says neither.
+std::optional<bool> as_flag(std::string_view text);
 bool parse_flag(std::string_view text);
 int parse_integer(std::string_view text, int least, int most);
 

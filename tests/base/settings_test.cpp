@@ -35,6 +35,44 @@ TEST_CASE("COPSE_PROFILE is a flag or a path") {
   CHECK(settings.profile_path == "Out/Run.json");
 }
 
+TEST_CASE("the words for off switch off files, limits and lists too") {
+  for (const char* word : {"0", "none", "None", " OFF ", "n", "false", "never", "disabled"}) {
+    INFO(word);
+    Environment environment;
+    for (const char* name : {"PROFILE", "TRACE", "CHECK", "STALL_SECONDS", "LINK_SECONDS",
+                             "RANKS_PER_NODE", "PLUGINS", "CONFIG"}) {
+      environment[fmt::format("COPSE_{}", name)] = word;
+    }
+    const Settings settings = Settings::load(environment);
+    CHECK_FALSE(settings.is_observing());
+    CHECK(settings.profile_path.empty());
+    CHECK(settings.plugins.value.empty());
+    CHECK(settings.stall_limit.count() == 0);
+    CHECK(settings.link_limit.count() == 0);
+  }
+  const auto cores = [](const char* value) {
+    return Settings::load({{"COPSE_PROGRESS", "thread"}, {"COPSE_PROGRESS_CORES", value}})
+        .progress_cores;
+  };
+  CHECK(cores("none").empty());
+  CHECK(cores("0") == std::vector{0});
+}
+
+TEST_CASE("no word for on, and no mode, becomes a file's name") {
+  for (const char* word : {"Y", "true", "enabled", ".TRUE."}) {
+    const Settings settings = Settings::load({{"COPSE_PROFILE", word}});
+    CHECK(settings.profiling);
+    CHECK(settings.profile_path.empty());
+    CHECK(error_of([&] { Settings::load({{"COPSE_TRACE", word}}); }) == Has{"name a file"});
+  }
+  for (const char* name : {"COPSE_PROFILE", "COPSE_TRACE"}) {
+    for (const char* word : {"2", "-1", "-", "auto", "stdout"})
+      CHECK(error_of([&] { Settings::load({{name, word}}); }) == Has{"write ./"});
+  }
+  CHECK(Settings::load({{"COPSE_PROFILE", "./none"}}).profile_path == "./none");
+  CHECK(error_of([] { Settings::load({{"COPSE_DISABLE", "disabled"}}); }) == Has{"either"});
+}
+
 TEST_CASE("a bad value names the variable, the fault and the choices") {
   CHECK(error_of([] { Settings::load({{"COPSE_TRANSPORT", "tcp"}}); }) ==
         "COPSE_TRANSPORT=tcp: no such value 'tcp'. Choices: auto, ofi");
