@@ -3,6 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 get_directory_property(modules DIRECTORY ${PROJECT_SOURCE_DIR}/src DEFINITION run_time_modules)
+get_directory_property(asan_link DIRECTORY ${PROJECT_SOURCE_DIR}/src DEFINITION asan_link)
 set_target_properties(copse ${modules} PROPERTIES INSTALL_RPATH $ORIGIN)
 set_target_properties(copse_command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 # Otherwise CMake pads the built files' search path with an empty entry, which means the working
@@ -12,6 +13,7 @@ set_target_properties(copse copse_command ${modules} PROPERTIES BUILD_WITH_INSTA
 
 install(TARGETS copse EXPORT copse LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS ${modules} LIBRARY DESTINATION lib RUNTIME DESTINATION lib)
+install(FILES ${PROJECT_BINARY_DIR}/lib/${asan_link} DESTINATION lib)
 install(TARGETS copse_command RUNTIME DESTINATION bin)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/copse DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/copse)

@@ -46,16 +46,25 @@ set_target_properties(copse_tuning PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 # The preload reaches shells and launchers too, so it needs the C library and nothing else.
 copse_headers(pmpi)
-file(GLOB sources CONFIGURE_DEPENDS pmpi/preload/*.c)
-list(FILTER sources EXCLUDE REGEX "/preload\\.c$")
-add_library(copse_loader OBJECT ${sources})
+add_library(copse_loader OBJECT pmpi/preload/hiding.c pmpi/preload/loader.c)
 target_link_libraries(copse_loader PUBLIC copse_pmpi_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(copse_loader PRIVATE $<TARGET_PROPERTY:copse_base_headers,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(copse_loader PUBLIC _GNU_SOURCE)
-add_library(copse-preload MODULE pmpi/preload/preload.c)
+add_library(copse-preload MODULE pmpi/preload/elf_object.c pmpi/preload/exports.c pmpi/preload/preload.c)
 add_executable(copse-tuner pmpi/tuner/main.c)
 target_link_libraries(copse-preload PRIVATE copse_loader)
+# Parts of it run before a sanitizer's run-time library has started.
+target_compile_options(copse-preload PRIVATE -fno-sanitize=all)
 target_link_libraries(copse-tuner PRIVATE copse_loader)
 set_target_properties(copse_loader copse-preload copse-tuner PROPERTIES C_VISIBILITY_PRESET hidden)
+# For AddressSanitizer, as empty.c explains. An auxiliary filter is listed before its user.
+add_library(copse-empty MODULE pmpi/preload/empty.c)
+set(asan_link libcopse-before-libasan.so)
+add_custom_command(TARGET copse-empty POST_BUILD WORKING_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}
+  COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE_NAME:copse-empty> ${asan_link})
+add_dependencies(copse-preload copse-empty)
+target_link_options(copse-preload PRIVATE LINKER:--auxiliary=${asan_link})
+set_property(TARGET copse-preload APPEND PROPERTY BUILD_RPATH $ORIGIN)
 set_target_properties(copse-tuner PROPERTIES ENABLE_EXPORTS ON
                       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
@@ -103,5 +112,5 @@ target_compile_definitions(copse_command PRIVATE COPSE_VERSION="${PROJECT_VERSIO
 # It only reads arguments and prints, and CLI11 is slow to optimise.
 target_compile_options(copse_command PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(copse_command PROPERTIES OUTPUT_NAME copse)
-list(APPEND run_time_modules copse-preload copse-tuner ${back_ends})
+list(APPEND run_time_modules copse-preload copse-empty copse-tuner ${back_ends})
 add_dependencies(copse_command ${run_time_modules})

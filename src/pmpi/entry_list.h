@@ -13,38 +13,34 @@
   X(MPI_##Iname##suffix, arity, REQUEST, __VA_ARGS__::nonblocking) \
   X(MPI_##Name##_init##suffix, arity, INFO_AND_REQUEST, __VA_ARGS__::persistent)
 
-#define COPSE_COLLECTIVE(X, Name, Iname, arity, op, signature, counts)    \
+#define COPSE_COLLECTIVE(X, Name, Iname, arity, op, signature)           \
   COPSE_FORMS(X, Name, Iname, , arity, Forms<Op::op, Narrow::signature>) \
   COPSE_FORMS(X, Name, Iname, _c, arity, Forms<Op::op, Wide::signature>)
 // NOLINTEND(bugprone-macro-parentheses)
 
-// `counts` marks the first arguments: c is a count, and A an array of counts or displacements.
-#define COPSE_COUNTED_COLLECTIVES(Y, X)                                                         \
-  Y(X, Bcast, Ibcast, 5, bcast, bcast, ".c")                                                    \
-  Y(X, Scatter, Iscatter, 8, scatter, rooted_blocks, ".c..c")                                   \
-  Y(X, Scatterv, Iscatterv, 9, scatterv, scatterv, ".AA..c")                                    \
-  Y(X, Gather, Igather, 8, gather, rooted_blocks, ".c..c")                                      \
-  Y(X, Gatherv, Igatherv, 9, gatherv, gatherv, ".c..AA")                                        \
-  Y(X, Allgather, Iallgather, 7, allgather, blocks, ".c..c")                                    \
-  Y(X, Allgatherv, Iallgatherv, 8, allgatherv, allgatherv, ".c..AA")                            \
-  Y(X, Alltoall, Ialltoall, 7, alltoall, blocks, ".c..c")                                       \
-  Y(X, Alltoallv, Ialltoallv, 9, alltoallv, alltoallv, ".AA..AA")                               \
-  Y(X, Alltoallw, Ialltoallw, 9, alltoallw, alltoallw<>, ".AA..AA")                             \
-  Y(X, Reduce, Ireduce, 7, reduce, reduce, "..c")                                               \
-  Y(X, Allreduce, Iallreduce, 6, allreduce, vectors, "..c")                                     \
-  Y(X, Reduce_scatter, Ireduce_scatter, 6, reduce_scatter, reduce_scatter, "..A")               \
-  Y(X, Reduce_scatter_block, Ireduce_scatter_block, 6, reduce_scatter_block, vectors, "..c")    \
-  Y(X, Scan, Iscan, 6, scan, vectors, "..c")                                                    \
-  Y(X, Exscan, Iexscan, 6, exscan, vectors, "..c")                                              \
-  Y(X, Neighbor_allgather, Ineighbor_allgather, 7, neighbor_allgather, blocks, ".c..c")         \
-  Y(X, Neighbor_allgatherv, Ineighbor_allgatherv, 8, neighbor_allgatherv, allgatherv, ".c..AA") \
-  Y(X, Neighbor_alltoall, Ineighbor_alltoall, 7, neighbor_alltoall, blocks, ".c..c")            \
-  Y(X, Neighbor_alltoallv, Ineighbor_alltoallv, 9, neighbor_alltoallv, alltoallv, ".AA..AA")    \
-  Y(X, Neighbor_alltoallw, Ineighbor_alltoallw, 9, neighbor_alltoallw, alltoallw<MPI_Aint>, ".A...A")
-
-#define COPSE_COLLECTIVES(X)                                                  \
-  COPSE_FORMS(X, Barrier, Ibarrier, , 1, Forms<Op::barrier, Narrow::barrier>) \
-  COPSE_COUNTED_COLLECTIVES(COPSE_COLLECTIVE, X)
+#define COPSE_COLLECTIVES(X)                                                                         \
+  COPSE_FORMS(X, Barrier, Ibarrier, , 1, Forms<Op::barrier, Narrow::barrier>)                        \
+  COPSE_COLLECTIVE(X, Bcast, Ibcast, 5, bcast, bcast)                                                \
+  COPSE_COLLECTIVE(X, Scatter, Iscatter, 8, scatter, rooted_blocks)                                  \
+  COPSE_COLLECTIVE(X, Scatterv, Iscatterv, 9, scatterv, scatterv)                                    \
+  COPSE_COLLECTIVE(X, Gather, Igather, 8, gather, rooted_blocks)                                     \
+  COPSE_COLLECTIVE(X, Gatherv, Igatherv, 9, gatherv, gatherv)                                        \
+  COPSE_COLLECTIVE(X, Allgather, Iallgather, 7, allgather, blocks)                                   \
+  COPSE_COLLECTIVE(X, Allgatherv, Iallgatherv, 8, allgatherv, allgatherv)                            \
+  COPSE_COLLECTIVE(X, Alltoall, Ialltoall, 7, alltoall, blocks)                                      \
+  COPSE_COLLECTIVE(X, Alltoallv, Ialltoallv, 9, alltoallv, alltoallv)                                \
+  COPSE_COLLECTIVE(X, Alltoallw, Ialltoallw, 9, alltoallw, alltoallw<>)                              \
+  COPSE_COLLECTIVE(X, Reduce, Ireduce, 7, reduce, reduce)                                            \
+  COPSE_COLLECTIVE(X, Allreduce, Iallreduce, 6, allreduce, vectors)                                  \
+  COPSE_COLLECTIVE(X, Reduce_scatter, Ireduce_scatter, 6, reduce_scatter, reduce_scatter)            \
+  COPSE_COLLECTIVE(X, Reduce_scatter_block, Ireduce_scatter_block, 6, reduce_scatter_block, vectors) \
+  COPSE_COLLECTIVE(X, Scan, Iscan, 6, scan, vectors)                                                 \
+  COPSE_COLLECTIVE(X, Exscan, Iexscan, 6, exscan, vectors)                                           \
+  COPSE_COLLECTIVE(X, Neighbor_allgather, Ineighbor_allgather, 7, neighbor_allgather, blocks)        \
+  COPSE_COLLECTIVE(X, Neighbor_allgatherv, Ineighbor_allgatherv, 8, neighbor_allgatherv, allgatherv) \
+  COPSE_COLLECTIVE(X, Neighbor_alltoall, Ineighbor_alltoall, 7, neighbor_alltoall, blocks)           \
+  COPSE_COLLECTIVE(X, Neighbor_alltoallv, Ineighbor_alltoallv, 9, neighbor_alltoallv, alltoallv)     \
+  COPSE_COLLECTIVE(X, Neighbor_alltoallw, Ineighbor_alltoallw, 9, neighbor_alltoallw, alltoallw<MPI_Aint>)
 
 // Fortran may reach the MPI without passing the C symbols, and every rank must join start-up.
 #define COPSE_BEGINNINGS(X)                                 \

@@ -1,4 +1,4 @@
-// mpi4py loads its MPI late, and calls the large-count forms even where only copse has them.
+// mpi4py loads its MPI late, and calls whichever functions it finds.
 #include "pmpi/launch.hpp"
 
 namespace copse::test {
@@ -22,6 +22,15 @@ TEST_CASE("mpi4py runs on copse, on the MPI through copse, and with copse off" *
     }
     for (const auto& [row, count] : calls) CHECK_FALSE(row == Has{" mpi"});
   }
+}
+
+TEST_CASE("mpi4py finds no function that its MPI lacks, and its memory stays flat" *
+          doctest::test_suite("python")) {
+  const std::string program = " $BUILD/mpis/$MPI/bin/python $APPLICATIONS/missing_functions.py";
+  const std::string stock = shell("$MPIEXEC -n 1" + program).out;
+  CHECK(stock == Has{"memory: flat"});
+  for (const char* settings : {"", "COPSE_DEFAULT=mpi", "COPSE_DISABLE=1"})
+    CHECK(shell(fmt::format("{} $MPIEXEC -n 1 copse run {}", settings, program)).out == stock);
 }
 
 }  // namespace copse::test

@@ -8,13 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/flag_words.h"
 #include "pmpi/entry_list.h"
-#include "pmpi/preload/stand_ins.h"
 
 // MPICH's limit, which is the largest of any MPI.
 enum { max_version_bytes = 8192 };
 
-static bool found_open_mpi;
+// The dynamic linker's, for a symbol that it cannot find.
+enum { missing_symbol_status = 127 };
 
 struct Search {
   int skip;
@@ -76,7 +77,7 @@ static const char* back_end_for(const char* version) {
   if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &home) != 0 && strstr(home.dli_fname, "mpi_abi")) {
     return NULL;
   }
-  if (found_open_mpi) return "libcopse-openmpi.so";
+  if (strstr(version, "Open MPI")) return "libcopse-openmpi.so";
   const bool is_mpich =
       strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
   return is_mpich ? "libcopse-mpich.so" : NULL;
@@ -101,10 +102,14 @@ static void* open_beside_preload(const char* name) {
 }
 
 bool copse_is_disabled(void) {
-  static const char* const spellings[] = {"1", "yes", "on", "true"};
-  const char* const value = getenv("COPSE_DISABLE");
-  for (size_t i = 0; value != NULL && i < sizeof spellings / sizeof *spellings; ++i) {
-    if (strcasecmp(value, spellings[i]) == 0) return true;
+  static const char* const words[] = {COPSE_WORDS_FOR_ON};
+  const char* value = getenv("COPSE_DISABLE");
+  if (value == NULL) return false;
+  value += strspn(value, COPSE_BLANKS);
+  for (size_t i = 0; i < sizeof words / sizeof *words; ++i) {
+    const size_t length = strlen(words[i]);
+    if (strncasecmp(value, words[i], length) != 0) continue;
+    if (value[length + strspn(value + length, COPSE_BLANKS)] == '\0') return true;
   }
   return false;
 }
@@ -113,7 +118,6 @@ void* copse_open_back_end(void) {
   expose_mpi();
   char version[max_version_bytes] = "";
   read_version(version);
-  found_open_mpi = strstr(version, "Open MPI") != NULL;
   // A serial stand-in for MPI has no PMPI_ symbols.
   if (copse_is_disabled() || dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL) return NULL;
   const char* const name = back_end_for(version);
@@ -133,14 +137,18 @@ void copse_load(void) {
   interpose = __extension__(__typeof__(interpose)) dlsym(back_end, "copse_interpose");
 }
 
-void* copse_next(const char* name) {
+// The function that a call would reach without copse, or null.
+static void* find_next(const char* name) {
   Dl_info home;
   void* const next = dlsym(RTLD_NEXT, name);
   return next != NULL ? next : find_anywhere(name, &home);
 }
 
 void* copse_find(const char* name) {
-  void* next = copse_next(name);
-  if (next == NULL) next = copse_stand_in(name, found_open_mpi);
+  void* const next = find_next(name);
+  if (next == NULL) {
+    fprintf(stderr, "copse: the program calls %s, which its MPI does not have\n", name);
+    _Exit(missing_symbol_status);
+  }
   return interpose != NULL ? interpose(name, next) : next;
 }

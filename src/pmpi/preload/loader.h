@@ -9,11 +9,9 @@ void* copse_open_back_end(void);
 // The same, to serve the preload. Call it once.
 void copse_load(void);
 
-// After that: the back end's function for an entry point, or else the MPI's or a stand-in.
+// After that: the back end's function for an entry point, or else the MPI's. If the MPI has none,
+// this ends the process, as the dynamic linker would have.
 void* copse_find(const char* name);
-
-// The function that a call would reach without copse, or null.
-void* copse_next(const char* name);
 
 // Of the preload.
 Dl_info copse_own_home(void);
