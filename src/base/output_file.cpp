@@ -1,54 +1,97 @@
 #include "base/output_file.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <fstream>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
 
 #include "base/error.hpp"
 
 namespace copse {
+namespace {
 
 namespace fs = std::filesystem;
+
+// The file behind all symbolic links, which need not exist. Empty if it must not be replaced: a
+// device, a pipe, or a file that is open already, as behind /dev/fd/3 or the standard output.
+fs::path replaceable_file(fs::path path) {
+  std::error_code absent;
+  if (fs::is_other(path, absent) || fs::equivalent(path, "/dev/stdout", absent) ||
+      fs::equivalent(path, "/dev/stderr", absent)) {
+    return {};
+  }
+  for (; fs::is_symlink(path, absent); path = path.parent_path() / fs::read_symlink(path)) {
+    if (fs::canonical(path.parent_path()).string().starts_with("/proc/")) return {};
+  }
+  return path;
+}
+
+// Beyond the limit of `ulimit -f`, a write would otherwise end the program with SIGXFSZ.
+bool without_file_size_signal(auto write) {
+  sigset_t signal{};
+  sigset_t before{};
+  sigemptyset(&signal);
+  sigaddset(&signal, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &signal, &before);
+  const bool is_written = write();
+  const int cause = errno;
+  const timespec no_wait{};
+  if (!is_written && cause == EFBIG) sigtimedwait(&signal, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = cause;
+  return is_written;
+}
+
+// If it returns false, errno says why. Some file systems report a full disk only on closing.
+bool write_text(const fs::path& path, const char* mode, std::string_view text) {
+  return without_file_size_signal([&] {
+    std::FILE* const file = std::fopen(path.c_str(), mode);
+    if (file == nullptr) return false;
+    const bool is_whole = std::fwrite(text.data(), 1, text.size(), file) == text.size();
+    return std::fclose(file) == 0 && is_whole;
+  });
+}
+
+}  // namespace
 
 OutputFile::OutputFile(const fs::path& path) : path_(fs::absolute(path)) {
   std::error_code error;
   const fs::file_status status = fs::status(path_, error);
-  if (fs::is_directory(status)) fail(Fault::setting, "it is a directory. Name a file");
+  if (fs::is_directory(status))
+    fail(Fault::setting, "{} is a directory. Name a file", path_.string());
   if (!fs::status_known(status))
     fail(Fault::setting, "cannot write to {}: {}", path_.string(), error.message());
-  const bool is_through = is_special() && fs::exists(status);
-  const bool can_write = is_through
-                             ? access(path_.c_str(), W_OK) == 0
-                             : std::ofstream(draft_path()) && unlink(draft_path().c_str()) == 0;
-  if (can_write) return;
-  const fs::path needed = is_through ? path_ : path_.parent_path() / ".";
-  fail_with_errno(fmt::format("cannot write to {}", needed.lexically_normal().string()));
+  if (fs::exists(status) && access(path_.c_str(), W_OK) != 0)
+    fail_with_errno(fmt::format("cannot write to {}", path_.string()));
+  target_ = replaceable_file(path_);
+  if (target_.empty()) return;
+  if (write_text(draft_path(), "we", "") && unlink(draft_path().c_str()) == 0) return;
+  const fs::path folder = (target_.parent_path() / ".").lexically_normal();
+  fail_with_errno(fmt::format("cannot write to {}", folder.string()));
 }
 
 fs::path OutputFile::draft_path() const {
-  return path_.parent_path() /
-         fmt::format("{}.{}.tmp", path_.filename().string().substr(0, 200), getpid());
+  return target_.parent_path() /
+         fmt::format("{}.{}.tmp", target_.filename().string().substr(0, 200), getpid());
 }
 
-// A link, a pipe or a device such as /dev/stdout must be written through, not replaced.
-bool OutputFile::is_special() const {
-  const fs::file_status status = fs::symlink_status(path_);
-  return fs::exists(status) && !fs::is_regular_file(status);
+bool OutputFile::replace(std::string_view text) const {
+  const fs::path draft = draft_path();
+  if (write_text(draft, "we", text)) {
+    if (struct stat old{}; stat(target_.c_str(), &old) == 0)
+      chmod(draft.c_str(), old.st_mode & ACCESSPERMS);
+    if (std::rename(draft.c_str(), target_.c_str()) == 0) return true;
+  }
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  return false;
 }
 
 void OutputFile::write(std::string_view text) const {
-  const fs::path draft = is_special() ? path_ : draft_path();
-  // What the program has written to a redirected standard stream must stay.
-  std::error_code ignored;
-  const bool is_shared = fs::equivalent(draft, "/dev/stdout", ignored) ||
-                         fs::equivalent(draft, "/dev/stderr", ignored);
-  std::ofstream stream(draft, is_shared ? std::ios::app : std::ios::out);
-  stream << text;
-  stream.close();
-  if (stream && (draft == path_ || std::rename(draft.c_str(), path_.c_str()) == 0)) return;
-  const int cause = errno;
-  if (draft != path_) unlink(draft.c_str());
-  errno = cause;
+  if (target_.empty() ? write_text(path_, "ae", text) : replace(text)) return;
   fail_with_errno(fmt::format("cannot write to {}", path_.string()));
 }
 

@@ -14,14 +14,17 @@ class OutputFile {
 
   const std::filesystem::path& path() const { return path_; }
 
-  // A reader sees the old file or the new one, never a part.
+  // A reader sees the old file or the new one, never a part, and a failure leaves the old one. A
+  // symbolic link stays. A device, a pipe or a standard stream is appended to.
   void write(std::string_view text) const;
 
  private:
-  bool is_special() const;
   std::filesystem::path draft_path() const;
+  // If it returns false, errno says why.
+  bool replace(std::string_view text) const;
 
   std::filesystem::path path_;
+  std::filesystem::path target_;  // the file that is replaced, or empty
 };
 
 }  // namespace copse

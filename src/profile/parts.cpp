@@ -77,8 +77,10 @@ Part::Part(const fs::path& profile_path, std::uint64_t job, int rank)
       rank_(rank) {}
 
 void Part::save(const Report& report) {
-  std::error_code told_below;
-  fs::create_directory(path_.parent_path(), told_below);
+  const fs::path folder = path_.parent_path();
+  std::error_code error;
+  fs::create_directory(folder, error);
+  if (error) fail(Fault::resource, "cannot write to {}: {}", folder.string(), error.message());
   if (!file_) file_.emplace(path_);
   file_->write(to_json(report));
 }

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <fstream>
 #include <numeric>
 
 #include "analysis/drawing.hpp"
 #include "analysis/rehearsal.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "coll/selector.hpp"
@@ -231,11 +231,9 @@ class Explanation {
       fmt::print("\n{}:\n{}", describe(plan), draw_trees(analysis::Cast(scenario(plan))));
     }
     if (options_.svg_path.empty()) return;
-    std::ofstream file(options_.svg_path);
-    file << draw_rounds_as_svg(analysis::Cast(scenario(plan)),
-                               describe(plan) + ": " + describe_call());
-    file.close();
-    if (!file) fail_with_errno("cannot write " + options_.svg_path);
+    OutputFile(options_.svg_path)
+        .write(draw_rounds_as_svg(analysis::Cast(scenario(plan)),
+                                  describe(plan) + ": " + describe_call()));
   }
 
   const ExplainOptions& options_;

@@ -1,5 +1,8 @@
 #include <CLI/CLI.hpp>
 
+#include <cstdio>
+#include <sstream>
+
 #include "analysis/verifier.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -128,7 +131,10 @@ int dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : usage_status;
+    std::ostringstream text;  // of --help or --version
+    const int status = app.exit(error, text);
+    fmt::print("{}", text.view());
+    return status == 0 ? 0 : usage_status;
   }
   if (run_command) return run(command);
   if (launch_command) return launch(ranks, command);
@@ -152,7 +158,10 @@ int dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return dispatch(argc, argv);
+    const int status = dispatch(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      copse::fail_with_errno("cannot write to the standard output");
+    return status;
   } catch (...) {
     const copse::Error error = copse::Error::current();
     copse::notice(error.what());

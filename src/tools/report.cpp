@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 // A slip such as `--html a.json b.json` must not cost a profile.
 void write(const fs::path& path, const fs::path& profile_path, const std::string& text) {
   std::error_code absent;
-  if (path.extension() == ".json" || fs::equivalent(path, profile_path, absent)) {
+  if (path.extension() == ".json" || fs::canonical(path, absent).extension() == ".json" ||
+      fs::equivalent(path, profile_path, absent)) {
     fail(Fault::setting, "{} looks like a profile, so it is not overwritten. Name another file",
          path.string());
   }

@@ -1,5 +1,8 @@
 #include "base/output_file.hpp"
 
+#include <fcntl.h>
+
+#include "base/posix.hpp"
 #include "support/checks.hpp"
 
 namespace copse::test {
@@ -21,6 +24,31 @@ TEST_CASE("an output file is checked early, replaced whole, and written through 
   OutputFile(folder.path("link")).write("newer");
   CHECK(read_file(path) == "newer");
   CHECK(error_of([] { OutputFile("/dev/full").write("text"); }) == Has{"No space left"});
+}
+
+TEST_CASE("an output file keeps the links that lead to it, and its permissions") {
+  namespace fs = std::filesystem;
+  const Folder folder;
+  fs::create_directory(folder.path("runs"));
+  fs::create_symlink("new.json", folder.path("runs/latest"));
+  fs::create_symlink("runs/latest", folder.path("link"));
+  OutputFile(folder.path("link")).write("first");
+  const fs::perms only_mine = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(folder.path("runs/new.json"), only_mine);
+  OutputFile(folder.path("link")).write("second");
+  CHECK(read_file(folder.path("runs/new.json")) == "second");
+  CHECK(fs::status(folder.path("runs/new.json")).permissions() == only_mine);
+
+  fs::create_symlink("loop", folder.path("loop"));
+  CHECK(error_of([&] { OutputFile(folder.path("loop")); }) == Has{"Too many levels"});
+}
+
+TEST_CASE("an output file that is named by its descriptor is appended to") {
+  const Folder folder;
+  const std::string log = folder.write("log", "old ");
+  const Descriptor file(open(log.c_str(), O_WRONLY | O_CLOEXEC));
+  OutputFile(fmt::format("/dev/fd/{}", file.number())).write("new");
+  CHECK(read_file(log) == "old new");
 }
 
 }  // namespace copse::test

@@ -49,4 +49,26 @@ TEST_CASE_FIXTURE(TwoRuns, "report names what is wrong, and overwrites no profil
   CHECK(read_file(folder.path("a.json")) == text);
 }
 
+TEST_CASE_FIXTURE(TwoRuns, "a failed write ends with its cause, and leaves the old file") {
+  for (const char* words : {"a.json", "a.json b.json", "a.json --csv"}) {
+    const Outcome outcome = report(fmt::format("{} >/dev/full", words));
+    CHECK(outcome.status == 1);
+    CHECK(outcome.err == Has{"No space left on device"});
+  }
+  const std::string old = folder.write("old", "old text");
+  std::filesystem::create_symlink("old", folder.path("link"));
+  for (const char* command : {"report a.json --csv", "report a.json --html",
+                              "explain bcast --ranks 4 --algorithm binomial --svg"}) {
+    for (const char* file : {"old", "link"}) {
+      INFO(command, " ", file);
+      const Outcome outcome = shell(
+          fmt::format("(ulimit -f 0; copse {} {} 2>&1; echo status $?) | cat; ls", command, file),
+          folder);
+      CHECK(outcome.out == Has{"File too large\n"});
+      CHECK(outcome.out.ends_with("status 1\na.json\nb.json\nlink\nold\n"));
+      CHECK(read_file(old) == "old text");
+    }
+  }
+}
+
 }  // namespace copse::test
