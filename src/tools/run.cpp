@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -10,6 +9,7 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "tools/commands.hpp"
+#include "tools/open_mpi.hpp"
 
 namespace copse::tools {
 namespace {
@@ -31,32 +31,6 @@ void add_preload() {
   const std::string others = variable("LD_PRELOAD");
   if (std::ranges::count(split(others, ':'), preload) > 0) return;
   setenv("LD_PRELOAD", (others.empty() ? preload : preload + ':' + others).c_str(), 1);
-}
-
-// The file that exec would start, behind all links. Empty if there is none.
-fs::path locate(const std::string& program) {
-  std::error_code absent;
-  if (program.find('/') != std::string::npos) return fs::canonical(program, absent);
-  const std::string search_path = variable("PATH");
-  for (const std::string_view folder : split(search_path, ':')) {
-    const fs::path candidate = fs::path(folder) / program;
-    if (access(candidate.c_str(), X_OK) == 0) return fs::canonical(candidate, absent);
-  }
-  return {};
-}
-
-// Version 4's launcher is a link to orterun. Version 5's is a program beside ompi_info.
-bool is_open_mpi_launcher(const std::string& program) {
-  const fs::path path = locate(program);
-  const fs::path name = path.filename();
-  return name == "orterun" || (name == "mpirun" && fs::exists(path.parent_path() / "ompi_info"));
-}
-
-// Unlike other launchers, it sends to other nodes only the variables that it is told to.
-void export_variables(std::vector<std::string>& command) {
-  std::vector<std::string> options{"-x", "LD_PRELOAD"};
-  for (const auto& [name, value] : copse_environment()) options.insert(options.end(), {"-x", name});
-  command.insert(command.begin() + 1, options.begin(), options.end());
 }
 
 }  // namespace
@@ -84,7 +58,9 @@ int become_or_explain(const std::vector<std::string>& command, bool is_speaker) 
 
 int run(std::vector<std::string> command) {
   add_preload();
-  if (is_open_mpi_launcher(command.front())) export_variables(command);
+  std::vector<std::string> variables{"LD_PRELOAD"};
+  for (const auto& [name, value] : copse_environment()) variables.push_back(name);
+  export_through_open_mpi(command, variables);
   return become_or_explain(command);
 }
 

@@ -81,12 +81,23 @@ TEST_CASE("run says why a program cannot be started") {
   CHECK(outcome.err == "copse: cannot run app: No such file or directory. Did you mean ./app?\n");
 }
 
-TEST_CASE("run tells Open MPI's launcher to pass on the preload and the settings") {
+TEST_CASE("run tells Open MPI 5's launcher to pass on the preload and the settings") {
   const Folder folder;
-  folder.write("orterun", "#!/bin/sh\necho \"$@\"\n");
-  CHECK(shell("chmod +x orterun; ln -s orterun mpiexec; COPSE_PROFILE=1 copse run ./mpiexec -n 2 x",
+  folder.write("mpirun", "#!/bin/sh\necho \"$@\"\n");
+  folder.write("ompi_info", "");
+  CHECK(shell("chmod +x mpirun; ln -s mpirun mpiexec; COPSE_PROFILE=1 copse run ./mpiexec -n 2 x",
               folder)
             .out == "-x LD_PRELOAD -x COPSE_PROFILE -n 2 x\n");
+}
+
+TEST_CASE("every command fails, and says why, if its standard output is full") {
+  for (const char* words : {"", "--help", "--version", "list", "list bcast", "info",
+                            "explain bcast --ranks 4", "verify bcast binomial --ranks 4"}) {
+    INFO(words);
+    const Outcome outcome = shell(fmt::format("copse {} >/dev/full", words));
+    CHECK(outcome.status == 1);
+    CHECK(outcome.err == Has{"No space left on device"});
+  }
 }
 
 }  // namespace copse::test
