@@ -1,11 +1,13 @@
 #include "pmpi/obstacles.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <mpi.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/log.hpp"
 #include "pmpi/entry_list.h"
@@ -23,15 +25,19 @@ bool is_switched_on(const char* variable) {
   return value != nullptr && std::strtol(value, nullptr, 10) > 0;
 }
 
-// The driver knows which devices this process may use. It stays loaded, as it must once started.
+bool has_loaded(const char* library_name) {
+  const auto matches = [](dl_phdr_info* library, std::size_t, void* name) {
+    return std::strstr(library->dlpi_name, static_cast<const char*>(name)) != nullptr ? 1 : 0;
+  };
+  return dl_iterate_phdr(matches, const_cast<char*>(library_name)) != 0;
+}
+
+bool exists(const char* device) { return access(device, F_OK) == 0; }
+
+// The driver is not asked. Starting it fixes CUDA_VISIBLE_DEVICES, which a program may still set by
+// its rank. /dev/dxg stands for a GPU under Windows, and /dev/nvgpu for one in a Tegra chip.
 bool has_cuda_device() {
-  void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-  if (driver == nullptr) return false;
-  auto* const start = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
-  auto* const count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
-  int devices = 0;
-  return start != nullptr && count != nullptr && start(0) == 0 && count(&devices) == 0 &&
-         devices > 0;
+  return exists("/dev/nvidiactl") || exists("/dev/dxg") || exists("/dev/nvgpu");
 }
 
 // Whether the MPI may be given a GPU's memory that copse has not been told to expect.
@@ -41,13 +47,15 @@ bool may_get_gpu_buffers(BufferKinds told) {
   const bool takes_any =
       told == BufferKinds::unknown &&
       (is_switched_on("I_MPI_OFFLOAD") || is_switched_on("MPICH_GPU_SUPPORT_ENABLED"));
-  const bool takes_cuda = takes_any || mpi_says("MPIX_Query_cuda_support");
-  const bool takes_rocm =
-      takes_any || mpi_says("MPIX_Query_hip_support") || mpi_says("MPIX_Query_rocm_support");
-  const bool takes_level_zero = takes_any || mpi_says("MPIX_Query_ze_support");
+  // UCX takes a GPU's memory if it has loaded that transport, whatever the MPI above it says.
+  const bool takes_cuda =
+      takes_any || mpi_says("MPIX_Query_cuda_support") || has_loaded("/libuct_cuda.so");
+  const bool takes_rocm = takes_any || mpi_says("MPIX_Query_hip_support") ||
+                          mpi_says("MPIX_Query_rocm_support") || has_loaded("/libuct_rocm.so");
+  const bool takes_level_zero =
+      takes_any || mpi_says("MPIX_Query_ze_support") || has_loaded("/libuct_ze.so");
   return (takes_cuda && told != BufferKinds::host_or_cuda && has_cuda_device()) ||
-         (takes_rocm && access("/dev/kfd", F_OK) == 0) ||
-         (takes_level_zero && access("/dev/dri", F_OK) == 0);
+         (takes_rocm && exists("/dev/kfd")) || (takes_level_zero && exists("/dev/dri"));
 }
 
 // A collective that one rank calls from Fortran and another from C would hang.

@@ -51,17 +51,33 @@ TEST_SUITE("company") {
   }
 
   TEST_CASE("one GPU-aware rank that sees a GPU sends the job to the MPI") {
-    const std::string aware = fmt::format("LD_PRELOAD={}:$MOCK_GPU ", preload);
-    const auto [notice, calls] = sum_with(aware + "MOCK_GPUS=1");
+    const std::string aware = fmt::format("LD_PRELOAD={}:$MOCK_GPU MOCK_CUDA_AWARE=1 ", preload);
+    const auto [notice, calls] = sum_with(aware + "MOCK_DEVICE=/dev/nvidiactl");
     CHECK(notice == Has{"on rank 1 the MPI takes GPU buffers and sees a GPU"});
     CHECK(calls == Calls{{"allreduce mpi (a GPU-aware job)", 2}});
     const std::pair<std::string, Calls> as_usual{"", {{"allreduce shm", 2}}};
-    CHECK(sum_with(aware + "MOCK_GPUS=0") == as_usual);
-    CHECK(sum_with(aware + "MOCK_GPUS=1", "COPSE_GPU=0") == as_usual);
+    CHECK(sum_with(aware) == as_usual);
+    CHECK(sum_with(aware + "MOCK_DEVICE=/dev/nvidiactl", "COPSE_GPU=0") == as_usual);
     const std::string told = "COPSE_GPU=1 LD_LIBRARY_PATH=$EMULATOR";
-    CHECK(sum_with(aware + "MOCK_GPUS=1 MPICH_GPU_SUPPORT_ENABLED=1", told) == as_usual);
+    CHECK(sum_with(aware + "MOCK_DEVICE=/dev/nvidiactl MPICH_GPU_SUPPORT_ENABLED=1", told) ==
+          as_usual);
     if (is_on("intel")) return;  // which dies of its own switch here, even without copse
-    CHECK(sum_with(aware + "MOCK_GPUS=1 I_MPI_OFFLOAD=1", told) == as_usual);
+    CHECK(sum_with(aware + "MOCK_DEVICE=/dev/nvidiactl I_MPI_OFFLOAD=1", told) == as_usual);
+  }
+
+  TEST_CASE("an MPI is GPU-aware if UCX has loaded its transport for the machine's GPU") {
+    const Folder folder;
+    REQUIRE(
+        shell("cp $MOCK_GPU libuct_cuda.so.0 && cp $MOCK_GPU libuct_rocm.so.0", folder).status ==
+        0);
+    const auto is_left_to_mpi = [&](const std::string& transport, const char* device) {
+      return sum_with(fmt::format("LD_PRELOAD={}:{} MOCK_DEVICE={}", preload,
+                                  folder.path(transport), device))
+          .second.contains("allreduce mpi (a GPU-aware job)");
+    };
+    CHECK(is_left_to_mpi("libuct_cuda.so.0", "/dev/nvidiactl"));
+    CHECK(is_left_to_mpi("libuct_rocm.so.0", "/dev/kfd"));
+    CHECK_FALSE(is_left_to_mpi("libuct_cuda.so.0", "/dev/kfd"));
   }
 
   TEST_CASE("with COPSE_GPU=1, one rank may have its buffers on a GPU") {
