@@ -97,6 +97,17 @@ struct Logical {
   }
 };
 
+// Fortran's .TRUE. is 1 with some compilers, and -1 with Intel's and NVIDIA's. The operands tell
+// which.
+template <class BitOperator>
+struct FortranLogical {
+  template <std::signed_integral T>
+  constexpr T operator()(T a, T b) const {
+    const T truth = Logical<BitOperator>()(a, b);
+    return a < 0 || b < 0 ? static_cast<T>(-truth) : truth;
+  }
+};
+
 // Of equal values, the lower location wins.
 template <class Better>
 struct Location {

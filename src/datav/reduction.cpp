@@ -1,5 +1,6 @@
 #include "datav/reduction.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <functional>
@@ -112,6 +113,16 @@ bool is_logical(Operator op) {
   return op == Operator::logical_and || op == Operator::logical_or || op == Operator::logical_xor;
 }
 
+template <class BitOperator>
+const Reduction* fortran_logical(std::size_t element_bytes) {
+  using Op = FortranLogical<BitOperator>;
+  static const Isa isa = usable_isas().back();
+  static const std::array all{make<Op, std::int8_t>(isa), make<Op, std::int16_t>(isa),
+                              make<Op, std::int32_t>(isa), make<Op, std::int64_t>(isa)};
+  const auto* const found = std::ranges::find(all, element_bytes, &Reduction::element_bytes);
+  return found != all.end() ? found : nullptr;
+}
+
 }  // namespace
 
 std::string_view name(Isa isa) {
@@ -153,6 +164,15 @@ const Reduction* find_builtin(Operator op, Scalar scalar) {
   }();
   const auto& found = table.at(static_cast<std::size_t>(op)).at(static_cast<std::size_t>(scalar));
   return found.kernel != nullptr ? &found : nullptr;
+}
+
+const Reduction* find_fortran_logical(Operator op, std::size_t element_bytes) {
+  switch (op) {
+    case Operator::logical_and: return fortran_logical<std::bit_and<>>(element_bytes);
+    case Operator::logical_or: return fortran_logical<std::bit_or<>>(element_bytes);
+    case Operator::logical_xor: return fortran_logical<std::bit_xor<>>(element_bytes);
+    default: return nullptr;
+  }
 }
 
 }  // namespace copse::datav

@@ -56,4 +56,8 @@ Reduction builtin_reduction(Operator op, Scalar scalar, Isa isa = usable_isas().
 // the operator is not defined on the type.
 const Reduction* find_builtin(Operator op, Scalar scalar);
 
+// A logical operator on Fortran's LOGICAL of that size, whose result spells .TRUE. as its operands
+// do. It lasts as long as the process. Null for another operator or size.
+const Reduction* find_fortran_logical(Operator op, std::size_t element_bytes);
+
 }  // namespace copse::datav

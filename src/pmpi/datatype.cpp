@@ -37,6 +37,10 @@ int get_contents(MPI_Datatype type, int max_integers, int max_addresses, int, in
 }
 #endif
 
+// MPI 4.1's MPI_COMBINER_VALUE_INDEX. The back end may be built with an older header than the
+// MPI's.
+constexpr int value_index_combiner = MPI_COMBINER_HINDEXED_BLOCK + 1;
+
 struct Envelope {
   explicit Envelope(MPI_Datatype type) {
     check(get_envelope(type, &integers, &addresses, &counts, &types, &combiner));
@@ -46,6 +50,9 @@ struct Envelope {
     return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
            combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
   }
+
+  // An unnamed pair is predefined too, though it has contents.
+  bool can_be_freed() const { return !is_predefined() && combiner != value_index_combiner; }
 
   Length integers = 0;
   Length addresses = 0;
@@ -77,7 +84,7 @@ class Contents : Pinned {
   ~Contents() {
     for (MPI_Datatype& type : types_) {
       try {
-        if (!Envelope(type).is_predefined()) PMPI_Type_free(&type);
+        if (Envelope(type).can_be_freed()) PMPI_Type_free(&type);
       } catch (...) {  // NOLINT(bugprone-empty-catch): a handle that the MPI denies is not ours
       }
     }
@@ -104,8 +111,8 @@ Layout repeat(Number count, const Element& element) {
   return Layout::strided({static_cast<std::size_t>(count), element.extent_bytes}, element.layout);
 }
 
-// Only a pair has a gap, and there it comes before the closing int.
-Layout predefined(MPI_Datatype type) {
+// Only a pair has a gap, and there it comes before the index, which closes the pair.
+Layout predefined(MPI_Datatype type, std::size_t index_bytes = sizeof(int)) {
   MPI_Count bytes = 0;
   MPI_Count first = 0;
   MPI_Count span = 0;
@@ -113,7 +120,7 @@ Layout predefined(MPI_Datatype type) {
   check(PMPI_Type_get_true_extent_x(type, &first, &span));
   if (bytes == span || bytes == 0) return Layout::contiguous(bytes);
   const std::array<Chunk, 2> fields{
-      {{0, bytes - sizeof(int)}, {static_cast<Number>(span - sizeof(int)), sizeof(int)}}};
+      {{0, bytes - index_bytes}, {static_cast<Number>(span - index_bytes), index_bytes}}};
   return Layout::indexed(fields);
 }
 
@@ -223,6 +230,8 @@ Layout layout_of(MPI_Datatype type) {
   const Nesting nesting;
   Contents contents(type, envelope);
   if (envelope.combiner == MPI_COMBINER_STRUCT) return structure(contents);
+  if (envelope.combiner == value_index_combiner)
+    return predefined(type, predefined(contents.types().back()).bytes());
   const Element old = element_of(contents.types().front());
   switch (envelope.combiner) {
     case MPI_COMBINER_DUP:

@@ -19,6 +19,7 @@ struct Family {
   std::vector<Operator> operators;
   std::vector<Scalar> scalars;
   std::vector<MPI_Datatype> types;
+  bool is_fortran_logical = false;
 };
 
 // MPI 4.0, sections 6.9.2 and 6.9.4.
@@ -52,10 +53,11 @@ std::vector<Family> families() {
     {{sum, product}, {complex_long_double},
      {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX}},
     {{logical_and, logical_or, logical_xor}, unsigned_integers,
-     {MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL}},
+     {MPI_C_BOOL, MPI_CXX_BOOL}},
+    {{logical_and, logical_or, logical_xor}, signed_integers, {MPI_LOGICAL}, true},
 #ifdef MPI_LOGICAL8
-    {{logical_and, logical_or, logical_xor}, unsigned_integers,
-     {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8}},
+    {{logical_and, logical_or, logical_xor}, signed_integers,
+     {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8}, true},
 #endif
     {{bit_and, bit_or, bit_xor}, {uint8}, {MPI_BYTE}},
     {on_pairs, {int16_int32, int32_int32, int64_int32}, {MPI_SHORT_INT, MPI_2INT, MPI_LONG_INT}},
@@ -80,7 +82,8 @@ PredefinedTypes::PredefinedTypes() {
         for (const Scalar scalar : family.scalars) {
           const datav::Reduction* const reduction = datav::find_builtin(op, scalar);
           if (reduction == nullptr || reduction->element_bytes != type.bytes()) continue;
-          type.reductions.at(static_cast<std::size_t>(op)) = reduction;
+          type.reductions.at(static_cast<std::size_t>(op)) =
+              family.is_fortran_logical ? datav::find_fortran_logical(op, type.bytes()) : reduction;
           type.scalar = scalar;
         }
       }

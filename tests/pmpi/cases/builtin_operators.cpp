@@ -62,6 +62,14 @@ void check_logic(Types types, auto value_of) {
   check_operator<T>(types, MPI_LXOR, value_of, [](T a, T b) { return (a != 0) != (b != 0); });
 }
 
+// As Intel's and NVIDIA's Fortran compilers have it.
+void check_logicals_with_true_as_minus_one() {
+  const auto value_of = [](int rank, int i) { return small(rank, i) > 0 ? -1 : 0; };
+  check_operator<int>({MPI_LOGICAL}, MPI_LAND, value_of, std::bit_and());
+  check_operator<int>({MPI_LOGICAL}, MPI_LOR, value_of, std::bit_or());
+  check_operator<int>({MPI_LOGICAL}, MPI_LXOR, value_of, std::bit_xor());
+}
+
 template <class T>
 void check_integer(Types in_c, Types others = {}) {
   for (const Types types : {in_c, others}) {
@@ -121,6 +129,7 @@ TEST_CASE("every built-in operator on every type") {
   const auto truth = [](int rank, int i) { return small(rank, i) != 0; };
   check_logic<std::uint8_t>({MPI_C_BOOL, MPI_CXX_BOOL}, truth);
   check_logic<int>({MPI_LOGICAL}, truth);
+  check_logicals_with_true_as_minus_one();
 
   check_real<float>({MPI_FLOAT, MPI_REAL, MPI_REAL4});
   check_real<double>({MPI_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL8});
