@@ -19,24 +19,44 @@ class Staging {
   // Returns once the input is there.
   Staging(const Collective& given, int rank);
 
+  // Returns at once. The call may begin when `try_load` has returned true.
+  struct Deferred {};
+  Staging(const Collective& given, int rank, Deferred);
+  // Copies the input, unless the legacy default stream is still at work that came before the call.
+  bool try_load();
+
   const Collective& call() const { return call_; }
   // After that call. Returns once the result is on the GPU.
   void deliver() const;
 
  private:
+  // One of the call's two buffers.
+  struct Side {
+    gpu::Device* device = nullptr;  // null if it is in host memory
+    datav::View view;
+    gpu::Buffer pinned;
+    std::unique_ptr<gpu::Event> earlier_work;
+  };
+
+  void place(const Collective& given, int rank);
+  void load();
+
   Collective call_;
-  gpu::Buffer input_;
-  gpu::Buffer output_;
-  gpu::Device* target_device_ = nullptr;  // null if there is nothing to deliver
-  datav::View target_;
+  Side input_;
+  Side output_;
+  bool loads_output_ = false;
+  bool delivers_output_ = false;
+  bool is_loaded_ = false;
 };
 
+// A nonblocking call's work, which must not read its input before its first `advance`.
 class StagedWork final : public Request::Work {
  public:
   StagedWork(const Collective& given, int rank, auto make_work)
-      : staging_(given, rank), work_(make_work(staging_.call())) {}
+      : staging_(given, rank, Staging::Deferred()), work_(make_work(staging_.call())) {}
 
   Progress advance() override {
+    if (!staging_.try_load()) return Progress::none;
     const Progress progress = work_->advance();
     if (progress == Progress::done) staging_.deliver();
     return progress;

@@ -1,5 +1,5 @@
-// gpu::Module on CUDA. It has its own copy of CUDA's runtime, which shares the devices' primary
-// contexts, and with them memory and streams, with the program's.
+// gpu::Module on CUDA. It has its own copy of CUDA's runtime, which works in the contexts that
+// own the program's memory, and so shares memory and streams with the program.
 #include <cuda.h>
 #include <dlfcn.h>
 
@@ -20,6 +20,12 @@ void check(cudaError_t result, const char* function) {
   fail(Fault::resource, "{} has failed: {}", function, cudaGetErrorString(result));
 }
 
+// Who owns some memory of a GPU's. Memory from a pool, or that was mapped by hand, has no context.
+struct Owner {
+  int ordinal = -1;
+  CUcontext context = nullptr;
+};
+
 // The runtime would start a GPU merely to answer these questions.
 class Driver {
  public:
@@ -30,6 +36,7 @@ class Driver {
       function = reinterpret_cast<Function*>(dlsym(library, name));
     };
     find(ask_, "cuPointerGetAttributes");
+    find(get_version_, "cuDriverGetVersion");
     find(get_context_, "cuCtxGetCurrent");
     find(set_context_, "cuCtxSetCurrent");
   }
@@ -38,15 +45,27 @@ class Driver {
     return ask_ != nullptr && get_context_ != nullptr && set_context_ != nullptr;
   }
 
-  std::optional<int> ordinal_of(const void* memory) const {
-    std::array questions{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  // The runtime needs a driver of its own major version, or a later one.
+  void check_version() const {
+    int version = 0;
+    if (get_version_ == nullptr || get_version_(&version) != CUDA_SUCCESS) return;
+    if (version / 1000 >= CUDART_VERSION / 1000) return;
+    fail(Fault::resource,
+         "copse was built with CUDA {}, but the driver supports only {}.{}. Build copse with "
+         "that version, or update the driver",
+         CUDART_VERSION / 1000, version / 1000, version % 1000 / 10);
+  }
+
+  std::optional<Owner> owner_of(const void* memory) const {
+    std::array questions{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                         CU_POINTER_ATTRIBUTE_CONTEXT};
     unsigned type = 0;
-    int ordinal = -1;
-    std::array<void*, 2> answers{&type, &ordinal};
+    Owner owner;
+    std::array<void*, 3> answers{&type, &owner.ordinal, static_cast<void*>(&owner.context)};
     const bool knows = is_there() && ask_(questions.size(), questions.data(), answers.data(),
                                           reinterpret_cast<CUdeviceptr>(memory)) == CUDA_SUCCESS;
-    if (!knows || type != CU_MEMORYTYPE_DEVICE || ordinal < 0) return {};
-    return ordinal;
+    if (!knows || type != CU_MEMORYTYPE_DEVICE || owner.ordinal < 0) return {};
+    return owner;
   }
 
   CUcontext context() const {
@@ -60,6 +79,7 @@ class Driver {
 
  private:
   decltype(&cuPointerGetAttributes) ask_ = nullptr;
+  decltype(&cuDriverGetVersion) get_version_ = nullptr;
   decltype(&cuCtxGetCurrent) get_context_ = nullptr;
   decltype(&cuCtxSetCurrent) set_context_ = nullptr;
 };
@@ -69,61 +89,68 @@ const Driver& driver() {
   return only;
 }
 
-// Makes a device the thread's current one while it lasts.
+// Makes a context the thread's current one while it lasts.
 class Using : Pinned {
  public:
-  explicit Using(int ordinal) { check(cudaSetDevice(ordinal), "cudaSetDevice"); }
+  explicit Using(CUcontext context) { driver().set_context(context); }
   ~Using() { driver().set_context(before_); }
 
  private:
   CUcontext before_ = driver().context();
 };
 
+CUcontext primary_context(int ordinal) {
+  const Using unchanged(driver().context());
+  check(cudaSetDevice(ordinal), "cudaSetDevice");
+  return driver().context();
+}
+
 class Event final : public gpu::Event {
  public:
-  explicit Event(int ordinal) : ordinal_(ordinal) {
-    const Using device(ordinal_);
+  explicit Event(CUcontext context) : context_(context) {
+    const Using current(context_);
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "cudaEventCreateWithFlags");
   }
   // A failure leaves no way to free it, and so is of no interest.
   ~Event() override {
     try {
-      const Using device(ordinal_);
+      const Using current(context_);
       check(cudaEventDestroy(event_), "cudaEventDestroy");
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     }
   }
 
   void record(GpuStream stream) override {
-    const Using device(ordinal_);
+    const Using current(context_);
     check(cudaEventRecord(event_, stream), "cudaEventRecord");
   }
 
   bool has_passed() override {
-    const Using device(ordinal_);
+    const Using current(context_);
     const cudaError_t result = cudaEventQuery(event_);
     if (result != cudaErrorNotReady) check(result, "cudaEventQuery");
     return result == cudaSuccess;
   }
 
  private:
-  int ordinal_;
+  CUcontext context_;
   cudaEvent_t event_ = nullptr;
 };
 
+// A GPU as one context sees it.
 class Device final : public gpu::Device {
  public:
-  explicit Device(int ordinal) : ordinal_(ordinal) {}
+  explicit Device(CUcontext context) : context_(context) {}
 
   std::byte* allocate(std::size_t bytes) override {
-    const Using device(ordinal_);
+    const Using current(context_);
     void* memory = nullptr;
     check(cudaMalloc(&memory, bytes), "cudaMalloc");
     return static_cast<std::byte*>(memory);
   }
 
   std::byte* allocate_pinned(std::size_t bytes) override {
-    const Using device(ordinal_);
+    const Using current(context_);
     void* memory = nullptr;
     check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
           "cudaHostAlloc");
@@ -131,14 +158,14 @@ class Device final : public gpu::Device {
   }
 
   gpu::Handle share(std::byte* allocation) override {
-    const Using device(ordinal_);
+    const Using current(context_);
     cudaIpcMemHandle_t handle{};
     check(cudaIpcGetMemHandle(&handle, allocation), "cudaIpcGetMemHandle");
     return std::bit_cast<gpu::Handle>(handle);
   }
 
   std::byte* open(const gpu::Handle& handle) override {
-    const Using device(ordinal_);
+    const Using current(context_);
     void* memory = nullptr;
     check(cudaIpcOpenMemHandle(&memory, std::bit_cast<cudaIpcMemHandle_t>(handle),
                                cudaIpcMemLazyEnablePeerAccess),
@@ -148,40 +175,43 @@ class Device final : public gpu::Device {
 
   GpuStream own_stream() override {
     std::call_once(has_stream_, [&] {
-      const Using device(ordinal_);
+      const Using current(context_);
       check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking),
             "cudaStreamCreateWithFlags");
     });
     return stream_;
   }
-  std::unique_ptr<gpu::Event> make_event() override { return std::make_unique<Event>(ordinal_); }
+  std::unique_ptr<gpu::Event> make_event() override { return std::make_unique<Event>(context_); }
 
   void copy(std::byte* to, const std::byte* from, std::size_t bytes, GpuStream stream) override {
-    const Using device(ordinal_);
+    const Using current(context_);
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
   }
 
   void launch(const gpu::Launch& launch, GpuStream stream) override {
-    const Using device(ordinal_);
+    const Using current(context_);
     check(launch_kernel(launch, stream), "the launch of a kernel");
   }
 
   void wait(GpuStream stream) override {
-    const Using device(ordinal_);
+    const Using current(context_);
     check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
   }
 
  private:
-  int ordinal_;
+  CUcontext context_;
   std::once_flag has_stream_;
   cudaStream_t stream_ = nullptr;
 };
 
 class Module final : public gpu::Module {
  public:
+  Module() { driver().check_version(); }
+
   gpu::Device* locate(const void* memory) override {
-    const std::optional<int> ordinal = driver().ordinal_of(memory);
-    return ordinal ? &known(*ordinal) : nullptr;
+    const std::optional<Owner> owner = driver().owner_of(memory);
+    if (!owner) return nullptr;
+    return &known(owner->context != nullptr ? owner->context : primary_context(owner->ordinal));
   }
 
   gpu::Device* device(int ordinal) override {
@@ -190,17 +220,17 @@ class Module final : public gpu::Module {
     const cudaError_t result = cudaGetDeviceCount(&count);
     if (result == cudaErrorNoDevice || result == cudaErrorStubLibrary) return nullptr;
     check(result, "cudaGetDeviceCount");
-    return ordinal < count ? &known(ordinal) : nullptr;
+    return ordinal < count ? &known(primary_context(ordinal)) : nullptr;
   }
 
  private:
-  Device& known(int ordinal) {
+  Device& known(CUcontext context) {
     const std::scoped_lock lock(mutex_);
-    return devices_.try_emplace(ordinal, ordinal).first->second;
+    return devices_.try_emplace(context, context).first->second;
   }
 
   std::mutex mutex_;
-  std::map<int, Device> devices_;
+  std::map<CUcontext, Device> devices_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "coll/persistent.hpp"
+#include "coll/staging.hpp"
 #include "coll/trial.hpp"
 #include "gpu/gpus.hpp"
 #include "halo/trial.hpp"
@@ -35,6 +36,22 @@ void try_long_reductions(coll::Communicator& world, int on_gpu) {
     }
   }
 }
+
+class CopyFirstByte final : public coll::Request::Work {
+ public:
+  CopyFirstByte(const datav::View& from, std::byte& to) : from_(from), to_(to) {}
+
+  Progress advance() override {
+    to_ = *from_.first_byte();
+    return Progress::done;
+  }
+  Doorbell& doorbell() const override { return doorbell_; }
+
+ private:
+  const datav::View& from_;
+  std::byte& to_;
+  mutable Doorbell doorbell_;
+};
 
 }  // namespace
 
@@ -102,6 +119,25 @@ TEST_SUITE("device") {
 }
 
 TEST_SUITE("emulator") {
+  TEST_CASE("a nonblocking call follows the legacy stream's work, but starts without waiting") {
+    on_engines(1, told, [](coll::Engine&, coll::Communicator&) {
+      gpu::Device& device = first_gpu();
+      std::byte* const on_gpu = device.allocate(1);
+      std::byte* const filler = device.allocate_pinned(1);
+      *filler = std::byte{7};
+      device.copy(on_gpu, filler, 1, nullptr);
+      const coll::Collective bcast{
+          .op = Op::bcast, .bytes = 1, .output = {on_gpu, 1}, .may_be_on_gpu = true};
+      std::byte sent{};
+      coll::StagedWork work(bcast, 0, [&](const coll::Collective& staged) {
+        return std::make_unique<CopyFirstByte>(staged.output, sent);
+      });
+      CHECK(work.advance() == Progress::none);
+      CHECK(work.advance() == Progress::done);  // the emulator works when it is asked again
+      CHECK(sent == std::byte{7});
+    });
+  }
+
   TEST_CASE("long reductions pass between nodes, and between GPUs that are full or cut off") {
     on_engines(3, {*told.begin(), *network.begin()},
                [](coll::Engine&, coll::Communicator& world) { try_long_reductions(world, 7); });
