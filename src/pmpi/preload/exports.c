@@ -11,6 +11,9 @@
 // relocates a library: all new libraries are mapped by then, and an MPI is relocated before its
 // users. The entry points cannot be indirect functions themselves, because at start-up other
 // libraries are relocated before the preload is.
+#include <ctype.h>
+#include <dlfcn.h>
+
 #include "pmpi/entry_list.h"
 #include "pmpi/preload/elf_object.h"
 
@@ -55,14 +58,14 @@ static int note_definitions(struct dl_phdr_info* loaded, size_t size, void* flag
   return 0;
 }
 
-// One byte changes for each symbol, so another thread's lookup sees it either whole or not at all.
-static void update_exports(void) {
-  bool is_defined[entry_point_count] = {false};
-  dl_iterate_phdr(note_definitions, is_defined);
+// Exports what the loaded libraries define, beside what `is_exported` has already. One byte changes
+// for each symbol, so another thread's lookup sees the change either whole or not at all.
+static void update_exports(bool is_exported[entry_point_count]) {
+  dl_iterate_phdr(note_definitions, is_exported);
   if (!copse_elf_unprotect(&preload, preload.symbols)) return;
   for (int i = 0; i < entry_point_count; ++i) {
     copse_elf_find(&preload, entry_points[i])->st_info =
-        ELF64_ST_INFO(is_defined[i] ? STB_GLOBAL : STB_LOCAL, STT_FUNC);
+        ELF64_ST_INFO(is_exported[i] ? STB_GLOBAL : STB_LOCAL, STT_FUNC);
   }
   copse_elf_protect(&preload, preload.symbols);
 }
@@ -91,7 +94,7 @@ typedef void Hook(void);
 static void do_nothing(void) {}
 
 static Hook* on_relocation(void) {
-  update_exports();
+  update_exports((bool[entry_point_count]){false});
   return do_nothing;
 }
 
@@ -104,12 +107,22 @@ static bool make_hook_indirect(void) {
   return true;
 }
 
-// If this is never called, as in a program built with -pg, all entry points stay exported.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,misc-use-internal-linkage)
 __attribute__((visibility("default"))) void __gmon_start__(void) {
   if (preload.symbols != NULL) return;
   dl_iterate_phdr(find_preload, NULL);
   if (!make_hook_indirect()) return;
-  update_exports();
+  update_exports((bool[entry_point_count]){false});
+  dl_iterate_phdr(clear_weak_references, NULL);
+}
+
+// A program that is built with -pg has a hook of its own, so later libraries go unnoticed. The
+// preload then keeps all that one might bring: Fortran's functions, and without an MPI everything.
+__attribute__((constructor)) static void start_without_hook(void) {
+  if (preload.symbols != NULL || dlsym(RTLD_NEXT, "PMPI_Init") == NULL) return;
+  dl_iterate_phdr(find_preload, NULL);
+  bool is_fortran[entry_point_count];
+  for (int i = 0; i < entry_point_count; ++i) is_fortran[i] = islower(*entry_points[i]);
+  update_exports(is_fortran);
   dl_iterate_phdr(clear_weak_references, NULL);
 }
