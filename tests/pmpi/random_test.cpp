@@ -1,5 +1,5 @@
-// Runs random/ under settings that are random too. RANDOM_SEED repeats a run, and RANDOM_JOBS makes
-// it longer: a job takes about three seconds.
+// Runs random/ under settings that are random too. RANDOM_JOBS makes the test longer: a job runs
+// for a second without a profile, and for another with one.
 #include <iostream>
 #include <random>
 
@@ -7,15 +7,16 @@
 #include "coll/catalogue.hpp"
 #include "coll/rules.hpp"
 #include "pmpi/launch.hpp"
+#include "support/seed.hpp"
 
 namespace copse::test {
 namespace {
 
 using Dice = std::mt19937_64;
 
-std::uint64_t variable_or(const char* name, std::uint64_t fallback) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? std::stoull(value) : fallback;
+std::uint64_t job_count() {
+  const char* const value = std::getenv("RANDOM_JOBS");
+  return value != nullptr ? std::stoull(value) : 6;
 }
 
 std::string random_rule(const coll::Catalogue& catalogue, Op op, Dice& dice) {
@@ -31,11 +32,13 @@ std::string random_rule(const coll::Catalogue& catalogue, Op op, Dice& dice) {
   return rule;
 }
 
-// Every kind of transport comes up within three jobs, and default rules in every other one.
+// Every kind of transport comes up within three jobs, and default rules in every other one. Two
+// jobs of six let copse cut the vectors of a user's operator.
 std::string random_settings(std::uint64_t job, Dice& dice) {
   static const coll::Catalogue catalogue;
   const std::array transports{"", "COPSE_TRANSPORT=ofi", "COPSE_RANKS_PER_NODE=2"};
   std::string settings = with_yield + transports.at(job % transports.size());
+  if (job / 2 % 3 == 1) settings += " COPSE_ELEMENTWISE=1";
   for (const OpTraits& op : all_ops) {
     if (job % 2 == 0) break;
     settings +=
@@ -47,23 +50,22 @@ std::string random_settings(std::uint64_t job, Dice& dice) {
 }  // namespace
 
 TEST_CASE("random programs agree with a sequential model" * doctest::test_suite("random")) {
-  const std::uint64_t seed = variable_or("RANDOM_SEED", std::random_device()());
-  std::cout << "RANDOM_SEED=" << seed << '\n' << std::flush;
-  Dice dice(seed);
+  Dice dice(random_seed());
   long ours = 0;
-  for (std::uint64_t job = 0; job < variable_or("RANDOM_JOBS", 6); ++job) {
+  for (std::uint64_t job = 0; job < job_count(); ++job) {
     const Folder folder;
     const std::string settings = random_settings(job, dice);
     const std::uint64_t ranks = dice() % 16 == 0 ? 1 : 2 + dice() % 5;
-    const std::string command =
-        fmt::format("{} COPSE_PROFILE=run.json $MPIEXEC -n {} copse run random_mpi {} 2", settings,
-                    ranks, dice() % 1'000'000'000);
-    const Outcome outcome = shell(command, folder);
-    INFO(command, "\n", outcome.out, outcome.err);
-    REQUIRE(outcome.status == 0);
+    for (const char* profile : {"unset COPSE_PROFILE;", "COPSE_PROFILE=run.json"}) {
+      const std::string command = fmt::format("{} {} $MPIEXEC -n {} copse run random_mpi {} 1",
+                                              profile, settings, ranks, dice() % 1'000'000'000);
+      const Outcome outcome = shell(command, folder);
+      INFO(command, "\n", outcome.out, outcome.err);
+      REQUIRE(outcome.status == 0);
+    }
     for (const auto& [row, calls] : read_calls(folder.path("run.json"))) {
-      const bool must_be_passed_on =
-          row == Has{"(a user's operator"} || row == Has{"no blocking call)"};
+      INFO(ranks, " ranks, ", settings, ": ", row);
+      const bool must_be_passed_on = row == Has{"(a user's operator in a call that does not block"};
       CHECK((row == Has{" mpi"}) == must_be_passed_on);
       ours += must_be_passed_on ? 0 : calls;
     }

@@ -1,3 +1,7 @@
 #include "support/listener.hpp"
+#include "support/seed.hpp"
 
-int main(int argc, char** argv) { return copse::test::run_tests(argc, argv); }
+int main(int argc, char** argv) {
+  copse::test::announce_seed();
+  return copse::test::run_tests(argc, argv);
+}

@@ -45,7 +45,8 @@ struct Layout {
     const Type& item = type(block);
     MPI_Aint start = blocks[block].displacement * (shape == Shape::typed ? 1 : item.extent);
     for (std::size_t done = 0; done < length; start += item.extent) {
-      for (const MPI_Aint byte : item.map) visit(start + byte, done++);
+      const std::size_t bytes = std::min(item.map.size(), length - done);
+      for (std::size_t byte = 0; byte < bytes; ++byte) visit(start + item.map[byte], done++);
     }
   }
 

@@ -33,6 +33,7 @@ class Call : public Operation {
     fragile = persistent && plan_.passed_on;
     if (!persistent) Call::refill();
     whereabouts.activity = description;
+    if (plan_.reduction.fold_last != nullptr) whole_vector_count = length_from(0);
     large ? post<has_large_counts>(comm) : post<false>(comm);
     active = plan_.form == Form::nonblocking;
     if (own_.one_in(2) && !fragile) free_handles();
@@ -56,6 +57,8 @@ class Call : public Operation {
       if (in_place_ ? collective().personal : origins_.empty()) receive_->accept_blocks();
       if (!origins_.empty()) receive_->expect(0, fold());
     } else {
+      // Undefined: the spare room in an allgather's blocks.
+      if (plan_.has_spare_room && plan_.is_allgather()) receive_->accept_blocks();
       for (std::size_t block = 0; block < origins_.size(); ++block) {
         if (origins_[block].rank != MPI_PROC_NULL) receive_->expect(block, input(origins_[block]));
       }
@@ -104,12 +107,26 @@ class Call : public Operation {
     return data;
   }
 
+  // In elements, of this rank's input from one block on.
+  int length_from(int first_block) const {
+    int length = 0;
+    for (int block = first_block; block < inputs_; ++block) length += plan_.length({rank_, block});
+    return length;
+  }
+
   Bytes fold() const {
+    const Reduction& reduction = plan_.reduction;
+    const bool has_special_end =
+        reduction.fold_last != nullptr && length_from(origins_[0].block + 1) == 0;
     Bytes total = input(origins_[0]);
     for (std::size_t next = 1; next < origins_.size(); ++next) {
       const Bytes operand = input(origins_[next]);
       for (std::size_t at = 0; at < total.size(); at += plan_.element_bytes) {
-        plan_.reduction.fold(op_, &total[at], &operand[at]);
+        if (has_special_end && at + plan_.element_bytes == total.size()) {
+          reduction.fold_last(&total[at], &operand[at]);
+        } else {
+          reduction.fold(op_, &total[at], &operand[at]);
+        }
       }
     }
     return total;
@@ -131,7 +148,7 @@ class Call : public Operation {
     std::vector<int> sent(inputs_);
     for (int block = 0; int& length : sent) length = plan_.length({rank_, block++});
     std::vector<int> received(origins_.size());
-    for (int block = 0; int& length : received) length = plan_.length(origins_[block++]);
+    for (int block = 0; int& length : received) length = plan_.room(rank_, origins_[block++]);
     if (what.reduces) received = in_place_ ? sent : std::vector{sent[what.personal ? rank_ : 0]};
 
     const bool spreads = what.flow == Flow::from_root;
@@ -150,6 +167,7 @@ class Call : public Operation {
                     forms[static_cast<int>(plan_.form)], collective().name, large ? "_c" : "",
                     in_place_ ? " in place" : "", plan_.root, rank_, comm.size, comm.name);
     if (collective().reduces) description += ", with " + plan_.reduction.name;
+    if (plan_.has_spare_room) description += ", with spare room";
     if (send_) description += "\n  send " + send_->layout().describe();
     if (receive_) description += "\n  receive " + receive_->layout().describe();
   }

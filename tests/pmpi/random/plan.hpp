@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
+#include <string_view>
 
 #include "collectives.hpp"
 #include "communicator.hpp"
@@ -11,17 +13,25 @@
 
 namespace copse::test {
 
-// Mostly short, and otherwise mostly near a size where protocols or algorithms change.
+// A block's length: mostly short, and otherwise mostly near a size where protocols or algorithms
+// change. A rank has to model a block from every rank, so blocks shrink as ranks are added.
 inline int random_bytes(Dice& dice, int ranks) {
+  const int most = 1600 * 1024 / std::max(ranks, 4);
   const int roll = dice.below(100);
   if (roll < 6) return 0;
   if (roll < 40) return dice.between(1, 48);
   if (roll < 58) return dice.between(48, 72);
-  if (roll < 78) return dice.between(1, 4096);
-  if (roll < 82) return dice.between(1, 400 * 1024);
+  if (roll < 78) return dice.between(1, std::min(most, 4096));
+  if (roll < 82) return dice.between(1, most);
   const int threshold = dice.among({8, 8, 16, 16, 64, 128}) * 1024;
-  const int sharers = dice.one_in(3) ? ranks : 1;
-  return threshold / sharers + dice.among({-64, -8, -1, 0, 0, 1, 8, 64});
+  const int sharers = dice.one_in(3) || threshold > most ? ranks : 1;
+  return std::max(0, threshold / sharers + dice.among({-64, -8, -1, 0, 0, 1, 8, 64}));
+}
+
+// Whether the job has promised copse that its operators are element-wise.
+inline bool may_cut_vectors() {
+  const char* const value = std::getenv("COPSE_ELEMENTWISE");
+  return value != nullptr && std::string_view(value) == "1";
 }
 
 struct Plan {
@@ -29,19 +39,22 @@ struct Plan {
       : seed(call_seed), form(call_form) {
     Dice dice(seed);
     const std::size_t ordinary = collectives_without_topology;
-    const bool among_neighbours = comm.topology != Topology::none && !dice.one_in(3);
+    const bool among_neighbours = comm.has_topology && !dice.one_in(3);
     collective = collectives[among_neighbours ? ordinary + dice.below(collectives.size() - ordinary)
                                               : dice.below(ordinary)];
     root = dice.below(comm.size);
-    if (collective.reduces) reduction = random_reduction(dice);
+    if (collective.reduces)
+      reduction = random_reduction(dice, form == Form::blocking && !may_cut_vectors());
     element_bytes = collective.reduces ? reduction.type.size() : dice.pick(element_sizes);
     grain = dice.among({1, 1, 1, 2, 6});
     grains = divide_up(random_bytes(dice, comm.size), element_bytes * grain);
     uneven = (collective.shape != Shape::adjacent || collective.kind == Kind::reduce_scatter) &&
              !dice.one_in(6);
     in_place = !among_neighbours && collective.kind != Kind::bcast && dice.one_in(3);
-    passed_on = (form != Form::blocking && reduction.user_defined) ||
-                (form == Form::nonblocking && !comm.introduced);
+    passed_on = form != Form::blocking && reduction.user_defined;
+    // In place, an allgather or alltoall has no count but that of its receive.
+    has_spare_room = dice.one_in(5) && !collective.reduces && collective.kind != Kind::bcast &&
+                     !(in_place && collective.flow == Flow::all);
   }
 
   // In elements, of one of a rank's send blocks.
@@ -55,6 +68,18 @@ struct Plan {
     Dice dice(mix(mix(~seed, origin.rank), origin.block));
     return dice.among({0, grains, dice.between(0, grains), dice.between(0, 3)}) * grain;
   }
+
+  // In elements, of a rank's receive block for what comes from `origin`. The ranks of an allgather
+  // agree on it, and an empty block has no room.
+  int room(int rank, Origin origin) const {
+    const int sent = length(origin);
+    if (!has_spare_room || sent == 0) return sent;
+    if (collective.shape == Shape::adjacent) origin = {};
+    Dice dice(mix(mix(mix(seed + 3, is_allgather() ? 0 : rank), origin.rank), origin.block));
+    return sent + dice.among({0, 1, grain, sent, dice.between(1, 100)});
+  }
+
+  bool is_allgather() const { return collective.flow == Flow::all && !collective.personal; }
 
   bool in_place_at(int rank) const {
     if (collective.flow == Flow::from_root || collective.flow == Flow::to_root) {
@@ -76,32 +101,21 @@ struct Plan {
   int grains = 0;
   bool uneven = false;
   bool in_place = false;
+  bool has_spare_room = false;
   bool passed_on = false;  // By copse to the MPI, whose faults must not fail the test.
 };
 
-// Legal calls that MPICH 4.0, MPICH 5.0 or Open MPI 5.0 gets wrong.
+// Legal reductions with a user's operator that MPICH 4.0, MPICH 5.0 or Open MPI 5.0 gets wrong.
 inline bool trips_an_mpi(const Plan& plan) {
-  const Collective& what = plan.collective;
-  // Both hang if an empty type meets a count of 0. Open MPI takes two null buffers for aliases.
-  if (plan.grains == 0 || (plan.uneven && !what.reduces)) return true;
-  if (what.reduces) {
-    const Reduction& reduction = plan.reduction;
-    // MPICH 4.0 compares them as signed, and Open MPI gets narrow sums wrong.
-    if (reduction.is_unsigned) return true;
-    // Open MPI overruns its scratch memory if the data starts at an offset.
-    if (reduction.type.map[0] != 0) return true;
-    // MPICH 4.0 copies between overlapping blocks.
-    if (plan.uneven && plan.in_place) return true;
-    // MPICH's non-commutative reduce_scatter overruns its buffers if the type has gaps.
-    return what.personal && reduction.user_defined && reduction.type.extent != plan.element_bytes;
-  }
-  // Open MPI's local copy and MPICH 5.0's igather and iscatter corrupt long derived types.
-  if (plan.grains * plan.grain * plan.element_bytes > 4096) return true;
-  return plan.element_bytes == 1 ||           // Open MPI misreads a stride of -1 byte.
-         plan.element_bytes == 12 ||          // MPICH 4.0 reports mixed signatures as truncated,
-         (plan.in_place && what.personal) ||  // and exchanges in place too.
-         what.kind == Kind::allgatherv ||     // It misplaces blocks.
-         what.flow == Flow::neighbours;       // Both mismatch repeated neighbours.
+  const Type& type = plan.reduction.type;
+  // Open MPI takes two null buffers for aliases.
+  if (plan.grains == 0) return true;
+  // Open MPI overruns its scratch memory if the data starts at an offset.
+  if (type.map[0] != 0) return true;
+  // MPICH 4.0 copies between overlapping blocks.
+  if (plan.uneven && plan.in_place) return true;
+  // MPICH's non-commutative reduce_scatter overruns its buffers if the type has gaps.
+  return plan.collective.personal && type.extent != plan.element_bytes;
 }
 
 inline Plan random_plan(std::uint64_t seed, const Communicator& comm, Form form) {

@@ -15,6 +15,7 @@
 #include "call.hpp"
 #include "communicator.hpp"
 #include "completion.hpp"
+#include "constructors.hpp"
 #include "dice.hpp"
 
 namespace copse::test {
@@ -26,12 +27,10 @@ constexpr int verdict_tag = 0;
 constexpr int relay_tag = 1;
 constexpr int first_message_tag = 2;
 
-// The first is MPI_COMM_WORLD. Each has had a barrier, so that no program depends on earlier ones.
+// The first is MPI_COMM_WORLD.
 inline Communicators long_lived_communicators(std::uint64_t seed) {
   Communicators made;
   const auto add = [&made](Communicator comm) {
-    MPI_Barrier(*comm.handle);
-    comm.introduced = true;
     made.push_back(std::make_shared<Communicator>(std::move(comm)));
   };
   Dice dice(seed);
@@ -52,7 +51,11 @@ class Program {
   // Returns how many collective calls it checked.
   int run() {
     comms_.resize(shared_.between(1, 3));
-    for (auto& comm : comms_) comm = choose_communicator(shared_.bits());
+    // A seed that is used again makes a twin: the same constructors with the same arguments.
+    for (std::uint64_t seed = shared_.bits(); auto& comm : comms_) {
+      comm = choose_communicator(seed);
+      if (!shared_.one_in(3)) seed = shared_.bits();
+    }
     for (int rounds = shared_.between(1, 4); rounds > 0; --rounds) {
       while (shared_.one_in(3)) initialise();
       take(reordered(random_steps()));
@@ -79,14 +82,13 @@ class Program {
     whereabouts.activity = "making or freeing a communicator";
     Dice dice(seed);
     const auto& old = dice.one_in(3) ? long_lived_[0] : dice.pick(long_lived_);
-    if (!dice.one_in(3)) return old;
+    if (dice.one_in(2)) return old;
     return std::make_shared<Communicator>(random_communicator(dice.bits(), *old));
   }
 
   Operation* keep(Operation* operation) { return operations_.emplace_back(operation).get(); }
 
   Operation* call(std::uint64_t seed, const std::shared_ptr<Communicator>& comm, Form form) {
-    if (form != Form::nonblocking) comm->introduced = true;
     Plan plan = random_plan(seed, *comm, form);
     if (plan.passed_on) spared_.push_back(comm);
     return keep(new Call(std::move(plan), *comm));

@@ -1,8 +1,10 @@
 // Operators with their types, and operands that give the same bits however a fold is bracketed.
 #pragma once
 
+#include <fmt/core.h>
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -11,6 +13,7 @@
 
 #include "datatype.hpp"
 #include "dice.hpp"
+#include "failure.hpp"
 #include "handle.hpp"
 #include "support/affine.hpp"
 
@@ -23,9 +26,13 @@ struct Reduction {
   Type type;
   void (*draw)(MPI_Op, int rank, std::uint64_t bits, void* value);
   void (*fold)(MPI_Op, void* left, const void* right);
-  bool is_unsigned = false;
   bool user_defined = false;
+  // If set, the operator is not element-wise: this folds the last value of the whole vector.
+  void (*fold_last)(void* left, const void* right) = nullptr;
 };
+
+// The count of the blocking reduction that is under way. For a reduce_scatter, of all its blocks.
+inline int whole_vector_count = 0;
 
 template <class T>
 T load(const void* from) {
@@ -88,8 +95,7 @@ struct Number {
                                            {MPI_LOR, "lor"},
                                            {MPI_LXOR, "lxor"}}};
     const Named op = operators[dice.below(std::is_integral_v<T> ? operators.size() : 6)];
-    return {op.second, predefined(op.first), basic(type, name, sizeof(T)), draw,
-            fold,      std::is_unsigned_v<T>};
+    return {op.second, predefined(op.first), basic(type, name, sizeof(T)), draw, fold};
   }
 };
 
@@ -144,7 +150,23 @@ struct UserDefined {
     }
   }
 
-  static Reduction make() {
+  static void keep_greater(void* left, const void* right) {
+    store(left, std::max(load<std::uint64_t>(left), load<std::uint64_t>(right)));
+  }
+
+  // As `function`, but it takes the maximum of the last item, so it must see the whole vector.
+  // NOLINTNEXTLINE(readability-non-const-parameter)
+  static void whole_function(void* in, void* in_out, int* count, MPI_Datatype* type) {
+    if (*count != whole_vector_count)
+      fail(fmt::format("the operator got {} of {} items", *count, whole_vector_count));
+    if (*count == 0) return;
+    int others = *count - 1;
+    function(in, in_out, &others, type);
+    const MPI_Aint last = Offset + MPI_Aint{others} * Extent;
+    keep_greater(static_cast<char*>(in_out) + last, static_cast<char*>(in) + last);
+  }
+
+  static Reduction make(bool needs_whole) {
     Type type = basic(MPI_UINT64_T, "uint64", 8);
     if (Extent != 8) {
       const MPI_Aint offset = Offset;
@@ -156,17 +178,20 @@ struct UserDefined {
     } else if (!Commutative) {
       type = contiguous(2, basic(MPI_UINT32_T, "uint32", 4));
     }
-    return {Commutative ? "a commutative user operator" : "a non-commutative user operator",
-            construct(MPI_Op_free, MPI_Op_create, function, Commutative ? 1 : 0),
+    return {fmt::format("a {}commutative user operator{}", Commutative ? "" : "non-",
+                        needs_whole ? " for whole vectors" : ""),
+            construct(MPI_Op_free, MPI_Op_create, needs_whole ? whole_function : function,
+                      Commutative ? 1 : 0),
             type,
             draw,
             fold,
-            false,
-            true};
+            true,
+            needs_whole ? keep_greater : nullptr};
   }
 };
 
-inline Reduction random_reduction(Dice& dice) {
+inline Reduction random_reduction(Dice& dice, bool gets_whole_vectors) {
+  const bool needs_whole = dice.one_in(2) && gets_whole_vectors;
   switch (dice.below(22)) {
     case 0: return Number<std::int8_t>::make(dice, MPI_INT8_T, "int8");
     case 1: return Number<std::uint8_t>::make(dice, MPI_UNSIGNED_CHAR, "unsigned char");
@@ -181,12 +206,12 @@ inline Reduction random_reduction(Dice& dice) {
     case 10: return Located<short>::make(dice, MPI_SHORT_INT, "short_int");
     case 11: return Located<int>::make(dice, MPI_2INT, "2int");
     case 12: return Located<double>::make(dice, MPI_DOUBLE_INT, "double_int");
-    case 13: return UserDefined<true, 0, 8>::make();
-    case 14: return UserDefined<true, 8, 24>::make();
-    case 15: return UserDefined<false, 0, 8>::make();
-    case 16: return UserDefined<false, 0, 16>::make();
-    case 17: return UserDefined<false, 8, 24>::make();
-    case 18: return UserDefined<false, -8, 16>::make();
+    case 13: return UserDefined<true, 0, 8>::make(needs_whole);
+    case 14: return UserDefined<true, 8, 24>::make(needs_whole);
+    case 15: return UserDefined<false, 0, 8>::make(needs_whole);
+    case 16: return UserDefined<false, 0, 16>::make(needs_whole);
+    case 17: return UserDefined<false, 8, 24>::make(needs_whole);
+    case 18: return UserDefined<false, -8, 16>::make(needs_whole);
     default: return Number<int>::make(dice, MPI_INT, "int");
   }
 }
