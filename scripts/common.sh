@@ -50,6 +50,11 @@ build() {
     cmake --build build --parallel "$(nproc)" --target "$@"
 }
 
+# run_tests CTEST_ARGUMENT...
+run_tests() {
+    ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
+}
+
 # The launcher of the MPICH that the build found. Plain `mpiexec` may be another MPI's.
 launcher() {
     sed -n 's/^MPICH_MPIEXEC:[A-Z]*=//p' build/CMakeCache.txt

@@ -8,8 +8,14 @@
 
 namespace copse {
 
+Clock::time_point (*QuickClock::source_)() = Clock::now;
 std::int64_t QuickClock::first_tick_ = 0;
 double QuickClock::nanoseconds_per_tick_ = 0;
+
+void QuickClock::replace(Clock::time_point (*source)()) {
+  source_ = source;
+  nanoseconds_per_tick_ = 0;
+}
 
 void QuickClock::calibrate() {
   std::string source;

@@ -13,8 +13,12 @@ class QuickClock {
   // Takes 2 ms. It is due before any other thread reads this clock, which until then is Clock.
   static void calibrate();
 
+  // For tests, which control the time through `source`. It is due after calibrate(), and while no
+  // other thread reads this clock.
+  static void replace(Clock::time_point (*source)());
+
   [[gnu::always_inline]] static Clock::time_point now() {
-    if (nanoseconds_per_tick_ == 0) return Clock::now();
+    if (nanoseconds_per_tick_ == 0) return source_();
     const double nanoseconds = static_cast<double>(ticks() - first_tick_) * nanoseconds_per_tick_;
     return Clock::time_point(std::chrono::nanoseconds(static_cast<std::int64_t>(nanoseconds)));
   }
@@ -28,6 +32,7 @@ class QuickClock {
 #endif
   }
 
+  static Clock::time_point (*source_)();  // where the counter is not used
   static std::int64_t first_tick_;
   static double nanoseconds_per_tick_;
 };

@@ -110,8 +110,13 @@ function(test_on mpi)
       set(configuration long)
       set(label long)
     endif()
-    copse_test("${mpi}: ${suite}" COMMAND pmpi_test "--test-suite=${suite}"
-               CONFIGURATIONS ${configuration} PATH ${folder}
+    # In these suites ranks spin without libyield, or are timed. The others mostly sleep or yield.
+    set(processors 1)
+    if(suite MATCHES "^(hard cases|calls|tune)$")
+      set(processors 2)
+    endif()
+    copse_test("${mpi}: ${suite}" EACH_CASE COMMAND pmpi_test "--test-suite=${suite}"
+               CONFIGURATIONS ${configuration} LABELS ${label} PROCESSORS ${processors} PATH ${folder}
                ENVIRONMENT MPI=${mpi} "MPIEXEC=${arg_LAUNCHER}" PROGRAMS=${folder}
                            "BINDINGS=${bindings}" YIELD=$<TARGET_FILE:yield>
                            MOCK_GPU=$<TARGET_FILE:mock_gpu> EMULATOR=${emulator_folder}
@@ -119,7 +124,6 @@ function(test_on mpi)
                            SOURCE=${PROJECT_SOURCE_DIR} HOSTS=${PROJECT_SOURCE_DIR}/bench/hosts.sh
                            APPLICATIONS=${PROJECT_SOURCE_DIR}/tests/applications
                            FI_TCP_IFACE=lo FI_SOCKETS_IFACE=lo ${arg_ENVIRONMENT})
-    set_tests_properties("${mpi}: ${suite}" PROPERTIES LABELS ${label})
   endforeach()
 endfunction()
 
@@ -130,7 +134,6 @@ test_on(mpich INTERFACE MPICH LAUNCHER ${MPICH_MPIEXEC} LIBRARIES ${MPICH_LIBRAR
         BINDINGS mpif_h mpi mpi_f08 SUITES cluster faults links package strangers
         LONG_SUITES links profile hangs "every algorithm")
 set_target_properties(tests_on_mpich PROPERTIES EXCLUDE_FROM_ALL FALSE)
-set_tests_properties("mpich: cluster" "mpich: faults" "mpich: links" PROPERTIES SKIP_REGULAR_EXPRESSION "cannot make namespaces")
 
 # Those that scripts/mpis has fetched. Programs for MPICH need only be linked anew, which is as
 # well: Intel's package has no headers, and MPICH 5's modules are for a newer gfortran.

@@ -41,7 +41,10 @@ TEST_SUITE("company") {
       CHECK(outcome.status == 0);
       CHECK(occurrences(outcome.out, "sums 2 and 2 with 1 worker\n") == 2);
     }
-    if (!is_on("mpich")) return;
+  }
+
+  TEST_CASE("the example of the API in an MPI program") {
+    if (!is_on("mpich")) return skip("the examples are built for MPICH only");
     const Outcome example = shell("$MPIEXEC -n 2 $BUILD/examples/ping_pong");
     CHECK(example.status == 0);
     CHECK(occurrences(example.out, "100 arrivals, the ball holds 200,") == 2);

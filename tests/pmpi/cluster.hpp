@@ -28,9 +28,10 @@ class Cluster : Pinned {
   Folder folder_;
 };
 
+// If not, the test case is marked as skipped.
 inline bool can_make_hosts() {
   const bool can = shell("unshare --net --uts --ipc --mount true").status == 0;
-  if (!can) MESSAGE("skipped: this user cannot make namespaces");
+  if (!can) skip("this user cannot make namespaces");
   return can;
 }
 

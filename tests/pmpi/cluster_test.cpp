@@ -26,10 +26,12 @@ TEST_CASE("late and missing ranks are found across machines" * doctest::test_sui
   if (!can_make_hosts()) return;
   const Cluster cluster(2);
   const std::string settings = with_yield + "UCX_TLS=self,sm,tcp ";
-  check_late_rank_is_named(cluster.command("run 2 2 copse run patient late",
-                                           settings + "COPSE_PROFILE=run.json COPSE_TRACE=t"),
-                           cluster.folder());
-  check_trace_of_late_rank(cluster.folder().path("t"));
+  check_late_rank_is_named(
+      cluster.command("run 2 2 copse run patient late", settings + "COPSE_PROFILE=run.json"),
+      cluster.folder());
+  REQUIRE(cluster.command("run 2 2 copse run patient late-in-real-time", settings + "COPSE_TRACE=t")
+              .status == 0);
+  check_trace_of_late_rank(cluster.folder().path("t"), 500);
   const Outcome stuck = cluster.command("run 2 2 copse run patient skips-and-sleeps",
                                         settings + "COPSE_STALL_SECONDS=1 COPSE_STALL_ABORT=1");
   CHECK(stuck.err == Has{"not arrived: rank 2 on "});

@@ -27,8 +27,9 @@ Outcome survive(const Cluster& cluster, const std::string& settings, int seconds
 }
 
 bool can_drop_packets() {
-  const bool can = can_make_hosts() && shell("unshare --net nft add table ip trial").status == 0;
-  if (!can) MESSAGE("skipped: this user cannot make namespaces with nftables");
+  if (!can_make_hosts()) return false;
+  const bool can = shell("unshare --net nft add table ip trial").status == 0;
+  if (!can) skip("nftables does not work here");
   return can;
 }
 

@@ -2,15 +2,21 @@
 #include "pmpi/launch.hpp"
 
 namespace copse::test {
+namespace {
+
+// Of a command that must succeed.
+std::string output_in(const Folder& folder, const std::string& command) {
+  const Outcome outcome = shell(command, folder);
+  INFO(command, "\n", outcome.out, outcome.err);
+  REQUIRE(outcome.status == 0);
+  return outcome.out;
+}
+
+}  // namespace
 
 TEST_CASE("an installed tree works after it has been moved" * doctest::test_suite("package")) {
   const Folder folder;
-  const auto output_of = [&](const std::string& command) {
-    const Outcome outcome = shell(command, folder);
-    INFO(command, "\n", outcome.out, outcome.err);
-    REQUIRE(outcome.status == 0);
-    return outcome.out;
-  };
+  const auto output_of = [&](const std::string& command) { return output_in(folder, command); };
   output_of("cmake --install $BUILD --prefix first && mv first moved");
   CHECK(output_of("readelf -d moved/bin/copse moved/lib/*.so moved/lib/copse-tuner | grep -c -F "
                   "$BUILD || true") == "0\n");
@@ -19,13 +25,6 @@ TEST_CASE("an installed tree works after it has been moved" * doctest::test_suit
   CHECK(output_of("COPSE_PROFILE=run.json $MPIEXEC -n 2 moved/bin/copse run one_sum") ==
         "sum 2\nsum 2\n");
   CHECK(read_calls(folder.path("run.json")) == Calls{{"allreduce shm", 2}});
-
-  if (geteuid() == 0) {
-    CHECK(output_of(
-              "cp $PROGRAMS/one_sum . && chmod -R a+rX . && COPSE_PROFILE=1 setpriv --reuid=nobody "
-              "--regid=nogroup --clear-groups $MPIEXEC -n 2 moved/bin/copse run ./one_sum 2>&1") ==
-          Has{"allreduce  shm"});
-  }
 
   const Has piped{"through 2 stages"};
   CHECK(output_of("cmake -S $SOURCE/tests/package -B user -DCMAKE_PREFIX_PATH=$PWD/moved && cmake "
@@ -42,6 +41,17 @@ TEST_CASE("an installed tree works after it has been moved" * doctest::test_suit
   for (std::string command; commands >> command; ++count)
     CHECK(manual == Has{fmt::format(".TP\n.B {}\n", command)});
   CHECK(count >= 8);
+}
+
+TEST_CASE("an installed tree works for another user" * doctest::test_suite("package")) {
+  if (geteuid() != 0) return skip("only root can become another user");
+  const Folder folder;
+  output_in(folder, "cmake --install $BUILD --prefix first && mv first moved");
+  CHECK(output_in(
+            folder,
+            "cp $PROGRAMS/one_sum . && chmod -R a+rX . && COPSE_PROFILE=1 setpriv --reuid=nobody "
+            "--regid=nogroup --clear-groups $MPIEXEC -n 2 moved/bin/copse run ./one_sum 2>&1") ==
+        Has{"allreduce  shm"});
 }
 
 TEST_CASE("no library is looked for in the working folder" * doctest::test_suite("package")) {

@@ -46,6 +46,9 @@ inline std::string unwrapped(std::string text) {
   return text;
 }
 
+// For times by the shared clock, which only rounding can change.
+inline doctest::Approx exactly(double seconds) { return doctest::Approx(seconds).epsilon(1e-6); }
+
 // After `patient late`, with its profile in run.json.
 inline void check_late_rank_is_named(const Outcome& job, const Folder& folder) {
   INFO(job.err);
@@ -54,14 +57,14 @@ inline void check_late_rank_is_named(const Outcome& job, const Folder& folder) {
   CHECK(unwrapped(job.err) == Has{"for allreduce at sums_after (" + site("sums") + ")"});
   CHECK(occurrences(job.err, "Late:") == 1);
   const nlohmann::json row = row_of(read_json(folder.path("run.json"))["collectives"], "allreduce");
-  const double waited = std::stod(read_file(folder.path("waited")));
   CHECK(row["calls"] == 800);
   CHECK(row["late_rank"] == 2);
-  CHECK(std::abs(row["wait_seconds"].get<double>() / waited - 1) < 0.1);
+  CHECK(row["wait_seconds"].get<double>() == exactly(3 * 200));
 }
 
-// No rank leaves a sum before the late one has come, and the others have come well before that.
-inline void check_trace_of_late_rank(const std::string& path) {
+// No rank leaves a sum before the late one has come, and the others have come before that. The
+// slack is for the error in aligning the clocks of different machines.
+inline void check_trace_of_late_rank(const std::string& path, double slack_microseconds) {
   std::map<int, std::vector<nlohmann::json>> sums;
   const nlohmann::json trace = read_json(path);
   for (const auto& event : trace["traceEvents"]) {
@@ -70,15 +73,12 @@ inline void check_trace_of_late_rank(const std::string& path) {
   for (const int rank : {0, 1, 2, 3}) REQUIRE(sums[rank].size() == 200);
   CHECK(sums[3][0]["name"] == "allreduce");
   CHECK(sums[3][0]["args"]["site"] == "sums_after (" + site("sums") + ")");
-  int in_order = 0;
   for (int i = 0; i < 200; ++i) {
     const double came = sums[2][i]["ts"];
     const double began = sums[0][i]["ts"];
-    constexpr double slack_microseconds = 500;
     CHECK(began + sums[0][i]["dur"].get<double>() > came - slack_microseconds);
-    in_order += began < came ? 1 : 0;
+    CHECK(began < came);
   }
-  CHECK(in_order > 150);
 }
 
 }  // namespace copse::test

@@ -34,6 +34,7 @@ TEST_SUITE("profile") {
     const Outcome job = examine("balanced", profiled, folder);
     CHECK(job.err == Has{"profile of 4 ranks"});
     CHECK_FALSE(job.err == Has{"Late"});
+    CHECK(unwrapped(job.err) == Has{"no one rank stands out"});
     CHECK(row_of(read_json(folder.path("run.json"))["collectives"], "allreduce")["late_rank"] ==
           nullptr);
   }
@@ -76,8 +77,8 @@ TEST_SUITE("profile") {
       const Folder folder;
       REQUIRE(examine("overlap", profiled + settings, folder, 2).status == 0);
       const nlohmann::json ops = read_json(folder.path("run.json"))["by_rank"][0]["ops"];
-      CHECK(ops["ibarrier"]["seconds"] > 0.2);
-      CHECK(ops["ibcast"]["seconds"] < 0.5);
+      CHECK(ops["ibarrier"]["seconds"].get<double>() == exactly(0.4));
+      CHECK(ops["ibcast"]["seconds"].get<double>() == exactly(0));
     }
   }
 
@@ -85,8 +86,7 @@ TEST_SUITE("profile") {
     const Folder folder;
     REQUIRE(examine("mixed-wait", profiled, folder, 2).status == 0);
     const nlohmann::json ops = read_json(folder.path("run.json"))["by_rank"][0]["ops"];
-    CHECK(ops["ibarrier"]["seconds"] > 0.1);
-    CHECK(ops["ibarrier"]["seconds"] < 1.1);
+    CHECK(ops["ibarrier"]["seconds"].get<double>() == exactly(0.3));
   }
 
   TEST_CASE("bytes are counted on a communicator that has had no blocking call") {
@@ -103,7 +103,7 @@ TEST_SUITE("profile") {
     const nlohmann::json row = row_of(profile["collectives"], "barrier");
     CHECK(row["calls"] == 30 + 20);
     CHECK(row["compared_calls"] == 2 * 20);
-    CHECK(profile["by_rank"][0]["run_seconds"] < 2);
+    CHECK(profile["by_rank"][0]["run_seconds"] < std::stod(read_file(folder.path("lasted"))) - 2);
   }
 
   TEST_CASE("without debug information, a site is a module and an offset") {
@@ -137,7 +137,7 @@ TEST_SUITE("profile") {
   TEST_CASE("the trace shows ranks that wait for the late one, on one clock") {
     const Folder folder;
     REQUIRE(examine("late", "COPSE_TRACE=run.trace COPSE_RANKS_PER_NODE=2", folder).status == 0);
-    check_trace_of_late_rank(folder.path("run.trace"));
+    check_trace_of_late_rank(folder.path("run.trace"), 1);
   }
 
   TEST_CASE("the trace is bounded, and says so") {
@@ -149,10 +149,10 @@ TEST_SUITE("profile") {
 
   TEST_CASE("a trace that cannot be written stops the job at its start") {
     const Folder folder;
-    const Outcome job = examine("late", "COPSE_TRACE=absent/t", folder, 2);
+    const Outcome job = examine("paused", "COPSE_TRACE=absent/t", folder, 2);
     CHECK(job.status == 2);
     CHECK(job.err == Has{"COPSE_TRACE=absent/t: "});
-    CHECK_FALSE(std::filesystem::exists(folder.path("waited")));
+    CHECK_FALSE(std::filesystem::exists(folder.path("lasted")));
   }
 }
 

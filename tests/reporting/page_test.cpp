@@ -5,6 +5,7 @@
 
 #include "support/made_up_profile.hpp"
 #include "support/shell.hpp"
+#include "support/skip.hpp"
 
 namespace copse::test {
 namespace {
@@ -64,6 +65,7 @@ nlohmann::json look_at(const profile::Report& report) {
 }  // namespace
 
 TEST_CASE("the page shows the late rank, sorts its sites, and needs no other file") {
+  if (shell("command -v chromium").status != 0) return skip("Chromium is not installed");
   for (const auto& [ranks, late] : {std::pair(4, 2), {1024, 701}}) {
     const nlohmann::json seen = look_at(made_up_profile(ranks, late));
     INFO(seen);

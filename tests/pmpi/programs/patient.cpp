@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <fstream>
 #include <map>
 #include <string>
@@ -13,78 +14,93 @@
 #include <vector>
 
 #include "copse/profile.hpp"
+#include "pmpi/programs/shared_clock.hpp"
 #include "support/checks.hpp"
 
 namespace {
 
 using namespace std::chrono_literals;
+using copse::test::SharedClock;
 using std::this_thread::sleep_for;
 
+const copse::Clock::time_point process_start = copse::Clock::now();
 const auto world = MPI_COMM_WORLD;
 int rank = 0;
 int ranks = 0;
 double value = 0;
 
-// Emulated hosts share this clock too.
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-// Also writes down how long the ranks have really waited for the last one, in all.
-void sums_after(std::chrono::milliseconds work) {
-  std::array<double, 200> arrivals{};
-  PMPI_Barrier(world);
-  for (double& arrival : arrivals) {
-    sleep_for(work);
-    arrival = now();
+// One rank comes late to each of 200 sums.
+void sums_after(std::chrono::milliseconds delay, int (*late_rank)(int sum)) {
+  for (int sum = 0; sum < 200; ++sum) {
+    rank == late_rank(sum) ? SharedClock::advance_after(ranks - 1, delay) : SharedClock::announce();
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, world);  // site: sums
   }
-  std::array<double, arrivals.size()> latest{};
-  PMPI_Allreduce(arrivals.data(), latest.data(), latest.size(), MPI_DOUBLE, MPI_MAX, world);
-  double waited = 0;
-  for (std::size_t i = 0; i < arrivals.size(); ++i) waited += latest.at(i) - arrivals.at(i);
-  PMPI_Allreduce(MPI_IN_PLACE, &waited, 1, MPI_DOUBLE, MPI_SUM, world);
-  if (rank == 0) std::ofstream("waited") << waited;
 }
 
-void late() { sums_after(rank == 2 ? 5ms : 0ms); }
-void balanced() { sums_after(5ms); }
+// The profile weighs delays against the real length of the run. So simulated ones add up to far
+// more than any run can take.
+void late() {
+  SharedClock::start();
+  sums_after(1s, [](int) { return 2; });
+}
 
-// Rank 3 of the job is late, and is rank 0 of its half.
+void late_in_real_time() {
+  SharedClock::start(SharedClock::Time::real);
+  sums_after(5ms, [](int) { return 2; });
+}
+
+void balanced() {
+  SharedClock::start();
+  sums_after(1s, [](int sum) { return sum % ranks; });
+}
+
+// Rank 3 of the job is late, and is rank 0 of its half. The other half has finished by then.
 void late_in_half() {
+  SharedClock::start();
   MPI_Comm half = MPI_COMM_NULL;
   MPI_Comm_split(world, rank % 2, -rank, &half);
   MPI_Comm_set_name(half, rank % 2 == 0 ? "even" : "<b>=\"odd\",\n");
+  if (rank % 2 == 1) PMPI_Barrier(world);
   for (int i = 0; i < 50; ++i) {
-    if (rank == 3) sleep_for(10ms);
+    if (rank == 1) SharedClock::announce();
+    if (rank == 3) SharedClock::advance_after(1, 4s);
     MPI_Barrier(half);
   }
+  if (rank % 2 == 0) PMPI_Barrier(world);
   MPI_Comm_free(&half);
 }
 
-// Rank 0 is held up in the first wait only.
+// Rank 0 waits for a barrier for 0.4 s, and then works for 1 s while a bcast is under way.
 void overlap() {
-  MPI_Barrier(world);
+  SharedClock::start();
   MPI_Request request = MPI_REQUEST_NULL;
-  if (rank == 1) sleep_for(400ms);
+  if (rank == 1) SharedClock::advance_after(1, 400ms);
   MPI_Ibarrier(world, &request);
+  if (rank == 0) SharedClock::announce();
   MPI_Wait(&request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker)
   MPI_Ibcast(&value, 1, MPI_DOUBLE, 0, world, &request);
-  sleep_for(1s);
+  if (rank == 0) SharedClock::advance_after(0, 1s);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 // Rank 0 waits for a barrier for 0.3 s, and with it for a message that comes 2 s later.
 void mixed_wait() {
-  std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-  MPI_Barrier(world);
-  if (rank == 0) MPI_Irecv(&value, 1, MPI_DOUBLE, 1, 0, world, requests.data());
-  if (rank == 1) sleep_for(300ms);
-  MPI_Ibarrier(world, &requests[1]);
-  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);  // NOLINT(*MPI-Checker)
-  if (rank == 0) return;
-  sleep_for(2s);
-  MPI_Send(&value, 1, MPI_DOUBLE, 0, 0, world);
+  SharedClock::start();
+  std::array<MPI_Request, 3> requests{};
+  if (rank == 0) {
+    MPI_Ibarrier(world, requests.data());
+    MPI_Irecv(nullptr, 0, MPI_BYTE, 1, 0, world, &requests[1]);
+    MPI_Irecv(&value, 1, MPI_DOUBLE, 1, 1, world, &requests[2]);
+    SharedClock::announce(2);  // the start of the wait, and the end of the barrier
+    MPI_Waitall(3, requests.data(), MPI_STATUSES_IGNORE);  // NOLINT(*MPI-Checker)
+    return;
+  }
+  SharedClock::advance_after(1, 300ms);
+  MPI_Ssend(nullptr, 0, MPI_BYTE, 0, 0, world);  // returns once rank 0 is inside the MPI's wait
+  MPI_Ibarrier(world, requests.data());
+  MPI_Wait(requests.data(), MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker)
+  SharedClock::advance_after(1, 2s);
+  MPI_Send(&value, 1, MPI_DOUBLE, 0, 1, world);
 }
 
 // Rank 0 takes messages for 2 s, until rank 1 comes to the barrier too.
@@ -121,8 +137,13 @@ void recovers() {
   MPI_Barrier(world);
 }
 
-// Rank 1 pauses for longer.
+// Rank 1 pauses for longer. Rank 0 writes down how long its process has lasted.
 void paused() {
+  if (rank == 0) {
+    std::atexit([] {
+      std::ofstream("lasted") << copse::Seconds(copse::Clock::now() - process_start).count();
+    });
+  }
   for (int i = 0; i < 100; ++i) {
     if (i == 10 || i == (rank == 1 ? 90 : 80)) MPI_Pcontrol(i == 10 ? 0 : 1);
     if (i == 50) sleep_for(2s);
@@ -242,6 +263,7 @@ void other_block() {
 
 void late_then_aborts() {
   late();
+  PMPI_Barrier(world);
   if (rank == 0) MPI_Abort(world, 7);
   sleep_for(60s);
 }
@@ -256,6 +278,7 @@ void aborts() {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const std::map<std::string, void (*)()> ailments{{"late", late},
+                                                   {"late-in-real-time", late_in_real_time},
                                                    {"balanced", balanced},
                                                    {"late-in-half", late_in_half},
                                                    {"overlap", overlap},
