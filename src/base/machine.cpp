@@ -1,7 +1,9 @@
 #include "base/machine.hpp"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -26,6 +28,25 @@ std::optional<int> quota_of(const std::filesystem::path& group) {
   }
   if (quota <= 0 || period <= 0) return {};
   return static_cast<int>(divide_up(quota, period));
+}
+
+// Root in a user namespace has CAP_IPC_LOCK and is limited even so. Only trying tells the two
+// apart. Memory that cannot be accessed counts against the limit, but takes no pages.
+bool may_lock(std::size_t bytes) {
+  void* const memory =
+      mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+  if (memory == MAP_FAILED) return false;
+  munmap(memory, bytes);
+  return true;
+}
+
+std::size_t pinned_bytes() {
+  constexpr std::string_view field = "VmPin:";
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(field)) return std::stoul(line.substr(field.size())) * kib;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -70,6 +91,15 @@ std::optional<int> core_quota(const std::filesystem::path& root) {
     }
   }
   return tightest;
+}
+
+std::optional<std::size_t> pinnable_bytes() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY ||
+      may_lock(limit.rlim_cur + mib)) {
+    return {};
+  }
+  return limit.rlim_cur - std::min<std::size_t>(limit.rlim_cur, pinned_bytes());
 }
 
 bool is_slow_to_rewrite_lines() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bitset>
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -22,6 +23,9 @@ CoreSet allowed_cores();
 
 // The tightest CPU quota of this process's control groups, in whole cores.
 std::optional<int> core_quota(const std::filesystem::path& root = "/");
+
+// How much more memory this process may pin for a NIC under `ulimit -l`. Empty if it has no limit.
+std::optional<std::size_t> pinnable_bytes();
 
 // Whether a store into a line that another core has read is several times slower than into one that
 // the other core has also written. It is so on AMD's Zen 4, and not on Zen 5. To test a processor,

@@ -8,16 +8,19 @@
 namespace copse {
 
 Topology::Topology(const char* synthetic) {
-  // The MPI may have brought another hwloc, whose objects have another layout.
-  if (hwloc_get_api_version() >> 16 != HWLOC_API_VERSION >> 16 ||
+  // The MPI may have brought another hwloc, which is too old or whose objects have another layout.
+  constexpr unsigned oldest_version = 0x020100;
+  const unsigned version = hwloc_get_api_version();
+  if (version < oldest_version || version >> 16 != HWLOC_API_VERSION >> 16 ||
       hwloc_topology_init(&topology_) != 0) {
     topology_ = nullptr;
     return;
   }
-  // All ranks must number alike, whatever their control groups allow, and none may be moved.
-  constexpr auto flags =
-      HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
-  if (hwloc_topology_set_flags(topology_, flags) != 0 ||
+  // The x86 component would move this thread to each core in turn. On other processors there is
+  // none, and this call fails.
+  hwloc_topology_set_components(topology_, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  // All ranks must number alike, whatever their control groups allow.
+  if (hwloc_topology_set_flags(topology_, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) != 0 ||
       (synthetic != nullptr && hwloc_topology_set_synthetic(topology_, synthetic) != 0) ||
       hwloc_topology_load(topology_) != 0) {
     hwloc_topology_destroy(std::exchange(topology_, nullptr));

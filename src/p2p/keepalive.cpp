@@ -1,53 +1,22 @@
 #include "p2p/keepalive.hpp"
 
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
-#include <memory>
+#include <functional>
 
 #include "base/clock.hpp"
 #include "p2p/interface_choice.hpp"
+#include "p2p/ip_addresses.hpp"
 
 namespace copse::p2p::keepalive {
 namespace {
 
 // A true caller has sent its key before it is answered.
 constexpr std::chrono::seconds patience_for_key(2);
-
-socklen_t length_of(sa_family_t family) {
-  return family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
-}
-
-std::string host_bytes(const sockaddr& address) {
-  const auto bytes_of = [](const auto& host) {
-    return std::string(reinterpret_cast<const char*>(&host), sizeof host);
-  };
-  return address.sa_family == AF_INET
-             ? bytes_of(reinterpret_cast<const sockaddr_in&>(address).sin_addr)
-             : bytes_of(reinterpret_cast<const sockaddr_in6&>(address).sin6_addr);
-}
-
-bool is_usable(const ifaddrs& entry) {
-  if (entry.ifa_addr == nullptr || entry.ifa_netmask == nullptr || (entry.ifa_flags & IFF_UP) == 0)
-    return false;
-  return entry.ifa_addr->sa_family == AF_INET ||
-         (entry.ifa_addr->sa_family == AF_INET6 &&
-          !IN6_IS_ADDR_LINKLOCAL(
-              &reinterpret_cast<const sockaddr_in6*>(entry.ifa_addr)->sin6_addr));
-}
-
-Interface interface_of(const ifaddrs& entry) {
-  const std::string host = host_bytes(*entry.ifa_addr);
-  std::string subnet = host_bytes(*entry.ifa_netmask);
-  std::ranges::transform(subnet, host, subnet.begin(), std::bit_and());
-  return {digest(subnet), digest(host), (entry.ifa_flags & IFF_LOOPBACK) != 0};
-}
 
 Descriptor open_socket(const Address& address) {
   Descriptor opened(
@@ -67,25 +36,21 @@ bool becomes_ready(const Descriptor& socket, short event, Clock::time_point dead
 
 Address choose_address(const Bootstrap& bootstrap, const Placement& placement,
                        std::string_view interface) {
-  ifaddrs* first = nullptr;
-  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> all(
-      getifaddrs(&first) == 0 ? first : nullptr, freeifaddrs);
-  std::vector<const ifaddrs*> usable;
-  for (const ifaddrs* entry = all.get(); entry != nullptr; entry = entry->ifa_next) {
-    if (is_usable(*entry)) usable.push_back(entry);
-  }
-  const auto is_named = [&](const ifaddrs* entry) { return entry->ifa_name == interface; };
+  std::vector<IpAddress> usable = ip_addresses();
+  const auto is_named = [&](const IpAddress& entry) { return entry.interface == interface; };
   if (std::ranges::any_of(usable, is_named)) std::erase_if(usable, std::not_fn(is_named));
   Interfaces own;
-  for (; own.count < std::min(usable.size(), own.entries.size()); ++own.count)
-    own.entries[own.count] = interface_of(*usable[own.count]);
+  usable.resize(std::min(usable.size(), own.entries.size()));
+  for (const IpAddress& entry : usable) {
+    own.entries.at(own.count++) = {
+        .subnet = entry.subnet, .address = entry.host, .is_loopback = entry.is_loopback};
+  }
   const std::optional<std::size_t> choice = choose_interface(bootstrap.allgather(own), placement);
 
   Address address;
   bootstrap.together([&] {
     if (!choice) fail(Fault::transport, "no IP address leads to the other nodes");
-    const sockaddr* const chosen = usable[*choice]->ifa_addr;
-    std::memcpy(&address.socket, chosen, length_of(chosen->sa_family));
+    address.socket = usable[*choice].socket;
   });
   return address;
 }
@@ -93,7 +58,7 @@ Address choose_address(const Bootstrap& bootstrap, const Placement& placement,
 Descriptor listen_on(Address& address) {
   Descriptor listener = open_socket(address);
   auto* const name = reinterpret_cast<sockaddr*>(&address.socket);
-  socklen_t length = length_of(name->sa_family);
+  socklen_t length = length_of(*name);
   if (bind(listener.number(), name, length) != 0 || listen(listener.number(), SOMAXCONN) != 0 ||
       getsockname(listener.number(), name, &length) != 0) {
     fail_with_errno("cannot listen for another node");
@@ -106,7 +71,7 @@ Descriptor listen_on(Address& address) {
 Descriptor call(const Address& address, std::chrono::seconds patience) {
   Descriptor connection = open_socket(address);
   const auto* const name = reinterpret_cast<const sockaddr*>(&address.socket);
-  if (connect(connection.number(), name, length_of(name->sa_family)) != 0 && errno != EINPROGRESS)
+  if (connect(connection.number(), name, length_of(*name)) != 0 && errno != EINPROGRESS)
     fail_with_errno("cannot call the next node");
   if (!becomes_ready(connection, POLLOUT, Clock::now() + patience))
     fail(Fault::transport, "the next node did not answer over TCP within {} s", patience.count());

@@ -1,7 +1,11 @@
+#include <linux/capability.h>
 #include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <deque>
 
+#include "base/posix.hpp"
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
 
@@ -35,6 +39,15 @@ class Post {
   Message& send(int peer, Tag tag, Bytes data) {
     transport_.endpoint().send(add(peer, tag, std::move(data)).transfer);
     return messages_.back();
+  }
+  // From memory that the caller keeps.
+  void send_in_place(int peer, Tag tag, std::span<std::byte> data) {
+    Message& message = messages_.emplace_back();
+    message.transfer.peer = peer;
+    message.transfer.tag = tag;
+    message.transfer.data.append({data.data(), data.size()});
+    transport_.endpoint().send(message.transfer);
+    wait(message);
   }
   Message& receive(int peer, Tag tag, std::size_t bytes) {
     transport_.endpoint().receive(add(peer, tag, Bytes(bytes)).transfer);
@@ -73,9 +86,23 @@ class Post {
   p2p::Transport transport_;
 };
 
+const Environment registering{{"COPSE_TRANSPORT", "ofi"}, {"COPSE_OFI_REGISTER", "1"}};
+
+// As `ulimit -l` does for a user who is not root.
+void limit_locked_memory(std::size_t bytes) {
+  __user_cap_header_struct process{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> capabilities{};
+  REQUIRE(syscall(SYS_capget, &process, capabilities.data()) == 0);
+  capabilities[0].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);
+  REQUIRE(syscall(SYS_capset, &process, capabilities.data()) == 0);
+  rlimit limit{};
+  REQUIRE(getrlimit(RLIMIT_MEMLOCK, &limit) == 0);
+  limit.rlim_cur = std::min<rlim_t>(bytes, limit.rlim_max);
+  REQUIRE(setrlimit(RLIMIT_MEMLOCK, &limit) == 0);
+  REQUIRE(pinnable_bytes() == limit.rlim_cur);
+}
+
 void on_each_driver(int ranks, void (*body)(Post&)) {
-  Environment registering = network;
-  registering["COPSE_OFI_REGISTER"] = "1";
   for (const Environment& environment : {shared_memory, network, registering}) {
     INFO("with ", environment.size(), " settings");
     on_ranks(ranks, [&, settings = Settings::load(with_provider(environment))](const auto& job) {
@@ -196,6 +223,40 @@ TEST_CASE("receives whose senders are late leave room for those whose senders ar
     for (int i = 0; i < late; ++i) post.receive(0, Tag::collective(1, i, 0), bytes);
     post.meet();
     CHECK(post.wait(post.receive(0, Tag::collective(2, 0, 0), bytes)) == pattern(bytes, 1));
+  });
+}
+
+TEST_CASE("a message may be sent from read-only memory") {
+  on_each_driver(2, [](Post& post) {
+    for (const std::size_t bytes : {100 * kib, mib}) {
+      if (post.rank() == 1) {
+        CHECK(post.wait(post.receive(0, Tag::collective(1, bytes, 0), bytes)) == pattern(bytes, 1));
+        continue;
+      }
+      const Mapping table(bytes);
+      std::ranges::copy(pattern(bytes, 1), table.data());
+      REQUIRE(mprotect(table.data(), bytes, PROT_READ) == 0);
+      post.send_in_place(1, Tag::collective(1, bytes, 0), {table.data(), bytes});
+    }
+  });
+}
+
+// The provider's own buffers take two thirds of that limit on verbs.
+TEST_CASE("more data may be under way than one of the ranks may lock") {
+  on_ranks(3, [settings = Settings::load(with_provider(registering))](const p2p::Bootstrap& job) {
+    if (job.rank == 0) limit_locked_memory(50 * mib);
+    Post post(job, settings);
+    constexpr int count = 20;
+    constexpr std::size_t bytes = 600 * kib;
+    std::vector<std::pair<const Post::Message*, int>> receives;
+    for (int i = 0; i < count; ++i) {
+      for (const int peer : job.rank == 0 ? std::vector{1, 2} : std::vector{0}) {
+        receives.emplace_back(&post.receive(peer, Tag::collective(1, i, 0), bytes), i + peer);
+        post.send(peer, Tag::collective(1, i, 0), pattern(bytes, i + job.rank));
+      }
+    }
+    for (const auto& [message, seed] : receives) CHECK(post.wait(*message) == pattern(bytes, seed));
+    post.finish();
   });
 }
 

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "p2p/network.hpp"
+#include "bare_driver.hpp"
 #include "p2p/ofi/ofi_driver.hpp"
 #include "p2p/shared_file.hpp"
 #include "p2p/shm_driver.hpp"
@@ -34,29 +34,6 @@ class OneFrame final : public MockDriver {
 std::string error_for(const Header& header, std::size_t frame_bytes = sizeof(Header)) {
   p2p::Endpoint endpoint = endpoint_over(std::make_unique<OneFrame>(header, frame_bytes));
   return error_of([&] { endpoint.poll(); });
-}
-
-struct LabelCollector final : p2p::Driver::Listener {
-  std::vector<std::uint64_t> labels;
-
-  bool on_frame(std::span<const std::byte> frame) override {
-    Header header;
-    std::memcpy(&header, frame.data(), sizeof header);
-    labels.push_back(header.label);
-    return true;
-  }
-  void on_packet_sent(p2p::Transfer& /*owner*/) override {}
-  void on_piece_sent(const p2p::Piece& /*piece*/) override {}
-  void on_piece_received(const p2p::Piece& /*piece*/) override {}
-};
-
-p2p::ofi::Port port_on_loopback() {
-  const Settings settings = Settings::load(with_provider(network));
-  for (p2p::ofi::Info& info :
-       p2p::ofi::Library::get().find(p2p::survey_network(settings).providers.at(0).name)) {
-    if (info->domain_attr->name == std::string_view("lo")) return {std::move(info), false};
-  }
-  fail(Fault::transport, "the provider has no loopback");
 }
 
 // Connects to each port on which this process listens on loopback.
@@ -126,13 +103,13 @@ TEST_CASE("a fragment that fits no posted receive is refused, and writes nothing
 
 TEST_CASE("another job's frames are dropped") {
   on_ranks(1, [](const p2p::Bootstrap&) {
-    p2p::ofi::Port port = port_on_loopback();
+    p2p::ofi::Port port = local_port();
     const std::array<p2p::ofi::Port::Address, 1> address{port.address()};
     port.connect(address);
     p2p::ofi::OfiDriver receiver(std::move(port), 1);
     LabelCollector heard;
     for (const std::uint64_t key : {2, 1}) {
-      p2p::ofi::Port other = port_on_loopback();
+      p2p::ofi::Port other = local_port();
       other.connect(address);
       p2p::ofi::OfiDriver sender(std::move(other), key);
       const std::array packet{p2p::Outgoing{{.label = key}}};
@@ -143,6 +120,38 @@ TEST_CASE("another job's frames are dropped") {
       }
     }
     CHECK(heard.labels == std::vector<std::uint64_t>{1});
+  });
+}
+
+TEST_CASE("a stranger's message that is too long for a frame is dropped") {
+  on_ranks(1, [](const p2p::Bootstrap&) {
+    p2p::ofi::Port port = local_port();
+    const std::vector address(1, port.address());
+    port.connect(address);
+    p2p::ofi::OfiDriver driver(std::move(port), 1);
+    LabelCollector heard;
+
+    for (const std::size_t bytes : {20 * kib, 300 * kib}) {
+      const std::vector<char> message(bytes);
+      p2p::ofi::Port stranger = local_port();
+      stranger.connect(address);
+      const p2p::ofi::Registration registration = stranger.enrol(message.data(), bytes);
+      fi_context2 context{};
+      bool is_sent = false;
+      for (bool has_arrived = false; !has_arrived; has_arrived = driver.poll(heard)) {
+        is_sent = is_sent || fi_send(stranger.endpoint(), message.data(), bytes,
+                                     registration.descriptor(), stranger.peer(0), &context) == 0;
+        fi_cq_msg_entry entry{};
+        fi_cq_read(stranger.completions(), &entry, 1);
+      }
+      stranger.close_endpoint();
+    }
+
+    const std::array packet{p2p::Outgoing{{.label = 7}}};
+    for (bool is_sent = false; heard.labels.empty(); driver.poll(heard)) {
+      is_sent = is_sent || driver.send_frame(0, packet).packets == 1;
+    }
+    CHECK(heard.labels == std::vector<std::uint64_t>{7});
   });
 }
 

@@ -1,1 +1,11 @@
-# Tests that need an RDMA device, and run in a guest that has one.
+# What scripts/verbs runs in a guest that has an RDMA device. CTest does not run it.
+find_path(UCM_INCLUDE_DIR ucm/api/ucm.h)
+find_library(UCM_LIBRARY ucm)
+if(UCM_INCLUDE_DIR AND UCM_LIBRARY)
+  add_executable(beside_ucx beside_ucx.c)
+  target_include_directories(beside_ucx SYSTEM PRIVATE ${UCM_INCLUDE_DIR} ${LIBFABRIC_INCLUDE_DIR})
+  target_compile_definitions(beside_ucx PRIVATE _GNU_SOURCE)
+  target_link_libraries(beside_ucx PRIVATE MPICH::MPICH ${UCM_LIBRARY} ${CMAKE_DL_LIBS})
+  add_custom_target(tests_on_verbs)
+  add_dependencies(tests_on_verbs beside_ucx copse_command p2p_test random_mpi_on_mpich yield)
+endif()

@@ -20,6 +20,9 @@ constexpr int frames_to_a_peer = 8;
 constexpr std::size_t frames_in = 8;
 // Bounds the staging of scattered data. The pause between pieces is one round trip.
 constexpr std::size_t max_piece_bytes = 16 * mib;
+// A bounce buffer holds the longest segment that a pipeline chooses. No benchmark has set these.
+constexpr std::size_t bounce_buffer_bytes = 256 * kib;
+constexpr std::size_t bounce_buffers_each_way = 16;
 
 // False if the provider has no room now.
 bool accepted(ssize_t result, std::string_view function) {
@@ -35,8 +38,8 @@ struct OfiDriver::Frame {
   std::array<std::byte, frame_bytes - prefix_bytes> packets;
 };
 
-OfiDriver::OfiDriver(Port port, std::uint64_t job_key)
-    : port_(std::move(port)), job_key_(job_key), flying_frames_(port_.ranks()) {
+OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
+    : port_(std::move(port)), job_key_(job_key), pinning_(pinning), flying_frames_(port_.ranks()) {
   const std::size_t receives = std::min<std::size_t>(port_.info().rx_attr->size, 1024);
   if (receives < frames_in + 2 || port_.info().ep_attr->max_msg_size < frame_bytes) {
     fail(Fault::transport, "the provider's queues or messages are too short");
@@ -45,10 +48,22 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key)
              .piece_bytes = std::min(max_piece_bytes, port_.info().ep_attr->max_msg_size),
              .expected_pieces = receives - frames_in,
              .hides_stalls = true};
+  if (pinning == Pinning::at_start_only) {
+    limits_.piece_bytes = std::min(limits_.piece_bytes, bounce_buffer_bytes);
+    limits_.expected_pieces = std::min(limits_.expected_pieces, bounce_buffers_each_way);
+  }
 
-  constexpr std::size_t all_bytes = (frames_out + frames_in) * sizeof(Frame);
-  auto* const frames = reinterpret_cast<Frame*>(frames_.reserve(all_bytes));
-  frames_registration_ = port_.enrol(frames, all_bytes);
+  constexpr std::size_t all_frames_bytes = (frames_out + frames_in) * sizeof(Frame);
+  constexpr std::size_t all_bounce_bytes = 2 * bounce_buffers_each_way * bounce_buffer_bytes;
+  static_assert(all_frames_bytes + all_bounce_bytes < pinned_bytes);
+  const bool bounces = port_.registers() || pinning == Pinning::at_start_only;
+  const std::size_t all_bytes = all_frames_bytes + (bounces ? all_bounce_bytes : 0);
+  auto* const frames = reinterpret_cast<Frame*>(buffers_.reserve(all_bytes));
+  buffers_registration_ = port_.enrol(frames, all_bytes);
+  for (std::size_t at = all_frames_bytes; at < all_bytes; at += 2 * bounce_buffer_bytes) {
+    free_bounce_out_.push_back(buffers_.data() + at);
+    free_bounce_in_.push_back(buffers_.data() + at + bounce_buffer_bytes);
+  }
   for (std::size_t i = 0; i < frames_out + frames_in; ++i) {
     Operation& operation = operations_.emplace_back();
     operation.frame = frames + i;
@@ -59,9 +74,9 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key)
 
 Driver::Limits OfiDriver::limits() const { return limits_; }
 
-// Some providers have only 63 tag bits, and keep the highest of those for themselves.
+// Some providers have only 48 tag bits.
 std::uint64_t OfiDriver::tag_of(std::uint32_t ticket) const {
-  return (job_key_ & 0xffff) << 32 | ticket;
+  return (job_key_ ^ ticket) & 0xffff'ffff'ffff;
 }
 
 // Not fi_inject: over TCP it queues silently, and the packet would then need this rank's progress
@@ -74,7 +89,7 @@ Driver::Posted OfiDriver::send_frame(int peer, std::span<const Outgoing> packets
   const Filling filling = fill_frame(frame.packets, packets);
   operation.peer = peer;
   if (!accepted(fi_send(port_.endpoint(), &frame, prefix_bytes + filling.bytes,
-                        frames_registration_.descriptor(), port_.peer(peer), &operation),
+                        buffers_registration_.descriptor(), port_.peer(peer), &operation),
                 "fi_send")) {
     return {};
   }
@@ -96,13 +111,49 @@ OfiDriver::Operation& OfiDriver::new_piece_operation(Role role, const Piece& pie
   operation.piece = piece;
   operation.peer = piece.transfer->peer;
   operation.ticket = ticket;
-  operation.data = piece.transfer->data.contiguous(piece.offset_bytes, piece.bytes);
-  if (operation.data == nullptr) operation.data = operation.staging.reserve(piece.bytes);
-  operation.registration = port_.enrol(operation.data, piece.bytes);
+  operation.data = nullptr;
   return operation;
 }
 
+// Gives a piece memory that the provider can use. False if it must wait for a bounce buffer.
+bool OfiDriver::find_memory(Operation& operation) {
+  const auto& [transfer, offset_bytes, bytes] = operation.piece;
+  std::vector<std::byte*>& bounce_buffers = free_bounce_buffers(operation.role);
+  if (bytes <= bounce_buffer_bytes && !bounce_buffers.empty()) {
+    operation.memory = Memory::bounce_buffer;
+    operation.data = bounce_buffers.back();
+    bounce_buffers.pop_back();
+    return true;
+  }
+  if (pinning_ == Pinning::at_start_only) return false;
+
+  if (std::byte* const place = transfer->data.contiguous(offset_bytes, bytes)) {
+    const std::uint64_t access = operation.role == Role::piece_out ? FI_SEND : FI_RECV;
+    if (std::optional<Registration> registration = port_.try_enrol(place, bytes, access)) {
+      operation.memory = Memory::in_place;
+      operation.data = place;
+      operation.registration = std::move(*registration);
+      return true;
+    }
+  }
+  operation.memory = Memory::staging;
+  operation.data = operation.staging.reserve(bytes);
+  operation.registration = port_.enrol(operation.data, bytes);
+  return true;
+}
+
+std::vector<std::byte*>& OfiDriver::free_bounce_buffers(Role role) {
+  return role == Role::piece_out ? free_bounce_out_ : free_bounce_in_;
+}
+
+void* OfiDriver::descriptor_of(const Operation& operation) const {
+  return operation.memory == Memory::bounce_buffer ? buffers_registration_.descriptor()
+                                                   : operation.registration.descriptor();
+}
+
 void OfiDriver::recycle(Operation& operation) {
+  if (operation.data != nullptr && operation.memory == Memory::bounce_buffer)
+    free_bounce_buffers(operation.role).push_back(operation.data);
   operation.registration = {};
   operation.staging.release();
   free_pieces_.push_back(&operation);
@@ -111,9 +162,9 @@ void OfiDriver::recycle(Operation& operation) {
 std::optional<std::uint32_t> OfiDriver::expect_piece(const Piece& piece) {
   if (expected_pieces_ == limits_.expected_pieces) return {};
   Operation& operation = new_piece_operation(Role::piece_in, piece, ++last_ticket_);
-  if (!accepted(fi_trecv(port_.endpoint(), operation.data, piece.bytes,
-                         operation.registration.descriptor(), FI_ADDR_UNSPEC,
-                         tag_of(operation.ticket), 0, &operation),
+  if (!find_memory(operation) ||
+      !accepted(fi_trecv(port_.endpoint(), operation.data, piece.bytes, descriptor_of(operation),
+                         FI_ADDR_UNSPEC, tag_of(operation.ticket), 0, &operation),
                 "fi_trecv")) {
     recycle(operation);
     return {};
@@ -124,22 +175,26 @@ std::optional<std::uint32_t> OfiDriver::expect_piece(const Piece& piece) {
 
 void OfiDriver::send_piece(const Piece& piece, std::uint32_t ticket) {
   Operation& operation = new_piece_operation(Role::piece_out, piece, ticket);
-  if (operation.data == operation.staging.data()) {
-    piece.transfer->data.pack(piece.offset_bytes, piece.bytes, operation.data);
-  }
-  if (!post_piece_send(operation)) unposted_pieces_.push_back(&operation);
+  // A bounce buffer that has just come free is for the pieces that have been waiting.
+  const bool must_queue = pinning_ == Pinning::at_start_only && !unposted_pieces_.empty();
+  if (must_queue || !post_piece_send(operation)) unposted_pieces_.push_back(&operation);
 }
 
 bool OfiDriver::post_piece_send(Operation& operation) {
-  return accepted(fi_tsend(port_.endpoint(), operation.data, operation.piece.bytes,
-                           operation.registration.descriptor(), port_.peer(operation.peer),
-                           tag_of(operation.ticket), &operation),
+  const Piece& piece = operation.piece;
+  if (operation.data == nullptr) {
+    if (!find_memory(operation)) return false;
+    if (operation.memory != Memory::in_place)
+      piece.transfer->data.pack(piece.offset_bytes, piece.bytes, operation.data);
+  }
+  return accepted(fi_tsend(port_.endpoint(), operation.data, piece.bytes, descriptor_of(operation),
+                           port_.peer(operation.peer), tag_of(operation.ticket), &operation),
                   "fi_tsend");
 }
 
 bool OfiDriver::post_frame_receive(Operation& operation) {
   return accepted(fi_recv(port_.endpoint(), operation.frame, sizeof(Frame),
-                          frames_registration_.descriptor(), FI_ADDR_UNSPEC, &operation),
+                          buffers_registration_.descriptor(), FI_ADDR_UNSPEC, &operation),
                   "fi_recv");
 }
 
@@ -152,7 +207,10 @@ bool OfiDriver::poll(Listener& listener) {
 
   std::array<fi_cq_msg_entry, 32> entries;
   const ssize_t count = fi_cq_read(port_.completions(), entries.data(), entries.size());
-  if (count == -FI_EAVAIL) throw_completion_error();
+  if (count == -FI_EAVAIL) {
+    handle_failed_operation(listener);
+    return true;
+  }
   if (!accepted(count, "fi_cq_read")) return false;
   for (const fi_cq_msg_entry& entry : std::span(entries).first(count)) {
     complete(*static_cast<Operation*>(entry.op_context), entry.len, listener);
@@ -182,7 +240,7 @@ void OfiDriver::complete(Operation& operation, std::size_t bytes, Listener& list
         fail(Fault::transport, "rank {} sent {} bytes of a piece of {}", operation.peer, bytes,
              piece.bytes);
       }
-      if (operation.data == operation.staging.data()) {
+      if (operation.memory != Memory::in_place) {
         piece.transfer->data.unpack(piece.offset_bytes, piece.bytes, operation.data);
       }
       --expected_pieces_;
@@ -204,15 +262,21 @@ void OfiDriver::deliver_frames(Listener& listener) {
   }
 }
 
-void OfiDriver::throw_completion_error() {
+// No rank of this job sends a frame that is too long, so that is a stranger's, and is dropped. Any
+// other failure is final.
+void OfiDriver::handle_failed_operation(Listener& listener) {
   // Later versions of libfabric have lengthened the entry.
   struct {
     fi_cq_err_entry entry;
     std::array<std::byte, 64> growth;
   } error{};
   Library::get().check(fi_cq_readerr(port_.completions(), &error.entry, 0), "fi_cq_readerr");
-  const std::string cause = Library::get().describe(error.entry.err);
-  const auto* const operation = static_cast<Operation*>(error.entry.op_context);
+  auto* const operation = static_cast<Operation*>(error.entry.op_context);
+  if (operation != nullptr && operation->role == Role::frame_in && error.entry.err == FI_ETRUNC) {
+    complete(*operation, 0, listener);
+    return deliver_frames(listener);
+  }
+  const std::string cause = Library::get().describe(*port_.completions(), error.entry);
   if (operation == nullptr || operation->role == Role::frame_in) {
     fail(Fault::transport, "the network failed: {}", cause);
   }

@@ -9,13 +9,27 @@
 
 namespace copse::p2p::ofi {
 
-// Messages between nodes. Frames are untagged and land in a ring of receives that is always
-// posted; pieces are tagged with their tickets. So nothing waits in the provider's queue of
-// unexpected messages, which on some providers blocks the connection and on others has no bound.
+// When memory is registered, where the provider needs that. All ranks of a job must agree.
+enum class Pinning : std::uint8_t {
+  on_demand,      // long pieces move straight between the program's buffers
+  at_start_only,  // pieces are short, and all go through bounce buffers, so no limit is hit later
+};
+
+// Messages between nodes. Frames are untagged and land in a short ring of receives. Those that
+// outrun the ring wait in the provider, until the next poll posts it again. Pieces are tagged with
+// their tickets, and are sent only once their receives are posted. So all that waits in the
+// provider's queue of unexpected messages is short and soon taken, which matters because that queue
+// blocks the connection on some providers and has no bound on others.
+//
+// Registering memory takes a system call and a command to the NIC, and no cache remembers it (see
+// HookGuard). So short pieces are copied through bounce buffers, which are registered once.
 class OfiDriver final : public Driver {
  public:
+  // The most that the driver and the provider's queues pin at start-up.
+  static constexpr std::size_t pinned_bytes = 12 * mib;
+
   // All ranks of a job have one `job_key`. Frames without it are dropped.
-  OfiDriver(Port port, std::uint64_t job_key);
+  OfiDriver(Port port, std::uint64_t job_key, Pinning pinning = Pinning::on_demand);
   ~OfiDriver() override { port_.close_endpoint(); }
 
   Limits limits() const override;
@@ -27,6 +41,9 @@ class OfiDriver final : public Driver {
  private:
   struct Frame;
   enum class Role : std::uint8_t { frame_out, frame_in, piece_out, piece_in };
+  // Where a piece's data is while it moves. Staging is for a piece that has no bounce buffer, and
+  // is not contiguous or cannot be registered in place.
+  enum class Memory : std::uint8_t { in_place, bounce_buffer, staging };
 
   // Something posted to the provider.
   struct Operation {
@@ -37,27 +54,34 @@ class OfiDriver final : public Driver {
     Piece piece;
     int peer = 0;
     std::uint32_t ticket = 0;
-    std::byte* data = nullptr;
-    Scratch staging;  // for a piece that is not contiguous
-    Registration registration;
-    bool is_complete = false;  // of an incoming frame
+    std::byte* data = nullptr;  // of a piece: null until it has been given memory
+    Memory memory{};
+    Scratch staging;
+    Registration registration;  // of all but a bounce buffer
+    bool is_complete = false;   // of an incoming frame
     std::size_t received_bytes = 0;
   };
 
   Operation& new_piece_operation(Role role, const Piece& piece, std::uint32_t ticket);
+  bool find_memory(Operation& operation);
+  std::vector<std::byte*>& free_bounce_buffers(Role role);
+  void* descriptor_of(const Operation& operation) const;
   void recycle(Operation& operation);
   bool post_frame_receive(Operation& operation);
   bool post_piece_send(Operation& operation);
   void complete(Operation& operation, std::size_t bytes, Listener& listener);
   void deliver_frames(Listener& listener);
-  [[noreturn]] void throw_completion_error();
+  void handle_failed_operation(Listener& listener);
   std::uint64_t tag_of(std::uint32_t ticket) const;
 
   Port port_;
   std::uint64_t job_key_;
+  Pinning pinning_;
   Limits limits_;
-  Scratch frames_;
-  Registration frames_registration_;
+  Scratch buffers_;  // the frames, and then the bounce buffers
+  Registration buffers_registration_;
+  std::vector<std::byte*> free_bounce_out_;
+  std::vector<std::byte*> free_bounce_in_;
   std::deque<Operation> operations_;  // a deque, so that they never move
   std::vector<Operation*> free_frames_;
   std::vector<int> flying_frames_;  // to each rank

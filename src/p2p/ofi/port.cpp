@@ -3,6 +3,9 @@
 #include <rdma/fi_cm.h>
 
 #include "base/error.hpp"
+#include "p2p/ofi/memory_hooks.hpp"
+#include "p2p/ofi/rxm.hpp"
+#include "p2p/ofi/scoped_variable.hpp"
 
 namespace copse::p2p::ofi {
 namespace {
@@ -19,15 +22,25 @@ Owned<T> make(std::string_view function, auto open) {
 
 }  // namespace
 
-Port::Port(Info info, bool always_register)
+Port::Port(Info info, bool always_register, int ranks)
     : info_(std::move(info)),
       registers_(always_register || (info_->domain_attr->mr_mode & FI_MR_LOCAL) != 0),
       fabric_(Library::get().open_fabric(*info_)) {
+  std::optional<ScopedVariable> shared_receives;
+  if (rxm::is_on_verbs(*info_) && rxm::shares_receives(ranks))
+    shared_receives.emplace("FI_OFI_RXM_USE_SRX", "1");
+  const HookGuard hooks(*info_);
+  open_endpoint(ranks);
+  hooks.check();
+}
+
+void Port::open_endpoint(int ranks) {
   domain_ = make<fid_domain>(
       "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
 
   fi_av_attr av_attributes{};
   av_attributes.type = FI_AV_TABLE;
+  av_attributes.count = ranks;
   addresses_ = make<fid_av>("fi_av_open", [&](auto out) {
     return fi_av_open(domain_.get(), &av_attributes, out, nullptr);
   });
@@ -65,10 +78,22 @@ void Port::connect(std::span<const Address> ranks) {
 
 Registration Port::enrol(const void* data, std::size_t bytes) {
   if (!registers_) return {};
-  auto region = make<fid_mr>("fi_mr_reg", [&](auto out) {
+  return activate(make<fid_mr>("fi_mr_reg", [&](auto out) {
     return fi_mr_reg(domain_.get(), data, bytes, FI_SEND | FI_RECV, 0, ++last_key_, 0, out,
                      nullptr);
-  });
+  }));
+}
+
+std::optional<Registration> Port::try_enrol(const void* data, std::size_t bytes,
+                                            std::uint64_t access) {
+  if (!registers_) return Registration();
+  fid_mr* region = nullptr;
+  if (fi_mr_reg(domain_.get(), data, bytes, access, 0, ++last_key_, 0, &region, nullptr) != 0)
+    return {};
+  return activate(Owned<fid_mr>(region));
+}
+
+Registration Port::activate(Owned<fid_mr> region) {
   if ((info_->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0) {
     check(fi_mr_bind(region.get(), &endpoint_->fid, 0), "fi_mr_bind");
     check(fi_mr_enable(region.get()), "fi_mr_enable");

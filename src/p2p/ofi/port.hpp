@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,12 +30,17 @@ class Port {
  public:
   using Address = std::array<char, 128>;
 
-  Port(Info info, bool always_register);
+  // Its queues are sized for a job of `ranks`.
+  Port(Info info, bool always_register, int ranks = 1);
 
   Address address() const;
   void connect(std::span<const Address> ranks);
 
+  bool registers() const { return registers_; }
+  // For sending and receiving. Throws if the provider refuses.
   Registration enrol(const void* data, std::size_t bytes);
+  // For FI_SEND or FI_RECV. Empty if the provider refuses, as it may for read-only or mapped files.
+  std::optional<Registration> try_enrol(const void* data, std::size_t bytes, std::uint64_t access);
 
   // Cancels all that is posted. Registrations must end after this, and before the port does.
   void close_endpoint() { endpoint_.reset(); }
@@ -46,6 +52,9 @@ class Port {
   fi_addr_t peer(int rank) const { return peers_[rank]; }
 
  private:
+  void open_endpoint(int ranks);
+  Registration activate(Owned<fid_mr> region);
+
   Info info_;
   bool registers_;
   std::uint64_t last_key_ = 0;
