@@ -5,6 +5,7 @@
 #include <string>
 
 #include "observe/closing.hpp"
+#include "p2p/bootstrap.hpp"
 
 namespace copse::pmpi {
 
@@ -15,7 +16,10 @@ class Farewell final : public observe::Closing {
   Farewell();
   ~Farewell() { PMPI_Comm_free(&comm_); }
 
-  // Lets the MPI close its connections between machines. Nothing may make it progress afterwards.
+  // Whether the MPI may hang in MPI_Finalize without settle(). Ask before copse opens any socket.
+  static bool must_settle(const p2p::Bootstrap& bootstrap);
+
+  // Lets the MPI close its TCP connections. Nothing may make it progress afterwards.
   void settle() const;
 
  private:

@@ -9,6 +9,12 @@
 
 namespace copse::pmpi {
 
+#ifdef OPEN_MPI
+constexpr bool is_open_mpi = true;
+#else
+constexpr bool is_open_mpi = false;
+#endif
+
 // The MPI as the runtime that hosts the engine. It exists while the MPI is running. Thread-safe.
 class Host : Pinned {
  public:

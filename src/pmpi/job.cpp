@@ -30,13 +30,7 @@ Settings first_look_at_settings() {
 
 // MPI_Finalize deletes attributes, and the program's callbacks may still call collectives. MPICH
 // also lets those of MPI_COMM_WORLD do so, which come after those of MPI_COMM_SELF.
-MPI_Comm last_to_lose_attributes() {
-#ifdef OPEN_MPI
-  return MPI_COMM_SELF;
-#else
-  return MPI_COMM_WORLD;
-#endif
-}
+MPI_Comm last_to_lose_attributes() { return is_open_mpi ? MPI_COMM_SELF : MPI_COMM_WORLD; }
 
 // A spawned job inherits its parent's settings, but must not replace its files.
 Environment environment_for(const Settings& settings, const p2p::Bootstrap& bootstrap) {
@@ -67,6 +61,7 @@ Environment environment_for(const Settings& settings, const p2p::Bootstrap& boot
 
 Job::Job(const Settings& settings)
     : process_(getpid()),
+      must_settle_(Farewell::must_settle(host_.bootstrap())),
       obstacle_(find_obstacle(host_.bootstrap(), settings)),
       home_(std::make_shared<api::Home>(host_.bootstrap(),
                                         environment_for(settings, host_.bootstrap()),
@@ -156,16 +151,16 @@ void Job::finish(std::unique_ptr<Job> job) {
   api::Home::end_loan();
   job->observer_.finish();
   job->engine_.finish();
-  const bool spans_machines = job->engine_.placement().machine_count() > 1;
+  const bool must_settle = job->must_settle_;
   std::optional<Farewell> farewell;
-  if (job->engine_.settings().is_observing() || job->comparison_ || spans_machines) {
+  if (job->engine_.settings().is_observing() || job->comparison_ || must_settle) {
     job->host_.free_communicator();
     job->report(farewell.emplace());
   }
   // The MPI may still call back for a request that the program has not completed.
   [[maybe_unused]] static const Job* const kept = job->requests_.exist() ? job.release() : nullptr;
   job.reset();  // which makes the MPI progress
-  if (farewell && spans_machines) farewell->settle();
+  if (farewell && must_settle) farewell->settle();
 }
 
 }  // namespace copse::pmpi

@@ -64,6 +64,7 @@ class Job : Pinned {
 
   pid_t process_;
   Host host_;
+  bool must_settle_;
   Obstacle obstacle_;
   std::shared_ptr<api::Home> home_;  // the C++ API's handles may keep it for longer
   coll::Engine& engine_;

@@ -82,7 +82,7 @@ void report(const OutputFile& file, const std::string& config) {
 }
 
 // The words are the file, the seconds, the most bytes and the collectives. All are checked already.
-// True if the job spans machines.
+// True if the MPI must then be settled.
 bool tune(std::span<char*> words) {
   Host host;
   const p2p::Bootstrap bootstrap = host.bootstrap();
@@ -91,14 +91,20 @@ bool tune(std::span<char*> words) {
          "tuning needs several ranks, as in `mpiexec -n 4 copse tune`. If you did start it so, "
          "the launcher is another MPI's: name that one's library with --mpi");
   }
+  const bool must_settle = Farewell::must_settle(bootstrap);
   std::optional<OutputFile> file;
   bootstrap.together([&] {
     if (bootstrap.rank != 0) return;
     require_replaceable(words[0]);
     file.emplace(words[0]);
   });
-  coll::Engine engine(bootstrap, plain_environment());
+  coll::Engine engine(bootstrap, plain_environment(), coll::HostMpi{});
   if (const auto& failure = engine.connection_failure()) throw Error(*failure);
+  if (engine.leaves_network_to_mpi()) {
+    fail(Fault::setting,
+         "on an RDMA network the MPI runs the collectives that span nodes. Tune on one node, or "
+         "name a provider in COPSE_OFI_PROVIDER, here and for the job");
+  }
   coll::Communicator world(engine);
 
   std::optional<ProgressBar> bar;
@@ -122,7 +128,7 @@ bool tune(std::span<char*> words) {
   bootstrap.together([&] {
     if (file) report(*file, to_config(findings, world.size(), engine.placement().node_count()));
   });
-  return engine.placement().machine_count() > 1;
+  return must_settle;
 }
 
 }  // namespace

@@ -31,8 +31,8 @@ class Post {
 
   Post(const p2p::Bootstrap& job, const Settings& settings)
       : job_(job),
-        transport_(job, {job.rank, job.allgather(p2p::Whereabouts::here(job.ranks)), settings},
-                   settings) {}
+        placement_(job.rank, job.allgather(p2p::Whereabouts::here(job.ranks)), settings),
+        transport_(job, placement_, settings, p2p::Reach::job) {}
 
   int rank() const { return job_.rank; }
 
@@ -83,6 +83,7 @@ class Post {
 
   const p2p::Bootstrap& job_;
   std::deque<Message> messages_;
+  p2p::Placement placement_;
   p2p::Transport transport_;
 };
 

@@ -87,7 +87,7 @@ function(test_on mpi)
   list(GET arg_LIBRARIES 0 library)
   cmake_path(GET library PARENT_PATH libraries)
   foreach(binding IN LISTS arg_BINDINGS)
-    foreach(name sums mistake)
+    foreach(name children mistake sums)
       set(source ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.F90)
       set(program ${folder}/${name}_${binding})
       add_custom_command(OUTPUT ${program} DEPENDS ${source}

@@ -33,9 +33,7 @@ TEST_SUITE("calls") {
                   "its rank makes*");
     }
     CHECK(launch(2, "", "a grid tells*") == Calls{{"neighbor_alltoall direct", 2}});
-    Calls calls = launch(2, "", "a nonblocking call before*");
-    CHECK(calls["iallreduce mpi (the communicator has had no blocking call)"] == 2);
-    CHECK(calls["iallreduce recursive_doubling (not shm: the communicator is new)"] == 2);
+    launch_ours(2, "", "a nonblocking call before*");
   }
 
   TEST_CASE("a persistent call stays with copse or with the MPI, whatever the rules") {
@@ -53,7 +51,8 @@ TEST_SUITE("calls") {
   }
 
   TEST_CASE("copse serves the program's own finalisers, and the MPI those that run later") {
-    CHECK(launch(2, "", "a collective inside MPI_Finalize") == Calls{{"bcast shm", 2}});
+    CHECK(launch(2, "", "a collective inside MPI_Finalize") ==
+          Calls{{"bcast shm", is_on_open_mpi() ? 2 : 4}});
   }
 
   TEST_CASE("what goes to the MPI is counted with its reason") {

@@ -18,7 +18,8 @@ const Algorithm* algorithm_in_turn(Op op, std::size_t turn) {
 // nodes of two ranks. The profile must show that it served at least some calls, or why not.
 void with_every_algorithm(std::initializer_list<Op> ops, int ranks, const std::string& cases) {
   for (std::size_t turn = 0;; ++turn) {
-    std::string settings = with_yield + (turn == 0 ? "" : "COPSE_RANKS_PER_NODE=2 ");
+    std::string settings =
+        with_yield + "COPSE_ELEMENTWISE=1 " + (turn == 0 ? "" : "COPSE_RANKS_PER_NODE=2 ");
     std::vector<const Algorithm*> forced;
     for (const Op op : ops) {
       const Algorithm* const algorithm = algorithm_in_turn(op, turn);

@@ -1,4 +1,5 @@
 // Programs that run on their MPI must run under copse, also where they take liberties.
+#include "base/text.hpp"
 #include "pmpi/launch.hpp"
 
 namespace copse::test {
@@ -20,11 +21,28 @@ TEST_SUITE("hard cases") {
                 {"allreduce recursive_doubling (not shm: the communicator is new)", 2}});
   }
 
+  TEST_CASE("a communicator made in Fortran has its identity from birth") {
+    if (is_on_open_mpi()) return skip("copse does not serve Open MPI's Fortran bindings");
+    const char* const bindings = std::getenv("BINDINGS");
+    REQUIRE(bindings != nullptr);
+    for (const std::string_view binding : split(bindings, ' ')) {
+      const Folder folder;
+      const Outcome outcome =
+          shell(fmt::format("COPSE_PROFILE=run.json $MPIEXEC -n 2 copse run children_{}", binding),
+                folder);
+      INFO(binding, "\n", outcome.out, outcome.err);
+      REQUIRE(outcome.status == 0);
+      CHECK(read_calls(folder.path("run.json")) ==
+            Calls{{"iallreduce recursive_doubling (not shm: the communicator is new)", 26}});
+    }
+  }
+
   TEST_CASE("the program's operator sees whole vectors") {
     for (const std::string& nodes : {one_node, nodes_of_two})
       launch_ours(4, nodes, "an operator sums all*");
-    launch_ours(3, nodes_of_two + "COPSE_ALLREDUCE=ring COPSE_REDUCE=pipeline COPSE_SCAN=pipeline " +
-                       "COPSE_REDUCE_SCATTER=ring",
+    launch_ours(3,
+                nodes_of_two + "COPSE_ALLREDUCE=ring COPSE_REDUCE=pipeline COPSE_SCAN=pipeline " +
+                    "COPSE_REDUCE_SCATTER=ring",
                 "an operator sums all*");
   }
 
@@ -35,17 +53,35 @@ TEST_SUITE("hard cases") {
 
   TEST_CASE("a rank without copse gets no data of copse's, and the job stops with a message") {
     const std::string program = "mpi_cases -tc='a first call* which prints*'";
-    const Outcome outcome = shell(fmt::format(
-        "COPSE_CONNECT_SECONDS=1 $MPIEXEC -n 1 copse run {0} : -n 1 {0}", program));
+    const Outcome outcome = shell(
+        fmt::format("COPSE_CONNECT_SECONDS=1 $MPIEXEC -n 1 copse run {0} : -n 1 {0}", program));
     CHECK(outcome.status != 0);
     CHECK(outcome.err == Has{"probably run without copse"});
     CHECK_FALSE(outcome.out == Has{"the sum is"});
     launch_ours(2, "", "a first call* which prints*");
   }
 
+  TEST_CASE("a persistent call may start in a delete callback of the world") {
+    if (is_on_open_mpi()) return skip("Open MPI allows no call there");
+    launch_ours(2, "", "a persistent call starts in a delete*");
+  }
+
+  // Left to itself, Debian's MPICH hangs in some of these jobs.
+  TEST_CASE("a job whose MPI uses TCP on one machine ends") {
+    if (!is_on("mpich")) return skip("this is about Debian's MPICH");
+    for (int job = 0; job < 8; ++job) {
+      const std::string profile = job % 4 < 2 ? "0" : "1";
+      REQUIRE(shell(fmt::format("{} UCX_TLS=self,tcp UCX_NET_DEVICES=lo COPSE_PROFILE={} "
+                                "$MPIEXEC -n {} copse run one_sum",
+                                with_yield, profile, 3 + job % 2))
+                  .status == 0);
+    }
+  }
+
   TEST_CASE("all ranks learn of a mistake that one has found") {
     for (const std::string& nodes : {one_node, nodes_of_two}) {
-      for (const char* mistake : {"*one int of a short*", "*one int of a long*", "*has no room for its*"})
+      for (const char* mistake :
+           {"*one int of a short*", "*one int of a long*", "*has no room for its*"})
         launch(3, nodes, mistake);
     }
     launch(3, one_node, "a disagreement in shared*");

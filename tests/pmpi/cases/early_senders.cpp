@@ -11,8 +11,7 @@ namespace {
 
 // Rank `late` makes its calls only once rank `early` has returned from all of its own.
 void keep_one_waiting(int early, int late, int calls, const std::function<void(int call)>& make) {
-  if (rank_in() == late)
-    MPI_Recv(nullptr, 0, MPI_INT, early, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank_in() == late) MPI_Recv(nullptr, 0, MPI_INT, early, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   for (int call = 0; call < calls; ++call) make(call);
   if (rank_in() == early) MPI_Send(nullptr, 0, MPI_INT, late, 0, MPI_COMM_WORLD);
 }
@@ -97,7 +96,8 @@ TEST_CASE("a rank sends in many short calls before their receiver begins") {
   }
 }
 
-TEST_CASE("a rank sends in a thousand calls, and frees their communicator, before the other begins") {
+TEST_CASE(
+    "a rank sends in a thousand calls, and frees their communicator, before the other begins") {
   if (rank_in() == 0) {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);

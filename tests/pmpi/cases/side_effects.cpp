@@ -72,7 +72,8 @@ TEST_CASE("in place, an alltoall and a reduce-scatter of 128 MiB take one block 
   const auto fill = [&] { std::iota(data.begin(), data.end(), rank_in()); };
   const auto holds = [&](int block, int first, int step) {
     int wrong = 0;
-    for (int i = 0; i < count; ++i) wrong += data[1L * block * count + i] != first + step * i ? 1 : 0;
+    for (int i = 0; i < count; ++i)
+      wrong += data[1L * block * count + i] != first + step * i ? 1 : 0;
     return wrong == 0;
   };
   fill();
@@ -82,7 +83,8 @@ TEST_CASE("in place, an alltoall and a reduce-scatter of 128 MiB take one block 
   for (int source = 0; source < size; ++source) CHECK(holds(source, source + rank_in() * count, 1));
   fill();
   CHECK(peak_growth_mib([&] {
-          MPI_Reduce_scatter_block(MPI_IN_PLACE, data.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+          MPI_Reduce_scatter_block(MPI_IN_PLACE, data.data(), count, MPI_INT, MPI_SUM,
+                                   MPI_COMM_WORLD);
         }) <= most_mib);
   CHECK(holds(0, size * rank_in() * count + size * (size - 1) / 2, size));
 }

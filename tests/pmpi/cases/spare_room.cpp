@@ -10,8 +10,8 @@ namespace copse::test {
 namespace {
 
 // Blocks of `sent` ints go into places of `room`, each of which is `stride` ints from the next.
-struct Blocks {
-  Blocks(MPI_Comm its_comm, int its_sent, int its_room, int its_stride)
+struct RoomyBlocks {
+  RoomyBlocks(MPI_Comm its_comm, int its_sent, int its_room, int its_stride)
       : comm(its_comm),
         sent(its_sent),
         room(its_room),
@@ -63,8 +63,8 @@ struct Blocks {
     // In place, nothing on the root hints at the senders' length.
     for (std::size_t i = 0; rank == root && std::cmp_less(i, sent); ++i)
       out[(1L * root * room + i) * stride] = in[i];
-    MPI_Igather(rank == root ? MPI_IN_PLACE : in.data(), sent, MPI_INT, out.data(), room, type, root,
-                comm, &request);
+    MPI_Igather(rank == root ? MPI_IN_PLACE : in.data(), sent, MPI_INT, out.data(), room, type,
+                root, comm, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     check(rank == root ? size : 0, gathered);
   }
@@ -115,7 +115,7 @@ TEST_CASE("receives have more room than is sent") {
       INFO(length.first, " ints into ", length.second, ", stride ", stride);
       const Comm fresh(MPI_Comm_dup, MPI_COMM_WORLD);
       for (const MPI_Comm& comm : std::array<MPI_Comm, 2>{MPI_COMM_WORLD, fresh}) {
-        Blocks blocks(comm, length.first, length.second, stride);
+        RoomyBlocks blocks(comm, length.first, length.second, stride);
         blocks.try_rooted(stride - 1);
         blocks.try_unrooted();
       }
