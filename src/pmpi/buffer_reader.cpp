@@ -1,5 +1,7 @@
 #include "pmpi/buffer_reader.hpp"
 
+#include <array>
+
 namespace copse::pmpi {
 
 BufferReader::Blocks::~Blocks() = default;
@@ -37,10 +39,15 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
   return true;
 }
 
-datav::View BufferReader::first_elements(const Buffer& buffer, int blocks, std::size_t count) {
+datav::View BufferReader::first_bytes(const Buffer& buffer, int blocks, std::size_t bytes) {
   const auto& [layout, extent_bytes] = type_->element;
+  const std::size_t whole = bytes / layout.bytes();
+  const datav::View rest = datav::View(buffer.data, type_->element, whole + 1)
+                               .excerpt(whole * layout.bytes(), bytes % layout.bytes());
+  const std::array parts{Layout::strided({whole, extent_bytes}, layout),
+                         Layout::indexed(rest.chunks(buffer.data))};
   uneven_ = std::make_unique<Blocks>();
-  uneven_->all = {Layout::strided({count, extent_bytes}, layout),
+  uneven_->all = {Layout::concatenated(parts),
                   static_cast<std::ptrdiff_t>(buffer.count * extent_bytes)};
   return {buffer.data, uneven_->all, static_cast<std::size_t>(blocks)};
 }

@@ -32,8 +32,8 @@ class BufferReader : Pinned {
     return true;
   }
 
-  // After read(): the same blocks, of which only the first `count` elements are used.
-  datav::View first_elements(const Buffer& buffer, int blocks, std::size_t count);
+  // After read(): the same blocks, each cut to a length that may end inside an element.
+  datav::View first_bytes(const Buffer& buffer, int blocks, std::size_t bytes);
 
   // One block for each rank, in the order of the ranks wherever they lie.
   bool read_uneven(Datatypes& types, const Buffer& buffer, int ranks, datav::View& view);

@@ -122,9 +122,8 @@ class Translation : Pinned {
 
   // Of the block that this rank sends to itself. The MPI would find a fault only after the other
   // ranks had come, and they are not going there.
-  void require_room(std::size_t sent_bytes, std::size_t room_bytes, bool can_spare = true) const {
-    if (sent_bytes == room_bytes || (sent_bytes < room_bytes && can_spare && !call_.may_be_on_gpu))
-      return;
+  void require_room(std::size_t sent_bytes, std::size_t room_bytes) const {
+    if (sent_bytes == room_bytes || (sent_bytes < room_bytes && !call_.may_be_on_gpu)) return;
     fail(Fault::mismatch, "{} on rank {}: it sends itself {} bytes, but receives {}", name(Kind),
          rank_, sent_bytes, room_bytes);
   }
@@ -169,11 +168,9 @@ class Translation : Pinned {
       call_.input_starts = call_.output_starts;
     } else if (accept(!is_refused_alias(send, receive)) && read_all(send, input())) {
       const std::size_t sent_bytes = call_.input_block(rank_).bytes();
-      if (!has_equal_blocks(Kind) || sent_bytes >= received_bytes)
-        return require_room(sent_bytes, received_bytes);
-      const std::size_t element_bytes = output_reader_.type().bytes();
-      require_room(sent_bytes, received_bytes, sent_bytes % element_bytes == 0);
-      call_.output = output_reader_.first_elements(receive, ranks_, sent_bytes / element_bytes);
+      require_room(sent_bytes, received_bytes);
+      if (has_equal_blocks(Kind) && sent_bytes < received_bytes)
+        call_.output = output_reader_.first_bytes(receive, ranks_, sent_bytes);
     }
   }
 

@@ -8,8 +8,8 @@ TEST_SUITE("calls") {
       launch_ours(
           3, with_yield + settings,
           "every datatype*,every distributed*,every built-in*,every kind*,a reduce that is*,"
-          "a datatype's*,absolute*,in place*,nothing to move*,Fortran's types*,twins*,collectives "
-          "leave*");
+          "a datatype's*,absolute*,in place? with*,nothing to move*,Fortran's types*,twins do*,"
+          "collectives leave*");
     }
   }
 

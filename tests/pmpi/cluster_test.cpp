@@ -29,8 +29,9 @@ TEST_CASE("late and missing ranks are found across machines" * doctest::test_sui
   check_late_rank_is_named(
       cluster.command("run 2 2 copse run patient late", settings + "COPSE_PROFILE=run.json"),
       cluster.folder());
-  REQUIRE(cluster.command("run 2 2 copse run patient late-in-real-time", settings + "COPSE_TRACE=t")
-              .status == 0);
+  const Outcome traced =
+      cluster.command("run 2 2 copse run patient late-in-real-time", settings + "COPSE_TRACE=./t");
+  REQUIRE_MESSAGE(traced.status == 0, traced.err);
   check_trace_of_late_rank(cluster.folder().path("t"), 500);
   const Outcome stuck = cluster.command("run 2 2 copse run patient skips-and-sleeps",
                                         settings + "COPSE_STALL_SECONDS=1 COPSE_STALL_ABORT=1");

@@ -124,7 +124,7 @@ TEST_SUITE("company") {
     const Outcome outcome = shell(
         with_yield +
         "COPSE_COMPARE=1 COPSE_ALLREDUCE=ring COPSE_REDUCE_SCATTER=ring $MPIEXEC -n 3 copse run "
-        "mpi_cases -tc='sums that round*,in place*,ranks spell*,uneven blocks in any*'");
+        "mpi_cases -tc='sums that round*,in place? with*,ranks spell*,uneven blocks in any*'");
     INFO(outcome.out, outcome.err);
     CHECK(outcome.status == 0);
     CHECK(outcome.err.starts_with("copse: compared with the MPI: all results agree"));

@@ -88,8 +88,9 @@ TEST_SUITE("hard cases") {
   }
 
   TEST_CASE("receives may have spare room") {
-    for (const int ranks : {2, 5}) launch_ours(ranks, one_node, "receives have more room*");
-    launch_ours(5, nodes_of_two, "receives have more room*");
+    for (const int ranks : {2, 5})
+      launch_ours(ranks, one_node, "receives have more room*,receives of an alltoall*");
+    launch_ours(5, nodes_of_two, "receives have more room*,receives of an alltoall*");
   }
 
   TEST_CASE("short sends need no receiver") {

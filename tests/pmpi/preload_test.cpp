@@ -11,8 +11,9 @@ using namespace std::string_literals;
 
 const std::string by_hand = "env LD_PRELOAD=$BUILD/lib/libcopse-preload.so";
 const std::string probe = " -u main $BUILD/tests/preload/libprobe.a -Wl,--allow-shlib-undefined ";
-// A library that needs the MPI under test.
-const std::string needing_mpi = " -Wl,--no-as-needed $PROGRAMS/libone_sum_module.so ";
+// A library that needs the MPI under test. The linker does not look there for what it calls.
+const std::string needing_mpi =
+    " -Wl,--unresolved-symbols=ignore-all,--no-as-needed $PROGRAMS/libone_sum_module.so ";
 
 void run_gcc(const std::string& arguments, const Folder& folder) {
   const Outcome outcome = shell("gcc " + arguments, folder);
@@ -130,7 +131,7 @@ TEST_SUITE("strangers") {
   TEST_CASE("copse moves the unnamed pairs of MPI 4.1") {
     const Outcome outcome = shell("COPSE_PROFILE=1 $MPIEXEC -n 2 copse run unnamed_pair");
     CHECK(outcome.out == "1 -2 3 -4\n1 -2 3 -4\n");
-    CHECK(outcome.err == Has{"bcast  shm"});
+    CHECK(outcome.err == Has{"bcast      shm"});
   }
 }
 

@@ -44,7 +44,7 @@ TEST_CASE("info shows every setting with its value and origin") {
   CHECK(info.out == Has{"COPSE_BCAST two_tree environment"});
   CHECK(info.out == Has{"COPSE_GATHER linear my.conf:2"});
   CHECK(info.out == Has{"COPSE_TRANSPORT auto default"});
-  CHECK(info.out == Has{" on lo"});
+  CHECK(info.out == Has{"lo, taken as"});
   const Outcome bad = shell("COPSE_BCAST=twotree copse info");
   CHECK(bad.status == 2);
   CHECK(bad.err == Has{"Did you mean two_tree?"});

@@ -123,4 +123,18 @@ TEST_CASE("receives have more room than is sent") {
   }
 }
 
+TEST_CASE("receives of an alltoall end inside an element") {
+  const Type two_of_three(MPI_Type_vector, 2, 1, 2, MPI_INT);
+  std::vector<int> sent(3L * size_of());
+  std::iota(sent.begin(), sent.end(), 100 * rank_in());
+  std::vector<int> received(6L * size_of(), untouched);
+  MPI_Alltoall(sent.data(), 3, MPI_INT, received.data(), 2, two_of_three, MPI_COMM_WORLD);
+  std::vector<int> expected;
+  for (int source = 0; source < size_of(); ++source) {
+    const int first = 100 * source + 3 * rank_in();
+    expected.insert(expected.end(), {first, untouched, first + 1, first + 2, untouched, untouched});
+  }
+  CHECK(received == expected);
+}
+
 }  // namespace copse::test
