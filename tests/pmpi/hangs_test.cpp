@@ -58,7 +58,9 @@ TEST_SUITE("hangs") {
     const std::string words = last_words("crosses-twins", impatient, 2);
     CHECK(words == Has{site("one twin")});
     CHECK(words == Has{site("other twin")});
-    CHECK(words == Has{"The ranks may be in different ones"});
+    REQUIRE(occurrences(words, "in barrier on #") == 2);
+    const std::string first_name = words.substr(words.find('#'), std::size("#3fa9c210"));
+    CHECK(occurrences(words, first_name) == 1);
   }
 
   TEST_CASE("waits that keep returning, and a call that has thrown, are no stalls") {

@@ -142,7 +142,7 @@ TEST_SUITE("profile") {
 
   TEST_CASE("the trace is bounded, and says so") {
     const Folder folder;
-    const Outcome job = examine("late-in-half", "COPSE_TRACE=t COPSE_TRACE_CALLS=40", folder);
+    const Outcome job = examine("late-in-half", "COPSE_TRACE=./t COPSE_TRACE_CALLS=40", folder);
     CHECK(job.err == Has{"the trace lacks the last 160 calls"});
     CHECK(occurrences(read_file(folder.path("t")), R"("name":"barrier")") == 40);
   }
