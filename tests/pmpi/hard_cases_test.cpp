@@ -30,6 +30,7 @@ TEST_SUITE("hard cases") {
   }
 
   TEST_CASE("junk in large counts that are not significant, whoever runs the call") {
+    if (is_on_open_mpi()) return skip("this MPI has no calls with large counts");
     launch_ours(2, "", "large counts that are not*");
     CHECK(launch(2, "COPSE_DEFAULT=mpi ",
                  "large counts that are not*")["gatherv mpi (COPSE_DEFAULT=mpi)"] == 2);

@@ -55,11 +55,11 @@ TEST_SUITE("start-up") {
   TEST_CASE("programs that are built with a sanitizer run on copse") {
     const Folder folder;
     folder.write("options.c", R"(const char* __asan_default_options() { return "exitcode=9"; })");
-    // The MPIs leak, and UCX's memory hooks crash some sanitizers. GCC 12's sanitizers cannot start
-    // under the address randomisation of newer kernels.
+    // The MPIs leak, and UCX's memory hooks and PMIx's fixed addresses crash some sanitizers. GCC
+    // 12's sanitizers cannot start under the address randomisation of newer kernels.
     const std::string job =
         "ASAN_OPTIONS=detect_leaks=0 LSAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=report_bugs=0 "
-        "UCX_MEM_EVENTS=no COPSE_PROFILE=1 $MPIEXEC -n 2 setarch -R ";
+        "UCX_MEM_EVENTS=no PMIX_MCA_gds=hash COPSE_PROFILE=1 $MPIEXEC -n 2 setarch -R ";
     for (const std::string sanitizer : {"address", "address options.c", "address -static-libasan",
                                         "leak", "thread", "undefined"}) {
       run_gcc("-o late $SOURCE/tests/pmpi/programs/load_late.c -fsanitize=" + sanitizer, folder);

@@ -43,9 +43,8 @@ extern "C" [[gnu::weak]] int MPI_Comm_idup_with_info(MPI_Comm, MPI_Info, MPI_Com
 
 namespace copse::test {
 
-// Asks for a PMPI name, because copse's preload may export the MPI names where the MPI has none.
 inline bool has_mpi4() {
-  static const bool has = dlsym(RTLD_DEFAULT, "PMPI_Barrier_init") != nullptr;
+  static const bool has = dlsym(RTLD_DEFAULT, "MPI_Barrier_init") != nullptr;
   return has;
 }
 

@@ -76,6 +76,8 @@ TEST_CASE("in place, an alltoall and a reduce-scatter of 128 MiB take one block 
       wrong += data[1L * block * count + i] != first + step * i ? 1 : 0;
     return wrong == 0;
   };
+  // libfabric 2 sets up buffers when a connection is first used, whatever the length.
+  MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, data.data(), 1 << 16, MPI_INT, MPI_COMM_WORLD);
   fill();
   CHECK(peak_growth_mib([&] {
           MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, data.data(), count, MPI_INT, MPI_COMM_WORLD);

@@ -1,6 +1,4 @@
 // The collectives whose blocks differ from rank to rank.
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -40,12 +38,6 @@ struct Blocks {
 };
 
 int first_of(int from, int to = 0) { return 1'000'000 * from + 100'000 * to; }
-
-// By its name, since Open MPI's header has no large-count calls and copse supplies them.
-template <class... Arguments>
-int call_by_name(const char* name, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(dlsym(RTLD_DEFAULT, name))(arguments...);
-}
 
 template <class Count, class Offset>
 void check_uneven(auto scatterv, auto gatherv, auto allgatherv, auto alltoallv) {
@@ -179,24 +171,26 @@ TEST_CASE("a bcast of more bytes than an int can count") {
   CHECK((memory.data()[bytes] == std::byte{0}) == (rank_in() != 0));
 }
 
+#if MPI_VERSION >= 4
 TEST_CASE("large counts that are not significant may hold anything") {
   const int rank = rank_in();
   const Blocks<MPI_Count, MPI_Aint> blocks([](int /*owner*/) { return 1; });
   const std::vector<MPI_Count> junk(size_of(), MPI_Count{1} << 40);
+  const std::vector<MPI_Aint> far(junk.begin(), junk.end());
   const MPI_Count* const counts = rank == 0 ? blocks.counts.data() : junk.data();
-  const MPI_Count one = 1;
   Ints all(blocks.length, untouched);
-  CHECK(call_by_name("MPI_Gatherv_c", &rank, one, MPI_INT, all.data(), counts,
-                     blocks.offsets.data(), MPI_INT, 0, MPI_COMM_WORLD) == MPI_SUCCESS);
+  CHECK(MPI_Gatherv_c(&rank, 1, MPI_INT, all.data(), counts, blocks.offsets.data(), MPI_INT, 0,
+                      MPI_COMM_WORLD) == MPI_SUCCESS);
   int own = untouched;
-  CHECK(call_by_name("MPI_Scatterv_c", all.data(), counts, blocks.offsets.data(), MPI_INT, &own,
-                     one, MPI_INT, 0, MPI_COMM_WORLD) == MPI_SUCCESS);
+  CHECK(MPI_Scatterv_c(all.data(), counts, blocks.offsets.data(), MPI_INT, &own, 1, MPI_INT, 0,
+                       MPI_COMM_WORLD) == MPI_SUCCESS);
   CHECK(own == rank);
   all = blocks.filled([&](int peer) { return first_of(rank, peer); });
-  CHECK(call_by_name("MPI_Alltoallv_c", MPI_IN_PLACE, junk.data(), junk.data(), MPI_INT, all.data(),
-                     blocks.counts.data(), blocks.offsets.data(), MPI_INT,
-                     MPI_COMM_WORLD) == MPI_SUCCESS);
+  CHECK(MPI_Alltoallv_c(MPI_IN_PLACE, junk.data(), far.data(), MPI_INT, all.data(),
+                        blocks.counts.data(), blocks.offsets.data(), MPI_INT,
+                        MPI_COMM_WORLD) == MPI_SUCCESS);
   CHECK(all == blocks.filled([&](int peer) { return first_of(peer, rank); }));
 }
+#endif
 
 }  // namespace copse::test

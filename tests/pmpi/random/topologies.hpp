@@ -124,10 +124,12 @@ inline Communicator graph_create(Dice& dice, const Communicator& parent) {
   return graph.is_member ? with_edges(graph, edges, edges[graph.rank]) : graph;
 }
 
-// Open MPI would give a distributed graph its parent's kind of topology as well, and then crash
-// when asked about it.
+// Open MPI 5 would give a distributed graph its parent's kind of topology as well, and then fail
+// in its own neighbourhood calls. Its MPI_Comm_create_group passes a topology on too.
 inline Handle<MPI_Comm> without_topology(const Communicator& comm) {
-  return comm.has_topology ? new_comm(MPI_Comm_split, *comm.handle, 0, 0) : comm.handle;
+  int topology = MPI_UNDEFINED;
+  MPI_Topo_test(*comm.handle, &topology);
+  return topology != MPI_UNDEFINED ? new_comm(MPI_Comm_split, *comm.handle, 0, 0) : comm.handle;
 }
 
 inline Communicator dist_graph_create_adjacent(Dice& dice, const Communicator& parent) {
