@@ -6,11 +6,13 @@
 
 #include "bare_driver.hpp"
 #include "p2p/ofi/ofi_driver.hpp"
+#include "p2p/rdma.hpp"
 #include "p2p/shared_file.hpp"
 #include "p2p/shm_driver.hpp"
 #include "support/checks.hpp"
 #include "support/mock_driver.hpp"
 #include "support/ranks.hpp"
+#include "support/skip.hpp"
 
 namespace copse::test {
 namespace {
@@ -156,6 +158,7 @@ TEST_CASE("a stranger's message that is too long for a frame is dropped") {
 }
 
 TEST_CASE("stray connections, silent or not, do not disturb a job") {
+  if (p2p::has_active_rdma_device()) return skip("an RDMA provider listens on no TCP port");
   on_engines(2, network, [](coll::Engine&, coll::Communicator& world) {
     const std::vector<Descriptor> silent = call_own_ports();
     CHECK_FALSE(silent.empty());

@@ -6,6 +6,7 @@
 
 #include "p2p/local_job.hpp"
 #include "p2p/network.hpp"
+#include "p2p/rdma.hpp"
 #include "support/listener.hpp"
 
 namespace copse::test {
@@ -14,8 +15,10 @@ Environment with_provider(Environment environment) {
   for (const auto& [name, value] : copse_environment()) {
     if (name.starts_with("COPSE_OFI_")) environment.emplace(name, value);
   }
-  // Loading libfabric here, before the fork, saves each rank from doing so.
-  if (environment.contains("COPSE_TRANSPORT") || environment.contains("COPSE_RANKS_PER_NODE")) {
+  // Loading libfabric here, before the fork, saves each rank from doing so. But what it opens of an
+  // RDMA device is of no use to a child.
+  if ((environment.contains("COPSE_TRANSPORT") || environment.contains("COPSE_RANKS_PER_NODE")) &&
+      !p2p::has_active_rdma_device()) {
     p2p::survey_network(Settings::load(environment));
   }
   return environment;
