@@ -20,6 +20,12 @@ Seconds patience_at(std::size_t load) {
   return std::max<Seconds>(Seconds(500ms) / static_cast<double>(load), 250us);
 }
 
+const std::size_t* keep(const std::size_t* starts, int blocks, std::vector<std::size_t>& room) {
+  if (starts == nullptr) return nullptr;
+  room.assign(starts, starts + blocks + 1);
+  return room.data();
+}
+
 }  // namespace
 
 BufferedSend::Copy::Copy(const Collective& given, std::shared_ptr<const Team> its_team,
@@ -30,24 +36,27 @@ BufferedSend::Copy::Copy(const Collective& given, std::shared_ptr<const Team> it
   sent = {data.data(), sent.bytes()};
   call.has_overlap = false;
   if (given.reduction != nullptr) call.reduction = &(reduction = *given.reduction);
-  if (given.input_starts != nullptr) {
-    starts.assign(given.input_starts, given.input_starts + team->size() + 1);
-    call.input_starts = starts.data();
-  }
+  if (given.neighbors != nullptr) call.neighbors = &(neighbors = *given.neighbors);
+  call.input_starts = keep(given.input_starts, given.input_block_count(team->size()), input_starts);
+  call.output_starts =
+      keep(given.output_starts, given.output_block_count(team->size()), output_starts);
   if (family(given.op) != Op::scatter) return;
+  if (!given.in_place) datav::copy(given.input_block(team->rank()), given.output);
   call.output = call.input_block(team->rank());
   call.in_place = true;
-  if (!given.in_place) datav::copy(call.output, given.output);
 }
 
-// An operator with a context is the program's, which only the call itself may run.
+// An operator with a context is the program's, and so is the output of a call without a root.
+bool BufferedSend::Copy::needs_program() const {
+  const bool has_output = !traits(call.op).rooted && call.output.bytes() > 0;
+  return (reduction.context != nullptr || has_output) && work->has_more_than_sends_left();
+}
+
 Progress BufferedSend::advance() {
   const Progress progress = copy_->advance();
   const std::size_t weight = 1 + copy_->data.capacity_bytes() / weight_unit_bytes;
-  if (progress != Progress::none || !has_waited_enough(weight) ||
-      (copy_->reduction.context != nullptr && copy_->work->has_folds_left())) {
+  if (progress != Progress::none || copy_->needs_program() || !has_waited_enough(weight))
     return progress;
-  }
   background_.add(std::move(copy_), weight);
   return Progress::done;
 }

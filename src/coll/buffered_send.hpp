@@ -11,8 +11,8 @@
 
 namespace copse::coll {
 
-// The part of a rank that only sends in a short call. It works on a copy of its data. If the
-// receivers keep it waiting, it counts as done, and goes on in the background.
+// The part of a rank that may run ahead (see leniency.hpp). It works on a copy of its data. If only
+// its receivers keep it waiting, it counts as done, and goes on in the background.
 class BufferedSend final : public Request::Work {
  public:
   // `search` has the communicator's channel, and may be null. `make_work` is given the copy.
@@ -27,18 +27,21 @@ class BufferedSend final : public Request::Work {
   Doorbell& doorbell() const override { return copy_->doorbell(); }
 
  private:
-  // A call that points to nothing of the program's, nor of the communicator's.
+  // A call whose sends need nothing of the program's, nor of the communicator's.
   struct Copy final : Work, Pinned {
     Copy(const Collective& given, std::shared_ptr<const Team> its_team,
          std::shared_ptr<SlotSearch> its_search);
 
     Progress advance() override { return work->advance(); }
     Doorbell& doorbell() const override { return work->doorbell(); }
+    bool needs_program() const;
 
     std::shared_ptr<const Team> team;
     std::shared_ptr<SlotSearch> search;
     Scratch data;
-    std::vector<std::size_t> starts;
+    std::vector<std::size_t> input_starts;
+    std::vector<std::size_t> output_starts;
+    Neighbors neighbors;
     datav::Reduction reduction;
     Collective call;
     std::unique_ptr<Work> work;

@@ -31,7 +31,10 @@ class Catalogue {
 
 // The built-in rules of a collective, in the users' grammar. The last serves every call.
 constexpr std::string_view default_rules(Op op) {
-  return is_among_neighbors(op) ? "auto" : "shm,auto";
+  // In shared memory all ranks keep step, which these must not. See leniency.hpp.
+  const bool skips_empty_blocks =
+      is_among_neighbors(op) || op == Op::scatterv || op == Op::gatherv || op == Op::alltoallw;
+  return skips_empty_blocks ? "auto" : "shm,auto";
 }
 
 }  // namespace copse::coll

@@ -43,6 +43,14 @@ struct Collective {
   datav::View input_block(int rank) const { return block(input, input_starts, rank); }
   datav::View output_block(int rank) const { return block(output, output_starts, rank); }
 
+  // Of a view that holds them all.
+  int input_block_count(int ranks) const {
+    return neighbors != nullptr ? static_cast<int>(neighbors->destinations.size()) : ranks;
+  }
+  int output_block_count(int ranks) const {
+    return neighbors != nullptr ? static_cast<int>(neighbors->sources.size()) : ranks;
+  }
+
   bool is_empty_on_all_ranks() const {
     return bytes == 0 && op != Op::barrier && traits(op).shape != Shape::unknown;
   }

@@ -154,15 +154,15 @@ Choice Communicator::execute_with_gpus(const Collective& collective, const Situa
 // Whether this rank must be able to leave the call early, and might have to wait in it.
 bool Communicator::needs_buffering(const Collective& collective, Situation situation,
                                    std::optional<Slots> slots) const {
-  const Op op = collective.op;
-  if (!is_lenient_ || !only_sends(op, rank(), collective.root) || size() == 1 ||
-      collective.is_empty_on_all_ranks() ||
-      collective.longest_block_bytes(size()) > eager_limit_bytes(team_->nodes())) {
+  if (!is_lenient_ || size() == 1 || collective.is_empty_on_all_ranks() ||
+      !may_run_ahead(collective, *team_)) {
     return false;
   }
-  return slots != Slots::available ||
-         choose(situation, Slots::available).kind() != Kind::shared_memory ||
-         !shm::can_send_at_once(search_->channel(), op, collective.bytes);
+  if (choose(situation, Slots::available).kind() != Kind::shared_memory) return true;
+  // Only a machine with messages can tell when a rank has received all that it will.
+  return traits(collective.op).rooted &&
+         (slots != Slots::available ||
+          !shm::can_send_at_once(search_->channel(), collective.op, collective.bytes));
 }
 
 Choice Communicator::run(const Collective& collective) try {

@@ -77,9 +77,9 @@ void Communicator::search_in_background(Situation situation) {
 
 // Under a rule such as `shm,mpi`, the outcome decides who runs the call, so all ranks need it now.
 void Communicator::seek_slots_for_blocking_call(Situation situation) {
-  using Kind = Algorithm::Kind;
-  const bool falls_to_mpi = choose(situation, slots_).kind() == Kind::mpi &&
-                            choose(situation, Slots::available).kind() == Kind::shared_memory;
+  const bool falls_to_mpi =
+      choose(situation, slots_).kind() == Algorithm::Kind::mpi &&
+      choose(situation, Slots::available).kind() == Algorithm::Kind::shared_memory;
   may_leave_early(situation.op, situation.bytes) && !falls_to_mpi ? search_in_background(situation)
                                                                   : settle_slots(situation);
 }

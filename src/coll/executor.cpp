@@ -91,15 +91,16 @@ void Executor::look_for_failure() {
   p2p::Endpoint& endpoint = route_.transport.endpoint();
   endpoint.throw_if_failed();
   route_.throw_if_revoked();
-  if (++idle_turns_ >= idle_turns_before_suspicion && std::has_single_bit(idle_turns_))
+  ++idle_turns_;
+  if (idle_turns_ >= idle_turns_before_suspicion && std::has_single_bit(idle_turns_))
     endpoint.require_same_call(route_.tag(0), signature_);
 }
 
-bool Executor::has_folds_left() const {
-  const auto may_fold = [](const Task* task) {
+bool Executor::has_more_than_sends_left() const {
+  const auto is_open_and_no_send = [](const Task* task) {
     return task->state != State::finished && task->step.kind != Step::Kind::send;
   };
-  return next_round_ < rounds_ || std::ranges::any_of(space_->active, may_fold);
+  return next_round_ < rounds_ || std::ranges::any_of(space_->active, is_open_and_no_send);
 }
 
 bool Executor::admit_rounds() {

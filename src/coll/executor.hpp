@@ -21,8 +21,8 @@ class Executor : Pinned {
 
   Doorbell& doorbell() const { return route_.transport.doorbell(); }
 
-  // False once it is sure to need the operator no more.
-  bool has_folds_left() const;
+  // False once it is sure to need neither the operator nor the output.
+  bool has_more_than_sends_left() const;
 
  private:
   bool admit_rounds();

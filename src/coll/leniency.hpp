@@ -2,11 +2,13 @@
 // programs rely on them. A lenient communicator allows them too:
 //
 // - A receiver may have more room for a block than its sender fills.
-// - A rank that only sends in a short call returns, however far behind the receivers are.
+// - A rank that sends short blocks one way returns, however far behind their receivers are.
+// - An empty block of a scatterv, gatherv, alltoallw or neighbourhood call holds up neither end.
 // - A rooted call does not make its ranks wait for each other on copse's own account.
 #pragma once
 
 #include "coll/collective.hpp"
+#include "coll/team.hpp"
 #include "copse/nodes.hpp"
 
 namespace copse::coll {
@@ -24,7 +26,7 @@ inline std::size_t eager_limit_bytes(const Nodes& nodes) {
 // of a scatter or gather may differ in `bytes`, and still agree on this.
 inline bool lets_ranks_leave_early(Op op, std::size_t bytes, const Nodes& nodes) {
   if (op == Op::bcast || op == Op::reduce) return bytes <= eager_limit_bytes(nodes);
-  return traits(op).rooted || is_among_neighbors(op) ||
+  return traits(op).rooted || is_among_neighbors(op) || op == Op::alltoallw ||
          (bytes == 0 && op != Op::barrier && traits(op).shape != Shape::unknown);
 }
 
@@ -32,5 +34,9 @@ inline bool lets_ranks_leave_early(Op op, std::size_t bytes, const Nodes& nodes)
 constexpr bool only_sends(Op op, int rank, int root) {
   return traits(op).rooted && (rank == root) == (op == Op::bcast || family(op) == Op::scatter);
 }
+
+// Whether this rank sends only short blocks, and some to a rank that it may not hear from. Then
+// nothing in the call keeps it from getting ever further ahead of that rank.
+bool may_run_ahead(const Collective& call, const Team& team);
 
 }  // namespace copse::coll

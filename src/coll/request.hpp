@@ -32,8 +32,8 @@ class Request final : Chore, Pinned {
     virtual ~Work() = default;
     virtual Progress advance() = 0;
     virtual Doorbell& doorbell() const = 0;
-    // For a rank that gets no result: whether it may still have to fold those of others.
-    virtual bool has_folds_left() const { return false; }
+    // For a rank that may run ahead: whether it may still have to receive, fold or copy.
+    virtual bool has_more_than_sends_left() const { return false; }
   };
 
   // Does at once what needs no waiting, and may be finished by then.

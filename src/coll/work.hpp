@@ -31,8 +31,8 @@ class MachineWork final : public Request::Work {
 
   Doorbell& doorbell() const override { return machine_.doorbell(); }
 
-  bool has_folds_left() const override {
-    if constexpr (std::is_same_v<Machine, Executor>) return machine_.has_folds_left();
+  bool has_more_than_sends_left() const override {
+    if constexpr (std::is_same_v<Machine, Executor>) return machine_.has_more_than_sends_left();
     return false;
   }
 

@@ -14,6 +14,7 @@ namespace copse::pmpi {
 // false for a buffer that the MPI would refuse.
 class BufferReader : Pinned {
  public:
+  explicit BufferReader(bool takes_uncommitted = false) : takes_uncommitted_(takes_uncommitted) {}
   [[gnu::always_inline]] ~BufferReader() = default;
 
   // `blocks` times the buffer's count. `view` is empty on entry.
@@ -58,13 +59,15 @@ class BufferReader : Pinned {
 
   // MPICH does not look at the type of no elements, and so would run such a call on one rank.
   const Datatype* find(Datatypes& types, MPI_Datatype handle, MPI_Count count) {
-    return count < 0 ? nullptr : types.find(count == 0 ? MPI_BYTE : handle, keeper_);
+    return count < 0 ? nullptr
+                     : types.find(count == 0 ? MPI_BYTE : handle, keeper_, takes_uncommitted_);
   }
 
   static bool is_absent(const void* data, std::ptrdiff_t first_data_byte) {
     return data == MPI_IN_PLACE || (data == nullptr && first_data_byte == 0);
   }
 
+  bool takes_uncommitted_;
   const Datatype* type_ = nullptr;
   Datatypes::Reference keeper_;
   std::unique_ptr<Blocks> uneven_;  // apart, so that other calls need not set it up

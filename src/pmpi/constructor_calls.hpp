@@ -11,8 +11,8 @@ namespace copse::pmpi {
 int construct(Birth birth, MPI_Comm parent, const MPI_Comm* child, auto call_mpi) {
   Job* const job = Job::current();
   if (job == nullptr) return call_mpi();
-  Communicators::Construction construction(
-      birth, parent);  // NOLINT(misc-const-correctness): a callback fills it in
+  // NOLINTNEXTLINE(misc-const-correctness): a callback fills it in
+  Communicators::Construction construction(birth, parent);
   const int code = call_mpi();
   if (code != MPI_SUCCESS) return code;
   const Failure failure = guarded([&] { job->communicators().note_birth(construction, *child); });

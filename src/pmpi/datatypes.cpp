@@ -14,8 +14,9 @@ Datatypes::Datatypes(const Host& host) : host_(host) {
 
 Datatypes::~Datatypes() { PMPI_Type_free_keyval(&key_); }
 
-Datatypes::Reference Datatypes::find_derived(MPI_Datatype handle) {
-  if (!host_.accepts_datatype(handle)) return nullptr;
+Datatypes::Reference Datatypes::find_derived(MPI_Datatype handle, bool may_be_uncommitted) {
+  if (may_be_uncommitted ? handle == MPI_DATATYPE_NULL : !host_.accepts_datatype(handle))
+    return nullptr;
   if (Reference type = cached(handle)) return type;
   const std::scoped_lock lock(mutex_);
   if (Reference type = cached(handle)) return type;

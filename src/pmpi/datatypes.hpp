@@ -20,17 +20,17 @@ class Datatypes : Pinned {
   explicit Datatypes(const Host& host);
   ~Datatypes();
 
-  // Null if the handle is not that of a committed datatype.
-  const Datatype* find(MPI_Datatype handle, Reference& keeper) {
+  // Null if the handle is not that of a datatype that the MPI would take.
+  const Datatype* find(MPI_Datatype handle, Reference& keeper, bool may_be_uncommitted = false) {
     const Datatype* const type = predefined_.find(handle);
-    return type != nullptr ? type : (keeper = find_derived(handle)).get();
+    return type != nullptr ? type : (keeper = find_derived(handle, may_be_uncommitted)).get();
   }
 
   // Null unless it is predefined, and an array of it has no gaps.
   const Datatype* find_dense(MPI_Datatype handle) const { return predefined_.find_dense(handle); }
 
  private:
-  Reference find_derived(MPI_Datatype handle);
+  Reference find_derived(MPI_Datatype handle, bool may_be_uncommitted);
   Reference cached(MPI_Datatype handle) const;
 
   const Host& host_;

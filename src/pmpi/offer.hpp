@@ -29,7 +29,7 @@ class Offer : Pinned {
     // Merely to observe a call must not refuse one that the MPI would let pass.
     if (!counterpart_.is_served() || (!visit_.is_checked() && job_.leaves_to_mpi(Kind)))
       return pass(Translation<Kind>::invalid);
-    if (cause.fault() == Fault::mismatch) counterpart_.served().revoke(cause);
+    counterpart_.served().revoke(cause);
     throw;
   }
 

@@ -70,6 +70,18 @@ std::vector<Family> families() {
   // clang-format on
 }
 
+void add_reductions(Datatype& type, const Family& family) {
+  for (const Operator op : family.operators) {
+    for (const Scalar scalar : family.scalars) {
+      const datav::Reduction* const reduction = datav::find_builtin(op, scalar);
+      if (reduction == nullptr || reduction->element_bytes != type.bytes()) continue;
+      type.reductions.at(static_cast<std::size_t>(op)) =
+          family.is_fortran_logical ? datav::find_fortran_logical(op, type.bytes()) : reduction;
+      type.scalar = scalar;
+    }
+  }
+}
+
 }  // namespace
 
 PredefinedTypes::PredefinedTypes() {
@@ -78,15 +90,7 @@ PredefinedTypes::PredefinedTypes() {
       if (handle == MPI_DATATYPE_NULL) continue;  // an optional type that this MPI lacks
       Datatype& type = types_.emplace_back(Datatype::flatten(handle));
       table_[place_of(handle)] = {handle, &type, type.is_dense() ? &type : nullptr};
-      for (const Operator op : family.operators) {
-        for (const Scalar scalar : family.scalars) {
-          const datav::Reduction* const reduction = datav::find_builtin(op, scalar);
-          if (reduction == nullptr || reduction->element_bytes != type.bytes()) continue;
-          type.reductions.at(static_cast<std::size_t>(op)) =
-              family.is_fortran_logical ? datav::find_fortran_logical(op, type.bytes()) : reduction;
-          type.scalar = scalar;
-        }
-      }
+      add_reductions(type, family);
     }
   }
 }

@@ -14,6 +14,16 @@
 
 namespace copse::pmpi {
 
+// Whether the MPI lets the program forget to commit the type in which it receives.
+constexpr bool takes_uncommitted_output([[maybe_unused]] Op op) {
+#ifdef OPEN_MPI
+  return family(op) == Op::scatter || family(op) == Op::gather || family(op) == Op::allgather ||
+         family(op) == Op::neighbor_allgather;
+#else
+  return false;
+#endif
+}
+
 // One call's arguments in the engine's terms. It reads only those that MPI makes significant on
 // this rank, and owns all that the result points to.
 template <Op Kind>
@@ -257,7 +267,7 @@ class Translation : Pinned {
   const char* obstacle_ = nullptr;
   coll::Collective call_{.op = Kind};
   BufferReader input_reader_;
-  BufferReader output_reader_;
+  BufferReader output_reader_{takes_uncommitted_output(Kind)};
   const Datatype* operand_ = nullptr;
   Datatypes::Reference operand_keeper_;
   std::unique_ptr<UserOperator> user_operator_;

@@ -84,7 +84,7 @@ void report(const OutputFile& file, const std::string& config) {
 // The words are the file, the seconds, the most bytes and the collectives. All are checked already.
 // True if the MPI must then be settled.
 bool tune(std::span<char*> words) {
-  Host host;
+  const Host host;
   const p2p::Bootstrap bootstrap = host.bootstrap();
   if (bootstrap.ranks < 2) {
     fail(Fault::setting,

@@ -50,6 +50,7 @@ std::string shell_quoted(std::string_view text) {
 }
 
 std::string output_of(const std::string& shell_command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the caller quotes every word
   std::FILE* const pipe = popen(shell_command.c_str(), "re");
   if (pipe == nullptr) fail_with_errno("cannot ask ompi_info");
   std::string output;
@@ -70,8 +71,8 @@ McaValues base_parameters(const fs::path& ompi_info,
                   query, shell_quoted(ompi_info.string())));
   McaValues values{{"mca_base_env_list_delimiter", ";"}};
   for (const std::string_view line : split(output, '\n')) {
-    const std::vector<std::string_view> fields =
-        split(line, ':');  // mca:mca:base:param:NAME:value:
+    // As in mca:mca:base:param:NAME:value:VALUE.
+    const std::vector<std::string_view> fields = split(line, ':');
     if (fields.size() < 7 || fields[5] != "value") continue;
     std::string value(fields[6].begin(), line.end());
     if (fields.size() > 7) value = value.substr(1, value.size() - 2);

@@ -135,7 +135,7 @@ TEST_CASE("some collectives take another's rules after their own, and some take 
   const Environment rules{{"COPSE_ALLGATHER", "ring"}, {"COPSE_ALLGATHERV", "tree:0-8"}};
   CHECK(chosen(rules, {.op = Op::allgatherv, .bytes = 8}) == "tree||");
   CHECK(chosen(rules, {.op = Op::allgatherv, .bytes = 9}) == "ring||");
-  CHECK(chosen({{"COPSE_GATHER", "linear"}}, {.op = Op::gatherv}) == "shm||");
+  CHECK(chosen({{"COPSE_GATHER", "shm"}}, {.op = Op::gatherv}) == "linear||");
   CHECK(error_of([] { chosen({{"COPSE_GATHERV", "linear:1K-"}}, {}); }) ==
         Has{"no range of bytes"});
 }

@@ -80,8 +80,8 @@ TEST_SUITE("hard cases") {
 
   TEST_CASE("all ranks learn of a mistake that one has found") {
     for (const std::string& nodes : {one_node, nodes_of_two}) {
-      for (const char* mistake :
-           {"*one int of a short*", "*one int of a long*", "*has no room for its*"})
+      for (const char* mistake : {"*one int of a short*", "*one int of a long*",
+                                  "*has no room for its*", "*gathers in place"})
         launch(3, nodes, mistake);
     }
     launch(3, one_node, "a disagreement in shared*");
@@ -99,6 +99,16 @@ TEST_SUITE("hard cases") {
     launch_ours(5, nodes_of_two, "on a new split*");
     for (const std::string& nodes : {one_node, nodes_of_one})
       launch_ours(2, nodes, "a rank sends in a thousand*");
+  }
+
+  TEST_CASE("nor do those that go one way, and empty blocks need nobody") {
+    for (const std::string& nodes : {one_node, nodes_of_two})
+      launch_ours(3, nodes, "ranks in a chain*,an empty block*");
+  }
+
+  TEST_CASE("where the MPI takes an uncommitted type, copse does") {
+    if (!is_on_open_mpi()) return skip("this MPI takes none");
+    launch_ours(3, one_node, "*has not been committed");
   }
 
   TEST_CASE("the MPI gets its turns by time") { launch_ours(2, "", "a long message moves*"); }

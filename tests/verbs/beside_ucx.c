@@ -73,8 +73,8 @@ static void scatter_from_read_only_memory(size_t block_bytes, int letter, int ra
   require(mprotect(blocks, ranks * block_bytes, PROT_READ) == 0, "cannot protect memory");
   MPI_Scatter(blocks, (int)block_bytes, MPI_BYTE, own, (int)block_bytes, MPI_BYTE, 0,
               MPI_COMM_WORLD);
-  require(own[0] == letter + rank && memcmp(own, own + 1, block_bytes - 1) == 0,
-          "a scatter gave wrong data");
+  require(own[0] == letter + rank, "a scatter gave wrong data");
+  require(memcmp(own, own + 1, block_bytes - 1) == 0, "a scatter gave uneven data");
   munmap(own, block_bytes);
   munmap(blocks, ranks * block_bytes);
 }

@@ -102,6 +102,7 @@ static bool set_protection(const struct ElfObject* object, const void* place, in
   const uintptr_t begin = segment->p_vaddr & page_mask;
   const uintptr_t end = segment->p_vaddr + segment->p_memsz;
   const int protection = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0) | added;
+  // NOLINTNEXTLINE(*MmapWriteExec): some linkers put symbols beside code, which must go on running
   return mprotect(copse_elf_address(object, begin), (relro != NULL ? end & page_mask : end) - begin,
                   protection) == 0;
 }

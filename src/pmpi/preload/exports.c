@@ -74,13 +74,14 @@ static void update_exports(bool is_exported[entry_point_count]) {
 static int clear_weak_references(struct dl_phdr_info* loaded, size_t size, void* unused) {
   (void)size, (void)unused;
   const struct ElfObject object = copse_elf_read(loaded);
+  if (object.relocations == NULL) return 0;
   for (size_t i = 0; i < object.relocation_count; ++i) {
     const ElfW(Rela)* const relocation = &object.relocations[i];
     const ElfSymbol* const wanted = &object.symbols[ELF64_R_SYM(relocation->r_info)];
     if (ELF64_ST_BIND(wanted->st_info) != STB_WEAK || wanted->st_shndx != SHN_UNDEF) continue;
     const ElfSymbol* const ours = copse_elf_find(&preload, object.names + wanted->st_name);
     if (ours == NULL || ELF64_ST_BIND(ours->st_info) != STB_LOCAL) continue;
-    void** const reference = copse_elf_address(&object, relocation->r_offset);
+    void** const reference = (void**)copse_elf_address(&object, relocation->r_offset);
     if (*reference != copse_elf_address(&preload, ours->st_value)) continue;
     if (!copse_elf_unprotect(&object, (const void*)reference)) continue;
     *reference = NULL;

@@ -8,13 +8,13 @@ namespace copse::test {
 namespace {
 
 // After `mistake`, each rank must learn of it by the next call that needs all ranks.
-void check_all_ranks_learn(MPI_Comm comm, auto mistake) {
+void check_all_ranks_learn(MPI_Comm comm, auto mistake, int expected_class = MPI_ERR_TRUNCATE) {
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   mistake();
   int one = 1;
   int error_class = MPI_SUCCESS;
   MPI_Error_class(MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, comm), &error_class);
-  CHECK(error_class == MPI_ERR_TRUNCATE);
+  CHECK(error_class == expected_class);
 }
 
 void bcast_more_than_expected(MPI_Comm comm, int count) {
@@ -43,6 +43,33 @@ TEST_CASE("the root of a gather has no room for its own block") {
     if (rank_in() == 0) CHECK(code != MPI_SUCCESS);
   });
 }
+
+TEST_CASE("a rank that is not the root gathers in place") {
+  const auto gather = [] {
+    std::vector<int> data(size_of() + 1);
+    const int code = MPI_Gather(rank_in() == 1 ? MPI_IN_PLACE : &data.back(), 1, MPI_INT,
+                                data.data(), 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (rank_in() <= 1) CHECK(code != MPI_SUCCESS);
+  };
+  check_all_ranks_learn(MPI_COMM_WORLD, gather, MPI_ERR_ARG);
+}
+
+#ifdef OPEN_MPI
+TEST_CASE("receives in a type that has not been committed") {
+  MPI_Datatype pair = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(2, MPI_INT, &pair);
+  const std::vector own(2, rank_in());
+  std::vector<int> all(2L * size_of(), untouched);
+  MPI_Gather(own.data(), 2, MPI_INT, all.data(), 1, pair, 0, MPI_COMM_WORLD);
+  std::vector<int> back(2, untouched);
+  MPI_Scatter(all.data(), 2, MPI_INT, back.data(), 1, pair, 0, MPI_COMM_WORLD);
+  CHECK(back == own);
+  all.assign(all.size(), untouched);
+  MPI_Allgather(own.data(), 2, MPI_INT, all.data(), 1, pair, MPI_COMM_WORLD);
+  CHECK(all.back() == size_of() - 1);
+  MPI_Type_free(&pair);
+}
+#endif
 
 TEST_CASE("a disagreement in shared memory leaves other communicators working") {
   const Comm comm(MPI_Comm_dup, MPI_COMM_WORLD);

@@ -59,6 +59,26 @@ void move_blocks(MPI_Comm comm, bool gathers, int call) {
   all.assign(all.size(), untouched);
 }
 
+// Each rank sends an int to the next, and the last to nobody.
+void pass_along(MPI_Comm chain, bool has_topology, int call) {
+  int own = call + rank_in();
+  int received = untouched;
+  if (has_topology) {
+    MPI_Neighbor_alltoall(&own, 1, MPI_INT, &received, 1, MPI_INT, chain);
+  } else {
+    std::vector<int> to(size_of());
+    std::vector<int> from(size_of());
+    if (rank_in() + 1 < size_of()) to[rank_in() + 1] = 1;
+    if (rank_in() > 0) from[rank_in() - 1] = 1;
+    const std::vector<int> starts(size_of());
+    const std::vector<MPI_Datatype> types(size_of(), MPI_INT);
+    MPI_Alltoallw(&own, to.data(), starts.data(), types.data(), &received, from.data(),
+                  starts.data(), types.data(), chain);
+  }
+  own = untouched;
+  CHECK(received == (rank_in() > 0 ? call + rank_in() - 1 : untouched));
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
 void add_one_int(void* in, void* in_out, int*, MPI_Datatype*) {
   *static_cast<int*>(in_out) += *static_cast<const int*>(in);
@@ -93,6 +113,40 @@ TEST_CASE("a rank sends in many short calls before their receiver begins") {
     keep_one_waiting(last, 0, 60, [&](int call) { move_blocks(comm, true, call); });
     keep_one_waiting(last, 0, 100, [&](int call) { reduce(comm, MPI_SUM, call); });
     keep_one_waiting(last, 0, 100, [&](int call) { reduce(comm, own_sum, call); });
+  }
+}
+
+TEST_CASE("ranks in a chain run far ahead of the last") {
+  const int last = size_of() - 1;
+  const int source = rank_in() - 1;
+  const int destination = rank_in() + 1;
+  const int weight = 1;
+  const Comm chain(MPI_Dist_graph_create_adjacent, MPI_COMM_WORLD, rank_in() > 0 ? 1 : 0, &source,
+                   &weight, rank_in() < last ? 1 : 0, &destination, &weight, MPI_INFO_NULL, 0);
+  for (const bool has_topology : {true, false})
+    keep_one_waiting(last - 1, last, 800, [&](int call) { pass_along(chain, has_topology, call); });
+}
+
+TEST_CASE("an empty block holds up neither of its ranks") {
+  const int last = size_of() - 1;
+  const int count = rank_in() == last ? 0 : 1;
+  std::vector<int> counts(size_of(), 1);
+  counts.back() = 0;
+  std::vector<int> starts(size_of());
+  std::iota(starts.begin(), starts.end(), 0);
+  const Comm fresh(MPI_Comm_dup, MPI_COMM_WORLD);
+  for (const MPI_Comm& comm : std::array<MPI_Comm, 2>{fresh, MPI_COMM_WORLD}) {
+    const auto there_and_back = [&](int call) {
+      const int own = call + rank_in();
+      int back = own * (1 - count);
+      std::vector<int> all(size_of());
+      MPI_Gatherv(&own, count, MPI_INT, all.data(), counts.data(), starts.data(), MPI_INT, 0, comm);
+      MPI_Scatterv(all.data(), counts.data(), starts.data(), MPI_INT, &back, count, MPI_INT, 0,
+                   comm);
+      CHECK(back == own);
+    };
+    keep_one_waiting(0, last, 100, there_and_back);
+    keep_one_waiting(last, 0, 100, there_and_back);
   }
 }
 

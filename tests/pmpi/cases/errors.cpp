@@ -85,14 +85,13 @@ TEST_CASE("invalid arguments") {
 }
 
 TEST_CASE("mistakes that the MPI cannot see on one rank") {
-  const Forgiving comm;
-  CHECK(Forgiving::class_of(MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, comm)) == MPI_ERR_ARG);
+  CHECK(Forgiving::class_of(MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, Forgiving())) == MPI_ERR_ARG);
   std::vector<int> in(size_of() + 1);
   std::vector<int> out(size_of() + 1);
-  CHECK(Forgiving::class_of(MPI_Allgather(in.data(), 2, MPI_INT, out.data(), 1, MPI_INT, comm)) ==
-        MPI_ERR_TRUNCATE);
+  CHECK(Forgiving::class_of(MPI_Allgather(in.data(), 2, MPI_INT, out.data(), 1, MPI_INT,
+                                          Forgiving())) == MPI_ERR_TRUNCATE);
   CHECK(Forgiving::class_of(MPI_Allreduce(in.data(), out.data(), 1 + rank_in(), MPI_INT, MPI_SUM,
-                                          comm)) == MPI_ERR_TRUNCATE);
+                                          Forgiving())) == MPI_ERR_TRUNCATE);
 }
 
 TEST_CASE("mistakes with a datatype that is nested too deeply") {
@@ -105,7 +104,7 @@ TEST_CASE("mistakes with a datatype that is nested too deeply") {
   MPI_Type_commit(&types[1000]);
   MPI_Type_commit(&types[1001]);
   int value = rank_in() + 1;
-  CHECK(Forgiving::class_of(MPI_Bcast(&value, 1, types[1001], 0, comm)) == MPI_ERR_ARG);
+  CHECK(Forgiving::class_of(MPI_Bcast(&value, 1, types[1001], 0, Forgiving())) == MPI_ERR_ARG);
   CHECK(MPI_Bcast(&value, 1, types[1000], 0, comm) == MPI_SUCCESS);
   CHECK(value == 1);
   for (; types.size() > 1; types.pop_back()) MPI_Type_free(&types.back());

@@ -184,7 +184,7 @@ inline Communicator random_communicator(std::uint64_t seed, Communicator comm) {
   Dice dice(seed);
   for (int left = dice.among({1, 1, 1, 2, 3}); left > 0; --left) {
     whereabouts.activity = "making a communicator from " + comm.name;
-    Dice for_constructor(dice.bits());
+    Dice for_constructor(dice.bits());  // NOLINT(misc-const-correctness): it is rolled
     comm = dice.pick(constructors)(for_constructor, comm);
   }
   return comm;

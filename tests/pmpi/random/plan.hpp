@@ -28,11 +28,16 @@ inline int random_bytes(Dice& dice, int ranks) {
   return std::max(0, threshold / sharers + dice.among({-64, -8, -1, 0, 0, 1, 8, 64}));
 }
 
-// Whether the job has promised copse that its operators are element-wise.
-inline bool may_cut_vectors() {
-  const char* const value = std::getenv("COPSE_ELEMENTWISE");
+inline bool is_set(const char* setting) {
+  const char* const value = std::getenv(setting);
   return value != nullptr && std::string_view(value) == "1";
 }
+
+// Whether the job has promised copse that its operators are element-wise.
+inline bool may_cut_vectors() { return is_set("COPSE_ELEMENTWISE"); }
+
+// The check holds a program to the standard, which allows a receive no spare room.
+inline bool may_take_liberties() { return !is_set("COPSE_CHECK"); }
 
 struct Plan {
   Plan(std::uint64_t call_seed, const Communicator& comm, Form call_form)
@@ -53,8 +58,8 @@ struct Plan {
     in_place = !among_neighbours && collective.kind != Kind::bcast && dice.one_in(3);
     passed_on = form != Form::blocking && reduction.user_defined;
     // In place, an allgather or alltoall has no count but that of its receive.
-    has_spare_room = dice.one_in(5) && !collective.reduces && collective.kind != Kind::bcast &&
-                     !(in_place && collective.flow == Flow::all);
+    has_spare_room = dice.one_in(5) && may_take_liberties() && !collective.reduces &&
+                     collective.kind != Kind::bcast && (!in_place || collective.flow != Flow::all);
   }
 
   // In elements, of one of a rank's send blocks.

@@ -121,7 +121,8 @@ inline Communicator graph_create(Dice& dice, const Communicator& parent) {
   Communicator graph(
       new_comm(MPI_Graph_create, *parent.handle, ranks, ends.data(), array_of(all), 0),
       "graph_create of " + parent.name);
-  return graph.is_member ? with_edges(graph, edges, edges[graph.rank]) : graph;
+  if (!graph.is_member) return graph;
+  return with_edges(graph, edges, edges[graph.rank]);
 }
 
 // Open MPI 5 would give a distributed graph its parent's kind of topology as well, and then fail
