@@ -123,12 +123,13 @@ TEST_CASE("a ring of two gives one answer before and after a barrier") {
 TEST_CASE("a persistent call starts in a delete callback of the world") {
   static MPI_Request request = MPI_REQUEST_NULL;
   static int sum = 21;
+  static const int expected = 21 * size_of();
   MPI_Allreduce_init(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
                      &request);
   const auto at_finalize = [](MPI_Comm, int, void*, void*) {
     MPI_Start(&request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker): it does not know MPI_Start
-    if (sum != 42) std::abort();            // the tests are over by now
+    if (sum != expected) std::abort();      // the tests are over by now
     return MPI_Request_free(&request);
   };
   int key = MPI_KEYVAL_INVALID;
