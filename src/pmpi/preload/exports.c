@@ -74,7 +74,7 @@ static void update_exports(bool is_exported[entry_point_count]) {
 static int clear_weak_references(struct dl_phdr_info* loaded, size_t size, void* unused) {
   (void)size, (void)unused;
   const struct ElfObject object = copse_elf_read(loaded);
-  if (object.relocations == NULL) return 0;
+  if (object.relocations == NULL || object.symbols == NULL || object.names == NULL) return 0;
   for (size_t i = 0; i < object.relocation_count; ++i) {
     const ElfW(Rela)* const relocation = &object.relocations[i];
     const ElfSymbol* const wanted = &object.symbols[ELF64_R_SYM(relocation->r_info)];
