@@ -18,6 +18,9 @@ target_compile_options(yield PRIVATE -Wno-pedantic)  # it stores what dlsym retu
 add_executable(colltime colltime.c)
 target_link_libraries(colltime PRIVATE MPICH::MPICH)
 
+add_executable(requests requests.c)
+target_link_libraries(requests PRIVATE MPICH::MPICH)
+
 add_executable(wire EXCLUDE_FROM_ALL wire.cpp)
 target_include_directories(wire SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
 target_link_libraries(wire PRIVATE copse MPICH::MPICH CLI11::CLI11)

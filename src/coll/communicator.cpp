@@ -183,7 +183,7 @@ Choice Communicator::run(const Collective& collective) try {
       execute(collective, situation, choice);
     }
   }
-  runtime_->scheduler.catch_up(host_turns_);
+  runtime_->scheduler.catch_up();
   return choice;
 } catch (...) {
   revoke_current_call();

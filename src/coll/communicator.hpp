@@ -3,7 +3,6 @@
 #include <memory>
 #include <optional>
 
-#include "base/pacer.hpp"
 #include "coll/collective.hpp"
 #include "coll/engine.hpp"
 #include "coll/executor.hpp"
@@ -136,7 +135,6 @@ class Communicator : Pinned {
   bool folds_on_gpus_;
   Form started_form_ = Form::nonblocking;
   std::uint64_t calls_ = 0;
-  Pacer host_turns_;
   // These four change at the same call on all ranks, whenever each learns how a search has ended.
   Slots slots_ = Slots::not_yet;
   bool is_searching_ = false;

@@ -33,7 +33,7 @@ template <Op Kind>
       shm::Brief machine(channel, Kind, root, bytes, reduction, buffers);
       runtime_->scheduler.run(machine, [this] { throw_if_revoked(); });
     }
-    runtime_->scheduler.catch_up(host_turns_);
+    runtime_->scheduler.catch_up();
   } catch (...) {
     revoke_current_call();
     throw;

@@ -20,7 +20,7 @@ bool Scheduler::advance() {
   return (has_requests() && advance_requests()) || moved;
 }
 
-bool Scheduler::progress() {
+bool Scheduler::take_all_turns() {
   const bool moved = take_turn();
   if (Guest* const guest = has_guest() ? called_ : nullptr) {
     const Calling outside(nullptr);

@@ -17,7 +17,7 @@ namespace copse::coll {
 class Scheduler : Pinned {
  public:
   Scheduler(p2p::Endpoint& endpoint, WaitPolicy policy, std::function<void()> idle)
-      : endpoint_(endpoint), policy_(policy), idle_(std::move(idle)) {}
+      : endpoint_(endpoint), policy_(policy), idle_(std::move(idle)), host_turns_(!policy.spin) {}
 
   // The C++ API, while it runs on this engine. None of its functions throws.
   class Guest {
@@ -103,15 +103,19 @@ class Scheduler : Pinned {
   }
   std::uint64_t turns() const { return turns_.load(std::memory_order_relaxed); }
   // That, and a turn for the host runtime.
-  bool progress();
+  bool progress() {
+    host_turns_.note_turn();
+    return take_all_turns();
+  }
   // For calls that never have to wait, which must not starve the host runtime.
-  void catch_up(Pacer& pacer) {
-    for (int turns = pacer.take_turns(); turns > 0; --turns) progress();
+  void catch_up() {
+    for (int turns = host_turns_.take_turns(); turns > 0; --turns) take_all_turns();
   }
 
  private:
   bool has_requests() const { return request_count_.load(std::memory_order_seq_cst) > 0; }
   bool has_guest() const { return has_guest_.load(std::memory_order_seq_cst); }
+  bool take_all_turns();
   bool poll();
   bool tell_news();
   static bool call_back();
@@ -123,6 +127,7 @@ class Scheduler : Pinned {
   p2p::Endpoint& endpoint_;
   WaitPolicy policy_;
   std::function<void()> idle_;
+  Pacer host_turns_;
   // These two spare the locks, and pair with the worker's flag.
   std::atomic<std::size_t> request_count_{0};
   std::atomic<bool> has_guest_{false};

@@ -26,6 +26,21 @@ struct Constructor {
     return construct(Kind, parent, child, [=] { return next(parent, given..., child); });
   }
 
+  // Open MPI 4.1 and 5.0 send a graph's edges with two fixed tags, and hang if the parent's next
+  // nonblocking collective has one of those. copse changes how many such calls the MPI has seen, so
+  // it gives the MPI a parent that has had none.
+  static int graph(int (*next)(MPI_Comm, Given..., MPI_Comm*), MPI_Comm parent, Given... given,
+                   MPI_Comm* child) {
+    return construct(Kind, parent, child, [=] {
+      if (!is_open_mpi || Job::current() == nullptr) return next(parent, given..., child);
+      MPI_Comm fresh = MPI_COMM_NULL;
+      if (const int code = PMPI_Comm_split(parent, 0, 0, &fresh); code != MPI_SUCCESS) return code;
+      const int code = next(fresh, given..., child);
+      PMPI_Comm_free(&fresh);
+      return code;
+    });
+  }
+
   static int nonblocking(int (*next)(MPI_Comm, Given..., MPI_Comm*, MPI_Request*), MPI_Comm parent,
                          Given... given, MPI_Comm* child, MPI_Request* request) {
     return construct(Kind, parent, child, [=] { return next(parent, given..., child, request); });

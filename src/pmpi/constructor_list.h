@@ -15,7 +15,7 @@
   X(MPI_Cart_sub, 3, NOTHING, Constructor<Birth::subset, Address>::blocking)                       \
   X(MPI_Graph_create, 6, NOTHING, Constructor<Birth::subset, int, Address, Address, int>::blocking) \
   X(MPI_Dist_graph_create, 9, NOTHING,                                                             \
-    Constructor<Birth::subset, int, Address, Address, Address, Address, MPI_Info, int>::blocking)  \
+    Constructor<Birth::subset, int, Address, Address, Address, Address, MPI_Info, int>::graph)     \
   X(MPI_Dist_graph_create_adjacent, 10, NOTHING,                                                   \
     Constructor<Birth::subset, int, Address, Address, int, Address, Address, MPI_Info, int>::blocking) \
   X(MPI_Comm_create_group, 4, NOTHING, Constructor<Birth::by_members, MPI_Group, int>::blocking)   \

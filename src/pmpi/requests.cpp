@@ -72,8 +72,7 @@ coll::Choice Requests::start(const std::shared_ptr<const KeptCall>& kept,
 
 MPI_Request Requests::adopt(std::shared_ptr<const KeptCall> kept,
                             std::unique_ptr<coll::Request> request) {
-  static thread_local Pacer host_turns;
-  scheduler_->catch_up(host_turns);
+  scheduler_->catch_up();
   const auto operation = std::make_shared<Operation>(*this, std::move(kept), std::move(request));
   begin_in_mpi(*operation);
   operation->held_by_mpi = operation;

@@ -21,6 +21,10 @@ TEST_SUITE("hard cases") {
                 {"allreduce recursive_doubling (not shm: the communicator is new)", 2}});
   }
 
+  TEST_CASE("a distributed graph can be made however many calls its parent has had") {
+    launch_ours(6, one_node, "many distributed graphs*");
+  }
+
   TEST_CASE("a communicator made in Fortran has its identity from birth") {
     if (is_on_open_mpi()) return skip("copse does not serve Open MPI's Fortran bindings");
     const char* const bindings = std::getenv("BINDINGS");

@@ -138,4 +138,18 @@ TEST_CASE("a persistent call starts in a delete callback of the world") {
 }
 #endif
 
+// Open MPI alone hangs at the ninth or so, where the tags of the edges and of its collectives meet.
+TEST_CASE("many distributed graphs come from one parent") {
+  const int source = (rank_in() + 2) % size_of();
+  const int destination = (source + 1) % size_of();
+  const int degree = 1;
+  for (int parents = 0; parents < 3; ++parents) {
+    const Comm parent(MPI_Comm_dup, MPI_COMM_WORLD);
+    for (int graphs = 0; graphs < 16; ++graphs) {
+      check_sum(Comm(MPI_Dist_graph_create, parent, 1, &source, &degree, &destination,
+                     MPI_UNWEIGHTED, MPI_INFO_NULL, 0));
+    }
+  }
+}
+
 }  // namespace copse::test
