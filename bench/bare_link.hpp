@@ -21,7 +21,7 @@ class BareLink {
     const p2p::ofi::Port::Address own = port_.address();
     PMPI_Allgather(&own, sizeof own, MPI_BYTE, addresses.data(), sizeof own, MPI_BYTE,
                    MPI_COMM_WORLD);
-    port_.connect(addresses);
+    port_.set_addresses(addresses);
   }
 
   // Null data leaves that direction out.

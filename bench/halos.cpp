@@ -14,8 +14,8 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/immovable.hpp"
 #include "base/log.hpp"
-#include "base/pinned.hpp"
 #include "copse/arithmetic.hpp"
 #include "copse/mpi.hpp"
 
@@ -89,7 +89,7 @@ struct Messages {
   std::array<MPI_Status, 4> statuses{};
 };
 
-class BySubarrays : Pinned {
+class BySubarrays : Immovable {
  public:
   BySubarrays(const Half& half, double* array) : array_(array), messages_{half.other} {
     for (int i = 0; const Box& box : {half.halos[0], half.halos[1], half.faces[0], half.faces[1]}) {

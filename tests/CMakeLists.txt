@@ -57,7 +57,8 @@ target_link_libraries(test_trials PUBLIC test_support)
 target_compile_options(test_trials PRIVATE $<$<CONFIG:Release>:-O3>)
 set_target_properties(test_trials PROPERTIES UNITY_BUILD OFF)
 
-foreach(layer base datav trees profile p2p gpu coll halo ordering api analysis reporting tuning tools)
+foreach(layer base datav trees profile p2p launch gpu coll observe runtime halo ordering api
+              analysis reporting tuning tools)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(plugins|emulator)/[^/]*$")
   list(REMOVE_ITEM sources ${trials})
@@ -70,7 +71,7 @@ foreach(layer analysis reporting tuning)
   target_link_libraries(${layer}_test PRIVATE copse_${layer})
 endforeach()
 target_link_libraries(coll_test PRIVATE copse_analysis)
-foreach(layer datav gpu coll)
+foreach(layer datav gpu coll runtime)
   target_link_libraries(${layer}_test PRIVATE rapidcheck)
 endforeach()
 

@@ -1,4 +1,4 @@
-// Whole collectives through the C++ engine: in shared memory, and as schedules of messages.
+// Whole collectives through the C++ runtime: in shared memory, and as schedules of messages.
 #include <memory>
 
 #include "crew.hpp"
@@ -27,7 +27,7 @@ void add_collectives(Crew& crew) {
     for (const OpTraits& op : all_ops) {
       if (!has_equal_blocks(op.op)) continue;
       const auto candidate =
-          std::make_shared<tuning::Candidate>(crew.engine(), crew.world(), op.op, rule);
+          std::make_shared<tuning::Candidate>(crew.runtime(), crew.world(), op.op, rule);
       const std::string name = fmt::format("{}/{}", group, op.name);
       if (op.op == Op::barrier) {
         add_cell(crew, name, op.op, 0, candidate);

@@ -6,21 +6,21 @@
 #include <string>
 #include <vector>
 
-#include "coll/communicator.hpp"
+#include "runtime/dispatcher.hpp"
 
 namespace copse::bench {
 
 inline constexpr std::array<std::size_t, 6> race_bytes{8, 256, 4 * kib, 64 * kib, mib, 16 * mib};
 
-class Crew : Pinned {
+class Crew : Immovable {
  public:
   // The seconds of one iteration on the slowest rank.
   using Sample = std::function<double()>;
 
-  explicit Crew(coll::Engine& engine) : engine_(engine), world_(engine) {}
+  explicit Crew(runtime::Runtime& runtime) : runtime_(runtime), world_(runtime) {}
 
-  coll::Engine& engine() const { return engine_; }
-  coll::Communicator& world() { return world_; }
+  runtime::Runtime& runtime() const { return runtime_; }
+  runtime::Dispatcher& world() { return world_; }
 
   // All ranks add the same. `prepare` and its result are collective.
   void add(const std::string& name, std::size_t bytes, std::function<Sample()> prepare);
@@ -36,8 +36,8 @@ class Crew : Pinned {
 
   Order share(Order order);
 
-  coll::Engine& engine_;
-  coll::Communicator world_;
+  runtime::Runtime& runtime_;
+  runtime::Dispatcher world_;
   std::vector<std::function<Sample()>> benchmarks_;
 };
 

@@ -1,16 +1,16 @@
-// Folding and packing one chunk.
+// Reducing and packing one chunk.
 #include <benchmark/benchmark.h>
 
 #include <vector>
 
-#include "coll/shm/board.hpp"
+#include "coll/shm/shared_segment.hpp"
 #include "datav/reduction.hpp"
 #include "datav/view.hpp"
 
 namespace copse::bench {
 namespace {
 
-constexpr std::int64_t chunk_bytes = coll::shm::Board::chunk_bytes;
+constexpr std::int64_t chunk_bytes = coll::shm::SharedSegment::chunk_bytes;
 
 void repeat(benchmark::State& state, auto work) {
   while (state.KeepRunning()) {

@@ -13,7 +13,7 @@ namespace copse::bench {
 namespace {
 
 // The ranks take a turn each, and only `timed_rank`'s counts.
-double in_turns(coll::Communicator& world, int timed_rank, auto first, auto second) {
+double in_turns(runtime::Dispatcher& world, int timed_rank, auto first, auto second) {
   Clock::duration taken{};
   for (const int rank : {0, 1}) {
     const Clock::time_point began = Clock::now();

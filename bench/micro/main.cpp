@@ -5,7 +5,7 @@
 #include "base/log.hpp"
 #include "base/posix.hpp"
 #include "crew.hpp"
-#include "p2p/local_job.hpp"
+#include "launch/local_job.hpp"
 
 namespace copse::bench {
 namespace {
@@ -26,16 +26,16 @@ void run_on_two_cores() {
   const Mapping shared(race_bytes.back());
   const auto rank_main = [&](const p2p::Bootstrap& bootstrap) {
     keep_to_own_core(bootstrap.rank);
-    coll::Engine engine(bootstrap);
-    if (const auto& failure = engine.connection_failure()) throw Error(*failure);
-    Crew crew(engine);
+    runtime::Runtime runtime(bootstrap, Settings::load(copse_environment()));
+    if (const auto& failure = runtime.connection_failure()) throw Error(*failure);
+    Crew crew(runtime);
     add_limits(crew, {shared.data(), race_bytes.back()});
     add_collectives(crew);
     crew.run();
-    engine.finish();
+    runtime.finish();
     return 0;
   };
-  p2p::run_local_job(2, rank_main, std::chrono::hours(1));
+  launch::run_local_job(2, rank_main, std::chrono::hours(1));
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace copse::bench {
 namespace {
 
 // Masks differ in bits that no tag has. Every other one is for any source.
-p2p::Wish wish_for(std::uint32_t tag, std::uint32_t masks) {
+p2p::MatchSpec spec_for(std::uint32_t tag, std::uint32_t masks) {
   const std::uint32_t kind = tag % masks;
   return {.source = kind % 2 == 0 ? 1 : p2p::any_peer, .tag = tag, .mask = ~(kind << 28)};
 }
@@ -20,11 +20,11 @@ void match(benchmark::State& state, auto next_tag) {
   const auto masks = static_cast<std::uint32_t>(state.range(1));
   FreeLists memory;
   p2p::WaitingReceives<std::uint32_t> receives(&memory);
-  for (std::uint32_t tag = 0; tag < pending; ++tag) receives.push(wish_for(tag, masks), tag);
+  for (std::uint32_t tag = 0; tag < pending; ++tag) receives.push(spec_for(tag, masks), tag);
   const auto match_one = [&] {
     const std::uint32_t tag = next_tag() % pending;
     if (receives.pop({.source = 1, .tag = tag}) != tag) state.SkipWithError("a wrong match");
-    receives.push(wish_for(tag, masks), tag);
+    receives.push(spec_for(tag, masks), tag);
   };
   // Until the receives that messages pass by have been indexed, which happens once to each.
   for (std::uint32_t i = 0; i < pending; ++i) match_one();

@@ -15,7 +15,7 @@
 namespace copse {
 
 namespace api {
-class Group;
+class Comm;
 class Prepared;
 }  // namespace api
 
@@ -68,9 +68,9 @@ struct Gathered {
 class Communicator {
  public:
   Communicator() = default;
-  explicit Communicator(std::shared_ptr<api::Group> group) : group_(std::move(group)) {}
+  explicit Communicator(std::shared_ptr<api::Comm> comm) : comm_(std::move(comm)) {}
 
-  explicit operator bool() const { return group_ != nullptr; }
+  explicit operator bool() const { return comm_ != nullptr; }
 
   int rank() const;
   int size() const;
@@ -136,9 +136,9 @@ class Communicator {
   friend class Offload;
 
   // Throws unless the handle can be used.
-  api::Group& group() const;
+  api::Comm& comm() const;
 
-  std::shared_ptr<api::Group> group_;
+  std::shared_ptr<api::Comm> comm_;
 };
 
 }  // namespace copse

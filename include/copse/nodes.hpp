@@ -14,6 +14,7 @@ class Nodes {
   // Ranks with equal labels share a node.
   explicit Nodes(std::span<const int> labels) : places_(labels.size()), by_node_(labels.size()) {
     std::map<int, int> numbers;
+    nodes_.reserve(labels.size());
     for (const int label : labels) {
       const int node = numbers.try_emplace(label, numbers.size()).first->second;
       starts_.resize(numbers.size() + 1);

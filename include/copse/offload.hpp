@@ -33,10 +33,10 @@ class Offload {
                               Notifier notifier = {}) const;
 
  private:
-  const std::shared_ptr<api::Group>& group_of(const Communicator& communicator) const;
-  Request submit(std::shared_ptr<api::Operation> operation) const;
+  const std::shared_ptr<api::Comm>& comm_of(const Communicator& communicator) const;
+  Request submit(std::shared_ptr<api::ApiRequest> operation) const;
 
-  std::shared_ptr<api::Core> core_;
+  std::shared_ptr<api::Instance> instance_;
   std::size_t queue_length_;
   std::shared_ptr<std::atomic<std::size_t>> taken_places_;  // orders nothing
 };

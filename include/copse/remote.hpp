@@ -14,7 +14,7 @@
 namespace copse {
 
 namespace api {
-class Core;
+class Instance;
 }
 
 // Names a segment to other ranks. Send it to them as any other data.
@@ -28,7 +28,8 @@ struct SegmentKey {
 class Segment {
  public:
   Segment() = default;
-  Segment(std::shared_ptr<api::Core> core, SegmentKey key) : core_(std::move(core)), key_(key) {}
+  Segment(std::shared_ptr<api::Instance> instance, SegmentKey key)
+      : instance_(std::move(instance)), key_(key) {}
   Segment(Segment&&) noexcept = default;
   Segment& operator=(Segment&& other) noexcept;
   ~Segment() { detach(); }
@@ -39,7 +40,7 @@ class Segment {
   void detach() noexcept;
 
  private:
-  std::shared_ptr<api::Core> core_;
+  std::shared_ptr<api::Instance> instance_;
   SegmentKey key_;
 };
 

@@ -13,7 +13,7 @@
 namespace copse {
 
 namespace api {
-class Operation;
+class ApiRequest;
 }
 
 // How an operation has ended. The first three are for messages.
@@ -57,7 +57,7 @@ class Request {
 
   // An empty request is done.
   Request() = default;
-  explicit Request(std::shared_ptr<api::Operation> operation) : operation_(std::move(operation)) {}
+  explicit Request(std::shared_ptr<api::ApiRequest> operation) : operation_(std::move(operation)) {}
   explicit Request(const Sent& sent) : sent_(sent) {}
   Request(Request&& other) noexcept
       : operation_(std::move(other.operation_)), sent_(std::exchange(other.sent_, {})) {}
@@ -94,7 +94,7 @@ class Request {
   void let_go() noexcept;
 
   // At most one is set.
-  std::shared_ptr<api::Operation> operation_;
+  std::shared_ptr<api::ApiRequest> operation_;
   std::optional<Sent> sent_;
 };
 
@@ -108,7 +108,7 @@ Finished wait_any(std::span<Request> requests);
 class Promise {
  public:
   Promise() = default;
-  explicit Promise(std::shared_ptr<api::Operation> operation) : operation_(std::move(operation)) {}
+  explicit Promise(std::shared_ptr<api::ApiRequest> operation) : operation_(std::move(operation)) {}
   Promise(Promise&&) noexcept = default;
   Promise& operator=(Promise&& other) noexcept;
   // Fails the request, unless it has been ended.
@@ -118,7 +118,7 @@ class Promise {
   void complete(Status status = {});
 
  private:
-  std::shared_ptr<api::Operation> operation_;
+  std::shared_ptr<api::ApiRequest> operation_;
 };
 
 }  // namespace copse

@@ -15,7 +15,7 @@
 namespace copse {
 
 namespace api {
-class Session;
+class Instance;
 }
 
 struct Options {
@@ -103,7 +103,8 @@ class Runtime {
  private:
   friend class Offload;
 
-  std::shared_ptr<api::Session> session_;
+  std::shared_ptr<api::Instance> instance_;
+  Communicator world_;
 };
 
 }  // namespace copse

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "base/scratch.hpp"
 #include "coll/cost_model.hpp"
 
@@ -31,7 +31,7 @@ struct Scenario {
 std::vector<int> nodes_of_size(int ranks, int size);
 
 // Every rank's call and schedule for a scenario, made just as the executor makes its own.
-class Cast : Pinned {
+class Cast : Immovable {
  public:
   explicit Cast(const Scenario& scenario);
 

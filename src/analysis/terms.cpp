@@ -30,7 +30,7 @@ std::vector<int> Terms::leaves(Term term, std::size_t most) const {
   return ranks;
 }
 
-bool Terms::is_canonical(Term term, trees::Group group, bool is_scan) const {
+bool Terms::is_canonical(Term term, trees::RankRange group, bool is_scan) const {
   if (is_leaf(term) || group.size == 1) return group.size == 1 && term == of(group.first);
   const auto [lower, higher] = is_scan ? group.split_for_scan() : group.halves();
   return is_canonical(fold_of(term).left, lower, is_scan) &&

@@ -35,7 +35,7 @@ class Terms {
   bool is_leaf(Term term) const { return term <= ranks_; }
   const Fold& fold_of(Term term) const { return folds_[term - ranks_ - 1]; }
   std::vector<int> leaves(Term term, std::size_t most) const;
-  bool is_canonical(Term term, trees::Group group, bool is_scan) const;
+  bool is_canonical(Term term, trees::RankRange group, bool is_scan) const;
 
   Term ranks_;
   std::vector<Fold> folds_;

@@ -41,17 +41,17 @@ void Binding::refuse(fmt::format_string<Args...> format, Args&&... args) const {
        fmt::format(format, std::forward<Args>(args)...));
 }
 
-Binding::Binding(const coll::Team& team, const Collective& given)
-    : rank_(team.rank()), ranks_(team.size()), call_{.op = given.op, .root = given.root} {
+Binding::Binding(const coll::Group& group, const Collective& given)
+    : rank_(group.rank()), ranks_(group.size()), call_{.op = given.op, .root = given.root} {
   if (index(given.op) >= all_ops.size()) fail(Fault::argument, "there is no such collective");
   if (is_among_neighbors(given.op))
     fail(Fault::argument, "a communicator has no topology, and so no neighbourhood collectives");
   if (!traits(given.op).rooted) call_.root = 0;
   call_.may_be_on_gpu = given.input.is_on_gpu() || given.output.is_on_gpu();
   if (call_.may_be_on_gpu) gpu::module();  // if it is missing, the call is refused before it counts
-  if (call_.root < 0 || call_.root >= team.size()) {
+  if (call_.root < 0 || call_.root >= group.size()) {
     fail(Fault::rank, "{}: there is no root {}: the communicator has 0 to {}", name(given.op),
-         given.root, team.size() - 1);
+         given.root, group.size() - 1);
   }
   const bool is_root = !traits(given.op).rooted || rank_ == given.root;
   switch (family(given.op)) {

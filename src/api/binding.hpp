@@ -2,30 +2,29 @@
 
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "api/shipment.hpp"
+#include "base/pool.hpp"
 #include "coll/collective.hpp"
-#include "coll/team.hpp"
+#include "coll/group.hpp"
 #include "copse/collective.hpp"
 
 namespace copse::api {
 
 // A collective in the engine's terms. It checks all that one rank can, and owns all that the result
 // points to but the program's memory.
-class Binding : Pinned {
+class Binding : Immovable {
  public:
-  Binding(const coll::Team& team, const Collective& given);
+  Binding(const coll::Group& group, const Collective& given);
 
   const coll::Collective& call() const { return call_; }
-  bool has_custom_operator() const { return custom_ != nullptr; }
   // Empty for a call that has none.
   std::string_view operator_name() const { return operator_name_; }
 
  private:
   struct Side {
     Memory memory;
-    std::vector<std::size_t> starts;
+    PooledVector<std::size_t> starts;
   };
 
   template <class... Args>

@@ -1,12 +1,13 @@
 #include "api/callbacks.hpp"
 
-#include "coll/scheduler.hpp"
+#include "base/error.hpp"
+#include "runtime/client.hpp"
 
 namespace copse::api {
 
 bool Callbacks::run() {
   if (unfinished() == 0 || is_running_here_) return false;
-  const coll::Scheduler::Calling outside(nullptr);  // a callback may call the MPI
+  const runtime::ClientCall outside(nullptr);  // a callback may call the MPI
   is_running_here_ = true;
   const bool has_run = try_run();
   is_running_here_ = false;

@@ -2,18 +2,18 @@
 
 #include <string_view>
 
-#include "base/task_queue.hpp"
+#include "base/function_queue.hpp"
 #include "copse/error.hpp"
 
 namespace copse::api {
 
 // The notifiers and handlers that are due. Only the program's threads run them. Thread-safe.
-class Callbacks : TaskQueue {
+class Callbacks : FunctionQueue {
  public:
-  using TaskQueue::add;
-  using TaskQueue::discard;
-  using TaskQueue::ever_added;
-  using TaskQueue::unfinished;
+  using FunctionQueue::add;
+  using FunctionQueue::discard;
+  using FunctionQueue::ever_added;
+  using FunctionQueue::unfinished;
 
   // Those that are due now. It does nothing while one is running, on any thread.
   bool run();

@@ -2,80 +2,47 @@
 
 #include <utility>
 
+#include "base/pool.hpp"
+
 namespace copse::api {
 namespace {
 
-using Plain = coll::Communicator::Plain;
-
-// Wraps `run`, which returns the label of what it has chosen, in a visit.
-void observed(Group& group, const Binding& binding, Form form, const void* site, auto run,
+// Wraps `run`, which returns the label of what it has chosen, in a call scope. `note` gets that
+// scope if calls are observed.
+void observed(Comm& comm, const Binding& binding, Form form, const void* site, auto run,
               auto note) {
   const coll::Collective& call = binding.call();
-  const Group::Turn turn(group);
-  observe::Visit visit(group.logbook(), {call.op, form, call.root}, site);
-  visit.end_after([&] {
-    if (visit.is_checked()) visit.check(call, binding.operator_name());
+  comm.require_no_call();
+  observe::CallScope scope(comm.log(), {call.op, form, call.root}, site);
+  scope.end_after([&] {
+    if (scope.is_checked()) scope.check(call, binding.operator_name());
     const profile::Label label = run();
-    if (visit.is_observed()) {
-      const int ranks = group.team().size();
-      visit.describe({label, call.bytes, ranks, observe::hears_all(call, ranks)});
-      note(visit);
+    if (scope.is_observed()) {
+      const int ranks = comm.group().size();
+      scope.describe({label, call.bytes, ranks, observe::hears_all(call, ranks)});
+      note(scope);
     }
   });
 }
 
-template <Op... Kinds>
-Plain run_plain_among(coll::Communicator& communicator, const coll::Collective& call) {
-  const void* const input = call.in_place ? nullptr : call.input.data();
-  Plain outcome = Plain::declined;
-  ((call.op == Kinds ? outcome = communicator.run_plain<Kinds>(
-                           input, call.output.data(), call.bytes, call.root, call.reduction)
-                     : outcome),
-   ...);
-  return outcome;
-}
-
-bool run_plain(coll::Communicator& communicator, const Binding& binding) {
-  const coll::Collective& call = binding.call();
-  if (call.may_be_on_gpu || !call.input.is_contiguous() || !call.output.is_contiguous() ||
-      binding.has_custom_operator() || (call.in_place && !coll::can_be_plain_in_place(call.op))) {
-    return false;
-  }
-  using enum Op;
-  return run_plain_among<barrier, bcast, scatter, gather, allgather, alltoall, reduce, allreduce,
-                         reduce_scatter_block, scan>(communicator, call) == Plain::done;
-}
-
 }  // namespace
 
-void run_collective(Group& group, const Collective& collective, const void* site) {
-  const Binding binding(group.team(), collective);
-  const auto here = group.core().calling();
+void run_collective(Comm& comm, const Collective& collective, const void* site) {
+  const Binding binding(comm.group(), collective);
+  const auto here = comm.instance().calling();
   const auto run = [&] {
-    if (run_plain(group.communicator(), binding))
+    const std::optional<coll::PlainCall> plain = coll::PlainCall::of(binding.call());
+    if (plain && comm.dispatcher().run_plain(collective.op, *plain) == runtime::PlainOutcome::taken)
       return profile::Label{.op = collective.op, .algorithm = "shm"};
-    return group.communicator().run(binding.call()).label();
+    return comm.dispatcher().run(binding.call()).label();
   };
-  observed(group, binding, Form::blocking, site, run, [](const observe::Visit&) {});
+  observed(comm, binding, Form::blocking, site, run, [](const observe::CallScope&) {});
 }
 
-// The notifier may run at once, or on another thread before the request is kept. The caller has a
-// reference meanwhile, and the notifier's lasts until the request has finished.
-void Started::adopt(
-    const Pointer& self,
-    const std::function<std::unique_ptr<coll::Request>(coll::Request::Notifier)>& start) {
-  core().collectives.fetch_add(1, std::memory_order_relaxed);
-  try {
-    request_ = start([this, self](const Error* error) {
-      if (error != nullptr) self->set_error(*error);
-      arrive(self);
-      self->core().collectives.fetch_sub(1, std::memory_order_release);
-    });
-  } catch (...) {
-    core().collectives.fetch_sub(1, std::memory_order_relaxed);
-    throw;
-  }
-  core().worker().alert();
+void Started::finish() noexcept {
+  const Pointer self = std::move(self_);
+  arrive(self);
+  instance().collectives.fetch_sub(1, std::memory_order_release);
 }
 
 void Started::arrive(const Pointer& self) {
@@ -83,85 +50,88 @@ void Started::arrive(const Pointer& self) {
 }
 
 void Started::await() {
-  observe::Ticket* const noted = ticket();
-  if (noted == nullptr) return Operation::await();
+  observe::RequestRecord* const noted = record();
+  if (noted == nullptr) return ApiRequest::await();
   const Clock::time_point began = QuickClock::now();
   noted->begin_waiting();
-  Operation::await();
+  ApiRequest::await();
   noted->end_waiting(began, QuickClock::now() - began);
 }
 
-Nonblocking::Nonblocking(const Group::Pointer& group, const Collective& collective,
-                         const void* site, Notifier&& notifier)
-    : Started(Group::core_of(group), std::move(notifier)),
-      group_(group),
-      binding_(group->team(), collective),
+Nonblocking::Nonblocking(const Comm::Pointer& comm, const Collective& collective, const void* site,
+                         Notifier&& notifier)
+    : Started(Comm::instance_of(comm), std::move(notifier)),
+      comm_(*comm),
+      binding_(comm->group(), collective),
       site_(site) {}
 
 void Nonblocking::launch(const Pointer& self) {
+  const coll::Collective& call = binding_.call();
   const auto run = [&] {
-    profile::Label label;
-    adopt(self, [&](coll::Request::Notifier notifier) {
-      auto [request, choice] = group_->communicator().start(binding_.call(), std::move(notifier));
-      label = choice.label(Form::nonblocking);
-      return std::move(request);
+    profile::Label label{.op = call.op, .algorithm = "shm", .form = Form::nonblocking};
+    hand_over(self, [&] {
+      const std::optional<coll::PlainCall> plain = coll::PlainCall::of(call);
+      if (!plain ||
+          comm_.dispatcher().start_plain(call.op, *plain, *this) != runtime::PlainOutcome::taken)
+        label = comm_.dispatcher().start(call, *this).label(Form::nonblocking);
     });
     return label;
   };
-  observed(*group_, binding_, Form::nonblocking, site_, run,
-           [&](const observe::Visit& visit) { ticket_.emplace(Group::logbook_of(group_), visit); });
+  observed(comm_, binding_, Form::nonblocking, site_, run,
+           [&](const observe::CallScope& scope) { record_.emplace(comm_.shared_log(), scope); });
   arrive(self);
 }
 
-// If it has been offloaded, it gets its ticket on the worker.
-observe::Ticket* Nonblocking::ticket() {
-  if (!core().home().engine().settings().is_observing()) return nullptr;
-  core().worker().flush();
-  return ticket_ ? &*ticket_ : nullptr;
+// A request that has been offloaded gets its record on the worker.
+observe::RequestRecord* Nonblocking::record() {
+  if (!instance().runtime().settings().is_observing()) return nullptr;
+  instance().worker().flush();
+  return record_ ? &*record_ : nullptr;
 }
 
 class Prepared::Start final : public Started {
  public:
   Start(const std::shared_ptr<Prepared>& prepared, Notifier&& notifier)
-      : Started({prepared, &prepared->group_->core()}, std::move(notifier)), prepared_(*prepared) {}
+      : Started({prepared, &prepared->comm_->instance()}, std::move(notifier)),
+        prepared_(*prepared) {}
 
   void launch(const Pointer& self) override {
-    coll::Persistent& persistent = *prepared_.persistent_;
-    const Clock::time_point began = ticket() != nullptr ? QuickClock::now() : Clock::time_point();
-    adopt(self,
-          [&](coll::Request::Notifier notifier) { return persistent.start(std::move(notifier)); });
-    if (observe::Ticket* const noted = ticket())
-      noted->count_start(persistent.choice().label(Form::persistent), began,
-                         QuickClock::now() - began);
+    runtime::Persistent& persistent = *prepared_.persistent_;
+    const Clock::time_point began = record() != nullptr ? QuickClock::now() : Clock::time_point();
+    hand_over(self, [&] { persistent.start(*this); });
+    if (observe::RequestRecord* const noted = record())
+      noted->count_start(persistent.label(), began, QuickClock::now() - began);
     prepared_.last_start_ = self;
     arrive(self);
   }
 
  private:
-  observe::Ticket* ticket() override { return prepared_.ticket_ ? &*prepared_.ticket_ : nullptr; }
+  observe::RequestRecord* record() override {
+    return prepared_.record_ ? &*prepared_.record_ : nullptr;
+  }
 
-  Prepared& prepared_;  // the core's pointer keeps it
+  Prepared& prepared_;  // the pointer to the instance keeps it
 };
 
-Prepared::Prepared(Group::Pointer group, const Collective& collective, const void* site)
-    : group_(std::move(group)), binding_(group_->team(), collective) {
-  const auto here = group_->core().calling();
+Prepared::Prepared(Comm::Pointer comm, const Collective& collective, const void* site)
+    : comm_(std::move(comm)), binding_(comm_->group(), collective) {
+  const auto here = comm_->instance().calling();
   const auto run = [&] {
-    persistent_ = std::make_unique<coll::Persistent>(group_->communicator(), binding_.call());
-    return persistent_->choice().label(Form::persistent);
+    persistent_ = std::make_unique<runtime::Persistent>(comm_->dispatcher(), binding_.call());
+    return persistent_->label();
   };
-  observed(*group_, binding_, Form::persistent, site, run,
-           [&](const observe::Visit& visit) { ticket_.emplace(Group::logbook_of(group_), visit); });
+  observed(*comm_, binding_, Form::persistent, site, run,
+           [&](const observe::CallScope& scope) { record_.emplace(comm_->shared_log(), scope); });
 }
 
-Operation::Pointer Prepared::start(const std::shared_ptr<Prepared>& self, Notifier&& notifier) {
-  self->group_->core().require_open();
-  if (const Operation::Pointer last = self->last_start_.lock(); last && !last->has_ended())
+ApiRequest::Pointer Prepared::start(const std::shared_ptr<Prepared>& self, Notifier&& notifier) {
+  self->comm_->instance().require_open();
+  if (const ApiRequest::Pointer last = self->last_start_.lock(); last && !last->is_complete())
     fail(Fault::request, "a persistent {} cannot be started before its last start has ended",
          name(self->binding_.call().op));
-  const Operation::Pointer operation = std::make_shared<Start>(self, std::move(notifier));
-  operation->launch(operation);
-  return operation;
+  const ApiRequest::Pointer request = make_pooled<Start>(self, std::move(notifier));
+  request->launch(request);
+  return request;
 }
 
 }  // namespace copse::api

@@ -1,74 +1,84 @@
-// The three forms of a collective on a group, each as the observer sees it. A `site` is the return
-// address of the program's call.
+// The three forms of a collective on a communicator, each as the observer sees it. A `site` is the
+// return address of the program's call.
 #pragma once
 
 #include <memory>
 #include <optional>
 
+#include "api/api_request.hpp"
 #include "api/binding.hpp"
-#include "api/group.hpp"
-#include "api/operation.hpp"
-#include "coll/persistent.hpp"
-#include "observe/ticket.hpp"
+#include "api/comm.hpp"
+#include "observe/request_record.hpp"
+#include "runtime/persistent.hpp"
 
 namespace copse::api {
 
-void run_collective(Group& group, const Collective& collective, const void* site);
+void run_collective(Comm& comm, const Collective& collective, const void* site);
 
-// What the other two forms share.
-class Started : public Operation {
+// The request of a collective or a halo exchange, which the progress engine runs.
+class Started : public ApiRequest {
  public:
-  using Operation::Operation;
+  using ApiRequest::ApiRequest;
 
   void await() override;
 
  protected:
-  // Calls `start` with the notifier that ends this operation, and keeps the request.
-  void adopt(const Pointer& self,
-             const std::function<std::unique_ptr<coll::Request>(coll::Request::Notifier)>& start);
-  // Both the launch and the request come here when they are over, and the second ends the
-  // operation. So no notifier, which may start the next call, runs while this one is being started.
+  // `start` gives this request to the progress engine. The request keeps itself alive from then on.
+  void hand_over(const Pointer& self, auto start) {
+    instance().collectives.fetch_add(1, std::memory_order_relaxed);
+    self_ = self;
+    try {
+      start();
+    } catch (...) {
+      self_.reset();
+      instance().collectives.fetch_sub(1, std::memory_order_relaxed);
+      throw;
+    }
+  }
+  // Both the launch and the work come here when they are over, and the second ends the request. So
+  // no notifier, which may start the next call, runs while this call is being started.
   void arrive(const Pointer& self);
+  void finish() noexcept override;
 
  private:
   // Null unless calls are observed.
-  virtual observe::Ticket* ticket() = 0;
+  virtual observe::RequestRecord* record() = 0;
 
-  std::unique_ptr<coll::Request> request_;
+  Pointer self_;
   std::atomic<bool> has_one_arrived_{false};  // the first releases it, and the second acquires it
 };
 
 class Nonblocking final : public Started {
  public:
-  Nonblocking(const Group::Pointer& group, const Collective& collective, const void* site,
+  Nonblocking(const Comm::Pointer& comm, const Collective& collective, const void* site,
               Notifier&& notifier);
 
   void launch(const Pointer& self) override;
 
  private:
-  observe::Ticket* ticket() override;
+  observe::RequestRecord* record() override;
 
-  Group::Pointer group_;
+  Comm& comm_;  // the pointer to the instance keeps it
   Binding binding_;
   const void* site_;
-  std::optional<observe::Ticket> ticket_;
+  std::optional<observe::RequestRecord> record_;
 };
 
 // A persistent collective.
-class Prepared : Pinned {
+class Prepared : Immovable {
  public:
-  Prepared(Group::Pointer group, const Collective& collective, const void* site);
+  Prepared(Comm::Pointer comm, const Collective& collective, const void* site);
 
-  static Operation::Pointer start(const std::shared_ptr<Prepared>& self, Notifier&& notifier);
+  static ApiRequest::Pointer start(const std::shared_ptr<Prepared>& self, Notifier&& notifier);
 
  private:
   class Start;
 
-  Group::Pointer group_;
+  Comm::Pointer comm_;
   Binding binding_;
-  std::unique_ptr<coll::Persistent> persistent_;
-  std::optional<observe::Ticket> ticket_;
-  std::weak_ptr<Operation> last_start_;
+  std::unique_ptr<runtime::Persistent> persistent_;
+  std::optional<observe::RequestRecord> record_;
+  std::weak_ptr<ApiRequest> last_start_;
 };
 
 }  // namespace copse::api

@@ -5,26 +5,36 @@
 
 #include "api/collectives.hpp"
 #include "api/message.hpp"
-#include "base/recycled.hpp"
+#include "base/pool.hpp"
 
 namespace copse {
 namespace {
 
-using api::Group;
+using api::Comm;
 using api::Receiving;
 using api::Sending;
 
 template <class Kind, class... Arguments>
 Request launched(Arguments&&... arguments) {
-  api::Operation::Pointer operation = make_recycled<Kind>(std::forward<Arguments>(arguments)...);
+  api::ApiRequest::Pointer operation = make_pooled<Kind>(std::forward<Arguments>(arguments)...);
   operation->launch(operation);
   return Request(std::move(operation));
 }
 
-std::optional<Status> find(const Group& group, const p2p::Wish& wish) {
-  const std::optional<p2p::Header> header = group.core().endpoint().probe(wish);
+std::shared_ptr<const coll::Group> subgroup_of(const Comm& parent, std::vector<int> members) {
+  return parent.runtime().make_group(std::move(members), &parent.group().selector());
+}
+
+Communicator child_of(const Comm& parent, std::shared_ptr<const coll::Group> group,
+                      std::uint64_t birth_id) {
+  return Communicator(
+      std::make_shared<Comm>(parent.instance().shared_from_this(), std::move(group), birth_id));
+}
+
+std::optional<Status> find(const Comm& comm, const p2p::MatchSpec& spec) {
+  const std::optional<p2p::Header> header = comm.instance().endpoint().probe(spec);
   if (!header) return {};
-  return api::status_of(group, header->source, header->tag(), header->bytes);
+  return api::status_of(comm, header->source, header->tag(), header->bytes);
 }
 
 }  // namespace
@@ -34,24 +44,27 @@ Request Persistent::start(Notifier notifier) const {
   return Request(api::Prepared::start(prepared_, std::move(notifier)));
 }
 
-Group& Communicator::group() const {
-  api::required(group_).core().enter();
-  return *group_;
+Comm& Communicator::comm() const {
+  api::required(comm_).instance().enter();
+  return *comm_;
 }
 
-int Communicator::rank() const { return api::required(group_).team().rank(); }
-int Communicator::size() const { return api::required(group_).team().size(); }
+int Communicator::rank() const { return api::required(comm_).group().rank(); }
+int Communicator::size() const { return api::required(comm_).group().size(); }
 
 std::vector<int> Communicator::local_ranks() const {
-  const Nodes& nodes = api::required(group_).team().nodes();
+  const Nodes& nodes = api::required(comm_).group().nodes();
   const int node = nodes.node_of(rank());
   const std::span<const int> ranks = nodes.by_node().subspan(nodes.start(node), nodes.size(node));
   return {ranks.begin(), ranks.end()};
 }
 
-void Communicator::set_name(std::string name) const { group().logbook().rename(std::move(name)); }
+void Communicator::set_name(std::string name) const { comm().log().rename(std::move(name)); }
 
-Communicator Communicator::duplicate() const { return Communicator(group().duplicate()); }
+Communicator Communicator::duplicate() const {
+  Comm& own = comm();
+  return child_of(own, own.shared_group(), own.next_child_id());
+}
 
 Communicator Communicator::split(int colour, int key) const {
   struct Vote {
@@ -61,72 +74,75 @@ Communicator Communicator::split(int colour, int key) const {
   };
   const Vote own{colour, key, rank()};
   std::vector<Vote> votes(size());
-  api::run_collective(group(), allgather(one(own), votes), __builtin_return_address(0));
+  api::run_collective(comm(), allgather(one(own), votes), __builtin_return_address(0));
   std::erase_if(votes, [&](const Vote& vote) { return vote.colour != colour || colour < 0; });
   std::ranges::stable_sort(votes, {}, &Vote::key);
   std::vector<int> ranks(votes.size());
   std::ranges::transform(votes, ranks.begin(), &Vote::rank);
-  return Communicator(group_->split(group_->job_ranks(ranks)));
+  const std::uint64_t birth_id = comm_->next_child_id();
+  if (ranks.empty()) return {};
+  return child_of(*comm_, subgroup_of(*comm_, comm_->group().job_ranks(ranks)), birth_id);
 }
 
 Communicator Communicator::from_group(std::span<const int> ranks) const {
-  std::vector<int> members = group().job_ranks(ranks);
+  std::vector<int> members = comm().group().job_ranks(ranks);
   if (std::ranges::count(ranks, rank()) == 0)
     fail(Fault::rank, "rank {} has called from_group, but is not in the group", rank());
-  return Communicator(group_->subgroup(std::move(members)));
+  const auto group = subgroup_of(*comm_, std::move(members));
+  return child_of(*comm_, group, comm_->next_subgroup_id(*group));
 }
 
 void Communicator::run(const Collective& collective) const {
-  api::run_collective(group(), collective, __builtin_return_address(0));
+  api::run_collective(comm(), collective, __builtin_return_address(0));
 }
 
 Request Communicator::start(const Collective& collective, Notifier notifier) const {
-  group();
-  return launched<api::Nonblocking>(group_, collective, __builtin_return_address(0),
+  comm();
+  return launched<api::Nonblocking>(comm_, collective, __builtin_return_address(0),
                                     std::move(notifier));
 }
 
 Persistent Communicator::prepare(const Collective& collective) const {
-  group();
+  comm();
   return Persistent(
-      std::make_shared<api::Prepared>(group_, collective, __builtin_return_address(0)));
+      std::make_shared<api::Prepared>(comm_, collective, __builtin_return_address(0)));
 }
 
 void Communicator::send(int rank, int tag, const Input& data, SendMode mode) const {
   const Sending sending{rank, tag, mode};
-  if (!sending.try_at_once(group(), data)) api::Letter(*group_, sending, data).run();
+  if (!sending.try_at_once(comm(), data)) api::Letter(*comm_, sending, data).run();
 }
 
 Status Communicator::receive(int source, Tags tags, const Output& data) const {
-  const Group& own = group();
+  const Comm& own = comm();
   return Receiving{own.context(), source, tags}.run(own, data);
 }
 
 Request Communicator::start_send(int rank, int tag, const Input& data, SendMode mode,
                                  Notifier notifier) const {
   const Sending sending{rank, tag, mode};
-  const Group& own = group();
+  const Comm& own = comm();
   if (!notifier.callback && sending.try_at_once(own, data))
-    return Request(Request::Sent{own.team().rank(), tag, data.bytes(), notifier.context});
-  return launched<api::Message>(group_, sending, data, std::move(notifier));
+    return Request(Request::Sent{own.group().rank(), tag, data.bytes(), notifier.context});
+  return launched<api::Message>(comm_, sending, data, std::move(notifier));
 }
 
 Request Communicator::start_receive(int source, Tags tags, const Output& data,
                                     Notifier notifier) const {
-  return launched<api::Message>(group_, Receiving{group().context(), source, tags}, data,
+  return launched<api::Message>(comm_, Receiving{comm().context(), source, tags}, data,
                                 std::move(notifier));
 }
 
 std::optional<Status> Communicator::try_probe(int source, Tags tags) const {
-  const p2p::Wish wish = Receiving{group().context(), source, tags}.wish(*group_);
-  group_->core().poll();
-  return find(*group_, wish);
+  const p2p::MatchSpec spec = Receiving{comm().context(), source, tags}.spec(*comm_);
+  comm_->instance().poll();
+  return find(*comm_, spec);
 }
 
 Status Communicator::probe(int source, Tags tags) const {
-  const p2p::Wish wish = Receiving{group().context(), source, tags}.wish(*group_);
+  const p2p::MatchSpec spec = Receiving{comm().context(), source, tags}.spec(*comm_);
   std::optional<Status> status;
-  group_->core().wait_for_peers([&] { return (status = find(*group_, wish)).has_value(); });
+  comm_->instance().wait_for_peers([&] { return (status = find(*comm_, spec)).has_value(); });
   return status.value_or(Status());
 }
 
@@ -134,39 +150,38 @@ Status Communicator::probe(int source, Tags tags) const {
 Request Communicator::multicast(std::span<const int> ranks, int tag, const Input& data,
                                 SendMode mode, Notifier notifier) const {
   if (mode.synchronous) fail(Fault::argument, "a multicast cannot be synchronous");
-  std::vector<int> targets = group().job_ranks(ranks);
-  api::Core& core = group_->core();
-  const p2p::Placement& placement = core.home().engine().placement();
+  std::vector<int> targets = comm().group().job_ranks(ranks);
+  api::Instance& instance = comm_->instance();
+  const p2p::Placement& placement = instance.runtime().placement();
   std::ranges::sort(targets, {},
                     [&](int target) { return std::pair(placement.node_of(target), target); });
-  const api::Relay relay{group_->context(), api::checked_tag(tag), placement.rank(),
+  const api::Relay relay{comm_->context(), api::checked_tag(tag), placement.rank(),
                          api::checked_priority(mode.priority)};
   api::require_memory(data);
-  const auto sent = std::make_shared<api::Joint>(Group::core_of(group_), std::move(notifier));
+  const auto sent = make_pooled<api::Joint>(Comm::instance_of(comm_), std::move(notifier));
   sent->set_outcome({rank(), tag, data.bytes()});
-  core.courier().multicast(std::move(targets), relay, data, sent);
+  instance.courier().multicast(std::move(targets), relay, data, sent);
   return Request(sent);
 }
 
 void Communicator::post(int rank, int tag) const {
-  const int target = group().job_rank(rank);
-  api::Core& core = group_->core();
-  const api::Relay relay{group_->posts_context(), api::checked_tag(tag),
-                         core.home().engine().rank()};
-  const std::uint64_t now = core.courier().last_serial();
-  core.wait_for_peers([&] { return core.courier().have_puts_landed(now, target); });
-  const auto sent = std::make_shared<api::Joint>(Group::core_of(group_), Notifier());
-  core.courier().post(target, relay, sent);
+  const int target = comm().group().job_rank(rank);
+  api::Instance& instance = comm_->instance();
+  const api::Relay relay{comm_->posts_context(), api::checked_tag(tag), instance.runtime().rank()};
+  const std::uint64_t now = instance.courier().last_serial();
+  instance.wait_for_peers([&] { return instance.courier().have_puts_landed(now, target); });
+  const auto sent = make_pooled<api::Joint>(Comm::instance_of(comm_), Notifier());
+  instance.courier().post(target, relay, sent);
   Request(sent).wait();
 }
 
 Status Communicator::wait(int source, Tags tags) const {
-  const Group& own = group();
+  const Comm& own = comm();
   return Receiving{own.posts_context(), source, tags}.run(own, Output());
 }
 
 Request Communicator::start_wait(int source, Tags tags, Notifier notifier) const {
-  return launched<api::Message>(group_, Receiving{group().posts_context(), source, tags}, Output(),
+  return launched<api::Message>(comm_, Receiving{comm().posts_context(), source, tags}, Output(),
                                 std::move(notifier));
 }
 

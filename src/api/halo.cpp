@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <memory_resource>
 #include <mutex>
 #include <set>
 
 #include "api/collectives.hpp"
-#include "base/free_lists.hpp"
+#include "base/pool.hpp"
 #include "halo/plan.hpp"
 
 namespace copse {
@@ -30,43 +29,36 @@ std::string_view summary_of_routes(std::span<const HaloNeighbor> neighbors) {
               .first;
 }
 
-// For replays. Any thread may be the last to hold one, so a thread's own shelf would run empty.
-class ReplayMemory final : public std::pmr::memory_resource {
+class ReplayWork final : public coll::Work {
  public:
-  // Never destroyed, since a global request may outlast it.
-  static std::pmr::polymorphic_allocator<> allocator() {
-    static auto* const only = new ReplayMemory;
-    return only;
+  ReplayWork(halo::Plan& plan, Op op, GpuStream stream, Doorbell& doorbell)
+      : plan_(plan), op_(op), stream_(stream), doorbell_(doorbell) {}
+
+  Progress advance() override {
+    return std::exchange(has_begun_, true) ? plan_.advance() : plan_.begin(op_, stream_);
   }
+  Doorbell& doorbell() const override { return doorbell_; }
 
  private:
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    const std::scoped_lock lock(mutex_);
-    return lists_.allocate(bytes, alignment);
-  }
-  void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override {
-    const std::scoped_lock lock(mutex_);
-    lists_.deallocate(memory, bytes, alignment);
-  }
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-
-  std::mutex mutex_;
-  FreeLists lists_;
+  halo::Plan& plan_;
+  Op op_;
+  GpuStream stream_;
+  Doorbell& doorbell_;
+  bool has_begun_ = false;
 };
 
 }  // namespace
 
 // A plan, as the observer and the requests see it: two persistent collectives.
-class PlannedHalo : Pinned {
+class PlannedHalo : Immovable {
  public:
-  PlannedHalo(Group::Pointer group, const Distribution& distribution,
-              std::span<const Output> arrays, const HaloOptions& options, const void* site)
-      : group_(std::move(group)) {
-    const auto here = group_->core().calling();
-    const Group::Turn turn(*group_);
+  PlannedHalo(Comm::Pointer comm, const Distribution& distribution, std::span<const Output> arrays,
+              const HaloOptions& options, const void* site)
+      : comm_(std::move(comm)) {
+    const auto here = comm_->instance().calling();
+    comm_->require_no_call();
     set_up(Op::halo, site, [&] {
-      halo::Parley parley(group_->core().home().engine(), group_->communicator(),
-                          group_->next_halo_context());
+      halo::Parley parley(comm_->runtime(), comm_->dispatcher(), comm_->next_child_id());
       plan_ = std::make_unique<halo::Plan>(parley, distribution, arrays, options);
     });
     set_up(Op::halo_reverse, site, [] {});
@@ -80,92 +72,77 @@ class PlannedHalo : Pinned {
  private:
   class Replay;
 
-  std::optional<observe::Ticket>& ticket(Op op) { return tickets_[op == Op::halo ? 0 : 1]; }
+  std::optional<observe::RequestRecord>& record(Op op) { return records_[op == Op::halo ? 0 : 1]; }
 
   void set_up(Op op, const void* site, auto work) {
-    observe::Visit visit(group_->logbook(), {op, Form::persistent}, site);
-    visit.end_after([&] {
-      if (visit.is_checked()) visit.check({.op = op}, "");
+    observe::CallScope scope(comm_->log(), {op, Form::persistent}, site);
+    scope.end_after([&] {
+      if (scope.is_checked()) scope.check({.op = op}, "");
       work();
-      if (visit.is_observed()) {
+      if (scope.is_observed()) {
         std::size_t bytes = 0;
         for (const HaloNeighbor& neighbor : neighbors())
           bytes += op == Op::halo ? neighbor.sent_bytes : neighbor.received_bytes;
-        visit.describe(
+        scope.describe(
             {{.op = op, .algorithm = summary_of_routes(neighbors()), .form = Form::persistent},
              bytes,
-             group_->team().size()});
-        ticket(op).emplace(Group::logbook_of(group_), visit);
+             comm_->group().size()});
+        record(op).emplace(comm_->shared_log(), scope);
       }
     });
   }
 
-  Group::Pointer group_;
+  Comm::Pointer comm_;
   std::unique_ptr<halo::Plan> plan_;
-  std::array<std::optional<observe::Ticket>, 2> tickets_;
+  std::array<std::optional<observe::RequestRecord>, 2> records_;
   std::atomic<bool> is_replaying_{false};  // a replay's end releases the plan to the next start
 };
 
-// NOLINTNEXTLINE(misc-multiple-inheritance): the program's request and its work, in one allocation
-class PlannedHalo::Replay final : public Started, public coll::Chore {
+class PlannedHalo::Replay final : public Started {
  public:
   Replay(const std::shared_ptr<PlannedHalo>& planned, Op op, GpuStream stream, Notifier&& notifier)
-      : Started({planned, &planned->group_->core()}, std::move(notifier)),
+      : Started({planned, &planned->comm_->instance()}, std::move(notifier)),
         planned_(*planned),
         op_(op),
         stream_(stream) {}
 
   void launch(const Pointer& self) override {
-    observe::Ticket* const noted = ticket();
+    observe::RequestRecord* const noted = record();
     const Clock::time_point began = noted != nullptr ? QuickClock::now() : Clock::time_point();
-    self_ = self;
-    core().collectives.fetch_add(1, std::memory_order_relaxed);
-    if (attempt([&] { return planned_.plan_->begin(op_, stream_); }) == Progress::done) {
-      finish();
-    } else {
-      core().home().engine().runtime()->scheduler.add(*this);
-      core().worker().alert();
-    }
+    runtime::Runtime& runtime = instance().runtime();
+    hand_over(self, [&] {
+      runtime.progress().start(this, nullptr, [&](p2p::CompletionListener&) {
+        return std::make_unique<ReplayWork>(*planned_.plan_, op_, stream_,
+                                            runtime.router()->doorbell());
+      });
+    });
     if (noted != nullptr) noted->count_start({}, began, QuickClock::now() - began);
     arrive(self);
   }
 
-  Progress advance() noexcept override {
-    return attempt([&] { return planned_.plan_->advance(); });
-  }
-
-  void finish() noexcept override {
-    const Pointer self = std::move(self_);
-    planned_.is_replaying_.store(false, std::memory_order_release);
-    arrive(self);
-    core().collectives.fetch_sub(1, std::memory_order_release);
-  }
-
  private:
-  observe::Ticket* ticket() override {
-    std::optional<observe::Ticket>& kept = planned_.ticket(op_);
+  void finish() noexcept override {
+    planned_.is_replaying_.store(false, std::memory_order_release);
+    Started::finish();
+  }
+
+  observe::RequestRecord* record() override {
+    std::optional<observe::RequestRecord>& kept = planned_.record(op_);
     return kept ? &*kept : nullptr;
   }
 
-  Progress attempt(auto action) noexcept try { return action(); } catch (...) {
-    set_error(Error::current());
-    return Progress::done;
-  }
-
-  PlannedHalo& planned_;  // the core's pointer keeps it
+  PlannedHalo& planned_;  // the instance's pointer keeps it
   Op op_;
   GpuStream stream_;
-  Pointer self_;  // while the scheduler has it
 };
 
 Request PlannedHalo::start(const std::shared_ptr<PlannedHalo>& self, Op op, GpuStream stream,
                            Notifier&& notifier) {
-  self->group_->core().require_open();
+  self->comm_->instance().require_open();
   self->plan_->require_possible(op);
   if (self->is_replaying_.load(std::memory_order_acquire))
     fail(Fault::request, "a halo cannot be started before its last replay has ended");
-  Operation::Pointer replay = std::allocate_shared<Replay>(ReplayMemory::allocator(), self, op,
-                                                           stream, std::move(notifier));
+  ApiRequest::Pointer replay = make_pooled<Replay>(self, op, stream, std::move(notifier));
   self->is_replaying_.store(true, std::memory_order_relaxed);
   replay->launch(replay);
   return Request(std::move(replay));
@@ -175,8 +152,8 @@ Request PlannedHalo::start(const std::shared_ptr<PlannedHalo>& self, Op op, GpuS
 
 Halo::Halo(const Communicator& communicator, const Distribution& distribution,
            const std::vector<Output>& arrays, const HaloOptions& options) {
-  communicator.group();
-  planned_ = std::make_shared<api::PlannedHalo>(communicator.group_, distribution, arrays, options,
+  communicator.comm();
+  planned_ = std::make_shared<api::PlannedHalo>(communicator.comm_, distribution, arrays, options,
                                                 __builtin_return_address(0));
 }
 

@@ -31,50 +31,50 @@ std::uint8_t checked_priority(int priority) {
   return static_cast<std::uint8_t>(priority);
 }
 
-bool Sending::try_at_once(const Group& group, const Input& data) const {
+bool Sending::try_at_once(const Comm& comm, const Input& data) const {
   if (mode.synchronous || mode.priority != 0 || !data.layout().is_contiguous()) return false;
   require_memory(data);
-  const int peer = group.job_rank(rank);
-  return group.core().endpoint().send_at_once(
-      peer, p2p::Tag::user(group.context(), checked_tag(tag)), {first_byte(data), data.bytes()});
+  const int peer = comm.group().job_rank(rank);
+  return comm.instance().endpoint().send_at_once(
+      peer, p2p::Tag::user(comm.context(), checked_tag(tag)), {first_byte(data), data.bytes()});
 }
 
 // No program's tag has the services' bit, and with it all exact receives share one pattern.
-p2p::Wish Receiving::wish(const Group& group) const {
+p2p::MatchSpec Receiving::spec(const Comm& comm) const {
   const std::uint32_t mask = tags.mask | p2p::Tag::service_bit;
-  return {context, source == any_source ? p2p::any_peer : group.job_rank(source),
+  return {context, source == any_source ? p2p::any_peer : comm.group().job_rank(source),
           checked_tag(tags.tag) & mask, mask};
 }
 
-Status Receiving::run(const Group& group, const Output& data) const {
+Status Receiving::run(const Comm& comm, const Output& data) const {
   if (data.layout().is_contiguous()) {
     require_memory(data);
-    if (const auto header =
-            group.core().endpoint().receive_at_once(wish(group), {first_byte(data), data.bytes()}))
-      return status_of(group, header->source, header->tag(), header->bytes);
+    if (const auto header = comm.instance().endpoint().receive_at_once(
+            spec(comm), {first_byte(data), data.bytes()}))
+      return status_of(comm, header->source, header->tag(), header->bytes);
   }
-  return Letter(group, *this, data).run();
+  return Letter(comm, *this, data).run();
 }
 
-Status status_of(const Group& group, int sender, p2p::Tag tag, std::size_t bytes) {
-  return {group.rank_of(tag.author_or(sender)), static_cast<int>(tag.number()), bytes};
+Status status_of(const Comm& comm, int sender, p2p::Tag tag, std::size_t bytes) {
+  return {comm.group().rank_of(tag.author_or(sender)), static_cast<int>(tag.number()), bytes};
 }
 
-Letter::Letter(const Group& group, const Sending& sending, const Input& data)
-    : group_(group),
-      shipment_(group.job_rank(sending.rank),
-                p2p::Tag::user(group.context(), checked_tag(sending.tag)), data),
+Letter::Letter(const Comm& comm, const Sending& sending, const Input& data)
+    : comm_(comm),
+      shipment_(comm.group().job_rank(sending.rank),
+                p2p::Tag::user(comm.context(), checked_tag(sending.tag)), data),
       is_send_(true) {
   transfer().priority = checked_priority(sending.mode.priority);
   transfer().is_synchronous = sending.mode.synchronous;
 }
 
-Letter::Letter(const Group& group, const Receiving& receiving, const Output& data)
-    : group_(group), shipment_(p2p::any_peer, {}, data), is_send_(false) {
-  const p2p::Wish wish = receiving.wish(group);
-  transfer().peer = wish.source;
-  transfer().tag = p2p::Tag::user(wish.context, wish.tag);
-  transfer().tag_mask = wish.mask;
+Letter::Letter(const Comm& comm, const Receiving& receiving, const Output& data)
+    : comm_(comm), shipment_(p2p::any_peer, {}, data), is_send_(false) {
+  const p2p::MatchSpec spec = receiving.spec(comm);
+  transfer().peer = spec.source;
+  transfer().tag = p2p::Tag::user(spec.context, spec.tag);
+  transfer().tag_mask = spec.mask;
 }
 
 void Letter::post() { is_send_ ? endpoint().send(transfer()) : endpoint().receive(transfer()); }
@@ -84,12 +84,12 @@ void Letter::report(Status& status) const {
   if (!transfer.is_done()) {
     status.error = failure_of(transfer, endpoint());
   } else if (is_send_) {
-    describe(status, group_.team().rank(), transfer.tag, transfer.data.bytes());
+    describe(status, comm_.group().rank(), transfer.tag, transfer.data.bytes());
     if (transfer.is_cancelled()) status.error = never_received();
   } else if (transfer.is_cancelled()) {
     status.is_cancelled = true;
   } else {
-    describe(status, group_.rank_of(transfer.tag.author_or(transfer.peer)), transfer.tag,
+    describe(status, comm_.group().rank_of(transfer.tag.author_or(transfer.peer)), transfer.tag,
              transfer.message_bytes());
     if (transfer.is_truncated()) status.error = truncation(status, transfer.data.bytes());
   }
@@ -97,11 +97,11 @@ void Letter::report(Status& status) const {
 
 Status Letter::run() {
   post();
-  group_.core().wait_until([&] { return has_ended(); });
+  comm_.instance().wait_until([&] { return has_ended(); });
   Status status;
   report(status);
   if (status.error) throw Error(*status.error);
-  if (status.is_cancelled) group_.core().require_open();
+  if (status.is_cancelled) comm_.instance().require_open();
   return status;
 }
 
@@ -111,7 +111,7 @@ void Message::launch(const Pointer& self) {
 }
 
 void Message::follow(const Pointer& self) {
-  core().endpoint().follow(letter_.transfer(), [self] {
+  instance().endpoint().follow(letter_.transfer(), [self] {
     auto& message = static_cast<Message&>(*self);
     message.letter_.report(message.outcome());
     message.end(self);
@@ -126,8 +126,8 @@ void Message::look() {
 
 bool Message::cancel() {
   if (letter_.is_send()) return false;
-  core().worker().flush();
-  return core().endpoint().cancel(letter_.transfer());
+  instance().worker().flush();
+  return instance().endpoint().cancel(letter_.transfer());
 }
 
 void Message::detach(const Pointer& self) {

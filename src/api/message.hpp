@@ -1,8 +1,8 @@
-// Tagged messages between the ranks of a group.
+// Tagged messages between the ranks of a communicator.
 #pragma once
 
-#include "api/group.hpp"
-#include "api/operation.hpp"
+#include "api/api_request.hpp"
+#include "api/comm.hpp"
 #include "api/shipment.hpp"
 #include "copse/communicator.hpp"
 
@@ -18,7 +18,7 @@ struct Sending {
   SendMode mode;
 
   // True if all of the send could be done without waiting. Otherwise nothing is.
-  bool try_at_once(const Group& group, const Input& data) const;
+  bool try_at_once(const Comm& comm, const Input& data) const;
 };
 
 struct Receiving {
@@ -26,19 +26,19 @@ struct Receiving {
   int source;
   Tags tags;
 
-  p2p::Wish wish(const Group& group) const;
+  p2p::MatchSpec spec(const Comm& comm) const;
   // A blocking call.
-  Status run(const Group& group, const Output& data) const;
+  Status run(const Comm& comm, const Output& data) const;
 };
 
 // Of a message that has come from a rank of the job.
-Status status_of(const Group& group, int sender, p2p::Tag tag, std::size_t bytes);
+Status status_of(const Comm& comm, int sender, p2p::Tag tag, std::size_t bytes);
 
 // One send or receive. Its arguments are checked before anything is done.
 class Letter {
  public:
-  Letter(const Group& group, const Sending& sending, const Input& data);
-  Letter(const Group& group, const Receiving& receiving, const Output& data);
+  Letter(const Comm& comm, const Sending& sending, const Input& data);
+  Letter(const Comm& comm, const Receiving& receiving, const Output& data);
 
   p2p::Transfer& transfer() { return shipment_.transfer; }
   bool is_send() const { return is_send_; }
@@ -52,18 +52,18 @@ class Letter {
   Status run();
 
  private:
-  p2p::Endpoint& endpoint() const { return group_.core().endpoint(); }
+  p2p::Endpoint& endpoint() const { return comm_.instance().endpoint(); }
 
-  const Group& group_;
+  const Comm& comm_;
   Shipment shipment_;
   bool is_send_;
 };
 
 // A letter with a request. Only one that must end by itself asks the endpoint to follow it.
-class Message final : public Operation {
+class Message final : public ApiRequest {
  public:
-  Message(const Group::Pointer& group, const auto& way, const auto& data, Notifier&& notifier)
-      : Operation(Group::core_of(group), std::move(notifier)), letter_(*group, way, data) {}
+  Message(const Comm::Pointer& comm, const auto& way, const auto& data, Notifier&& notifier)
+      : ApiRequest(Comm::instance_of(comm), std::move(notifier)), letter_(*comm, way, data) {}
 
   void launch(const Pointer& self) override;
   bool cancel() override;

@@ -1,24 +1,25 @@
 #include "copse/offload.hpp"
 
 #include "api/collectives.hpp"
+#include "api/instance.hpp"
 #include "api/message.hpp"
-#include "api/session.hpp"
 #include "base/arithmetic.hpp"
+#include "base/pool.hpp"
 
 namespace copse {
 
 Offload::Offload(const Runtime& runtime, OffloadOptions options)
-    : core_(runtime.session_->core()),
+    : instance_(runtime.instance_),
       queue_length_(options.queue_length),
       taken_places_(std::make_shared<std::atomic<std::size_t>>(0)) {
-  core_->require_open();
+  instance_->require_open();
   if (queue_length_ == 0) fail(Fault::argument, "an offload queue needs at least one place");
-  core_->worker().engage(options.core);
+  instance_->worker().engage(options.core);
 }
 
-Offload::~Offload() { core_->worker().disengage(); }
+Offload::~Offload() { instance_->worker().disengage(); }
 
-Request Offload::submit(std::shared_ptr<api::Operation> operation) const {
+Request Offload::submit(std::shared_ptr<api::ApiRequest> operation) const {
   std::size_t taken = taken_places_->load(std::memory_order_relaxed);
   do {
     if (taken == queue_length_) {
@@ -29,7 +30,7 @@ Request Offload::submit(std::shared_ptr<api::Operation> operation) const {
     }
   } while (!taken_places_->compare_exchange_weak(taken, taken + 1, std::memory_order_relaxed));
   operation->occupy(taken_places_);
-  core_->worker().submit([operation, arithmetic = Arithmetic::current()] {
+  instance_->worker().submit([operation, arithmetic = Arithmetic::current()] {
     const Arithmetic::Scope as_submitted(arithmetic);
     try {
       operation->launch(operation);
@@ -41,29 +42,29 @@ Request Offload::submit(std::shared_ptr<api::Operation> operation) const {
   return Request(std::move(operation));
 }
 
-const std::shared_ptr<api::Group>& Offload::group_of(const Communicator& communicator) const {
-  core_->require_open();
-  api::required(communicator.group_).core().require_open();
-  return communicator.group_;
+const std::shared_ptr<api::Comm>& Offload::comm_of(const Communicator& communicator) const {
+  instance_->require_open();
+  api::required(communicator.comm_).instance().require_open();
+  return communicator.comm_;
 }
 
 Request Offload::send(const Communicator& communicator, int rank, int tag, const Input& data,
                       SendMode mode, Notifier notifier) const {
-  return submit(std::make_shared<api::Message>(
-      group_of(communicator), api::Sending{rank, tag, mode}, data, std::move(notifier)));
+  return submit(make_pooled<api::Message>(comm_of(communicator), api::Sending{rank, tag, mode},
+                                          data, std::move(notifier)));
 }
 
 Request Offload::receive(const Communicator& communicator, int source, Tags tags,
                          const Output& data, Notifier notifier) const {
-  const api::Group::Pointer& group = group_of(communicator);
-  return submit(std::make_shared<api::Message>(
-      group, api::Receiving{group->context(), source, tags}, data, std::move(notifier)));
+  const api::Comm::Pointer& comm = comm_of(communicator);
+  return submit(make_pooled<api::Message>(comm, api::Receiving{comm->context(), source, tags}, data,
+                                          std::move(notifier)));
 }
 
 Request Offload::start(const Communicator& communicator, const Collective& collective,
                        Notifier notifier) const {
-  return submit(std::make_shared<api::Nonblocking>(
-      group_of(communicator), collective, __builtin_return_address(0), std::move(notifier)));
+  return submit(make_pooled<api::Nonblocking>(comm_of(communicator), collective,
+                                              __builtin_return_address(0), std::move(notifier)));
 }
 
 }  // namespace copse

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "api/core.hpp"
-#include "coll/communicator.hpp"
+#include "api/instance.hpp"
+#include "runtime/dispatcher.hpp"
 
 namespace copse::api {
 
@@ -15,12 +15,12 @@ namespace copse::api {
 // the others'. Ranks count at different times, so one round can balance while a handler sends
 // behind it. But if two rounds agree, no rank did anything between its two counts, and the counts
 // were all true at one moment.
-class Quiescence : Pinned {
+class Quiescence : Immovable {
  public:
-  // Before any rank of the team may send. No other communicator has this `context`.
-  Quiescence(Core& core, std::shared_ptr<const coll::Team> team, std::uint64_t context);
+  // Before any rank of the group may send. No other communicator has this `context`.
+  Quiescence(Instance& instance, std::shared_ptr<const coll::Group> group, std::uint64_t context);
 
-  // Collective. `awaited` is one of the core's counts, which must fall to 0 too.
+  // Collective. `awaited` is one of the instance's counts, which must fall to 0 too.
   void wait(const std::atomic<std::uint64_t>& awaited);
 
   // Local: until all that this rank has begun and can end by itself has ended.
@@ -40,9 +40,9 @@ class Quiescence : Pinned {
   Tally sum(const Tally& own);
   void part();
 
-  Core& core_;
-  coll::Communicator communicator_;
-  p2p::Endpoint::Census start_;  // an endpoint may have served other runtimes
+  Instance& instance_;
+  runtime::Dispatcher dispatcher_;
+  p2p::Endpoint::Counters start_;  // an endpoint may have served other runtimes
 };
 
 }  // namespace copse::api

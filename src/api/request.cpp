@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "api/core.hpp"
-#include "api/operation.hpp"
+#include "api/api_request.hpp"
+#include "api/instance.hpp"
 
 namespace copse {
 
@@ -27,10 +27,10 @@ Status Request::status() const {
 // A callback may replace this request while its operation is polled or awaited.
 bool Request::test() {
   if (!operation_) return true;
-  const api::Operation::Pointer operation = operation_;
+  const api::ApiRequest::Pointer operation = operation_;
   if (!operation->is_done()) {
-    operation->core().require_unclosed();
-    operation->core().poll();
+    operation->instance().require_unclosed();
+    operation->instance().poll();
     if (!operation->has_come()) return false;
   }
   if (const auto& error = operation->status().error) throw Error(*error);
@@ -39,8 +39,8 @@ bool Request::test() {
 
 Status Request::wait() {
   if (!operation_) return status();
-  api::Operation::Pointer kept;
-  api::Operation& operation = *operation_;
+  api::ApiRequest::Pointer kept;
+  api::ApiRequest& operation = *operation_;
   if (!operation.is_done()) {
     kept = operation_;
     operation.await();
@@ -81,10 +81,10 @@ Finished wait_any(std::span<Request> requests) {
     return found != requests.end();
   };
   if (!has_one_come()) {
-    const api::Operation::Pointer some =
+    const api::ApiRequest::Pointer some =
         std::ranges::find_if(requests, &Request::operator bool)->operation_;
-    some->core().wait_until(
-        [&] { return has_one_come() || (some->core().require_unclosed(), false); });
+    some->instance().wait_until(
+        [&] { return has_one_come() || (some->instance().require_unclosed(), false); });
   }
   const Request taken = std::move(*found);
   return {static_cast<std::size_t>(found - requests.begin()), taken.status()};
@@ -96,22 +96,22 @@ Promise& Promise::operator=(Promise&& other) noexcept {
 }
 
 Promise::~Promise() {
-  if (!operation_ || !operation_->core().is_open()) return;
+  if (!operation_ || !operation_->instance().is_open()) return;
   try {
     complete(
         {.error = Error(Fault::request, "a promise has been dropped before it was completed")});
   } catch (...) {
-    operation_->core().keep_stray(Error::current());
+    operation_->instance().keep_stray(Error::current());
   }
 }
 
 void Promise::complete(Status status) {
   if (!operation_) fail(Fault::request, "a promise can be completed only once");
-  api::Core& core = operation_->core();
-  core.require_open();
+  api::Instance& instance = operation_->instance();
+  instance.require_open();
   operation_->set_outcome(std::move(status));
   operation_->end(operation_);
-  core.promises.fetch_sub(1, std::memory_order_release);
+  instance.promises.fetch_sub(1, std::memory_order_release);
   operation_.reset();
 }
 

@@ -4,17 +4,18 @@
 #include <algorithm>
 #include <string_view>
 
-#include "api/operation.hpp"
-#include "api/session.hpp"
-#include "p2p/seats.hpp"
+#include "api/api_request.hpp"
+#include "api/comm.hpp"
+#include "base/pool.hpp"
+#include "launch/shared_bootstrap.hpp"
 
 namespace copse {
 namespace {
 
 // Only its promise ends it.
-class Promised final : public api::Operation {
+class Promised final : public api::ApiRequest {
  public:
-  using Operation::Operation;
+  using ApiRequest::ApiRequest;
 
   bool uses_programs_memory() const override { return false; }
 };
@@ -45,54 +46,58 @@ Options& Options::take_arguments(int& argc, char** argv) {
   return *this;
 }
 
-Runtime::Runtime(const Options& options) : Runtime(p2p::Seats::own_bootstrap(), options) {}
+Runtime::Runtime(const Options& options)
+    : Runtime(launch::SharedBootstrap::own_bootstrap(), options) {}
 
 Runtime::Runtime(int& argc, char** argv, Options options)
     : Runtime(options.take_arguments(argc, argv)) {}
 
 Runtime::Runtime(const Bootstrap& bootstrap, const Options& options)
-    : session_(api::Session::start(bootstrap, options)) {}
+    : instance_(api::Instance::start(bootstrap, options)),
+      world_(std::make_shared<api::Comm>(instance_, instance_->world(), instance_->context())) {
+  world_.set_name("runtime world");
+}
 
 Runtime::~Runtime() { end(); }
 
-void Runtime::finish() { session_->finish(); }
-void Runtime::end() noexcept { session_->end(); }
+void Runtime::finish() { instance_->finish(); }
+void Runtime::end() noexcept { instance_->end(); }
 
-int Runtime::rank() const { return session_->world()->team().rank(); }
-int Runtime::size() const { return session_->world()->team().size(); }
-Traffic Runtime::traffic() const { return session_->traffic(); }
+int Runtime::rank() const { return instance_->world()->rank(); }
+int Runtime::size() const { return instance_->world()->size(); }
+Traffic Runtime::traffic() const { return instance_->traffic(); }
 
 Communicator Runtime::world() const {
-  session_->core()->require_open();
-  return Communicator(session_->world());
+  instance_->require_open();
+  return world_;
 }
 
 bool Runtime::poll() const {
-  api::Core& core = *session_->core();
-  core.require_open();
-  const bool has_moved = core.poll();
-  core.throw_stray();
-  core.endpoint().throw_if_failed();
+  api::Instance& instance = *instance_;
+  instance.require_open();
+  const bool has_moved = instance.poll();
+  instance.throw_stray();
+  instance.endpoint().throw_if_failed();
   return has_moved;
 }
 
 void Runtime::wait_until(const std::function<bool()>& is_done) const {
-  api::Core& core = *session_->core();
-  core.require_open();
-  core.wait_for_peers([&] {
-    core.throw_stray();
-    const coll::Scheduler::Calling outside(nullptr);  // it may call the MPI
+  api::Instance& instance = *instance_;
+  instance.require_open();
+  instance.wait_for_peers([&] {
+    instance.throw_stray();
+    const runtime::ClientCall outside(nullptr);  // it may call the MPI
     return is_done();
   });
 }
 
-void Runtime::quiesce() const { session_->quiesce(); }
+void Runtime::quiesce() const { instance_->quiesce(); }
 
 std::pair<Request, Promise> Runtime::user_request(Notifier notifier) const {
-  api::Core& core = *session_->core();
-  core.require_open();
-  const auto operation = std::make_shared<Promised>(session_->core(), std::move(notifier));
-  core.promises.fetch_add(1, std::memory_order_relaxed);
+  api::Instance& instance = *instance_;
+  instance.require_open();
+  const auto operation = make_pooled<Promised>(instance_, std::move(notifier));
+  instance.promises.fetch_add(1, std::memory_order_relaxed);
   return {Request(operation), Promise(operation)};
 }
 

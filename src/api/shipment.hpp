@@ -21,7 +21,7 @@ inline std::byte* first_byte(const Input& data) {
 }
 
 // A program's memory as the engine sees it.
-class Memory : Pinned {
+class Memory : Immovable {
  public:
   Memory() = default;
   explicit Memory(const Input& data) {

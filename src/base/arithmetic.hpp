@@ -3,7 +3,7 @@
 #include <cfenv>
 #include <cstring>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 
 namespace copse {
 
@@ -24,7 +24,7 @@ class Arithmetic {
 };
 
 // This thread computes as given for as long as the scope lasts.
-class Arithmetic::Scope : Pinned {
+class Arithmetic::Scope : Immovable {
  public:
   explicit Scope(const Arithmetic& wanted)
       : differs_(std::memcmp(&wanted.mode_, &outer_.mode_, sizeof(femode_t)) != 0) {

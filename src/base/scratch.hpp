@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <new>
 #include <utility>
 
+#include "base/pool.hpp"
 #include "copse/arithmetic.hpp"
 
 namespace copse {
@@ -19,32 +18,28 @@ class Scratch {
     std::swap(capacity_bytes_, other.capacity_bytes_);
     return *this;
   }
+  ~Scratch() { release(); }
 
-  // Room for `bytes`. What was there before is lost if it has to grow.
+  // Room for `bytes`. The contents are lost if it has to grow.
   std::byte* reserve(std::size_t bytes) {
     if (bytes > capacity_bytes_) {
       release();
-      memory_.reset(static_cast<std::byte*>(::operator new(bytes, alignment)));
+      memory_ = static_cast<std::byte*>(pool::allocate(bytes));
       capacity_bytes_ = bytes;
     }
-    return memory_.get();
+    return memory_;
   }
 
   void release() {
-    memory_.reset();
+    if (memory_ != nullptr) pool::deallocate(std::exchange(memory_, nullptr), capacity_bytes_);
     capacity_bytes_ = 0;
   }
 
-  std::byte* data() const { return memory_.get(); }
+  std::byte* data() const { return memory_; }
   std::size_t capacity_bytes() const { return capacity_bytes_; }
 
  private:
-  static constexpr std::align_val_t alignment{cache_line_bytes};
-  struct Free {
-    void operator()(std::byte* memory) const { ::operator delete(memory, alignment); }
-  };
-
-  std::unique_ptr<std::byte, Free> memory_;
+  std::byte* memory_ = nullptr;
   std::size_t capacity_bytes_ = 0;
 };
 

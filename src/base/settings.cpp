@@ -24,11 +24,11 @@ struct Variable {
   std::string help;
   std::function<void(Settings&, const Assignment&)> apply;
   // What must be the same on all ranks. Null where ranks may differ.
-  std::string (*term)(const Settings&) = nullptr;
+  std::string (*shared_text)(const Settings&) = nullptr;
 };
 
 template <auto Member>
-std::string term_of(const Settings& settings) {
+std::string text_of(const Settings& settings) {
   return fmt::format("{}", std::invoke(Member, settings));
 }
 
@@ -121,14 +121,19 @@ void set_progress_cores(Settings& settings, const Assignment& given) {
     settings.progress_cores.push_back(parse_integer(core, 0, 1023));
 }
 
+void set_transport(Settings& settings, const Assignment& given) {
+  constexpr std::array<std::string_view, 3> names{"auto", "ofi", "mpi"};
+  settings.transport = static_cast<TransportChoice>(parse_choice(given.value, names, "value"));
+}
+
 std::vector<Variable> general_variables() {
   return {
       {"COPSE_DEFAULT", "auto", "who runs a call that no rule matches: auto (copse) or mpi",
        [](Settings& s, const Assignment& a) { s.default_to_mpi = is_second(a, "auto", "mpi"); },
-       term_of<&Settings::default_to_mpi>},
+       text_of<&Settings::default_to_mpi>},
       {"COPSE_DISABLE", "0", "1: do nothing at all", set_disabled},
       {"COPSE_PROFILE", "0", "1: a summary at exit. A path: the profile file as well", set_profile,
-       term_of<&Settings::profiling>},
+       text_of<&Settings::profiling>},
       {"COPSE_TRACE", "", "a file for a timeline of the calls, in the Chrome trace format",
        set_trace, [](const Settings& s) { return fmt::format("{}", s.trace_path.empty()); }},
       {"COPSE_TRACE_CALLS", "200000", "the most calls in that file, shared equally by the ranks",
@@ -136,22 +141,22 @@ std::vector<Variable> general_variables() {
          s.trace_calls = parse_integer(a.value, 1, 5'000'000);
        }},
       {"COPSE_CHECK", "0", "1: stop the job if ranks disagree about a collective",
-       set_flag<&Settings::checking>, term_of<&Settings::checking>},
+       set_flag<&Settings::checking>, text_of<&Settings::checking>},
       {"COPSE_STALL_SECONDS", "300",
        "after so long in one collective, say who is missing (0: never)", set_stall_limit,
        [](const Settings& s) {
          return fmt::format("{} {}", s.stall_limit.count(), s.asks_for_stalls);
        }},
       {"COPSE_STALL_ABORT", "0", "1: then stop the job", set_stall_abort,
-       term_of<&Settings::aborts_on_stall>},
+       text_of<&Settings::aborts_on_stall>},
       {"COPSE_COMPARE", "0", "1: run blocking collectives through the MPI too, and compare",
-       set_flag<&Settings::comparing>, term_of<&Settings::comparing>},
+       set_flag<&Settings::comparing>, text_of<&Settings::comparing>},
       {"COPSE_GPU", "auto", "1: buffers may be on a CUDA GPU. 0: all are host memory", set_gpu,
-       term_of<&Settings::takes_gpu_buffers>},
+       text_of<&Settings::takes_gpu_buffers>},
       {"COPSE_REPRODUCIBLE", "0", "1: the same bits whatever the length, transport or placement",
-       set_flag<&Settings::reproducible>, term_of<&Settings::reproducible>},
+       set_flag<&Settings::reproducible>, text_of<&Settings::reproducible>},
       {"COPSE_ELEMENTWISE", "0", "1: the program's own operators may be given parts of a vector",
-       set_flag<&Settings::cuts_user_vectors>, term_of<&Settings::cuts_user_vectors>},
+       set_flag<&Settings::cuts_user_vectors>, text_of<&Settings::cuts_user_vectors>},
       {"COPSE_LATENCY", "", "of a message between nodes, such as 10us, for choosing algorithms",
        [](Settings& s, const Assignment& a) {
          if (!a.value.empty()) s.latency_seconds = parse_seconds(a.value);
@@ -170,23 +175,23 @@ std::vector<Variable> general_variables() {
        [](Settings& s, const Assignment& a) {
          s.has_progress_thread = is_second(a, "auto", "thread");
        },
-       term_of<&Settings::has_progress_thread>},
+       text_of<&Settings::has_progress_thread>},
       {"COPSE_PROGRESS_CORES", "", "a core for that worker, for each rank of a machine: 6,7",
        set_progress_cores},
-      {"COPSE_TRANSPORT", "auto", "auto, or ofi to send everything through libfabric",
-       [](Settings& s, const Assignment& a) { s.network_only = is_second(a, "auto", "ofi"); },
-       term_of<&Settings::network_only>},
+      {"COPSE_TRANSPORT", "auto", "auto, mpi between nodes, or ofi (libfabric) for everything",
+       set_transport,
+       [](const Settings& s) { return std::to_string(static_cast<int>(s.transport)); }},
       {"COPSE_RANKS_PER_NODE", "0", "treat a machine as several nodes of this size (0: as one)",
        [](Settings& s, const Assignment& a) {
          s.ranks_per_node = parse_integer_or_off(a, 1'000'000);
        },
-       term_of<&Settings::ranks_per_node>},
+       text_of<&Settings::ranks_per_node>},
       {"COPSE_OFI_PROVIDER", "", "the libfabric provider, such as tcp;ofi_rxm",
        [](Settings& s, const Assignment& a) {
          s.ofi_provider = canonical_name(a.value);
          std::erase(s.ofi_provider, ' ');
        },
-       term_of<&Settings::ofi_provider>},
+       text_of<&Settings::ofi_provider>},
       {"COPSE_OFI_INTERFACE", "", "the network interface or libfabric domain, such as ib0",
        set_text<&Settings::ofi_interface>},
       {"COPSE_OFI_REGISTER", "0", "1: register memory even where the provider does not require it",
@@ -282,8 +287,8 @@ Settings Settings::load(const Environment& environment) {
       blame(assignment, cause);
     }
     settings.entries.push_back({assignment, variable.help});
-    if (variable.term != nullptr)
-      settings.terms.push_back({variable.name, variable.term(settings)});
+    if (variable.shared_text != nullptr)
+      settings.shared.push_back({variable.name, variable.shared_text(settings)});
   }
   for (const auto& [name, unknown] : given) {
     settings.warnings.push_back(fmt::format("{}{} is not a setting and is ignored. {}",
@@ -291,6 +296,14 @@ Settings Settings::load(const Environment& environment) {
                                             advice_for(name, variables)));
   }
   return settings;
+}
+
+Settings Settings::try_load(const Environment& environment) try {
+  return load(environment);
+} catch (const Error& cause) {
+  Settings defaults = load({});
+  defaults.error = cause;
+  return defaults;
 }
 
 void blame(const Assignment& assignment, const Error& cause) {

@@ -25,7 +25,7 @@ Environment copse_environment();
 std::string variable_named(std::string_view name);
 
 // Something that all ranks must have alike, in a form that ignores how it was spelled.
-struct Term {
+struct SharedSetting {
   std::string name;
   std::string value;
 };
@@ -33,14 +33,23 @@ struct Term {
 // Where a program's buffers are.
 enum class BufferKinds : std::uint8_t { unknown, host, host_or_cuda };
 
+// What carries messages between nodes.
+enum class TransportChoice : std::uint8_t { automatic, ofi, mpi };
+
 // What the user asked for. The table in settings.cpp declares each variable and its default.
 struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order of topic
   // Reads the environment and the config file it names. Throws a setting fault.
   static Settings load(const Environment& environment = copse_environment());
+  // As load, but a fault gives the defaults and `error`, which the ranks can then report together.
+  static Settings try_load(const Environment& environment = copse_environment());
 
   // Whether copse must follow every call, even those that it leaves to the MPI.
   bool is_observing() const {
     return profiling || !trace_path.empty() || checking || asks_for_stalls;
+  }
+  bool asks_for_libfabric() const {
+    return transport == TransportChoice::ofi || (transport == TransportChoice::automatic &&
+                                                 !(ofi_provider.empty() && ofi_interface.empty()));
   }
   bool takes_gpu_buffers() const { return buffer_kinds == BufferKinds::host_or_cuda; }
 
@@ -64,7 +73,7 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
   bool aborts_on_stall = false;
   bool has_progress_thread = false;
   std::vector<int> progress_cores;
-  bool network_only = false;
+  TransportChoice transport = TransportChoice::automatic;
   int ranks_per_node = 0;  // 0: a machine is one node
   std::string ofi_provider;
   std::string ofi_interface;
@@ -76,9 +85,10 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
     Assignment assignment;
     std::string help;
   };
-  std::vector<Entry> entries;  // every variable, set or not
-  std::vector<Term> terms;     // all but the rules
+  std::vector<Entry> entries;         // every variable, set or not
+  std::vector<SharedSetting> shared;  // all but the rules
   std::vector<std::string> warnings;
+  std::optional<Error> error;
 };
 
 // Throws `cause` again with the variable, its value and its origin in front.

@@ -5,12 +5,14 @@
 #include <csignal>
 #include <utility>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 
 namespace copse {
 namespace {
 
-class BlockedSignals : Pinned {
+constinit thread_local bool is_started_by_copse = false;
+
+class BlockedSignals : Immovable {
  public:
   BlockedSignals() {
     sigset_t all;
@@ -27,10 +29,15 @@ class BlockedSignals : Pinned {
 
 std::jthread start_thread(const char* name, std::function<void(const std::stop_token&)> body) {
   const BlockedSignals inherited;
-  std::jthread thread(std::move(body));
+  std::jthread thread([body = std::move(body)](const std::stop_token& stop) {
+    is_started_by_copse = true;
+    body(stop);
+  });
   pthread_setname_np(thread.native_handle(), name);
   return thread;
 }
+
+bool is_own_thread() { return is_started_by_copse; }
 
 bool bind_thread(std::jthread& thread, const CoreSet& cores) {
   cpu_set_t mask{};

@@ -43,7 +43,7 @@ Locality Topology::locate(const CoreSet& cores) const {
   const hwloc_obj_type_t last_cache = has_third_level ? HWLOC_OBJ_L3CACHE : HWLOC_OBJ_L2CACHE;
   const hwloc_obj* around = hwloc_get_obj_covering_cpuset(topology_, set.get());
   for (; around != nullptr; around = around->parent) {
-    const auto number = static_cast<int>(around->logical_index);
+    const auto number = static_cast<std::int16_t>(around->logical_index);
     if (around->type == HWLOC_OBJ_PACKAGE) found.socket = number;
     if (around->type == last_cache) found.cache = number;
   }

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 
+#include "base/immovable.hpp"
 #include "base/machine.hpp"
-#include "base/pinned.hpp"
 
 struct hwloc_topology;
 
@@ -11,16 +12,16 @@ namespace copse {
 
 // The socket and the last-level cache that hold all of a process's cores.
 struct Locality {
-  static constexpr int several = -1;
+  static constexpr std::int16_t several = -1;
 
-  int socket = several;
-  int cache = several;
+  std::int16_t socket = several;
+  std::int16_t cache = several;
 
   auto operator<=>(const Locality&) const = default;
 };
 
 // A machine's sockets and caches, as hwloc sees them. It takes milliseconds to load.
-class Topology : Pinned {
+class Topology : Immovable {
  public:
   // This machine's, or one in hwloc's synthetic form, such as "pack:2 l3:8 core:8 pu:1".
   explicit Topology(const char* synthetic = nullptr);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "base/scratch.hpp"
 #include "coll/collective.hpp"
 #include "coll/selector.hpp"
@@ -9,7 +9,7 @@ namespace copse::coll {
 
 // A call whose buffers are as the chosen algorithm needs them, with the least copying. No other
 // rank can tell.
-class AdaptedCall : Pinned {
+class AdaptedCall : Immovable {
  public:
   static bool is_needed(const Collective& call) {
     return call.has_overlap || call.has_short_input || (call.in_place && !works_in_place(call.op));

@@ -15,13 +15,13 @@ bool step(std::optional<Executor>& executor) {
 }  // namespace
 
 AnnouncedBlocks::AnnouncedBlocks(const Collective& call, const Plan& plan,
-                                 const Situation& situation, const Team& team, const Route& route,
+                                 const Situation& situation, const Group& group, const Route& route,
                                  WorkspacePool& workspaces)
     : given_(call),
       call_(call),
       plan_(plan),
       situation_(situation),
-      team_(team),
+      group_(group),
       route_(route),
       workspaces_(workspaces),
       block_bytes_(call.bytes),
@@ -39,13 +39,13 @@ void AnnouncedBlocks::begin_prelude() {
   if (call_.op == Op::scatter) {
     announcement_.root = call_.root;
   } else {
-    const int announcer = Ring{team_.size(), call_.root}.next();
+    const int announcer = Ring{group_.size(), call_.root}.next();
     if (route.rank != announcer && route.rank != call_.root) return;
     pair_ = {route.members[announcer], route.members[call_.root]};
     route.members = pair_;
     route.rank = route.rank == announcer ? 0 : 1;
   }
-  const Algorithm& binomial = team_.selector().catalogue().find(Op::bcast, "binomial");
+  const Algorithm& binomial = group_.selector().catalogue().find(Op::bcast, "binomial");
   prelude_.emplace(announcement_, Plan{&binomial, binomial.defaults}, route, workspaces_);
 }
 
@@ -58,6 +58,14 @@ Progress AnnouncedBlocks::advance() {
   return Progress::done;
 }
 
+// It is asked only of senders, which have begun their blocks with the prelude.
+Remaining AnnouncedBlocks::remaining() const {
+  const auto needs_program = [](const std::optional<Executor>& part) {
+    return part && part->remaining().needs_program;
+  };
+  return {.needs_program = needs_program(prelude_) || needs_program(blocks_)};
+}
+
 void AnnouncedBlocks::begin_blocks() {
   has_begun_blocks_ = true;
   if (block_bytes_ != given_.bytes) shorten();
@@ -66,7 +74,7 @@ void AnnouncedBlocks::begin_blocks() {
 
 void AnnouncedBlocks::shorten() {
   situation_.bytes = call_.bytes = block_bytes_;
-  plan_ = team_.choose(situation_).plan;
+  plan_ = group_.choose(situation_).plan;
   if (block_bytes_ > given_.bytes || plan_.algorithm->kind != Algorithm::Kind::schedule) {
     fail(Fault::mismatch,
          "ranks disagree about a collective: a {} has blocks of {} bytes where rank {} of the "
@@ -77,14 +85,14 @@ void AnnouncedBlocks::shorten() {
     call_.output = given_.output.excerpt(0, block_bytes_);
     return;
   }
-  const std::size_t bytes = team_.size() * block_bytes_;
+  const std::size_t bytes = group_.size() * block_bytes_;
   call_.output = {gathered_.reserve(bytes), bytes};
   call_.input = call_.output_block(route_.rank);
   call_.in_place = true;
 }
 
 void AnnouncedBlocks::place_gathered_blocks() const {
-  for (int rank = 0; rank < team_.size(); ++rank) {
+  for (int rank = 0; rank < group_.size(); ++rank) {
     if (rank != route_.rank)
       copy(call_.output_block(rank), given_.output_block(rank).excerpt(0, block_bytes_));
   }

@@ -4,23 +4,24 @@
 #include <optional>
 
 #include "coll/executor.hpp"
-#include "coll/team.hpp"
+#include "coll/group.hpp"
 
 namespace copse::coll {
 
 // A scatter or gather along a tree, whose receivers may have more room than is sent. Relays and the
 // choice of the tree need the true length of a block, so a prelude announces it: in a scatter from
 // the root to all, and in a gather from one sender to the root.
-class AnnouncedBlocks : Pinned {
+class AnnouncedBlocks : Immovable {
  public:
   static constexpr bool uses_messages = true;
 
   // `plan` is the choice for `situation`, which has this rank's own length.
   AnnouncedBlocks(const Collective& call, const Plan& plan, const Situation& situation,
-                  const Team& team, const Route& route, WorkspacePool& workspaces);
+                  const Group& group, const Route& route, WorkspacePool& workspaces);
 
   Progress advance();
-  Doorbell& doorbell() const { return route_.transport.doorbell(); }
+  Doorbell& doorbell() const { return route_.router.doorbell(); }
+  Remaining remaining() const;
 
  private:
   void begin_prelude();
@@ -32,7 +33,7 @@ class AnnouncedBlocks : Pinned {
   Collective call_;
   Plan plan_;
   Situation situation_;
-  const Team& team_;
+  const Group& group_;
   Route route_;
   WorkspacePool& workspaces_;
   std::size_t block_bytes_;

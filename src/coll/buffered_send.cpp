@@ -20,7 +20,11 @@ Seconds patience_at(std::size_t load) {
   return std::max<Seconds>(Seconds(500ms) / static_cast<double>(load), 250us);
 }
 
-const std::size_t* keep(const std::size_t* starts, int blocks, std::vector<std::size_t>& room) {
+// A send that only the program's threads can move stands still while the program computes, and its
+// receiver with it. So the first such send goes to the background only for a very late receiver.
+constexpr Seconds patience_without_background = 10ms;
+
+const std::size_t* keep(const std::size_t* starts, int blocks, PooledVector<std::size_t>& room) {
   if (starts == nullptr) return nullptr;
   room.assign(starts, starts + blocks + 1);
   return room.data();
@@ -28,43 +32,43 @@ const std::size_t* keep(const std::size_t* starts, int blocks, std::vector<std::
 
 }  // namespace
 
-BufferedSend::Copy::Copy(const Collective& given, std::shared_ptr<const Team> its_team,
-                         std::shared_ptr<SlotSearch> its_search)
-    : team(std::move(its_team)), search(std::move(its_search)), call(given) {
-  datav::View& sent = given.op == Op::bcast ? call.output : call.input;
-  sent.pack(data.reserve(sent.bytes()));
-  sent = {data.data(), sent.bytes()};
-  call.has_overlap = false;
-  if (given.reduction != nullptr) call.reduction = &(reduction = *given.reduction);
-  if (given.neighbors != nullptr) call.neighbors = &(neighbors = *given.neighbors);
-  call.input_starts = keep(given.input_starts, given.input_block_count(team->size()), input_starts);
-  call.output_starts =
-      keep(given.output_starts, given.output_block_count(team->size()), output_starts);
+void BufferedSend::copy_arguments(const Collective& given) {
+  datav::View& sent = given.op == Op::bcast ? call_.output : call_.input;
+  sent.pack(data_.reserve(sent.bytes()));
+  sent = {data_.data(), sent.bytes()};
+  call_.has_overlap = false;
+  if (given.reduction != nullptr) call_.reduction = &(reduction_ = *given.reduction);
+  if (given.neighbors != nullptr) call_.neighbors = &(neighbors_ = *given.neighbors);
+  call_.input_starts =
+      keep(given.input_starts, given.input_block_count(group_->size()), input_starts_);
+  call_.output_starts =
+      keep(given.output_starts, given.output_block_count(group_->size()), output_starts_);
   if (family(given.op) != Op::scatter) return;
-  if (!given.in_place) datav::copy(given.input_block(team->rank()), given.output);
-  call.output = call.input_block(team->rank());
-  call.in_place = true;
+  if (!given.in_place) datav::copy(given.input_block(group_->rank()), given.output);
+  call_.output = call_.input_block(group_->rank());
+  call_.in_place = true;
 }
 
 // An operator with a context is the program's, and so is the output of a call without a root.
-bool BufferedSend::Copy::needs_program() const {
-  const bool has_output = !traits(call.op).rooted && call.output.bytes() > 0;
-  return (reduction.context != nullptr || has_output) && work->has_more_than_sends_left();
+bool BufferedSend::needs_caller() const {
+  const bool has_output = !traits(call_.op).rooted && call_.output.bytes() > 0;
+  const Remaining remaining = work_->remaining();
+  return remaining.needs_program ||
+         (remaining.uses_operands && (reduction_.context != nullptr || has_output));
 }
 
-Progress BufferedSend::advance() {
-  const Progress progress = copy_->advance();
-  const std::size_t weight = 1 + copy_->data.capacity_bytes() / weight_unit_bytes;
-  if (progress != Progress::none || copy_->needs_program() || !has_waited_enough(weight))
-    return progress;
-  background_.add(std::move(copy_), weight);
-  return Progress::done;
-}
-
-bool BufferedSend::has_waited_enough(std::size_t weight) {
+bool BufferedSend::releases_caller() {
+  if (needs_caller()) return false;
   const Clock::time_point now = Clock::now();
   if (waiting_since_ == Clock::time_point()) waiting_since_ = now;
-  return now - waiting_since_ >= patience_at(background_.load()) * static_cast<double>(weight);
+  const std::size_t weight = 1 + data_.capacity_bytes() / weight_unit_bytes;
+  const std::size_t load = load_.load(std::memory_order_relaxed);
+  const Seconds patience = load == 0 && !moves_in_background_
+                               ? patience_without_background
+                               : patience_at(load) * static_cast<double>(weight);
+  if (now - waiting_since_ < patience) return false;
+  load_.fetch_add(weight_ = weight, std::memory_order_relaxed);
+  return true;
 }
 
 }  // namespace copse::coll

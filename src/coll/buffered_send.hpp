@@ -1,57 +1,63 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <vector>
 
 #include "base/clock.hpp"
-#include "coll/background.hpp"
 #include "coll/collective.hpp"
-#include "coll/slot_search.hpp"
-#include "coll/team.hpp"
+#include "coll/group.hpp"
+#include "coll/shm_setup.hpp"
+#include "coll/work.hpp"
 
 namespace copse::coll {
 
-// The part of a rank that may run ahead (see leniency.hpp). It works on a copy of its data. If only
-// its receivers keep it waiting, it counts as done, and goes on in the background.
-class BufferedSend final : public Request::Work {
+// The part in a collective of a rank that may run ahead (see leniency.hpp). It works on a copy of
+// its data. If only its receivers keep it waiting, it releases the caller and goes on in the
+// background, where it may outlive its communicator.
+class BufferedSend final : public Work {
  public:
-  // `search` has the communicator's channel, and may be null. `make_work` is given the copy.
-  BufferedSend(const Collective& call, std::shared_ptr<const Team> team,
-               std::shared_ptr<SlotSearch> search, Background& background, auto make_work)
-      : background_(background),
-        copy_(std::make_unique<Copy>(call, std::move(team), std::move(search))) {
-    copy_->work = make_work(copy_->call);
+  // The memory, in units of 4 KiB, that a process's buffered sends hold in the background.
+  using Load = std::atomic<std::size_t>;  // orders nothing
+
+  // `setup` has the communicator's channel, and may be null. `make_work` is given the copy.
+  BufferedSend(const Collective& call, std::shared_ptr<const Group> group,
+               std::shared_ptr<ShmSetup> setup, Load& load, bool moves_in_background,
+               auto make_work)
+      : group_(std::move(group)),
+        setup_(std::move(setup)),
+        load_(load),
+        moves_in_background_(moves_in_background),
+        call_(call) {
+    copy_arguments(call);
+    work_ = make_work(call_);
+  }
+  ~BufferedSend() override {
+    if (weight_ > 0) load_.fetch_sub(weight_, std::memory_order_relaxed);
   }
 
-  Progress advance() override;
-  Doorbell& doorbell() const override { return copy_->doorbell(); }
+  Progress advance() override { return work_->advance(); }
+  Doorbell& doorbell() const override { return work_->doorbell(); }
+  bool needs_polling() const override { return work_->needs_polling(); }
+  bool releases_caller() override;
 
  private:
-  // A call whose sends need nothing of the program's, nor of the communicator's.
-  struct Copy final : Work, Pinned {
-    Copy(const Collective& given, std::shared_ptr<const Team> its_team,
-         std::shared_ptr<SlotSearch> its_search);
+  void copy_arguments(const Collective& given);
+  bool needs_caller() const;
 
-    Progress advance() override { return work->advance(); }
-    Doorbell& doorbell() const override { return work->doorbell(); }
-    bool needs_program() const;
-
-    std::shared_ptr<const Team> team;
-    std::shared_ptr<SlotSearch> search;
-    Scratch data;
-    std::vector<std::size_t> input_starts;
-    std::vector<std::size_t> output_starts;
-    Neighbors neighbors;
-    datav::Reduction reduction;
-    Collective call;
-    std::unique_ptr<Work> work;
-  };
-
-  bool has_waited_enough(std::size_t weight);
-
-  Background& background_;
-  std::unique_ptr<Copy> copy_;
+  std::shared_ptr<const Group> group_;
+  std::shared_ptr<ShmSetup> setup_;
+  Load& load_;
+  bool moves_in_background_;
+  std::size_t weight_ = 0;  // its share of the load, once it is in the background
   Clock::time_point waiting_since_;
+
+  Scratch data_;
+  PooledVector<std::size_t> input_starts_;
+  PooledVector<std::size_t> output_starts_;
+  Neighbors neighbors_;
+  datav::Reduction reduction_;
+  Collective call_;
+  std::unique_ptr<Work> work_;
 };
 
 }  // namespace copse::coll

@@ -8,9 +8,6 @@
 
 namespace copse::coll {
 
-using datav::View;
-using State = Task::State;
-
 namespace {
 
 // Messages may need staging, so the window also closes once it holds this much.
@@ -63,11 +60,10 @@ Executor::Executor(const Collective& collective, const Plan& plan, const Route& 
       signature_(signature_of(collective, has_spare_room_)),
       rounds_(schedule_.rounds()) {
   const std::size_t bytes = schedule_.scratch_bytes();
-  scratch_ = View(space_->scratch.reserve(bytes), bytes);
+  scratch_ = datav::View(space_->scratch.reserve(bytes), bytes);
 }
 
 Progress Executor::advance() {
-  p2p::Endpoint& endpoint = route_.transport.endpoint();
   try {
     for (Progress progress = Progress::none;; progress = Progress::some) {
       bool moved = admit_rounds();
@@ -81,26 +77,33 @@ Progress Executor::advance() {
       return progress;
     }
   } catch (...) {
-    endpoint.abandon(Error::current());  // it still points to our transfers
+    route_.router.abandon(Error::current());  // it still points to our transfers
     route_.revoke(Error::current());
     throw;
   }
 }
 
 void Executor::look_for_failure() {
-  p2p::Endpoint& endpoint = route_.transport.endpoint();
-  endpoint.throw_if_failed();
+  route_.router.throw_if_failed();
   route_.throw_if_revoked();
   ++idle_turns_;
   if (idle_turns_ >= idle_turns_before_suspicion && std::has_single_bit(idle_turns_))
-    endpoint.require_same_call(route_.tag(0), signature_);
+    route_.router.require_same_call(route_.tag(0), signature_);
 }
 
-bool Executor::has_more_than_sends_left() const {
-  const auto is_open_and_no_send = [](const Task* task) {
-    return task->state != State::finished && task->step.kind != Step::Kind::send;
-  };
-  return next_round_ < rounds_ || std::ranges::any_of(space_->active, is_open_and_no_send);
+Remaining Executor::remaining() const {
+  const bool has_more_rounds = next_round_ < rounds_;
+  const bool is_program_driven = !route_.router.moves_in_background() && route_.nodes.count() > 1;
+  Remaining remaining{has_more_rounds, has_more_rounds && is_program_driven};
+  for (const ActiveStep* const open : space_->active) {
+    if (open->state == ActiveStep::State::finished) continue;
+    const bool is_send = open->step.kind == Step::Kind::send;
+    const bool is_posted_send = is_send && open->state == ActiveStep::State::moving;
+    remaining.uses_operands |= !is_send;
+    remaining.needs_program |= is_program_driven && !is_posted_send && !open->step.is_local() &&
+                               route_.router.goes_by_host(route_.members[open->step.peer]);
+  }
+  return remaining;
 }
 
 bool Executor::admit_rounds() {
@@ -113,15 +116,15 @@ bool Executor::admit_rounds() {
     schedule_.emit(next_round_, space.steps);
     if (!space.steps.all().empty()) ++open_rounds_;
     for (const Step& step : space.steps.all()) {
-      if (space.spare.empty()) space.spare.push_back(&space.tasks.emplace_back());
-      Task& task = *space.active.emplace_back(space.spare.back());
+      if (space.spare.empty()) space.spare.push_back(&space.all_steps.emplace_back());
+      ActiveStep& current = *space.active.emplace_back(space.spare.back());
       space.spare.pop_back();
-      task.step = step;
-      task.round = next_round_;
-      task.state = State::waiting;
-      task.cleared = 0;
-      task.message_bytes = step.is_local() ? 0 : call_.bytes_of(step.message());
-      open_bytes_ += task.message_bytes;
+      current.step = step;
+      current.round = next_round_;
+      current.state = ActiveStep::State::waiting;
+      current.cleared = 0;
+      current.message_bytes = step.is_local() ? 0 : call_.bytes_of(step.message());
+      open_bytes_ += current.message_bytes;
     }
   }
   return next_round_ > first;
@@ -129,12 +132,13 @@ bool Executor::admit_rounds() {
 
 // A step never has to look again at an earlier one that has stopped holding it up.
 bool Executor::is_clear(std::size_t position) const {
-  const std::vector<Task*>& active = space_->active;
-  Task& task = *active[position];
-  for (task.cleared = std::max(task.cleared, retired_steps_);
-       task.cleared < retired_steps_ + position; ++task.cleared) {
-    const Task& earlier = *active[task.cleared - retired_steps_];
-    if (earlier.state != State::finished && must_follow(call_, task.step, earlier.step)) {
+  const std::vector<ActiveStep*>& active = space_->active;
+  ActiveStep& current = *active[position];
+  for (current.cleared = std::max(current.cleared, retired_steps_);
+       current.cleared < retired_steps_ + position; ++current.cleared) {
+    const ActiveStep& earlier = *active[current.cleared - retired_steps_];
+    if (earlier.state != ActiveStep::State::finished &&
+        must_follow(call_, current.step, earlier.step)) {
       return false;
     }
   }
@@ -144,15 +148,17 @@ bool Executor::is_clear(std::size_t position) const {
 bool Executor::move_messages() {
   bool moved = false;
   for (std::size_t i = 0; i < space_->active.size(); ++i) {
-    Task& task = *space_->active[i];
-    if (task.step.is_local()) continue;
+    ActiveStep& current = *space_->active[i];
+    if (current.step.is_local()) continue;
     // A message that is to be folded lands apart, and so need not wait for its operands.
-    if (task.state == State::waiting && (task.step.reduces_message() || is_clear(i))) {
-      start(task);
+    if (current.state == ActiveStep::State::waiting &&
+        (current.step.reduces_message() || is_clear(i))) {
+      start(current);
       moved = true;
     }
-    if (task.state == State::moving && !task.step.reduces_message() && task.transfer.is_done()) {
-      task.state = State::finished;
+    if (current.state == ActiveStep::State::moving && !current.step.reduces_message() &&
+        current.transfer.is_done()) {
+      current.state = ActiveStep::State::finished;
       moved = true;
     }
   }
@@ -162,28 +168,29 @@ bool Executor::move_messages() {
 bool Executor::work_locally() {
   Workspace& space = *space_;
   for (std::size_t i = 0; i < space.active.size(); ++i) {
-    Task& task = *space.active[i];
-    const Step& step = task.step;
-    const bool has_input = step.is_local() || (step.reduces_message() && task.transfer.is_done());
-    if (task.state == State::finished || !has_input || !is_clear(i)) continue;
+    ActiveStep& current = *space.active[i];
+    const Step& step = current.step;
+    const bool has_input =
+        step.is_local() || (step.reduces_message() && current.transfer.is_done());
+    if (current.state == ActiveStep::State::finished || !has_input || !is_clear(i)) continue;
     resolve(step.from, space.from);
     resolve(step.into, space.into);
     switch (step.kind) {
       case Step::Kind::copy: copy(space.from, space.into); break;
       case Step::Kind::prepend: fold(space.from, space.into); break;
       case Step::Kind::append: fold(space.into, space.from); break;
-      default: fold_message(task);
+      default: fold_message(current);
     }
-    task.state = State::finished;
+    current.state = ActiveStep::State::finished;
     return true;
   }
   return false;
 }
 
 void Executor::retire_rounds() {
-  std::vector<Task*>& active = space_->active;
+  std::vector<ActiveStep*>& active = space_->active;
   auto end = active.begin();
-  for (; end != active.end() && (*end)->state == State::finished; ++end) {
+  for (; end != active.end() && (*end)->state == ActiveStep::State::finished; ++end) {
     if (end + 1 == active.end() || end[1]->round != (*end)->round) --open_rounds_;
     space_->spare.push_back(*end);
     open_bytes_ -= (*end)->message_bytes;
@@ -192,38 +199,38 @@ void Executor::retire_rounds() {
   active.erase(active.begin(), end);
 }
 
-void Executor::start(Task& task) const {
-  const Step& step = task.step;
-  p2p::Transfer& transfer = task.transfer;
+void Executor::start(ActiveStep& current) const {
+  const Step& step = current.step;
+  p2p::Transfer& transfer = current.transfer;
   transfer.peer = route_.members[step.peer];
-  transfer.tag = route_.tag(task.round);
+  transfer.tag = route_.tag(current.round);
+  transfer.listener = route_.listener;
   transfer.signature = signature_;
   transfer.has_spare_room = has_spare_room_;
   if (step.reduces_message()) {
     if (std::vector<Scratch>& spare = space_->spare_staging; !spare.empty()) {
-      task.staging = std::move(spare.back());
+      current.staging = std::move(spare.back());
       spare.pop_back();
     }
     transfer.data.clear();
-    transfer.data.append({task.staging.reserve(task.message_bytes), task.message_bytes});
+    transfer.data.append({current.staging.reserve(current.message_bytes), current.message_bytes});
   } else {
     resolve(step.message(), transfer.data);
   }
-  p2p::Endpoint& endpoint = route_.transport.endpoint();
-  step.kind == Step::Kind::send ? endpoint.send(transfer) : endpoint.receive(transfer);
-  task.state = State::moving;
+  step.kind == Step::Kind::send ? route_.router.send(transfer) : route_.router.receive(transfer);
+  current.state = ActiveStep::State::moving;
 }
 
-void Executor::fold_message(Task& task) const {
-  const datav::Datav& message = task.transfer.data;
-  task.step.kind == Step::Kind::reduce_left ? fold(message, space_->from)
-                                            : fold(space_->from, message);
-  space_->spare_staging.push_back(std::move(task.staging));
+void Executor::fold_message(ActiveStep& current) const {
+  const datav::Datav& message = current.transfer.data;
+  current.step.kind == Step::Kind::reduce_left ? fold(message, space_->from)
+                                               : fold(space_->from, message);
+  space_->spare_staging.push_back(std::move(current.staging));
 }
 
 // The result goes to the workspace's `into`.
 void Executor::fold(const datav::Datav& left, const datav::Datav& right) const {
-  space_->into.for_each(0, left.bytes(), [&](const View& into, std::size_t offset) {
+  space_->into.for_each(0, left.bytes(), [&](const datav::View& into, std::size_t offset) {
     const std::size_t bytes = into.bytes();
     const std::byte* const first = packed(left, offset, bytes, space_->left);
     const std::byte* const second = packed(right, offset, bytes, space_->right);
@@ -235,7 +242,7 @@ void Executor::fold(const datav::Datav& left, const datav::Datav& right) const {
 
 void Executor::resolve(const Region& region, datav::Datav& data) const {
   const std::array buffers{&collective_.input, &collective_.output, &scratch_};
-  const View& buffer = *buffers[static_cast<std::size_t>(region.buffer)];
+  const datav::View& buffer = *buffers[static_cast<std::size_t>(region.buffer)];
   data.clear();
   call_.for_each_run(region,
                      [&](Run run) { data.append(buffer.excerpt(run.offset_bytes, run.bytes)); });

@@ -4,25 +4,25 @@
 #include "coll/collective.hpp"
 #include "coll/cost_model.hpp"
 #include "coll/route.hpp"
+#include "coll/work.hpp"
 #include "coll/workspace.hpp"
 
 namespace copse::coll {
 
 // Runs any schedule. It keeps a window of this rank's rounds in flight, and starts each step as
 // soon as the steps that touch its data are finished.
-class Executor : Pinned {
+class Executor : Immovable {
  public:
   static constexpr bool uses_messages = true;
 
   Executor(const Collective& collective, const Plan& plan, const Route& route, WorkspacePool& pool);
 
-  // Never waits, and does not poll the endpoint.
+  // Never waits, and does not poll the router.
   Progress advance();
 
-  Doorbell& doorbell() const { return route_.transport.doorbell(); }
+  Doorbell& doorbell() const { return route_.router.doorbell(); }
 
-  // False once it is sure to need neither the operator nor the output.
-  bool has_more_than_sends_left() const;
+  Remaining remaining() const;
 
  private:
   bool admit_rounds();
@@ -32,8 +32,8 @@ class Executor : Pinned {
   void look_for_failure();
 
   bool is_clear(std::size_t position) const;
-  void start(Task& task) const;
-  void fold_message(Task& task) const;
+  void start(ActiveStep& current) const;
+  void fold_message(ActiveStep& current) const;
   void fold(const datav::Datav& left, const datav::Datav& right) const;
   void resolve(const Region& region, datav::Datav& data) const;
 

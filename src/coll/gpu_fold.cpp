@@ -15,14 +15,14 @@ using datav::Move;
 // Not measured: a host folds about so much while the extra rounds and launches take their time.
 constexpr std::size_t shortest_slice_bytes = 128 * kib;
 
-class GpuFold : Pinned {
+class GpuFold : Immovable {
  public:
-  GpuFold(const Collective& call, const Team& team, const RunSchedule& run)
+  GpuFold(const Collective& call, const Group& group, const RunSchedule& run)
       : call_(call),
-        team_(team),
+        group_(group),
         run_(run),
         device_(device_of(call, call.input)),
-        starts_(team.size() + 1) {
+        starts_(group.size() + 1) {
     const std::size_t element_bytes = call.reduction->element_bytes;
     const std::size_t slice_bytes =
         divide_up(call.input.bytes() / element_bytes, starts_.size() - 1) * element_bytes;
@@ -35,9 +35,9 @@ class GpuFold : Pinned {
     const std::vector<char> on_gpu = gather_flags(device_ != nullptr);
     if (std::ranges::max(on_gpu) == 0) return false;
     if (device_ != nullptr)
-      sum_ = gpu::try_take_buffer(*device_, gpu::Memory::device, slice_bytes(team_.rank()));
+      sum_ = gpu::try_take_buffer(*device_, gpu::Memory::device, slice_bytes(group_.rank()));
     const bool are_all_on_gpus = device_ != nullptr && std::ranges::min(on_gpu) != 0;
-    if (!are_all_on_gpus || team_.nodes().count() > 1 || !try_between_gpus()) by_messages();
+    if (!are_all_on_gpus || group_.nodes().count() > 1 || !try_between_gpus()) by_messages();
     return true;
   }
 
@@ -47,7 +47,7 @@ class GpuFold : Pinned {
 
   template <class T>
   std::vector<T> allgather(const T& own) const {
-    std::vector<T> all(team_.size());
+    std::vector<T> all(group_.size());
     run_({.op = Op::allgather,
           .bytes = sizeof own,
           .input = {&own, sizeof own},
@@ -60,7 +60,7 @@ class GpuFold : Pinned {
 
   // The slices are each rank's part in this rank's. The result replaces the first.
   void fold(const std::vector<std::byte*>& slices) const {
-    const std::size_t bytes = slice_bytes(team_.rank());
+    const std::size_t bytes = slice_bytes(group_.rank());
     if (!sum_) {
       for (std::size_t i = 1; i < slices.size(); ++i)
         call_.reduction->fold(slices[0], slices[i], slices[0], bytes);
@@ -85,13 +85,13 @@ class GpuFold : Pinned {
     if (own) gpu::pack(*device_, call_.input, own.get());
     std::vector<std::byte*> slices;
     for (const std::optional<gpu::Handle>& handle : allgather(gpu::share_buffer(*device_, own))) {
-      const bool is_own = std::ssize(slices) == team_.rank();
+      const bool is_own = std::ssize(slices) == group_.rank();
       std::byte* const opened = handle && !is_own ? gpu::open_buffer(*device_, *handle) : nullptr;
       slices.push_back(is_own ? own.get() : opened);
     }
     if (std::ranges::min(gather_flags(std::ranges::count(slices, nullptr) == 0)) == 0) return false;
     const std::byte* const results = slices[0];
-    for (std::byte*& slice : slices) slice += starts_[team_.rank()];
+    for (std::byte*& slice : slices) slice += starts_[group_.rank()];
     fold(slices);
     if (!keeps_slice()) barrier();
     deliver_from_gpu(keeps_slice() ? slices[0] : results);
@@ -111,14 +111,14 @@ class GpuFold : Pinned {
   // From host memory, which is pinned if the input is on a GPU.
   void deliver(const std::byte* result) const {
     const Staging staging({.output = call_.output, .may_be_on_gpu = call_.may_be_on_gpu},
-                          team_.rank());
+                          group_.rank());
     staging.call().output.unpack(result);
     staging.deliver();
   }
 
   void by_messages() const {
-    const int ranks = team_.size();
-    const std::size_t bytes = slice_bytes(team_.rank());
+    const int ranks = group_.size();
+    const std::size_t bytes = slice_bytes(group_.rank());
     Scratch room;
     const gpu::Buffer pinned = device_ != nullptr
                                    ? gpu::take_buffer(*device_, gpu::Memory::pinned, ranks * bytes)
@@ -140,7 +140,7 @@ class GpuFold : Pinned {
     fold(slices);
     if (keeps_slice()) return deliver(parts);
     const bool is_rooted = call_.op == Op::reduce;
-    const bool has_result = !is_rooted || team_.rank() == call_.root;
+    const bool has_result = !is_rooted || group_.rank() == call_.root;
     run_staged({.op = is_rooted ? Op::gatherv : Op::allgatherv,
                 .root = call_.root,
                 .bytes = has_result ? divide_up<std::size_t>(call_.bytes, ranks) : bytes,
@@ -152,13 +152,13 @@ class GpuFold : Pinned {
 
   void run_staged(Collective step, std::string_view algorithm) const {
     step.may_be_on_gpu = call_.may_be_on_gpu;
-    const Staging staging(step, team_.rank());
+    const Staging staging(step, group_.rank());
     run_(staging.call(), algorithm);
     staging.deliver();
   }
 
   const Collective& call_;
-  const Team& team_;
+  const Group& group_;
   const RunSchedule& run_;
   gpu::Device* device_;              // of the input
   std::vector<std::size_t> starts_;  // of each rank's slice, and then their end
@@ -172,8 +172,8 @@ bool suits_gpu_fold(const Collective& call, int ranks) {
          call.input.bytes() / ranks >= shortest_slice_bytes && gpu::can_fold(*call.reduction);
 }
 
-bool fold_on_gpus(const Collective& call, const Team& team, const RunSchedule& run) {
-  return GpuFold(call, team, run).run();
+bool fold_on_gpus(const Collective& call, const Group& group, const RunSchedule& run) {
+  return GpuFold(call, group, run).run();
 }
 
 Choice gpu_fold_choice(Op op) {

@@ -8,8 +8,8 @@
 #include <functional>
 
 #include "coll/collective.hpp"
+#include "coll/group.hpp"
 #include "coll/selector.hpp"
-#include "coll/team.hpp"
 
 namespace copse::coll {
 
@@ -20,7 +20,7 @@ bool suits_gpu_fold(const Collective& call, int ranks);
 using RunSchedule = std::function<void(const Collective& call, std::string_view algorithm)>;
 
 // Collective, and it waits. False if no rank's input is on a GPU, and then nothing has been done.
-bool fold_on_gpus(const Collective& call, const Team& team, const RunSchedule& run);
+bool fold_on_gpus(const Collective& call, const Group& group, const RunSchedule& run);
 
 // What the profile says of such a call.
 Choice gpu_fold_choice(Op op);

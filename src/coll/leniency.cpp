@@ -23,16 +23,16 @@ bool is_one_way(const Collective& call, int rank, int block) {
 
 }  // namespace
 
-bool may_run_ahead(const Collective& call, const Team& team) {
-  const std::size_t limit_bytes = eager_limit_bytes(team.nodes());
-  if (only_sends(call.op, team.rank(), call.root))
-    return call.longest_block_bytes(team.size()) <= limit_bytes;
+bool may_run_ahead(const Collective& call, const Group& group) {
+  const std::size_t limit_bytes = eager_limit_bytes(group.nodes());
+  if (only_sends(call.op, group.rank(), call.root))
+    return call.longest_block_bytes(group.size()) <= limit_bytes;
   if (!is_among_neighbors(call.op) && call.op != Op::alltoallw) return false;
 
   bool has_one_way_block = false;
-  for (int block = 0; block < call.input_block_count(team.size()); ++block) {
+  for (int block = 0; block < call.input_block_count(group.size()); ++block) {
     if (sent_bytes(call, block) > limit_bytes) return false;
-    has_one_way_block |= is_one_way(call, team.rank(), block);
+    has_one_way_block |= is_one_way(call, group.rank(), block);
   }
   return has_one_way_block;
 }

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "coll/collective.hpp"
-#include "coll/team.hpp"
+#include "coll/group.hpp"
 #include "copse/nodes.hpp"
 
 namespace copse::coll {
@@ -37,6 +37,6 @@ constexpr bool only_sends(Op op, int rank, int root) {
 
 // Whether this rank sends only short blocks, and some to a rank that it may not hear from. Then
 // nothing in the call keeps it from getting ever further ahead of that rank.
-bool may_run_ahead(const Collective& call, const Team& team);
+bool may_run_ahead(const Collective& call, const Group& group);
 
 }  // namespace copse::coll

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "coll/shm/board.hpp"
+#include "coll/shm/shared_segment.hpp"
 
 namespace copse::coll {
 namespace {
@@ -18,32 +18,32 @@ bool needs_all_blocks_at_once(const Situation& call) {
 }
 
 bool fits_shm(const Situation& call) {
-  return call.element_bytes <= shm::Board::chunk_bytes && !needs_all_blocks_at_once(call);
+  return call.element_bytes <= shm::SharedSegment::chunk_bytes && !needs_all_blocks_at_once(call);
 }
 
 const char* obstacle_to_shm(const Situation& call) {
   if (!fits_shm(call))
     return call.needs_whole_vector ? would_cut_vector : "the datatype is too large";
-  switch (call.slots) {
-    case Slots::several_nodes: return "the ranks are on several nodes";
-    case Slots::not_yet: return "the communicator is new";
-    case Slots::exhausted: return "other communicators hold all slots";
-    case Slots::available: break;
+  switch (call.shm) {
+    case ShmState::several_nodes: return "the ranks are on several nodes";
+    case ShmState::not_yet: return "the communicator is new";
+    case ShmState::exhausted: return "other communicators hold all slots";
+    case ShmState::available: break;
   }
   return nullptr;
 }
 
 }  // namespace
 
-Octaves Octaves::touching(Range range) {
+SizeClasses SizeClasses::touching(Range range) {
   return {(~0UL << number_of(range.least)) & (~0UL >> (63 - number_of(range.most)))};
 }
 
-Octaves Octaves::within(Range range) {
-  Octaves octaves = touching(range);
-  if (range.least > 0) octaves.bits &= ~touching({0, range.least - 1}).bits;
-  if (range.most < Range().most) octaves.bits &= ~touching({.least = range.most + 1}).bits;
-  return octaves;
+SizeClasses SizeClasses::within(Range range) {
+  SizeClasses classes = touching(range);
+  if (range.least > 0) classes.bits &= ~touching({0, range.least - 1}).bits;
+  if (range.most < Range().most) classes.bits &= ~touching({.least = range.most + 1}).bits;
+  return classes;
 }
 
 Selector::Selector(const Settings& settings)
@@ -92,7 +92,7 @@ const char* Selector::obstacle(const Algorithm& algorithm, const Situation& situ
                                bool same_bits) const {
   if (algorithm.kind == Kind::shared_memory) return obstacle_to_shm(situation);
   if (algorithm.kind == Kind::schedule && needs_all_blocks_at_once(situation) &&
-      (algorithm.is_plugin || algorithm.name != "tree")) {
+      !is_built_in(algorithm, "tree")) {
     return would_cut_vector;
   }
   const Order ordered = situation.root == 0 ? Order::ranks_at_root_0 : Order::ranks;
@@ -127,8 +127,8 @@ Plan Selector::cheapest(const Situation& situation, bool same_bits) const {
 
 Choice Selector::choose(const Situation& situation) const {
   const Table& table = tables_[index(situation.op)];
-  const bool lacks_only_slots = fits_shm(situation) && (situation.slots == Slots::not_yet ||
-                                                        situation.slots == Slots::exhausted);
+  const bool lacks_only_memory = fits_shm(situation) && (situation.shm == ShmState::not_yet ||
+                                                         situation.shm == ShmState::exhausted);
   bool same_bits = reproducible_;
   Choice choice{.rule = &table.rules.back()};
   for (const Rule& rule : table.rules) {
@@ -137,9 +137,9 @@ Choice Selector::choose(const Situation& situation) const {
     choice.by_user = &rule < table.rules.data() + table.user_rules;
     const char* const reason = obstacle(*rule.algorithm, situation, same_bits);
     if (reason == nullptr) break;
-    // Whether a communicator has slots can change from call to call and from run to run, so what
-    // stands in for shm must give shm's bits.
-    const bool stands_in = rule.algorithm->kind == Kind::shared_memory && lacks_only_slots;
+    // Whether a communicator has shared memory can change from call to call and from run to run, so
+    // what stands in for shm must give shm's bits.
+    const bool stands_in = rule.algorithm->kind == Kind::shared_memory && lacks_only_memory;
     same_bits |= stands_in;
     if (choice.declined == nullptr && (choice.by_user || stands_in)) {
       choice.declined = rule.algorithm;
@@ -166,21 +166,21 @@ Shortcuts Selector::shortcuts(Op op, const Nodes& nodes, int ranks) const {
     if (!rule.ranks.contains(ranks)) continue;
     if (rule.algorithm->kind == Kind::shared_memory && nodes.count() > 1) continue;
     found.names_mpi |= rule.algorithm->kind == Kind::mpi;
-    const std::uint64_t own = Octaves::within(rule.bytes).bits & ~taken;
+    const std::uint64_t own = SizeClasses::within(rule.bytes).bits & ~taken;
     if (rule.algorithm->kind == Kind::shared_memory && ranks > 1) found.shm.bits |= own;
     if (rule.algorithm->kind == Kind::mpi && !reproducible_) found.mpi.bits |= own;
-    taken |= Octaves::touching(rule.bytes).bits;
+    taken |= SizeClasses::touching(rule.bytes).bits;
   }
   return found;
 }
 
-std::vector<Term> Selector::terms() const {
-  std::vector<Term> terms;
-  terms.reserve(tables_.size());
+std::vector<SharedSetting> Selector::shared_settings() const {
+  std::vector<SharedSetting> settings;
+  settings.reserve(tables_.size());
   for (const Table& table : tables_) {
-    terms.push_back({table.variable, format_rules({table.rules.data(), table.user_rules})});
+    settings.push_back({table.variable, format_rules({table.rules.data(), table.user_rules})});
   }
-  return terms;
+  return settings;
 }
 
 bool Selector::leaves_to_mpi(Op op) const {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "base/settings.hpp"
 #include "coll/cost_model.hpp"
 #include "coll/rules.hpp"
@@ -14,7 +14,7 @@
 namespace copse::coll {
 
 // Whether a communicator can use `shm`.
-enum class Slots : std::uint8_t { available, several_nodes, not_yet, exhausted };
+enum class ShmState : std::uint8_t { available, several_nodes, not_yet, exhausted };
 
 // All that a choice may depend on. Every rank of the communicator knows it to be the same.
 struct Situation {
@@ -26,7 +26,7 @@ struct Situation {
   bool commutative = true;
   bool exact = true;  // no order of operations changes a bit of the result
   bool needs_whole_vector = false;
-  Slots slots = Slots::available;
+  ShmState shm = ShmState::available;
   const Nodes* nodes = nullptr;
 
   bool operator==(const Situation&) const = default;
@@ -42,6 +42,10 @@ struct Situation {
   }
 };
 
+inline bool is_built_in(const Algorithm& algorithm, std::string_view name) {
+  return !algorithm.is_plugin && algorithm.name == name;
+}
+
 struct Choice {
   Plan plan;
   const Rule* rule = nullptr;
@@ -50,9 +54,7 @@ struct Choice {
   const char* reason = "";              // for that, or else for leaving the call to the MPI
 
   Algorithm::Kind kind() const { return plan.algorithm->kind; }
-  bool is_built_in(std::string_view name) const {
-    return !plan.algorithm->is_plugin && plan.algorithm->name == name;
-  }
+  bool is_built_in(std::string_view name) const { return coll::is_built_in(*plan.algorithm, name); }
 
   profile::Label label(Form form = Form::blocking) const {
     return {plan.algorithm->op, plan.algorithm->name, declined != nullptr ? declined->name : "",
@@ -61,10 +63,10 @@ struct Choice {
 };
 
 // A set of lengths that is quick to ask: for each n, all or none of those with n binary digits.
-struct Octaves {
+struct SizeClasses {
   // All that lie within a range, and all that share a length with it.
-  static Octaves within(Range range);
-  static Octaves touching(Range range);
+  static SizeClasses within(Range range);
+  static SizeClasses touching(Range range);
 
   bool contains(std::size_t bytes) const { return (bits >> number_of(bytes) & 1) != 0; }
   static int number_of(std::size_t bytes) {
@@ -76,18 +78,23 @@ struct Octaves {
 
 // Lengths for which the choice is known at once, if the operator is a built-in one.
 struct Shortcuts {
-  Octaves shm;  // where there are slots
-  Octaves mpi;
+  SizeClasses shm;  // once the communicator has shared memory
+  SizeClasses mpi;
   bool names_mpi = false;  // in any rule
 };
 
 // Picks the first rule that matches a call and can serve it: the user's, then the built-in ones.
-class Selector : Pinned {
+class Selector : Immovable {
  public:
   // Throws a setting fault that names the variable.
   explicit Selector(const Settings& settings);
 
   Choice choose(const Situation& situation) const;
+
+  // For a call that the MPI must run whatever the rules say. `reason` outlives the selector.
+  Choice leave_to_mpi(Op op, const char* reason) const {
+    return {.plan = {&catalogue_.of(op).back()}, .reason = reason};
+  }
 
   Shortcuts shortcuts(Op op, const Nodes& nodes, int ranks) const;
 
@@ -101,7 +108,7 @@ class Selector : Pinned {
   void set_model(const CostModel& model) { model_ = model; }
 
   // The user's rules, for comparing between ranks.
-  std::vector<Term> terms() const;
+  std::vector<SharedSetting> shared_settings() const;
 
   // Whether every such call goes to the MPI.
   bool leaves_to_mpi(Op op) const;

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "coll/collective.hpp"
-#include "coll/request.hpp"
+#include "coll/work.hpp"
 #include "gpu/buffer.hpp"
 
 namespace copse::coll {
@@ -50,7 +50,7 @@ class Staging {
 };
 
 // A nonblocking call's work, which must not read its input before its first `advance`.
-class StagedWork final : public Request::Work {
+class StagedWork final : public Work {
  public:
   StagedWork(const Collective& given, int rank, auto make_work)
       : staging_(given, rank, Staging::Deferred()), work_(make_work(staging_.call())) {}

@@ -5,7 +5,8 @@ namespace {
 
 std::size_t held_bytes(const Workspace& workspace) {
   std::size_t bytes = workspace.scratch.capacity_bytes() + workspace.left.capacity_bytes() +
-                      workspace.right.capacity_bytes();
+                      workspace.right.capacity_bytes() +
+                      workspace.all_steps.size() * sizeof(ActiveStep);
   for (const Scratch& staging : workspace.spare_staging) bytes += staging.capacity_bytes();
   return bytes;
 }

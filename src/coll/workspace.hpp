@@ -12,7 +12,7 @@
 namespace copse::coll {
 
 // A step that the executor has admitted.
-struct Task {
+struct ActiveStep {
   enum class State : std::uint8_t { waiting, moving, finished };
 
   Step step;
@@ -28,9 +28,9 @@ struct Task {
 struct Workspace {
   Scratch schedule;
   Steps steps;
-  std::deque<Task> tasks;  // a deque, so that they never move
-  std::vector<Task*> spare;
-  std::vector<Task*> active;  // in the order of the schedule
+  std::deque<ActiveStep> all_steps;  // a deque, so that they never move
+  std::vector<ActiveStep*> spare;
+  std::vector<ActiveStep*> active;  // in the order of the schedule
   std::vector<Scratch> spare_staging;
   Scratch scratch;
   // Operands, packed, where they are scattered in the user's memory.
@@ -54,12 +54,11 @@ class WorkspacePool {
   // kept between calls, but not so much that a long job's largest calls leave their mark for good.
   static constexpr std::size_t max_kept_bytes = 16 * mib;
 
-  WorkspacePool() { spare_.reserve(max_spare); }
-
   Lease take();
 
  private:
-  static constexpr std::size_t max_spare = 8;
+  static constexpr std::size_t max_spare =
+      256;  // as many calls may be under way without allocating
 
   void keep(std::unique_ptr<Workspace> workspace);
 

@@ -90,7 +90,7 @@ const Driver& driver() {
 }
 
 // Makes a context the thread's current one while it lasts.
-class Using : Pinned {
+class Using : Immovable {
  public:
   explicit Using(CUcontext context) { driver().set_context(context); }
   ~Using() { driver().set_context(before_); }

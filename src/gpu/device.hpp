@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "copse/data.hpp"
 #include "gpu/kernel.hpp"
 
@@ -17,7 +17,7 @@ namespace copse::gpu {
 using Handle = std::array<std::byte, 64>;
 
 // A place in a stream.
-class Event : Pinned {
+class Event : Immovable {
  public:
   virtual ~Event() = default;
 
@@ -28,7 +28,7 @@ class Event : Pinned {
 
 // Thread-safe. It leaves the thread's current device as it is, and reports a failure by throwing.
 // It lasts as long as the process, and so does the memory that it returns.
-class Device : Pinned {
+class Device : Immovable {
  public:
   virtual std::byte* allocate(std::size_t bytes) = 0;
   // Host memory that kernels can use at the same address.
@@ -49,7 +49,7 @@ class Device : Pinned {
   ~Device() = default;
 };
 
-class Module : Pinned {
+class Module : Immovable {
  public:
   // Null for host memory. It starts no GPU that the program has not started.
   virtual Device* locate(const void* memory) = 0;

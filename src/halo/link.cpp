@@ -49,11 +49,11 @@ std::deque<Link> Link::connect(Parley& parley, const Brief& brief, std::vector<B
     for (std::size_t i = 0; i < count; ++i) their_places[i].push_back(theirs[i]);
   }
 
-  const Nodes& nodes = parley.team().nodes();
+  const Nodes& nodes = parley.group().nodes();
   std::deque<Link> links;
   std::vector<Offer> offers;
   for (std::size_t i = 0; i < count; ++i) {
-    const Pairing pairing{nodes.node_of(peers[i]) == nodes.node_of(parley.team().rank()), housing,
+    const Pairing pairing{nodes.node_of(peers[i]) == nodes.node_of(parley.group().rank()), housing,
                           housings[i]};
     offers.push_back(
         links.emplace_back(parley, brief, std::move(borders[i]), pairing).offer(brief));
@@ -72,7 +72,7 @@ std::deque<Link> Link::connect(Parley& parley, const Brief& brief, std::vector<B
 }
 
 Link::Link(const Parley& parley, const Brief& brief, Border border, const Pairing& pairing)
-    : rank_(parley.team().rank()),
+    : rank_(parley.group().rank()),
       border_(std::move(border)),
       pairing_(pairing),
       element_bytes_(brief.element_bytes) {
@@ -203,18 +203,18 @@ void Link::add_piece(Cargo& cargo, const Piece& piece, const std::byte* array,
 
 std::unique_ptr<Tile> Link::tile_for(const Parley& parley, const Cargo& cargo,
                                      const datav::View& cells, const datav::View& buffer) const {
-  p2p::Transport& transport = parley.engine().runtime()->transport;
-  const int peer = parley.team().members()[border_.peer];
+  p2p::Router& router = *parley.runtime().router();
+  const int peer = parley.group().members()[border_.peer];
   if (takes_turns()) {
     auto& turn = *reinterpret_cast<SharedTile::Turn*>(shared_.data() +
                                                       cargoes_.size() * false_sharing_bytes);
-    return std::make_unique<SharedTile>(turn, border_.peer, transport.doorbell_of(peer),
+    return std::make_unique<SharedTile>(turn, border_.peer, router.doorbell_of(peer),
                                         route_ != HaloRoute::buffered);
   }
   const MessageTile::Address address{peer, parley.context(), cargo.number};
   if (route_ == HaloRoute::packed)
-    return std::make_unique<MessageTile>(transport.endpoint(), address, buffer, buffer);
-  return std::make_unique<MessageTile>(transport.endpoint(), address, cells,
+    return std::make_unique<MessageTile>(router.endpoint(), address, buffer, buffer);
+  return std::make_unique<MessageTile>(router.endpoint(), address, cells,
                                        cargo.is_own ? buffer : cells);
 }
 

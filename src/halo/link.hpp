@@ -29,7 +29,7 @@ struct Cargo {
 };
 
 // The way to one other rank, with the memory that it needs.
-class Link : Pinned {
+class Link : Immovable {
  public:
   // Collective. A route that either end cannot open becomes `packed`.
   static std::deque<Link> connect(Parley& parley, const Brief& brief, std::vector<Border> borders);

@@ -3,19 +3,19 @@
 #include <span>
 #include <vector>
 
-#include "coll/communicator.hpp"
 #include "copse/data.hpp"
+#include "runtime/dispatcher.hpp"
 
 namespace copse::halo {
 
 // How the ranks talk while they make a plan. All make the same calls.
-class Parley : Pinned {
+class Parley : Immovable {
  public:
   // All give one `context`, a new one.
-  Parley(coll::Engine& engine, coll::Communicator& communicator, std::uint64_t context);
+  Parley(runtime::Runtime& runtime, runtime::Dispatcher& dispatcher, std::uint64_t context);
 
-  coll::Engine& engine() const { return engine_; }
-  const coll::Team& team() const { return *communicator_.team(); }
+  runtime::Runtime& runtime() const { return runtime_; }
+  const coll::Group& group() const { return *dispatcher_.group(); }
   std::uint64_t context() const { return context_; }
 
   const p2p::Bootstrap& all() const { return all_; }
@@ -33,8 +33,8 @@ class Parley : Pinned {
   void trade_bytes(std::span<const int> peers, const datav::View& own, const datav::View& theirs,
                    std::size_t each_bytes);
 
-  coll::Engine& engine_;
-  coll::Communicator& communicator_;
+  runtime::Runtime& runtime_;
+  runtime::Dispatcher& dispatcher_;
   std::uint64_t context_;
   p2p::Bootstrap all_;
   std::uint64_t trades_ = 0;

@@ -7,9 +7,9 @@ namespace copse::halo {
 
 Plan::Plan(Parley& parley, const Distribution& distribution, std::span<const Output> arrays,
            const HaloOptions& options)
-    : endpoint_(parley.engine().runtime()->transport.endpoint()),
+    : endpoint_(parley.runtime().router()->endpoint()),
       brief_(Brief::agree(parley, distribution, arrays, options)) {
-  const int rank = parley.team().rank();
+  const int rank = parley.group().rank();
   std::vector<Border> borders = borders_of(brief_.grid, rank, options, brief_.element_bytes);
   std::vector<Piece> local;
   if (const auto self = std::ranges::find(borders, rank, &Border::peer); self != borders.end()) {

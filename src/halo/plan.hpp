@@ -11,7 +11,7 @@ namespace copse::halo {
 
 // All that a halo exchange and its reverse need, made once. A replay only follows it. For one
 // thread at a time.
-class Plan : Pinned {
+class Plan : Immovable {
  public:
   // Collective. It throws on all ranks or on none.
   Plan(Parley& parley, const Distribution& distribution, std::span<const Output> arrays,

@@ -10,7 +10,7 @@ namespace copse::halo {
 
 // The part of a border that two ranks hand over at once. In each replay one of them fills it, and
 // the other then empties it. None of its functions waits.
-class Tile : Pinned {
+class Tile : Immovable {
  public:
   virtual ~Tile() = default;
 

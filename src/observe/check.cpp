@@ -19,7 +19,7 @@ int first_of(int a, int b) { return std::min(a, b); }
 }  // namespace
 
 // The exchanges about one call.
-class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
+class Check::Hearing : public std::enable_shared_from_this<Hearing>, Immovable {
  public:
   Hearing(const Check& check, std::string communicator)
       : exchanges_(check.exchanges_),
@@ -33,7 +33,7 @@ class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
     site_ = site;
     traffic_ = std::move(traffic);
     const std::uint64_t signature = digest(claim_);
-    vote_ = {signature, signature, traffic_.balance(team().rank())};
+    vote_ = {signature, signature, traffic_.balance(group().rank())};
     exchanges_.allreduce<count_votes>(next_address(), std::span(&vote_, 1),
                                       then(&Hearing::testify));
   }
@@ -56,14 +56,14 @@ class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
     return {std::min(a.least, b.least), std::max(a.most, b.most), a.balance + b.balance};
   }
 
-  const coll::Team& team() const { return *address_.team; }
+  const coll::Group& group() const { return *address_.group; }
 
-  Exchanges::Address next_address() {
+  SideCollectives::Address next_address() {
     ++address_.number;
     return address_;
   }
 
-  Exchanges::OnDone then(void (Hearing::*stage)()) {
+  SideCollectives::OnDone then(void (Hearing::*stage)()) {
     return [self = shared_from_this(), stage] { (*self.*stage)(); };
   }
 
@@ -72,30 +72,30 @@ class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
       return is_agreed_.store(true, std::memory_order_relaxed);
     watchdog_.hurry();
     const std::string words = site_ != nullptr ? claim_ + " at " + describe_site(site_) : claim_;
-    given_.assign(team().size(), {decltype(Testimony::words)(words)});
+    given_.assign(group().size(), {decltype(Testimony::words)(words)});
     for (std::size_t i = 0; i < traffic_.sent_bytes.size(); ++i)
       given_[i].sent_bytes = traffic_.sent_bytes[i];
-    heard_.resize(team().size());
+    heard_.resize(group().size());
     exchanges_.alltoall(next_address(), given_, heard_, then(&Hearing::complain));
   }
 
   void complain() {
     complaint_ = vote_.least != vote_.most ? list_claims() : find_wrong_length();
-    speaker_ = complaint_.empty() ? std::numeric_limits<int>::max() : team().rank();
+    speaker_ = complaint_.empty() ? std::numeric_limits<int>::max() : group().rank();
     exchanges_.allreduce<first_of>(next_address(), std::span(&speaker_, 1), then(&Hearing::speak));
   }
 
   void speak() {
-    if (speaker_ != team().rank()) return;
+    if (speaker_ != group().rank()) return;
     watchdog_.stop_job(fmt::format("COPSE_CHECK: the ranks disagree about a call on {}{}",
                                    profile::printable(communicator_), complaint_));
   }
 
   std::string list_claims() const {
-    if (team().rank() != 0) return {};
+    if (group().rank() != 0) return {};
     std::vector<Statement> statements(heard_.size());
     for (std::size_t i = 0; i < heard_.size(); ++i)
-      statements[i] = {team().members()[i], heard_[i].words.text()};
+      statements[i] = {group().members()[i], heard_[i].words.text()};
     return list_by_words("", statements);
   }
 
@@ -105,15 +105,15 @@ class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
       return fmt::format(
           "\n  rank {0} sends {2} bytes to rank {1}: {3}"
           "\n  rank {1} expects {4} bytes from rank {0}: {5}",
-          team().members()[peer], team().members()[team().rank()], heard_[peer].sent_bytes,
+          group().members()[peer], group().members()[group().rank()], heard_[peer].sent_bytes,
           heard_[peer].words.text(), traffic_.expected_bytes[peer], given_.front().words.text());
     }
     return {};
   }
 
-  Exchanges& exchanges_;
+  SideCollectives& exchanges_;
   Watchdog& watchdog_;
-  Exchanges::Address address_;
+  SideCollectives::Address address_;
   std::string communicator_;
   std::string claim_;
   const void* site_ = nullptr;
@@ -126,11 +126,11 @@ class Check::Hearing : public std::enable_shared_from_this<Hearing>, Pinned {
   int speaker_ = 0;
 };
 
-Check::Check(Exchanges& exchanges, Watchdog& watchdog, std::shared_ptr<const coll::Team> team,
-             std::uint64_t context)
+Check::Check(SideCollectives& exchanges, Watchdog& watchdog,
+             std::shared_ptr<const coll::Group> group, std::uint64_t context)
     : exchanges_(exchanges),
       watchdog_(watchdog),
-      address_{std::move(team), mix(context, digest("check"))} {}
+      address_{std::move(group), mix(context, digest("check"))} {}
 
 std::shared_ptr<Check::Hearing> Check::open_hearing(std::string communicator) {
   auto hearing = std::make_shared<Hearing>(*this, std::move(communicator));
@@ -138,18 +138,18 @@ std::shared_ptr<Check::Hearing> Check::open_hearing(std::string communicator) {
   return hearing;
 }
 
-void Check::compare(const Stay& stay, const coll::Collective& call, std::string_view operator_name,
-                    std::string communicator) {
-  std::string claim = describe(stay.deed);
+void Check::compare(const CallRecord& call_record, const coll::Collective& call,
+                    std::string_view operator_name, std::string communicator) {
+  std::string claim = describe(call_record.call_kind);
   if (has_equal_blocks(call.op) && call.op != Op::barrier) {
     claim += fmt::format(", {} bytes{}", call.bytes,
                          traits(call.op).shape == Shape::even ? " a block" : "");
   }
   if (!operator_name.empty()) claim += fmt::format(", {}", operator_name);
   const std::shared_ptr<Hearing> hearing = open_hearing(std::move(communicator));
-  hearing->begin(std::move(claim), stay.site,
-                 Traffic::of(call, address_.team->rank(), address_.team->size()));
-  if (stay.deed.form != Form::nonblocking)
+  hearing->begin(std::move(claim), call_record.site,
+                 Traffic::of(call, address_.group->rank(), address_.group->size()));
+  if (call_record.call_kind.form != Form::nonblocking)
     exchanges_.wait_until([&] { return hearing->is_agreed(); });
 }
 

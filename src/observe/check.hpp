@@ -6,23 +6,23 @@
 #include <string>
 #include <string_view>
 
-#include "observe/exchanges.hpp"
-#include "observe/presence.hpp"
+#include "observe/call_tracker.hpp"
+#include "observe/side_collectives.hpp"
 
 namespace copse::observe {
 
 class Watchdog;
 
 // Of one communicator, and for one thread at a time.
-class Check : Pinned {
+class Check : Immovable {
  public:
-  Check(Exchanges& exchanges, Watchdog& watchdog, std::shared_ptr<const coll::Team> team,
+  Check(SideCollectives& exchanges, Watchdog& watchdog, std::shared_ptr<const coll::Group> group,
         std::uint64_t context);
 
   // Unless the call is nonblocking, this returns only once all ranks have agreed.
   // `operator_name` is empty for a call that has none.
-  void compare(const Stay& stay, const coll::Collective& call, std::string_view operator_name,
-               std::string communicator);
+  void compare(const CallRecord& call_record, const coll::Collective& call,
+               std::string_view operator_name, std::string communicator);
 
   // After the last call, since a rank that has skipped one comes here. It waits for nobody.
   void finish(std::string communicator);
@@ -32,9 +32,9 @@ class Check : Pinned {
 
   std::shared_ptr<Hearing> open_hearing(std::string communicator);
 
-  Exchanges& exchanges_;
+  SideCollectives& exchanges_;
   Watchdog& watchdog_;
-  Exchanges::Address address_;
+  SideCollectives::Address address_;
 };
 
 }  // namespace copse::observe

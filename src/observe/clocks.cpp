@@ -11,7 +11,7 @@ constexpr std::chrono::seconds patience_for_clocks(60);
 
 class Line {
  public:
-  Line(coll::Engine::Runtime& runtime, int peer) : runtime_(runtime) {
+  Line(const Job& job, int peer) : job_(job) {
     transfer_.peer = peer;
     transfer_.tag = p2p::Tag::internal(digest("clocks"));
     transfer_.data.append({&value_, sizeof value_});
@@ -19,32 +19,30 @@ class Line {
 
   void send(Clock::duration value) {
     value_ = value;
-    endpoint().send(transfer_);
+    job_.router->send(transfer_);
     wait();
   }
 
   Clock::duration receive() {
-    endpoint().receive(transfer_);
+    job_.router->receive(transfer_);
     wait();
     return value_;
   }
 
  private:
-  p2p::Endpoint& endpoint() const { return runtime_.transport.endpoint(); }
-
   void wait() const {
     const Clock::time_point deadline = Clock::now() + patience_for_clocks;
-    runtime_.scheduler.wait_until(runtime_.transport.doorbell(), [&] {
+    job_.wait_until([&] {
       if (Clock::now() > deadline) {
-        endpoint().abandon(
+        job_.router->abandon(
             {Fault::transport, fmt::format("rank {} does not tell its time", transfer_.peer)});
       }
-      endpoint().throw_if_failed();
+      job_.router->throw_if_failed();
       return transfer_.is_done();
     });
   }
 
-  coll::Engine::Runtime& runtime_;
+  const Job& job_;
   Clock::duration value_{};
   p2p::Transfer transfer_;
 };
@@ -82,25 +80,23 @@ void tell_time(Line& child, Clock::duration offset) {
 
 }  // namespace
 
-profile::ClockReading read_clocks(const coll::Engine& engine, Clock::time_point epoch) {
+profile::ClockReading read_clocks(const Job& job, Clock::time_point epoch) {
   Clock::duration offset = -epoch.time_since_epoch();
-  coll::Engine::Runtime* const runtime = engine.runtime();
-  if (runtime == nullptr || engine.leaves_network_to_mpi()) {
+  if (job.router == nullptr) {
     // With no messages of copse's between all ranks, the time of day is the only common clock.
-    offset =
-        engine.bootstrap().allgather(offset - lead_of_wall_clock()).front() + lead_of_wall_clock();
+    offset = job.bootstrap.allgather(offset - lead_of_wall_clock()).front() + lead_of_wall_clock();
   } else {
-    const p2p::Placement& placement = engine.placement();
+    const p2p::Placement& placement = job.placement;
     const auto shares_clock = [&](int rank) {
-      return placement.machine_of(rank) == placement.machine_of(engine.rank());
+      return placement.machine_of(rank) == placement.machine_of(job.rank());
     };
-    const auto tree = trees::Knomial::binomial(engine.ranks(), 0);
-    if (const int rank = tree.parent(engine.rank()); rank != trees::no_rank) {
-      Line parent(*runtime, rank);
+    const auto tree = trees::Knomial::binomial(job.ranks(), 0);
+    if (const int rank = tree.parent(job.rank()); rank != trees::no_rank) {
+      Line parent(job, rank);
       offset = shares_clock(rank) ? parent.receive() : ask_offset(parent);
     }
-    tree.for_each_child(engine.rank(), [&](int rank) {
-      Line child(*runtime, rank);
+    tree.for_each_child(job.rank(), [&](int rank) {
+      Line child(job, rank);
       shares_clock(rank) ? child.send(offset) : tell_time(child, offset);
     });
   }

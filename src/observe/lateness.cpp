@@ -60,12 +60,12 @@ struct Lateness::Batch {
   std::vector<Sample> samples;
 };
 
-Lateness::Lateness(Exchanges& exchanges, std::shared_ptr<const coll::Team> team,
+Lateness::Lateness(SideCollectives& exchanges, std::shared_ptr<const coll::Group> group,
                    std::uint64_t context, std::shared_ptr<profile::Ledger> ledger)
     : exchanges_(exchanges),
-      address_{std::move(team), mix(context, digest("lateness"))},
-      books_(new Books{std::move(ledger), static_cast<std::uint64_t>(address_.team->rank()),
-                       static_cast<std::uint64_t>(address_.team->size())}) {}
+      address_{std::move(group), mix(context, digest("lateness"))},
+      books_(new Books{std::move(ledger), static_cast<std::uint64_t>(address_.group->rank()),
+                       static_cast<std::uint64_t>(address_.group->size())}) {}
 
 // Even the last batch has its full length, so ranks that disagree about the calls do no harm here.
 void Lateness::send_batch() {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "observe/exchanges.hpp"
+#include "observe/side_collectives.hpp"
 #include "profile/ledger.hpp"
 
 namespace copse::observe {
@@ -20,10 +20,10 @@ constexpr bool can_synchronise(Op op) {
 bool hears_all(const coll::Collective& call, int ranks);
 
 // Compares the durations of one communicator's calls in batches. For one thread at a time.
-class Lateness : Pinned {
+class Lateness : Immovable {
  public:
-  Lateness(Exchanges& exchanges, std::shared_ptr<const coll::Team> team, std::uint64_t context,
-           std::shared_ptr<profile::Ledger> ledger);
+  Lateness(SideCollectives& exchanges, std::shared_ptr<const coll::Group> group,
+           std::uint64_t context, std::shared_ptr<profile::Ledger> ledger);
 
   // All members add the same calls. One whose `entry` is null on any rank is left out on all.
   [[gnu::always_inline]] void add(profile::Entry* entry, Clock::duration time) {
@@ -52,8 +52,8 @@ class Lateness : Pinned {
   void send_batch();
   void send_full_batch();
 
-  Exchanges& exchanges_;
-  Exchanges::Address address_;
+  SideCollectives& exchanges_;
+  SideCollectives::Address address_;
   std::shared_ptr<Books> books_;
   std::size_t batch_calls_ = 2;
   std::vector<Own> own_;

@@ -14,14 +14,23 @@
 
 namespace copse::observe {
 
-class Logbook;
+class CallLog;
 
 // All that one process notes about its collectives: the profile, the trace, the check and stalls.
-// It outlives its logbooks. Thread-safe.
-class Observer : Pinned {
+// It outlives its call logs. Thread-safe.
+class Observer : Immovable {
  public:
-  // Collective over the job. Throws alike on all ranks if a file cannot be written.
-  explicit Observer(const coll::Engine& engine);
+  // Rank 0 alone has them.
+  struct Files {
+    // Throws a setting fault if one that the settings name cannot be written.
+    static Files open(const Settings& settings);
+
+    std::optional<OutputFile> profile;
+    std::optional<OutputFile> trace;
+  };
+
+  // Collective over the job if there is a trace, and otherwise local.
+  Observer(Job job, Files files);
 
   // Of the profile and the trace. Each rank may pause on its own.
   void pause(bool is_paused) { profile_.pause(is_paused); }
@@ -42,16 +51,14 @@ class Observer : Pinned {
   void remove_part() const;
 
  private:
-  friend Logbook;
+  friend CallLog;
 
-  void open_files();
   void start_watchdog();
   void save_part();
 
-  const coll::Engine& engine_;
+  Job job_;
   bool is_observing_;
-  std::optional<OutputFile> profile_file_;
-  std::optional<OutputFile> trace_file_;
+  Files files_;
   std::optional<profile::Part> part_;
   bool has_failed_to_save_ = false;  // the watchdog's, as are the next two
   std::array<std::uint64_t, 3> saved_call_{};
@@ -61,10 +68,10 @@ class Observer : Pinned {
   Clock::time_point epoch_ = Clock::now();
   profile::ClockReading first_reading_;
   profile::ClockReading last_reading_;
-  Roster roster_;
+  CallTrackers trackers_;
   std::mutex mutex_;
-  std::unordered_set<Logbook*> logbooks_;  // only while observing
-  std::optional<Exchanges> exchanges_;     // unless the ranks are not connected
+  std::unordered_set<CallLog*> logs_;         // only while observing
+  std::optional<SideCollectives> exchanges_;  // unless the ranks are not connected
   std::optional<Watchdog> watchdog_;
 };
 

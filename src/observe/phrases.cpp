@@ -9,27 +9,28 @@
 
 namespace copse::observe {
 
-profile::Key key_of(const Sighting& sighting) {
-  return {.op = profile::name(sighting.stay.deed.op, sighting.stay.deed.form),
-          .communicator = sighting.communicator(),
-          .site = profile::locate(sighting.stay.site)};
+profile::Key key_of(const Snapshot& snapshot) {
+  return {
+      .op = profile::name(snapshot.call_record.call_kind.op, snapshot.call_record.call_kind.form),
+      .communicator = snapshot.communicator(),
+      .site = profile::locate(snapshot.call_record.site)};
 }
 
 std::string describe_site(const void* site) {
   return profile::describe(profile::Symbols().look_up(profile::locate(site)));
 }
 
-std::string describe(Deed deed) {
-  return profile::name(deed.op, deed.form) +
-         (traits(deed.op).rooted ? fmt::format(" with root {}", deed.root) : "");
+std::string describe(CallKind call_kind) {
+  return profile::name(call_kind.op, call_kind.form) +
+         (traits(call_kind.op).rooted ? fmt::format(" with root {}", call_kind.root) : "");
 }
 
-std::string describe(const Sighting& sighting) {
-  const bool is_named = !sighting.given_name.empty() || sighting.context;
+std::string describe(const Snapshot& snapshot) {
+  const bool is_named = !snapshot.given_name.empty() || snapshot.context;
   return fmt::format(
-      "{} on {} at {}", describe(sighting.stay.deed),
-      is_named ? profile::printable(sighting.communicator()) : "an unknown communicator",
-      describe_site(sighting.stay.site));
+      "{} on {} at {}", describe(snapshot.call_record.call_kind),
+      is_named ? profile::printable(snapshot.communicator()) : "an unknown communicator",
+      describe_site(snapshot.call_record.site));
 }
 
 std::string list_by_words(std::string_view prefix, const std::vector<Statement>& statements) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "copse/profile.hpp"
-#include "observe/presence.hpp"
+#include "observe/call_tracker.hpp"
 
 namespace copse::observe {
 
@@ -25,16 +25,16 @@ class FixedText {
 };
 
 // Its site has not been looked up.
-profile::Key key_of(const Sighting& sighting);
+profile::Key key_of(const Snapshot& snapshot);
 
 // These two read the program's debug information.
 // "solve (cg.c:41)".
 std::string describe_site(const void* site);
 // "bcast with root 0 on world at solve (cg.c:41)".
-std::string describe(const Sighting& sighting);
+std::string describe(const Snapshot& snapshot);
 
 // "bcast with root 0".
-std::string describe(Deed deed);
+std::string describe(CallKind call_kind);
 
 // A line for each group of ranks with the same words, the smallest groups first.
 struct Statement {

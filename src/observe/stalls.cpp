@@ -15,16 +15,16 @@ namespace {
 constexpr Seconds patience(8);
 constexpr int most_asked_again = 256;
 
-Standing standing_of(const Stay& last, const Note& question) {
+Standing standing_of(const CallRecord& last, const WatchdogMessage& question) {
   if (last.number < question.call_number) return Standing::missing;
   if (last.number > question.call_number) return Standing::gone_on;
-  if (last.deed != question.deed) return Standing::in_other_call;
-  return last.state == Stay::State::inside ? Standing::arrived : Standing::gone_on;
+  if (last.call_kind != question.call_kind) return Standing::in_other_call;
+  return last.state == CallRecord::State::inside ? Standing::arrived : Standing::gone_on;
 }
 
 // Empty if there is nothing to tell: a wait may also be for requests that are no collectives.
-std::string describe_others(const std::map<int, std::optional<Note>>& answers,
-                            const Sighting& own) {
+std::string describe_others(const std::map<int, std::optional<WatchdogMessage>>& answers,
+                            const Snapshot& own, bool reaches_any_rank) {
   std::map<Standing, std::vector<Statement>> by_standing;
   std::vector<int> silent;
   for (const auto& [rank, answer] : answers) {
@@ -37,10 +37,11 @@ std::string describe_others(const std::map<int, std::optional<Note>>& answers,
   std::string text = list_by_words("not arrived: ", by_standing[Standing::missing]) +
                      list_by_words("in another call: ", by_standing[Standing::in_other_call]);
   if (!silent.empty()) {
-    text +=
-        fmt::format("\n  no answer: {}: stopped, dead or cut off", profile::describe_ranks(silent));
+    text += fmt::format("\n  no answer: {}: {}stopped, dead or cut off",
+                        profile::describe_ranks(silent),
+                        reaches_any_rank ? "" : "in no collective of copse's, or else ");
   }
-  if (!text.empty() || own.stay.state == Stay::State::awaited) return text;
+  if (!text.empty() || own.call_record.state == CallRecord::State::awaited) return text;
   return list_by_words("gone on: ", by_standing[Standing::gone_on]) +
          "\n  No rank is missing. Either the call is slow, or the ranks disagree about it, which "
          "COPSE_CHECK=1 would show";
@@ -52,20 +53,20 @@ std::string describe_others(const std::map<int, std::optional<Note>>& answers,
 // whichever ranks are stuck.
 void Stalls::postpone(Watch& watch, Time from) const {
   const std::uint64_t lot =
-      mix(watch.sighting.stay.number, notes_.rank()) % watch.sighting.team->size();
+      mix(watch.snapshot.call_record.number, notes_.rank()) % watch.snapshot.group->size();
   watch.due = from + limit_ + turn_ * std::bit_width(lot);
 }
 
 void Stalls::update_watches(Time now) {
   std::map<CallKey, Watch> current;
-  for (Sighting& halt : roster_.halts()) {
-    if (!halt.team || halt.team->size() == 1 || !halt.team->is_connected()) continue;
-    const CallKey call{halt.serial, halt.stay.number};
+  for (Snapshot& halt : trackers_.halts()) {
+    if (!halt.group || halt.group->size() == 1) continue;
+    const CallKey call{halt.serial, halt.call_record.number};
     const auto known = watches_.find(call);
     // A program whose waits keep returning is not stuck, though each may include the same call.
-    const bool is_same = known != watches_.end() && known->second.sighting.waits == halt.waits;
+    const bool is_same = known != watches_.end() && known->second.snapshot.waits == halt.waits;
     Watch& watch = current[call] = is_same ? known->second : Watch{.since = now};
-    watch.sighting = std::move(halt);
+    watch.snapshot = std::move(halt);
     if (is_same) continue;
     postpone(watch, now);
     if (inquiry_ && inquiry_->call == call) inquiry_.reset();
@@ -86,14 +87,14 @@ std::optional<std::string> Stalls::look() {
 }
 
 void Stalls::ask(const CallKey& call, const Watch& watch, Time now) {
-  const Sighting& own = watch.sighting;
+  const Snapshot& own = watch.snapshot;
   Inquiry& inquiry = inquiry_.emplace(Inquiry{call,
                                               {.inquiry = ++inquiries_,
                                                .context = own.context.value_or(0),
-                                               .call_number = own.stay.number,
-                                               .deed = own.stay.deed},
+                                               .call_number = own.call_record.number,
+                                               .call_kind = own.call_record.call_kind},
                                               now});
-  for (const int member : own.team->members()) {
+  for (const int member : own.group->members()) {
     if (member == notes_.rank()) continue;
     inquiry.answers[member];
     notes_.send(inquiry.question, notes_.usual_way(member), member);
@@ -113,24 +114,24 @@ std::optional<std::string> Stalls::conclude(Inquiry& inquiry, Time now) {
     return {};
   }
   Watch& watch = watches_.at(inquiry.call);
-  const Sighting& own = watch.sighting;
-  const bool is_wait = own.stay.state == Stay::State::awaited;
-  const std::string others = describe_others(inquiry.answers, own);
+  const Snapshot& own = watch.snapshot;
+  const bool is_wait = own.call_record.state == CallRecord::State::awaited;
+  const std::string others = describe_others(inquiry.answers, own, notes_.reach_any_rank());
   inquiry_.reset();
   postpone(watch, now);
   if (others.empty()) return {};
   watch.is_told = true;
   return fmt::format("stall: rank {} has {} {} for {}. It is call {} on these {} ranks{}",
                      notes_.rank(), is_wait ? "waited for" : "been in", describe(own),
-                     format_seconds((now - watch.since).count()), own.stay.number, own.team->size(),
-                     others);
+                     format_seconds((now - watch.since).count()), own.call_record.number,
+                     own.group->size(), others);
 }
 
 // A later call is stuck only because an earlier one is. Of two ranks that ask about the same call
 // at once, the lower goes on.
-bool Stalls::yields_to(const Note& question) {
+bool Stalls::yields_to(const WatchdogMessage& question) {
   for (auto& [call, watch] : watches_) {
-    if (watch.sighting.context != question.context) continue;
+    if (watch.snapshot.context != question.context) continue;
     const bool is_asking = inquiry_ && inquiry_->call == call;
     const bool comes_first =
         std::pair(call.second, notes_.rank()) < std::pair(question.call_number, question.from);
@@ -144,17 +145,18 @@ bool Stalls::yields_to(const Note& question) {
 }
 
 std::string Stalls::own_doing() const {
-  const std::optional<Sighting> latest = roster_.latest();
-  const char* const place = roster_.is_finishing() ? "in MPI_Finalize" : "in no collective";
+  const std::optional<Snapshot> latest = trackers_.latest();
+  const char* const place = trackers_.is_finishing() ? "in MPI_Finalize" : "in no collective";
   if (!latest) return fmt::format("{}, and there has been none before", place);
-  if (latest->stay.state == Stay::State::over)
+  if (latest->call_record.state == CallRecord::State::over)
     return fmt::format("{}, after {}", place, describe(*latest));
-  return (latest->stay.state == Stay::State::inside ? "in " : "waiting for ") + describe(*latest);
+  return (latest->call_record.state == CallRecord::State::inside ? "in " : "waiting for ") +
+         describe(*latest);
 }
 
-void Stalls::answer(const Note& question) {
-  Note answer{.kind = Note::Kind::answer, .inquiry = question.inquiry};
-  answer.standing = yields_to(question) ? standing_of(roster_.last_on(question.context), question)
+void Stalls::answer(const WatchdogMessage& question) {
+  WatchdogMessage answer{.kind = WatchdogMessage::Kind::answer, .inquiry = question.inquiry};
+  answer.standing = yields_to(question) ? standing_of(trackers_.last_on(question.context), question)
                                         : Standing::will_tell;
   if (answer.standing != Standing::arrived && answer.standing != Standing::will_tell) {
     answer.host = decltype(answer.host)(host_name());
@@ -163,7 +165,7 @@ void Stalls::answer(const Note& question) {
   notes_.send(answer, question.via, question.from);
 }
 
-void Stalls::hear(const Note& answer) {
+void Stalls::hear(const WatchdogMessage& answer) {
   if (!inquiry_ || answer.inquiry != inquiry_->question.inquiry) return;
   inquiry_->answers[answer.from] = answer;
   if (answer.standing != Standing::will_tell) return;

@@ -35,19 +35,19 @@ Seconds tick_for(const Settings& settings) {
 
 }  // namespace
 
-Watchdog::Watchdog(const coll::Engine& engine, const Roster& roster, Exchanges* exchanges,
+Watchdog::Watchdog(const Job& job, const CallTrackers& trackers, SideCollectives* exchanges,
                    std::function<void()> save)
     : process_(getpid()),
-      ranks_(engine.ranks()),
-      aborts_on_stall_(engine.settings().aborts_on_stall),
-      tick_(tick_for(engine.settings())),
+      ranks_(job.ranks()),
+      aborts_on_stall_(job.settings.aborts_on_stall),
+      tick_(tick_for(job.settings)),
       exchanges_(exchanges),
       save_(std::move(save)),
       save_interval_(first_save_interval),
       save_due_(Clock::now() + save_interval_) {
-  if (exchanges != nullptr) notes_.emplace(engine);
-  if (const Seconds limit = engine.settings().stall_limit; notes_ && limit > 0s)
-    stalls_.emplace(roster, *notes_, limit, ticks_for_a_note * tick_);
+  if (exchanges != nullptr) notes_.emplace(job);
+  if (const Seconds limit = job.settings.stall_limit; notes_ && limit > 0s)
+    stalls_.emplace(trackers, *notes_, limit, ticks_for_a_note * tick_);
   thread_ = start_thread("copse-watchdog", [this](const std::stop_token& stop) { run(stop); });
   instance_.store(this, std::memory_order_release);
   [[maybe_unused]] static const int once = std::atexit(on_exit);
@@ -108,7 +108,7 @@ void Watchdog::run(const std::stop_token& stop) {
 void Watchdog::serve(Order order) {
   const std::scoped_lock lock(work_mutex_);
   if (order.tells_others && notes_) {
-    notes_->send_to_all(Note::Kind::save);
+    notes_->send_to_all(WatchdogMessage::Kind::save);
     hurry();
   }
   save_now();
@@ -131,14 +131,14 @@ void Watchdog::look_for_stall(Stalls& stalls) {
   if (stall) notice(*stall);
 }
 
-void Watchdog::read_notes(Notes& notes) {
-  while (const std::optional<Note> note = notes.receive()) {
+void Watchdog::read_notes(WatchdogMessages& notes) {
+  while (const std::optional<WatchdogMessage> note = notes.receive()) {
     hurry();
     if (note->to != notes.rank()) continue;
-    if (note->kind == Note::Kind::stop) end_process();
-    if (note->kind == Note::Kind::save) save_now();
-    if (note->kind == Note::Kind::question && stalls_) stalls_->answer(*note);
-    if (note->kind == Note::Kind::answer && stalls_) stalls_->hear(*note);
+    if (note->kind == WatchdogMessage::Kind::stop) end_process();
+    if (note->kind == WatchdogMessage::Kind::save) save_now();
+    if (note->kind == WatchdogMessage::Kind::question && stalls_) stalls_->answer(*note);
+    if (note->kind == WatchdogMessage::Kind::answer && stalls_) stalls_->hear(*note);
   }
 }
 
@@ -151,7 +151,7 @@ void Watchdog::save_now() {
 void Watchdog::stop_job(std::string_view message) {
   work_mutex_.lock();
   notice(message);
-  if (notes_) notes_->send_to_all(Note::Kind::stop);
+  if (notes_) notes_->send_to_all(WatchdogMessage::Kind::stop);
   end_process();
 }
 

@@ -7,21 +7,21 @@
 #include <optional>
 #include <thread>
 
-#include "observe/exchanges.hpp"
-#include "observe/notes.hpp"
+#include "observe/side_collectives.hpp"
 #include "observe/stalls.hpp"
+#include "observe/watchdog_messages.hpp"
 
 namespace copse::observe {
 
 // A thread that wakes a few times a second at most. It tells of stalls, answers other ranks'
 // watchdogs, moves the exchanges, and saves the profile. It never calls the host runtime.
 // Thread-safe, and there is at most one.
-class Watchdog : Pinned {
+class Watchdog : Immovable {
  public:
   static constexpr int stop_status = 3;
 
   // `exchanges` is null if the ranks are not connected, and `save` if there is nothing to save.
-  Watchdog(const coll::Engine& engine, const Roster& roster, Exchanges* exchanges,
+  Watchdog(const Job& job, const CallTrackers& trackers, SideCollectives* exchanges,
            std::function<void()> save);
   ~Watchdog();
 
@@ -51,7 +51,7 @@ class Watchdog : Pinned {
   void look();
   void look_for_stall(Stalls& stalls);
   void serve(Order order);
-  void read_notes(Notes& notes);
+  void read_notes(WatchdogMessages& notes);
   void save_now();
   [[noreturn]] void end_process();
 
@@ -61,12 +61,12 @@ class Watchdog : Pinned {
   int ranks_;
   bool aborts_on_stall_;
   Seconds tick_;
-  Exchanges* exchanges_;
+  SideCollectives* exchanges_;
   std::function<void()> save_;
   std::atomic<Clock::time_point> hurry_until_{};  // orders nothing
 
   std::recursive_mutex work_mutex_;  // guards the next four. Whoever stops the job keeps it
-  std::optional<Notes> notes_;
+  std::optional<WatchdogMessages> notes_;
   std::optional<Stalls> stalls_;
   Seconds save_interval_;
   std::chrono::time_point<Clock, Seconds> save_due_;

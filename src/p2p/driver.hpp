@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "p2p/packet.hpp"
 #include "p2p/transfer.hpp"
 
@@ -21,7 +21,7 @@ struct Piece {
 // Moves frames and pieces between ranks, and knows nothing of matching or credit. Frames from
 // one rank to another stay in order. A driver is used by one thread at a time, and reports a
 // failure by throwing.
-class Driver : Pinned {
+class Driver : Immovable {
  public:
   // Called only from poll(). These may call the driver in turn.
   class Listener {

@@ -16,40 +16,32 @@ Header header_for(PacketKind kind, const Transfer& transfer, std::size_t bytes) 
           .ticket = transfer.signature};
 }
 
-Wish message_of(const Header& header) {
+MatchSpec message_of(const Header& header) {
   const Tag tag = header.tag();
   return {tag.context(), tag.author_or(header.source), tag.number()};
 }
 
-[[noreturn]] void fail_on_lengths(int sender, std::size_t sent, int receiver, std::size_t wanted) {
-  fail(Fault::mismatch,
-       "ranks disagree about a collective: rank {} sends {} bytes where rank {} expects {}", sender,
-       sent, receiver, wanted);
-}
-
 }  // namespace
 
-Endpoint::Endpoint(int rank, std::vector<std::unique_ptr<Driver>> drivers,
-                   const std::vector<int>& routes)
-    : rank_(rank) {
-  for (auto& driver : drivers) {
-    const Driver::Limits limits = driver->limits();
-    links_.push_back({std::move(driver), limits});
+Endpoint::Endpoint(int rank, std::shared_ptr<const Nodes> nodes, std::unique_ptr<Driver> local,
+                   std::unique_ptr<Driver> network)
+    : rank_(rank), nodes_(std::move(nodes)), node_(nodes_->node_of(rank)) {
+  for (std::unique_ptr<Driver>* const driver : {&local, &network}) {
+    if (*driver == nullptr) continue;
+    const Driver::Limits limits = (*driver)->limits();
+    links_.push_back({std::move(*driver), limits});
   }
-  for (const int route : routes) peers_.push_back({&links_.at(route)});
+  local_peers_.assign(nodes_->size(node_), {&links_.front()});
+}
+
+Endpoint::Peer& Endpoint::remote_peer(int rank) {
+  return remote_peers_.try_emplace(rank, Peer{&links_.at(1)}).first->second;
 }
 
 void Endpoint::fail_for_good(const Error& cause) {
   failure_.keep(cause);
-  due_sequels_.splice(due_sequels_.end(), awaited_sequels_);
-  announce();
-}
-
-void Endpoint::fail_on_signatures(int peer) const {
-  fail(Fault::mismatch,
-       "ranks disagree about a collective: rank {} has another operation, root or length than rank "
-       "{}",
-       peer, rank_);
+  due_callbacks_.splice(due_callbacks_.end(), awaited_callbacks_);
+  post_event();
 }
 
 void Endpoint::abandon(const Error& cause) {
@@ -81,30 +73,30 @@ bool Endpoint::is_eager(const Peer& peer, std::size_t bytes) {
 
 // The one unsettled item is a send's data or a receive's match.
 void Endpoint::begin(Transfer& transfer) {
-  transfer.done_.store(false, std::memory_order_relaxed);
+  mark_pending(transfer);
   transfer.is_cancelled_ = false;
   transfer.unsettled_ = 1;
   transfer.message_bytes_ = 0;
   transfer.moved_bytes_ = 0;
   transfer.serial_ = 0;
   transfer.granted_early_ = false;
-  if (transfer.tag.is_users()) ++census_.unfinished;
+  if (transfer.tag.is_users()) ++counters_.unfinished;
 }
 
 // The owner may reuse the transfer as soon as the last item is settled.
 void Endpoint::settle(Transfer& transfer) {
   if (--transfer.unsettled_ > 0) return;
-  if (transfer.tag.is_users()) --census_.unfinished;
-  if (transfer.sequel_) {
-    due_sequels_.splice(due_sequels_.end(), awaited_sequels_, *transfer.sequel_);
-    transfer.sequel_.reset();
-    announce();
+  if (transfer.tag.is_users()) --counters_.unfinished;
+  if (transfer.callback_) {
+    due_callbacks_.splice(due_callbacks_.end(), awaited_callbacks_, *transfer.callback_);
+    transfer.callback_.reset();
+    post_event();
   }
-  transfer.done_.store(true, std::memory_order_release);
+  complete(transfer);
 }
 
-Piece Endpoint::next_piece(Transfer& transfer) const {
-  std::size_t most = peers_[transfer.peer].link->limits.piece_bytes;
+Piece Endpoint::next_piece(Transfer& transfer) {
+  std::size_t most = peer_of(transfer.peer).link->limits.piece_bytes;
   if (transfer.tag.is_users()) most = std::min(most, user_piece_bytes);
   return {&transfer, transfer.moved_bytes_,
           std::min(most, transfer.bulk_bytes_ - transfer.moved_bytes_)};
@@ -114,20 +106,20 @@ Piece Endpoint::next_piece(Transfer& transfer) const {
 
 void Endpoint::emit(int peer, Header header, Transfer* owner) {
   header.source = rank_;
-  header.credit_units = static_cast<std::uint16_t>(std::exchange(peers_[peer].owed_units, 0));
+  header.credit_units = static_cast<std::uint16_t>(std::exchange(peer_of(peer).owed_units, 0));
   if (owner != nullptr) ++owner->unsettled_;
-  if (header.is_users()) ++census_.packets_sent;
+  if (header.is_users()) ++counters_.packets_sent;
   const Outgoing packet{header, owner};
   if (is_backlogged(peer) || send_frame(peer, {&packet, 1}) == 0)
     backlogs_.try_emplace(peer, &memory_).first->second.add(packet);
 }
 
 std::size_t Endpoint::send_frame(int peer, std::span<const Outgoing> packets) {
-  Peer& target = peers_[peer];
+  Peer& target = peer_of(peer);
   if (target.pace.is_stalled()) return 0;
   const auto [count, is_pending] = target.link->driver->send_frame(peer, packets);
   if (count == 0) return 0;
-  ++census_.frames_sent;
+  ++counters_.frames_sent;
   if (target.link->limits.hides_stalls) target.pace.note_sent(packets[count - 1].header);
   for (const Outgoing& packet : packets.first(is_pending ? 0 : count)) {
     if (packet.owner != nullptr) settle(*packet.owner);
@@ -158,7 +150,7 @@ void Endpoint::on_packet_sent(Transfer& owner) { settle(owner); }
 void Endpoint::send(Transfer& transfer) {
   const std::scoped_lock lock(mutex_);
   guarded([&] {
-    Peer& peer = peers_.at(transfer.peer);
+    Peer& peer = peer_of(transfer.peer);
     const std::size_t bytes = transfer.data.bytes();
     begin(transfer);
     if (is_eager(peer, bytes) && !transfer.is_synchronous) {
@@ -178,7 +170,7 @@ void Endpoint::send(Transfer& transfer) {
 
 bool Endpoint::send_at_once(int peer, Tag tag, std::span<const std::byte> data) {
   const std::scoped_lock lock(mutex_);
-  Peer& target = peers_.at(peer);
+  Peer& target = peer_of(peer);
   if (has_failed() || !is_eager(target, data.size()) || is_backlogged(peer)) return false;
   const Header header{.kind = PacketKind::eager,
                       .credit_units = static_cast<std::uint16_t>(target.owed_units),
@@ -189,8 +181,8 @@ bool Endpoint::send_at_once(int peer, Tag tag, std::span<const std::byte> data) 
   if (!target.link->driver->send_at_once(peer, header, data.data())) return false;
   target.owed_units = 0;
   target.credit_units -= cost_units(data.size());
-  ++census_.packets_sent;
-  ++census_.frames_sent;
+  ++counters_.packets_sent;
+  ++counters_.frames_sent;
   return true;
 }
 
@@ -211,19 +203,19 @@ void Endpoint::use_grant(Transfer& send, const Header& grant) {
   send.bulk_bytes_ = grant.bytes;
   if (grant.bytes <= send.moved_bytes_) return settle(send);
   if (!send.tag.is_users())
-    return peers_[send.peer].link->driver->send_piece(next_piece(send), grant.ticket);
+    return peer_of(send.peer).link->driver->send_piece(next_piece(send), grant.ticket);
   granted_.emplace(std::pair(send.peer, -send.priority), Granted{&send, grant.ticket});
   launch_pieces(send.peer);
 }
 
 void Endpoint::launch_pieces(int peer) {
   auto next = granted_.lower_bound({peer, std::numeric_limits<int>::min()});
-  for (std::size_t& flying = peers_[peer].flying_bytes;
+  for (std::size_t& flying = peer_of(peer).flying_bytes;
        flying < flying_bytes_limit && next != granted_.end() && next->first.first == peer;
        next = granted_.erase(next)) {
     const Piece piece = next_piece(*next->second.send);
     flying += std::max(piece.bytes, least_piece_weight);
-    peers_[peer].link->driver->send_piece(piece, next->second.ticket);
+    peer_of(peer).link->driver->send_piece(piece, next->second.ticket);
   }
 }
 
@@ -231,7 +223,7 @@ void Endpoint::on_piece_sent(const Piece& piece) {
   Transfer& send = *piece.transfer;
   send.moved_bytes_ += piece.bytes;
   if (send.tag.is_users()) {
-    peers_[send.peer].flying_bytes -= std::max(piece.bytes, least_piece_weight);
+    peer_of(send.peer).flying_bytes -= std::max(piece.bytes, least_piece_weight);
     launch_pieces(send.peer);
   }
   if (send.moved_bytes_ < send.bulk_bytes_) return await_grant(send);
@@ -246,18 +238,18 @@ void Endpoint::receive(Transfer& transfer) {
     begin(transfer);
     if (!transfer.tag.is_users()) return receive_exactly(transfer);
     if (users_messages_.empty() || !accept_waiting(transfer))
-      transfer.place_ = users_receives_.push(transfer.wish(), &transfer);
+      transfer.place_ = users_receives_.push(transfer.spec(), &transfer);
   });
 }
 
 bool Endpoint::accept_waiting(Transfer& receive) {
-  const auto arrival = users_messages_.pop(receive.wish());
+  const auto arrival = users_messages_.pop(receive.spec());
   if (arrival) accept(receive, arrival->header, arrival->payload);
   return arrival.has_value();
 }
 
 // Only where nothing waits, so that no older message or receive can be passed over.
-std::optional<Header> Endpoint::receive_at_once(const Wish& wish, std::span<std::byte> room) {
+std::optional<Header> Endpoint::receive_at_once(const MatchSpec& spec, std::span<std::byte> room) {
   const std::scoped_lock lock(mutex_);
   if (users_receives_.size() > 0 || !users_messages_.empty()) return {};
   return guarded([&]() -> std::optional<Header> {
@@ -266,7 +258,7 @@ std::optional<Header> Endpoint::receive_at_once(const Wish& wish, std::span<std:
     if (frame.empty()) return {};
     const Header header = first_header(frame);
     if (header.kind != PacketKind::eager || !header.tag().is_users() ||
-        !wish.is_fulfilled_by(message_of(header)) || header.bytes > room.size() ||
+        !spec.is_fulfilled_by(message_of(header)) || header.bytes > room.size() ||
         frame.size() != sizeof header + header.bytes) {
       return {};
     }
@@ -279,7 +271,7 @@ std::optional<Header> Endpoint::receive_at_once(const Wish& wish, std::span<std:
 }
 
 void Endpoint::receive_exactly(Transfer& transfer) {
-  Link& link = *peers_.at(transfer.peer).link;
+  Link& link = *peer_of(transfer.peer).link;
   const MatchKey key{transfer.peer, transfer.tag};
   if (const auto arrival = unexpected_.pop(key)) {
     return accept(transfer, arrival->header, arrival->payload);
@@ -301,7 +293,7 @@ void Endpoint::receive_exactly(Transfer& transfer) {
 Header Endpoint::first_header(std::span<const std::byte> frame) const {
   Header header;
   if (frame.size() >= sizeof header) std::memcpy(&header, frame.data(), sizeof header);
-  if (!header.is_possible(frame.size(), peers_.size()))
+  if (!header.is_possible(frame.size(), nodes_->by_node().size()))
     fail(Fault::transport, "rank {} received a malformed packet", rank_);
   return header;
 }
@@ -318,22 +310,22 @@ bool Endpoint::on_frame(std::span<const std::byte> frame) {
       on_message(header, frame.subspan(sizeof header, header.payload_bytes()));
     }
     frame = frame.subspan(sizeof header + header.payload_bytes());
-    if (frame.empty() && peers_[header.source].link->limits.hides_stalls) keep_pace(header);
+    if (frame.empty() && peer_of(header.source).link->limits.hides_stalls) keep_pace(header);
   }
   return !had_receives || users_receives_.size() > 0;
 }
 
 // A backlog is about to leave, and will do for an answer.
 void Endpoint::keep_pace(const Header& last) {
-  Pace& pace = peers_[last.source].pace;
+  Pace& pace = peer_of(last.source).pace;
   pace.note_received(last);
   if (pace.owes_answer() && !is_backlogged(last.source))
     emit(last.source, {.kind = PacketKind::credit}, nullptr);
 }
 
 void Endpoint::note_arrival(const Header& header) {
-  peers_[header.source].credit_units += header.credit_units;
-  if (header.is_users()) ++census_.packets_received;
+  peer_of(header.source).credit_units += header.credit_units;
+  if (header.is_users()) ++counters_.packets_received;
 }
 
 void Endpoint::on_grant(const Header& grant) {
@@ -354,15 +346,11 @@ void Endpoint::keep(const Header& header, std::span<const std::byte> payload) {
   Arrival arrival{header, {payload.begin(), payload.end(), &memory_}};
   if (!tag.is_users()) return unexpected_.push({header.source, tag}, std::move(arrival));
   users_messages_.push(message_of(header), std::move(arrival));
-  if ((tag.number() & Tag::service_bit) != 0) announce();
+  if ((tag.number() & Tag::service_bit) != 0) post_event();
 }
 
 void Endpoint::accept(Transfer& receive, const Header& header, std::span<const std::byte> payload) {
-  if (const std::size_t room = receive.data.bytes(); receive.tag.is_collective()) {
-    if (receive.has_spare_room ? header.bytes > room : header.bytes != room)
-      fail_on_lengths(receive.peer, header.bytes, rank_, room);
-    if (header.ticket != receive.signature) fail_on_signatures(receive.peer);
-  }
+  if (receive.tag.is_collective()) require_fit(receive, rank_, header.bytes, header.ticket);
   receive.peer = header.source;
   receive.tag = header.tag();
   receive.priority = header.priority;
@@ -373,7 +361,7 @@ void Endpoint::accept(Transfer& receive, const Header& header, std::span<const s
   if (header.kind == PacketKind::eager) {
     return_credit(receive.peer, payload.size());
   } else if (receive.granted_early_) {
-    --peers_[receive.peer].link->early_grants;
+    --peer_of(receive.peer).link->early_grants;
   } else {
     receive.bulk_bytes_ = header.kind == PacketKind::offer ? bytes : 0;
     receive.serial_ = header.serial;
@@ -385,8 +373,8 @@ void Endpoint::accept(Transfer& receive, const Header& header, std::span<const s
 
 // Credit rides on whatever goes to the peer next, and travels alone only once much is owed.
 void Endpoint::return_credit(int peer, std::size_t bytes) {
-  peers_[peer].owed_units += cost_units(bytes);
-  if (peers_[peer].owed_units >= initial_credit_units / 2) {
+  peer_of(peer).owed_units += cost_units(bytes);
+  if (peer_of(peer).owed_units >= initial_credit_units / 2) {
     emit(peer, {.kind = PacketKind::credit}, nullptr);
   }
 }
@@ -395,7 +383,7 @@ bool Endpoint::try_grant(Transfer& receive) {
   Header grant = header_for(PacketKind::grant, receive, receive.bulk_bytes_);
   grant.serial = receive.serial_;
   if (receive.bulk_bytes_ > 0) {
-    const auto ticket = peers_[receive.peer].link->driver->expect_piece(next_piece(receive));
+    const auto ticket = peer_of(receive.peer).link->driver->expect_piece(next_piece(receive));
     if (!ticket) return false;
     grant.ticket = *ticket;
   }
@@ -405,7 +393,7 @@ bool Endpoint::try_grant(Transfer& receive) {
 
 // Room that has just come free is for those that have been waiting, not for a new message.
 void Endpoint::grant(Transfer& receive) {
-  auto& starved = peers_[receive.peer].link->starved;
+  auto& starved = peer_of(receive.peer).link->starved;
   const bool must_queue = !starved.empty() && receive.bulk_bytes_ > 0 && receive.moved_bytes_ == 0;
   if (must_queue || !try_grant(receive)) starved.emplace(receive.priority, &receive);
 }

@@ -11,11 +11,12 @@
 #include "base/first_error.hpp"
 #include "base/free_lists.hpp"
 #include "base/spin_lock.hpp"
+#include "copse/nodes.hpp"
 #include "p2p/backlog.hpp"
 #include "p2p/driver.hpp"
 #include "p2p/match_table.hpp"
 #include "p2p/pace.hpp"
-#include "p2p/transfer.hpp"
+#include "p2p/transport.hpp"
 
 namespace copse::p2p {
 
@@ -27,23 +28,22 @@ namespace copse::p2p {
 //
 // After any error the endpoint has failed for good: it touches no transfer again, and every call
 // that would move one throws that first error.
-class Endpoint final : Driver::Listener, Pinned {
+// NOLINTNEXTLINE(misc-multiple-inheritance): both bases are interfaces
+class Endpoint final : public Transport, Driver::Listener {
  public:
-  // Messages for rank r go through drivers[routes[r]].
-  Endpoint(int rank, std::vector<std::unique_ptr<Driver>> drivers, const std::vector<int>& routes);
+  // `network` carries messages for the ranks of other nodes, and is null if there will be none.
+  Endpoint(int rank, std::shared_ptr<const Nodes> nodes, std::unique_ptr<Driver> local,
+           std::unique_ptr<Driver> network = nullptr);
 
-  // A send is done when its data has left and the receiver needs nothing more from this rank.
-  void send(Transfer& transfer);
-  void receive(Transfer& transfer);
-
-  // True if anything moved. Returns at once if another thread is in the endpoint.
-  bool poll();
+  void send(Transfer& transfer) override;
+  void receive(Transfer& transfer) override;
+  bool poll() override;
+  void abandon(const Error& cause) override;
+  std::optional<int> find_sender(Tag tag) override;
+  void require_same_call(Tag tag, std::uint32_t signature) override;
 
   void throw_if_failed() const { failure_.throw_if_any(); }
   bool has_failed() const { return failure_.is_set(); }
-
-  // For a caller that must give up transfers which are still under way.
-  void abandon(const Error& cause);
 
   // A rank is gone. That also ends the calls that need no endpoint, once they have to wait.
   void lose_rank(const Error& cause) {
@@ -53,13 +53,6 @@ class Endpoint final : Driver::Listener, Pinned {
   bool has_lost_rank() const { return loss_.is_set(); }
   void throw_if_rank_is_lost() const { loss_.throw_if_any(); }
 
-  // A peer whose message with this internal tag waits to be received.
-  std::optional<int> find_sender(Tag tag);
-
-  // Throws if a message of this collective call waits with another signature. Ranks that disagree
-  // may run different algorithms, whose messages never meet. It looks through all that wait.
-  void require_same_call(Tag tag, std::uint32_t signature);
-
   // What a peer may make this rank buffer.
   static constexpr std::size_t credit_bytes = 128 * kib;
 
@@ -67,32 +60,32 @@ class Endpoint final : Driver::Listener, Pinned {
 
   // Each does all of an ordinary send or receive, if that takes no waiting, and otherwise nothing.
   bool send_at_once(int peer, Tag tag, std::span<const std::byte> data);
-  std::optional<Header> receive_at_once(const Wish& wish, std::span<std::byte> room);
+  std::optional<Header> receive_at_once(const MatchSpec& spec, std::span<std::byte> room);
 
   // Of the message that a receive would get.
-  std::optional<Header> probe(const Wish& wish);
+  std::optional<Header> probe(const MatchSpec& spec);
 
   // True if the receive had no message yet. It is then done.
   bool cancel(Transfer& receive);
   // Cancels all receives and sends that wait for each other, and drops the messages that wait.
   void cancel_all();
 
-  // Makes `sequel` news once the transfer is done or the endpoint has failed.
-  void follow(Transfer& transfer, Sequel sequel);
+  // Makes `callback` events once the transfer is done or the endpoint has failed.
+  void follow(Transfer& transfer, Callback callback);
 
   // News is also a failure, a message for a service, and whatever a caller announces.
-  bool has_news() const { return has_news_.load(std::memory_order_relaxed); }
-  void announce() { has_news_.store(true, std::memory_order_relaxed); }
-  // Appends the sequels that are due, in order.
-  void take_news(std::vector<Sequel>& sequels);
+  bool has_events() const { return has_events_.load(std::memory_order_relaxed); }
+  void post_event() { has_events_.store(true, std::memory_order_relaxed); }
+  // Appends the callbacks that are due, in order.
+  void take_completions(std::vector<Callback>& callbacks);
 
-  struct Census {
+  struct Counters {
     std::uint64_t packets_sent = 0;
     std::uint64_t packets_received = 0;
-    std::uint64_t unfinished = 0;   // news, and the transfers that wait for no call of a program's
+    std::uint64_t unfinished = 0;  // events, and the transfers that wait for no call of a program's
     std::uint64_t frames_sent = 0;  // with any tags
   };
-  Census census();
+  Counters counters();
 
  private:
   // Credit is counted in these, and one more per message pays for the bookkeeping.
@@ -141,13 +134,17 @@ class Endpoint final : Driver::Listener, Pinned {
     }
   }
   void fail_for_good(const Error& cause);
-  [[noreturn]] void fail_on_signatures(int peer) const;
+  Peer& peer_of(int rank) {
+    return nodes_->node_of(rank) == node_ ? local_peers_[nodes_->place_of(rank)]
+                                          : remote_peer(rank);
+  }
+  Peer& remote_peer(int rank);
   static int cost_units(std::size_t bytes);
   static bool is_eager(const Peer& peer, std::size_t bytes);
   void begin(Transfer& transfer);
   void settle(Transfer& transfer);
   void withdraw(Transfer& transfer);
-  Piece next_piece(Transfer& transfer) const;
+  Piece next_piece(Transfer& transfer);
 
   [[gnu::noinline]] void emit(int peer, Header header, Transfer* owner);
   std::size_t send_frame(int peer, std::span<const Outgoing> packets);
@@ -178,14 +175,17 @@ class Endpoint final : Driver::Listener, Pinned {
   void on_piece_received(const Piece& piece) override;
 
   int rank_;
+  std::shared_ptr<const Nodes> nodes_;
+  int node_;
   FirstError failure_;
   FirstError loss_;
-  std::atomic<bool> has_news_{false};  // only a hint that spares the lock
-  SpinLock mutex_;                     // guards the setting of the failure, and all that follows
+  std::atomic<bool> has_events_{false};  // only a hint that spares the lock
+  SpinLock mutex_;                       // guards the setting of the failure, and all that follows
   std::deque<Link> links_;
-  std::vector<Peer> peers_;
+  std::vector<Peer> local_peers_;               // by place in the node
+  std::unordered_map<int, Peer> remote_peers_;  // from their first message on
   std::uint32_t last_serial_ = about_to_wrap;
-  Census census_;  // here, `unfinished` counts all users' transfers that are not done
+  Counters counters_;  // here, `unfinished` counts all users' transfers that are not done
 
   FreeLists memory_;
   std::pmr::unordered_map<int, Backlog> backlogs_{&memory_};  // never empty ones
@@ -198,8 +198,8 @@ class Endpoint final : Driver::Listener, Pinned {
   MatchTable<Header> unused_grants_{&memory_};
   // Users' pieces that wait their turn, by peer and then by negated priority.
   std::pmr::multimap<std::pair<int, int>, Granted> granted_{&memory_};
-  std::pmr::list<Sequel> awaited_sequels_{&memory_};
-  std::pmr::list<Sequel> due_sequels_{&memory_};
+  std::pmr::list<Callback> awaited_callbacks_{&memory_};
+  std::pmr::list<Callback> due_callbacks_{&memory_};
 };
 
 }  // namespace copse::p2p

@@ -1,4 +1,4 @@
-// What an endpoint offers besides moving messages: probes, cancels, news and the census.
+// What an endpoint offers besides moving messages: probes, cancels, events and the counters.
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -17,13 +17,13 @@ void Endpoint::require_same_call(Tag tag, std::uint32_t signature) {
   const auto peer = unexpected_.find_peer([&](Tag other, const Arrival& arrival) {
     return other.is_of_same_call(tag) && arrival.header.ticket != signature;
   });
-  if (peer) fail_on_signatures(*peer);
+  if (peer) fail_on_signatures(*peer, rank_);
 }
 
-std::optional<Header> Endpoint::probe(const Wish& wish) {
+std::optional<Header> Endpoint::probe(const MatchSpec& spec) {
   const std::scoped_lock lock(mutex_);
   throw_if_failed();
-  const Arrival* const arrival = users_messages_.find(wish);
+  const Arrival* const arrival = users_messages_.find(spec);
   return arrival != nullptr ? std::optional(arrival->header) : std::nullopt;
 }
 
@@ -52,30 +52,30 @@ void Endpoint::cancel_all() {
   });
 }
 
-void Endpoint::follow(Transfer& transfer, Sequel sequel) {
+void Endpoint::follow(Transfer& transfer, Callback callback) {
   const std::scoped_lock lock(mutex_);
   if (transfer.is_done() || has_failed()) {
-    due_sequels_.push_back(std::move(sequel));
-    announce();
+    due_callbacks_.push_back(std::move(callback));
+    post_event();
   } else {
-    transfer.sequel_ = awaited_sequels_.insert(awaited_sequels_.end(), std::move(sequel));
+    transfer.callback_ = awaited_callbacks_.insert(awaited_callbacks_.end(), std::move(callback));
   }
 }
 
-void Endpoint::take_news(std::vector<Sequel>& sequels) {
+void Endpoint::take_completions(std::vector<Callback>& callbacks) {
   const std::scoped_lock lock(mutex_);
-  has_news_.store(false, std::memory_order_relaxed);
-  std::ranges::move(due_sequels_, std::back_inserter(sequels));
-  due_sequels_.clear();
+  has_events_.store(false, std::memory_order_relaxed);
+  std::ranges::move(due_callbacks_, std::back_inserter(callbacks));
+  due_callbacks_.clear();
 }
 
 // A send that waits for a grant in mid-message is counted through its receiver.
-Endpoint::Census Endpoint::census() {
+Endpoint::Counters Endpoint::counters() {
   const std::scoped_lock lock(mutex_);
-  Census census = census_;
-  census.unfinished -= users_receives_.size() + users_offers_.size();
-  if (has_news()) ++census.unfinished;
-  return census;
+  Counters counters = counters_;
+  counters.unfinished -= users_receives_.size() + users_offers_.size();
+  if (has_events()) ++counters.unfinished;
+  return counters;
 }
 
 }  // namespace copse::p2p

@@ -24,7 +24,7 @@ class Inbox {
   struct Letter {
     std::uint32_t bytes;
     std::optional<std::uint32_t> ticket;  // of the piece that it is a fragment of; else a frame
-    // A packet of 8 bytes shares the stamp's line.
+    // A packet of 8 bytes shares the sequence number's line.
     std::array<std::byte, sizeof(Header) + payload_bytes> contents;
 
     std::span<const std::byte> filled() const {
@@ -47,7 +47,7 @@ class Inbox {
     if (position + write_ahead < known_head + cell_count)
       prefetch_to_write(cells_[(position + write_ahead) % cell_count]);
     fill(cell.letter);
-    cell.stamp.store(static_cast<std::uint32_t>(position + 1), std::memory_order_release);
+    cell.sequence.store(static_cast<std::uint32_t>(position + 1), std::memory_order_release);
     doorbell_.ring();
     return true;
   }
@@ -56,7 +56,7 @@ class Inbox {
   const Letter* oldest() const {
     const std::uint64_t position = head_.load(std::memory_order_relaxed);
     const Cell& cell = cells_[position % cell_count];
-    if (cell.stamp.load(std::memory_order_acquire) != static_cast<std::uint32_t>(position + 1))
+    if (cell.sequence.load(std::memory_order_acquire) != static_cast<std::uint32_t>(position + 1))
       return nullptr;
     __builtin_prefetch(&cells_[(position + read_ahead) % cell_count]);
     return &cell.letter;
@@ -71,7 +71,7 @@ class Inbox {
  private:
   struct alignas(cache_line_bytes) Cell {
     // The low bits of one more than its position. The writer releases it, for the reader.
-    std::atomic<std::uint32_t> stamp;
+    std::atomic<std::uint32_t> sequence;
     Letter letter;
   };
 
@@ -83,7 +83,7 @@ class Inbox {
   // Compilers emit x86's instruction only for processors that have been named.
   static void prefetch_to_write(const Cell& cell) {
 #ifdef __x86_64__
-    asm volatile("prefetchw %0" : : "m"(cell.stamp));
+    asm volatile("prefetchw %0" : : "m"(cell.sequence));
 #else
     __builtin_prefetch(&cell, 1);
 #endif

@@ -1,8 +1,6 @@
 #include "p2p/interface_choice.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <map>
 #include <set>
 #include <utility>
 #include <vector>
@@ -24,88 +22,90 @@ const Interface& fastest_of(const Candidates& candidates) {
   return *fastest;
 }
 
-// For each rank, the interfaces that can lead to another machine.
-std::vector<Candidates> leading_out(std::span<const Interfaces> offers,
-                                    const Placement& placement) {
-  std::map<std::uint64_t, std::set<int>> machines_with;
-  for (int rank = 0; rank < placement.ranks(); ++rank) {
-    for (const Interface& interface : offers[rank].all()) {
-      machines_with[interface.address].insert(placement.machine_of(rank));
-    }
-  }
-  std::vector<Candidates> all(offers.size());
-  for (int rank = 0; rank < placement.ranks(); ++rank) {
-    for (const Interface& interface : offers[rank].all()) {
-      if (!interface.is_loopback &&
-          (interface.address == 0 || machines_with[interface.address].size() == 1)) {
-        all[rank].push_back(&interface);
-      }
-    }
-  }
-  return all;
+const Subnets::Entry* find_subnet(const Subnets& subnets, std::uint64_t subnet) {
+  const auto found = std::ranges::find(subnets.all(), subnet, &Subnets::Entry::subnet);
+  return found != subnets.all().end() ? &*found : nullptr;
 }
 
-Candidates in_subnet(Candidates candidates, std::uint64_t subnet) {
-  std::erase_if(candidates, [&](const Interface* one) { return one->subnet != subnet; });
-  return candidates;
-}
-
-// The speed of the slowest rank in the subnet. Empty if some rank is not in it.
-std::optional<std::uint32_t> subnet_speed(std::span<const Candidates> all, std::uint64_t subnet) {
-  std::uint32_t slowest = std::numeric_limits<std::uint32_t>::max();
-  for (const Candidates& of_rank : all) {
-    const Candidates members = in_subnet(of_rank, subnet);
-    if (members.empty()) return {};
-    slowest = std::min(slowest, fastest_of(members).megabits_per_second);
-  }
-  return slowest;
-}
-
-std::optional<std::uint64_t> fastest_common_subnet(std::span<const Candidates> all) {
-  std::optional<std::uint64_t> best;
-  std::uint32_t best_speed = 0;
-  for (const Interface* const interface : all.front()) {
-    const auto speed = subnet_speed(all, interface->subnet);
-    if (!speed || (best && !is_faster(*speed, best_speed))) continue;
-    best = interface->subnet;
-    best_speed = *speed;
+const Subnets::Entry* fastest_subnet(const Subnets& subnets) {
+  const Subnets::Entry* best = nullptr;
+  for (const Subnets::Entry& entry : subnets.all()) {
+    if (!entry.is_bridge() &&
+        (best == nullptr || is_faster(entry.megabits_per_second, best->megabits_per_second)))
+      best = &entry;
   }
   return best;
 }
 
-// Replays the choices of the machine's earlier ranks, and then makes this rank's.
-const Interface& spread_over_nics(std::span<const Candidates> all, std::uint64_t subnet,
-                                  const Placement& placement) {
-  std::map<std::uint64_t, int> ranks_on;
-  for (int rank = 0;; ++rank) {
-    if (placement.machine_of(rank) != placement.machine_of(placement.rank())) continue;
-    Candidates members = in_subnet(all[rank], subnet);
-    const std::uint32_t speed = fastest_of(members).megabits_per_second;
-    std::erase_if(members, [&](const Interface* one) { return one->megabits_per_second != speed; });
-    const Interface* const chosen = std::ranges::min(members, {}, [&](const Interface* one) {
-      return std::pair(one->distance, ranks_on[one->nic]);
-    });
-    if (rank == placement.rank()) return *chosen;
-    ++ranks_on[chosen->nic];
+const Interface& take_turns(Candidates candidates, int turn) {
+  const std::uint32_t speed = fastest_of(candidates).megabits_per_second;
+  std::erase_if(candidates,
+                [&](const Interface* one) { return one->megabits_per_second != speed; });
+  const std::uint16_t nearest = std::ranges::min(candidates, {}, &Interface::distance)->distance;
+  std::set<std::uint64_t> nics;
+  Candidates equals;
+  for (const Interface* const one : candidates) {
+    if (one->distance == nearest && nics.insert(one->nic).second) equals.push_back(one);
   }
+  return *equals[turn % equals.size()];
 }
 
 }  // namespace
 
-std::optional<std::size_t> choose_interface(std::span<const Interfaces> offers,
+Subnets Subnets::of(std::span<const Interface> own, int machine) {
+  std::vector<Entry> found;
+  for (const Interface& interface : own) {
+    if (interface.is_loopback) continue;
+    const Entry entry{interface.subnet, static_cast<std::uint32_t>(interface.address), machine,
+                      interface.megabits_per_second};
+    const auto known = std::ranges::find(found, entry.subnet, &Entry::subnet);
+    if (known == found.end()) {
+      found.push_back(entry);
+    } else if (is_faster(entry.megabits_per_second, known->megabits_per_second)) {
+      *known = entry;
+    }
+  }
+  Subnets subnets;
+  while (found.size() > subnets.entries.size())
+    found.erase(std::prev(
+        std::ranges::min_element(found.rbegin(), found.rend(), {}, &Entry::megabits_per_second)
+            .base()));
+  std::ranges::copy(found, subnets.entries.begin());
+  subnets.count = found.size();
+  return subnets;
+}
+
+Subnets Subnets::combine(const Subnets& lower, const Subnets& higher) {
+  Subnets both;
+  for (const Entry& first : lower.all()) {
+    const Entry* const second = find_subnet(higher, first.subnet);
+    if (second == nullptr) continue;
+    Entry& entry = both.entries.at(both.count++) =
+        first.lowest_address <= second->lowest_address ? first : *second;
+    entry.megabits_per_second = std::min(first.megabits_per_second, second->megabits_per_second);
+    if (first.lowest_address != 0 && first.lowest_address == second->lowest_address &&
+        first.machine != second->machine)
+      entry.machine = several_machines;
+  }
+  return both;
+}
+
+std::optional<std::size_t> choose_interface(std::span<const Interface> own, const Subnets& common,
                                             const Placement& placement, Rails rails) {
-  const std::span<const Interface> own = offers[placement.rank()].all();
   if (const auto loopback = std::ranges::find_if(own, &Interface::is_loopback);
       loopback != own.end() && placement.machine_count() == 1) {
     return loopback - own.begin();
   }
-  const std::vector<Candidates> all = leading_out(offers, placement);
-  const Candidates& candidates = all[placement.rank()];
+  const Subnets::Entry* const chosen = fastest_subnet(common);
+  Candidates candidates;
+  for (const Interface& interface : own) {
+    const Subnets::Entry* const subnet = find_subnet(common, interface.subnet);
+    if (!interface.is_loopback && subnet == chosen) candidates.push_back(&interface);
+  }
   if (candidates.empty()) return {};
-  const auto subnet = fastest_common_subnet(all);
-  if (!subnet) return &fastest_of(candidates) - own.data();
-  if (rails == Rails::one) return &fastest_of(in_subnet(candidates, *subnet)) - own.data();
-  return &spread_over_nics(all, *subnet, placement) - own.data();
+  const bool spreads = chosen != nullptr && rails == Rails::several;
+  return &(spreads ? take_turns(candidates, placement.place_on_socket()) : fastest_of(candidates)) -
+         own.data();
 }
 
 }  // namespace copse::p2p

@@ -6,11 +6,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <functional>
+#include <cstring>
 
 #include "base/clock.hpp"
-#include "p2p/interface_choice.hpp"
-#include "p2p/ip_addresses.hpp"
 
 namespace copse::p2p::keepalive {
 namespace {
@@ -18,9 +16,31 @@ namespace {
 // A true caller has sent its key before it is answered.
 constexpr std::chrono::seconds patience_for_key(2);
 
+union SocketName {
+  sockaddr any;
+  sockaddr_in v4;
+  sockaddr_in6 v6;
+};
+
+Address address_of(const SocketName& name) {
+  Address address{.port = name.v4.sin_port,
+                  .family = static_cast<std::uint8_t>(name.any.sa_family)};
+  address.family == AF_INET
+      ? std::memcpy(address.ip.data(), &name.v4.sin_addr, sizeof name.v4.sin_addr)
+      : std::memcpy(address.ip.data(), &name.v6.sin6_addr, sizeof name.v6.sin6_addr);
+  return address;
+}
+
+SocketName name_of(const Address& address) {
+  SocketName name{.v6 = {.sin6_family = address.family, .sin6_port = address.port}};
+  address.family == AF_INET
+      ? std::memcpy(&name.v4.sin_addr, address.ip.data(), sizeof name.v4.sin_addr)
+      : std::memcpy(&name.v6.sin6_addr, address.ip.data(), sizeof name.v6.sin6_addr);
+  return name;
+}
+
 Descriptor open_socket(const Address& address) {
-  Descriptor opened(
-      socket(address.socket.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  Descriptor opened(socket(address.family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!opened.is_open()) fail_with_errno("cannot open a socket");
   return opened;
 }
@@ -34,48 +54,49 @@ bool becomes_ready(const Descriptor& socket, short event, Clock::time_point dead
 
 }  // namespace
 
-Address choose_address(const Bootstrap& bootstrap, const Placement& placement,
-                       std::string_view interface) {
-  std::vector<IpAddress> usable = ip_addresses();
-  const auto is_named = [&](const IpAddress& entry) { return entry.interface == interface; };
-  if (std::ranges::any_of(usable, is_named)) std::erase_if(usable, std::not_fn(is_named));
-  Interfaces own;
-  usable.resize(std::min(usable.size(), own.entries.size()));
-  for (const IpAddress& entry : usable) {
-    own.entries.at(own.count++) = {
-        .subnet = entry.subnet, .address = entry.host, .is_loopback = entry.is_loopback};
-  }
-  const std::optional<std::size_t> choice = choose_interface(bootstrap.allgather(own), placement);
+std::vector<Interface> as_interfaces(std::span<const IpAddress> addresses) {
+  std::vector<Interface> interfaces;
+  for (const IpAddress& entry : addresses)
+    interfaces.push_back(
+        {.subnet = entry.subnet, .address = entry.host, .is_loopback = entry.is_loopback});
+  return interfaces;
+}
 
-  Address address;
-  bootstrap.together([&] {
-    if (!choice) fail(Fault::transport, "no IP address leads to the other nodes");
-    address.socket = usable[*choice].socket;
-  });
-  return address;
+Address choose_address(std::span<const IpAddress> own, const Subnets& common,
+                       const Placement& placement, std::string_view interface) {
+  std::vector<IpAddress> usable(own.begin(), own.end());
+  const auto is_other = [&](const IpAddress& entry) { return entry.interface != interface; };
+  const bool has_named = !std::ranges::all_of(usable, is_other);
+  if (has_named) std::erase_if(usable, is_other);
+  const auto choice = choose_interface(as_interfaces(usable), common, placement);
+  if (!choice && !has_named) fail(Fault::transport, "no IP address leads to the other nodes");
+  SocketName name{};
+  std::memcpy(&name, &usable[choice.value_or(0)].socket, sizeof name);
+  return address_of(name);
 }
 
 Descriptor listen_on(Address& address) {
   Descriptor listener = open_socket(address);
-  auto* const name = reinterpret_cast<sockaddr*>(&address.socket);
-  socklen_t length = length_of(*name);
-  if (bind(listener.number(), name, length) != 0 || listen(listener.number(), SOMAXCONN) != 0 ||
-      getsockname(listener.number(), name, &length) != 0) {
+  SocketName name = name_of(address);
+  socklen_t length = length_of(name.any);
+  if (bind(listener.number(), &name.any, length) != 0 ||
+      listen(listener.number(), SOMAXCONN) != 0 ||
+      getsockname(listener.number(), &name.any, &length) != 0) {
     fail_with_errno("cannot listen for another node");
   }
-  address.key = random_word();
+  address = address_of(name);
   return listener;
 }
 
 // If the connection has been refused, it is the sending that says so.
-Descriptor call(const Address& address, std::chrono::seconds patience) {
+Descriptor call(const Address& address, std::uint64_t key, std::chrono::seconds patience) {
   Descriptor connection = open_socket(address);
-  const auto* const name = reinterpret_cast<const sockaddr*>(&address.socket);
-  if (connect(connection.number(), name, length_of(*name)) != 0 && errno != EINPROGRESS)
+  const SocketName name = name_of(address);
+  if (connect(connection.number(), &name.any, length_of(name.any)) != 0 && errno != EINPROGRESS)
     fail_with_errno("cannot call the next node");
   if (!becomes_ready(connection, POLLOUT, Clock::now() + patience))
     fail(Fault::transport, "the next node did not answer over TCP within {} s", patience.count());
-  if (send(connection.number(), &address.key, sizeof address.key, MSG_NOSIGNAL) < 0)
+  if (send(connection.number(), &key, sizeof key, MSG_NOSIGNAL) < 0)
     fail_with_errno("cannot call the next node");
   return connection;
 }

@@ -4,30 +4,39 @@
 
 #include <sys/socket.h>
 
+#include <array>
 #include <chrono>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "base/posix.hpp"
-#include "p2p/bootstrap.hpp"
-#include "p2p/placement.hpp"
+#include "p2p/interface_choice.hpp"
+#include "p2p/ip_addresses.hpp"
 
 namespace copse::p2p::keepalive {
 
+// Where a rank listens, in few bytes.
 struct Address {
-  sockaddr_storage socket{};
-  std::uint64_t key = 0;  // a caller that does not say it is turned away
+  std::array<std::byte, 16> ip{};
+  std::uint16_t port = 0;  // in network order
+  std::uint8_t family = AF_UNSPEC;
+  std::uint8_t padding = 0;
 };
 
-// Collective. This rank's address on the interface of that name or, if that has none, on one that
-// leads to the other nodes.
-Address choose_address(const Bootstrap& bootstrap, const Placement& placement,
-                       std::string_view interface);
+std::vector<Interface> as_interfaces(std::span<const IpAddress> addresses);
 
-// Gives the address its port and its key.
+// One of `own`: on the interface of that name or, if that has none, on one that leads to the other
+// nodes.
+Address choose_address(std::span<const IpAddress> own, const Subnets& common,
+                       const Placement& placement, std::string_view interface);
+
+// Gives the address its port.
 Descriptor listen_on(Address& address);
 
-// Neither waits longer than `patience`, and their sockets never block.
-Descriptor call(const Address& address, std::chrono::seconds patience);
+// A caller that does not say the key is turned away. Neither waits longer than `patience`, and
+// their sockets never block.
+Descriptor call(const Address& address, std::uint64_t key, std::chrono::seconds patience);
 Descriptor answer(const Descriptor& listener, std::uint64_t key, std::chrono::seconds patience);
 
 // The connection breaks once the other machine has been silent for so long.

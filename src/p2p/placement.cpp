@@ -1,52 +1,75 @@
 #include "p2p/placement.hpp"
 
-#include <algorithm>
-#include <map>
-#include <utility>
+#include <unistd.h>
 
-#include "trees/hierarchy.hpp"
+#include <chrono>
+#include <map>
+#include <set>
+
+#include "copse/arithmetic.hpp"
 
 namespace copse::p2p {
 
-Whereabouts Whereabouts::here(int ranks) {
-  Whereabouts where{machine_id(), allowed_cores(), copse::core_quota().value_or(0)};
-  if (ranks > trees::Hierarchy::most_flat_ranks) where.locality = Topology().locate(where.cores);
-  return where;
+ProcessInfo ProcessInfo::here(bool needs_locality) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  ProcessInfo info{machine_id(), random_word(),
+                   static_cast<std::uint64_t>(now / std::chrono::nanoseconds(1)), getpid()};
+  info.set_cores(allowed_cores());
+  if (needs_locality) info.locality = Topology().locate(allowed_cores());
+  return info;
 }
 
-Placement::Placement(int rank, std::span<const Whereabouts> all, const Settings& settings)
-    : rank_(rank) {
+void ProcessInfo::set_cores(const CoreSet& cores) {
+  cores_hash = static_cast<std::uint32_t>(std::hash<CoreSet>()(cores));
+  core_count = static_cast<std::uint16_t>(cores.count());
+}
+
+Placement::Placement(int rank, std::span<const ProcessInfo> all, const Settings& settings,
+                     std::optional<int> core_quota)
+    : rank_(rank),
+      job_key_(mix(all.front().nonce, digest("job"))),
+      job_number_(all.front().start_nanoseconds) {
   struct Machine {
     int number;
     int ranks = 0;
     int open_node = 0;
-    CoreSet cores{};
   };
-  const int node_size = settings.network_only ? 1 : settings.ranks_per_node;
+  const int node_size = settings.transport == TransportChoice::ofi ? 1 : settings.ranks_per_node;
   std::map<std::uint64_t, Machine> machines;
-  for (const Whereabouts& where : all) {
+  std::vector<int> nodes;
+  nodes.reserve(all.size());
+  for (const ProcessInfo& info : all) {
     const auto [entry, is_new] =
-        machines.try_emplace(where.machine, Machine{static_cast<int>(machines.size())});
+        machines.try_emplace(info.machine, Machine{static_cast<int>(machines.size())});
     Machine& machine = entry->second;
     if (is_new || (node_size > 0 && machine.ranks % node_size == 0)) {
-      machine.open_node = node_count();
-      leaders_.push_back(ranks());
+      machine.open_node = static_cast<int>(machines_.size());
+      machines_.push_back(machine.number);
     }
     ++machine.ranks;
-    machine.cores |= where.cores;
-    nodes_.push_back(machine.open_node);
-    machines_.push_back(machine.number);
-    localities_.push_back(where.locality);
+    nodes.push_back(machine.open_node);
   }
   machine_count_ = static_cast<int>(machines.size());
-  const Machine& own = machines.at(all[rank].machine);
-  const std::int64_t quota = all[rank].core_quota;
-  crowded_ = std::cmp_greater(own.ranks, own.cores.count()) || (quota > 0 && own.ranks > quota);
+  nodes_ = std::make_shared<const Nodes>(nodes);
+  node_ = nodes[rank];
+  for (const int local : local_ranks()) local_infos_.push_back(all[local]);
+  survey_machine(all, core_quota);
 }
 
-int Placement::place_on_machine() const {
-  return static_cast<int>(
-      std::count(machines_.begin(), machines_.begin() + rank_, machines_[rank_]));
+void Placement::survey_machine(std::span<const ProcessInfo> all, std::optional<int> core_quota) {
+  const ProcessInfo& own = all[rank_];
+  std::set<std::uint32_t> core_sets;
+  int cores = 0;
+  int ranks_here = 0;
+  for (int rank = 0; rank < ranks(); ++rank) {
+    const ProcessInfo& other = all[rank];
+    if (other.machine != own.machine) continue;
+    if (core_sets.insert(other.cores_hash).second) cores += other.core_count;
+    if (rank == rank_) place_on_machine_ = ranks_here;
+    if (rank < rank_ && other.locality.socket == own.locality.socket) ++place_on_socket_;
+    ++ranks_here;
+  }
+  is_crowded_ = ranks_here > std::min(cores, core_quota.value_or(cores));
 }
 
 }  // namespace copse::p2p

@@ -1,57 +1,93 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/machine.hpp"
 #include "base/settings.hpp"
 #include "base/topology.hpp"
+#include "copse/nodes.hpp"
 
 namespace copse::p2p {
 
-// What each rank tells the others about where it runs.
-struct Whereabouts {
-  // In a job of so many ranks.
-  static Whereabouts here(int ranks);
+// What each rank tells all others at start-up. Every byte costs a job of p ranks p squared.
+struct ProcessInfo {
+  // Finding the locality takes milliseconds.
+  static ProcessInfo here(bool needs_locality = false);
+
+  void set_cores(const CoreSet& cores);
 
   std::uint64_t machine = 0;
-  CoreSet cores;
-  std::int64_t core_quota = 0;  // 0: none
-  Locality locality{};          // only in a job that is large enough to need it
+  std::uint64_t nonce = 0;              // random
+  std::uint64_t start_nanoseconds = 0;  // by the time of day
+  std::int32_t pid = 0;
+  std::int32_t memory_descriptor = -1;  // see NodeMemory. It is -1 if the rank has no such memory
+  std::uint32_t settings_hash = 0;
+  // Of the cores that it may run on. Those of two ranks are nearly always equal or disjoint.
+  std::uint32_t cores_hash = 0;
+  std::uint16_t core_count = 0;
+  Locality locality{};
+  bool has_bad_setting = false;
+  std::uint8_t padding = 0;
 };
+static_assert(sizeof(ProcessInfo) == 48);
 
 // Which ranks share a node. A node is a machine, unless the settings cut machines into several.
+// A rank is local if it is in this rank's node. Of any other, only its node and place are kept.
 class Placement {
  public:
-  Placement(int rank, std::span<const Whereabouts> all, const Settings& settings);
+  // `core_quota` is the most cores that this rank's control group may keep busy.
+  Placement(int rank, std::span<const ProcessInfo> all, const Settings& settings,
+            std::optional<int> core_quota = {});
 
   int rank() const { return rank_; }
-  int ranks() const { return static_cast<int>(nodes_.size()); }
+  int ranks() const { return static_cast<int>(nodes_->by_node().size()); }
+
+  // Both are the same on all ranks. The first is a secret of the job's. The second is higher for a
+  // later job.
+  std::uint64_t job_key() const { return job_key_; }
+  std::uint64_t job_number() const { return job_number_; }
 
   // Nodes and machines are numbered in the order of their first ranks.
-  int node_of(int rank) const { return nodes_[rank]; }
-  int machine_of(int rank) const { return machines_[rank]; }
-  Locality locality_of(int rank) const { return localities_[rank]; }
-  int node_count() const { return static_cast<int>(leaders_.size()); }
+  const std::shared_ptr<const Nodes>& nodes() const { return nodes_; }
+  int node_of(int rank) const { return nodes_->node_of(rank); }
+  int machine_of(int rank) const { return machines_[node_of(rank)]; }
+  int node_count() const { return nodes_->count(); }
   int machine_count() const { return machine_count_; }
-  int leader_of(int node) const { return leaders_[node]; }
-  bool is_neighbour(int rank) const { return node_of(rank) == node_of(rank_); }
+  int leader_of(int node) const { return nodes_->member(node, 0); }
 
-  // Among the ranks of its machine.
-  int place_on_machine() const;
+  bool is_local(int rank) const { return node_of(rank) == node_; }
+  std::span<const int> local_ranks() const {
+    return nodes_->by_node().subspan(nodes_->start(node_), nodes_->size(node_));
+  }
+  // Both are for a local rank. The first is its position in local_ranks().
+  int place_of(int rank) const { return nodes_->place_of(rank); }
+  const ProcessInfo& info_of(int rank) const { return local_infos_[place_of(rank)]; }
+
+  // How many lower ranks run on this rank's machine, and on its socket.
+  int place_on_machine() const { return place_on_machine_; }
+  int place_on_socket() const { return place_on_socket_; }
 
   // Whether this machine has more ranks than cores for them.
-  bool is_crowded() const { return crowded_; }
+  bool is_crowded() const { return is_crowded_; }
 
  private:
+  void survey_machine(std::span<const ProcessInfo> all, std::optional<int> core_quota);
+
   int rank_;
-  std::vector<int> nodes_;
-  std::vector<int> machines_;
-  std::vector<Locality> localities_;
-  std::vector<int> leaders_;
+  std::uint64_t job_key_;
+  std::uint64_t job_number_;
+  std::shared_ptr<const Nodes> nodes_;
+  int node_ = 0;
+  std::vector<int> machines_;  // of each node
   int machine_count_ = 0;
-  bool crowded_ = false;
+  std::vector<ProcessInfo> local_infos_;
+  int place_on_machine_ = 0;
+  int place_on_socket_ = 0;
+  bool is_crowded_ = false;
 };
 
 }  // namespace copse::p2p

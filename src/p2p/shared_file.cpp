@@ -8,8 +8,6 @@
 #include <filesystem>
 #include <string>
 
-#include "base/machine.hpp"
-
 namespace copse::p2p {
 namespace {
 
@@ -46,9 +44,8 @@ Descriptor open_file(int rank, const SharedFile::Address& address) {
 
 }  // namespace
 
-SharedFile::SharedFile(std::size_t bytes, std::size_t reserved_bytes) {
-  const std::uint64_t nonce = random_word();
-  file_ = create_file(nonce, bytes);
+SharedFile::SharedFile(std::size_t bytes, std::size_t reserved_bytes, std::uint64_t nonce)
+    : file_(create_file(nonce, bytes)) {
   if (!reserve(0, reserved_bytes)) fail_with_errno("cannot reserve shared memory");
   address_ = {getpid(), file_.number(), nonce, bytes};
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/machine.hpp"
 #include "base/posix.hpp"
 
 namespace copse::p2p {
@@ -21,7 +22,8 @@ class SharedFile {
 
   SharedFile() = default;
   // The first `reserved_bytes` can be used at once.
-  SharedFile(std::size_t bytes, std::size_t reserved_bytes);
+  // The random `nonce` tells this file from any other.
+  SharedFile(std::size_t bytes, std::size_t reserved_bytes, std::uint64_t nonce = random_word());
 
   const Address& address() const { return address_; }
   Mapping map() const { return Mapping(address_.bytes, file_); }

@@ -5,10 +5,11 @@
 
 namespace copse::p2p {
 
-ShmDriver::ShmDriver(const Bootstrap& bootstrap, const Placement& placement)
-    : rank_(bootstrap.rank),
-      segments_(bootstrap, placement, sizeof(Inbox), sizeof(Inbox)),
-      known_heads_(bootstrap.ranks) {}
+ShmDriver::ShmDriver(const NodeMemory& memory, const Placement& placement)
+    : memory_(memory),
+      placement_(placement),
+      inbox_(memory.own_header().inbox),
+      known_heads_(placement.local_ranks().size()) {}
 
 Driver::Limits ShmDriver::limits() const {
   constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
@@ -37,7 +38,7 @@ bool ShmDriver::send_at_once(int peer, const Header& header, const std::byte* pa
 }
 
 std::span<const std::byte> ShmDriver::peek_frame() const {
-  const Inbox::Letter* const letter = inbox(rank_).oldest();
+  const Inbox::Letter* const letter = inbox_.oldest();
   if (letter == nullptr || letter->ticket) return {};
   return letter->filled();
 }
@@ -81,7 +82,7 @@ void ShmDriver::take_fragment(std::uint32_t ticket, std::span<const std::byte> f
   if (ticket >= incoming_.size() ||
       fragment.size() > incoming_[ticket].piece.bytes - incoming_[ticket].moved_bytes ||
       fragment.empty())
-    fail(Fault::transport, "rank {} received a malformed fragment", rank_);
+    fail(Fault::transport, "rank {} received a malformed fragment", placement_.rank());
   Stream& stream = incoming_[ticket];
   const Piece piece = stream.piece;
   piece.transfer->data.unpack(piece.offset_bytes + stream.moved_bytes, fragment.size(),
@@ -93,10 +94,9 @@ void ShmDriver::take_fragment(std::uint32_t ticket, std::span<const std::byte> f
 }
 
 bool ShmDriver::poll(Listener& listener) {
-  Inbox& own = inbox(rank_);
   std::size_t taken = 0;
   for (bool wants_more = true; wants_more && taken < Inbox::cell_count; ++taken) {
-    const Inbox::Letter* const letter = own.oldest();
+    const Inbox::Letter* const letter = inbox_.oldest();
     if (letter == nullptr) break;
     const std::span<const std::byte> contents = letter->filled();
     if (letter->ticket) {
@@ -104,7 +104,7 @@ bool ShmDriver::poll(Listener& listener) {
     } else {
       wants_more = listener.on_frame(contents);
     }
-    own.drop_oldest();
+    inbox_.drop_oldest();
   }
 
   bool moved = taken > 0;

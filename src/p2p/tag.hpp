@@ -7,7 +7,8 @@ namespace copse::p2p {
 // Each communicator has a context, and in it the three kinds of tag never meet.
 class Tag {
  public:
-  // A user tag with this bit belongs to a service, which posts no receive until it hears the news.
+  // A user tag with this bit belongs to a service, which posts no receive until it hears the
+  // events.
   static constexpr std::uint32_t service_bit = std::uint32_t{1} << 31;
 
   // For the C++ API. Messages with one tag arrive in order, a receive may be longer than its
@@ -28,7 +29,7 @@ class Tag {
   // A round with this bit belongs to a prelude, which is a short exchange before the call's own.
   static constexpr int prelude_bit = 1 << 30;
 
-  // For copse's own notes. As a user tag, but without wildcards, and left out of a census.
+  // For copse's own notes. As a user tag, but without wildcards, and left out of a counters.
   static constexpr Tag internal(std::uint64_t context) { return {context, internal_bit}; }
 
   constexpr Tag() = default;

@@ -7,23 +7,36 @@
 #include <list>
 #include <optional>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "datav/datav.hpp"
 #include "p2p/tag.hpp"
 #include "p2p/wildcards.hpp"
 
 namespace copse::p2p {
 
-using Sequel = std::function<void()>;
+using Callback = std::function<void()>;
+
+class Transfer;
+
+// Hears that a transfer is complete, on any thread and under the transport's lock. It must call the
+// transfer's mark_done(), and can do so under a lock of its own.
+class CompletionListener {
+ public:
+  virtual void on_completion(Transfer& transfer) noexcept = 0;
+
+ protected:
+  ~CompletionListener() = default;
+};
 
 // One send or receive. The caller fills in the public part and keeps the object alive and
 // untouched until it is done or the endpoint has failed. It may then be used again.
-class Transfer : Pinned {
+class Transfer : Immovable {
  public:
   // A rank of the job. A receive takes these two from its message.
   int peer = 0;
   Tag tag;
   datav::Datav data;
+  CompletionListener* listener = nullptr;
 
   // With a collective tag only.
   std::uint32_t signature = 0;  // a hash of what all ranks of the call must have alike
@@ -34,8 +47,9 @@ class Transfer : Pinned {
   std::uint8_t priority = 0;           // of a send: it overtakes lower ones that have to wait
   bool is_synchronous = false;         // of a send: it is not done until it has been matched
 
-  // Pairs with the endpoint's last store, so the data is visible once this is true.
+  // The data is visible once this is true.
   bool is_done() const { return done_.load(std::memory_order_acquire); }
+  void mark_done() { done_.store(true, std::memory_order_release); }
 
   // The rest is about a finished transfer.
   bool is_cancelled() const { return is_cancelled_; }
@@ -46,8 +60,9 @@ class Transfer : Pinned {
 
  private:
   friend class Endpoint;
+  friend class Transport;
 
-  Wish wish() const { return {tag.context(), peer, tag.number() & tag_mask, tag_mask}; }
+  MatchSpec spec() const { return {tag.context(), peer, tag.number() & tag_mask, tag_mask}; }
 
   std::atomic<bool> done_{true};
   bool is_cancelled_ = false;
@@ -58,7 +73,7 @@ class Transfer : Pinned {
   std::uint32_t serial_ = 0;
   bool granted_early_ = false;
   std::optional<WaitingReceives<Transfer*>::Place> place_;  // until it is matched
-  std::optional<std::pmr::list<Sequel>::iterator> sequel_;
+  std::optional<std::pmr::list<Callback>::iterator> callback_;
 };
 
 }  // namespace copse::p2p

@@ -1,69 +1,74 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <string>
+#include <cstdint>
+#include <optional>
+#include <string_view>
 
-#include "base/settings.hpp"
-#include "base/waiting.hpp"
-#include "p2p/bootstrap.hpp"
-#include "p2p/endpoint.hpp"
-#include "p2p/lifelines.hpp"
-#include "p2p/placement.hpp"
-#include "p2p/revocations.hpp"
+#include "base/error.hpp"
+#include "base/immovable.hpp"
+#include "p2p/alert.hpp"
+#include "p2p/transfer.hpp"
 
 namespace copse::p2p {
 
-class ShmDriver;
-
-// The ranks that a transport connects to this one.
-enum class Reach : std::uint8_t { node, job };
-
-// A job's connections: shared memory within nodes, and libfabric if there are several.
-class Transport {
+// Sends and receives whole tagged messages. The Endpoint does so over shared memory and libfabric,
+// and a HostTransport over the MPI. Thread-safe. Once a call has thrown, the transport has failed.
+class Transport : Immovable {
  public:
-  // Collective over the job: it succeeds or throws on all ranks. `placement` outlives it.
-  Transport(const Bootstrap& bootstrap, const Placement& placement, const Settings& settings,
-            Reach reach);
+  virtual ~Transport() = default;
 
-  // No message may be sent to a rank for which this is false.
-  bool reaches(int rank) const { return reaches_job_ || placement_.is_neighbour(rank); }
-  bool reaches_job() const { return reaches_job_; }
+  // A send is done when its data has left and the receiver needs nothing more from this rank.
+  virtual void send(Transfer& transfer) = 0;
+  virtual void receive(Transfer& transfer) = 0;
 
-  Endpoint& endpoint() { return *endpoint_; }
-  Doorbell& doorbell() { return *doorbell_; }
-  // Of a rank of this node.
-  Doorbell& doorbell_of(int rank) const;
+  // True if anything moved. Returns at once if another thread is polling.
+  virtual bool poll() = 0;
 
-  // Of libfabric. Both are empty if it is not in use.
-  const std::string& provider() const { return provider_; }
-  const std::string& interface() const { return interface_; }
+  // Gives up the transfers that are under way, and touches none of them again.
+  virtual void abandon(const Error& cause) = 0;
 
-  // Tells all ranks. If the endpoint has failed too, no collective can count on this rank any more,
-  // and the others take it for lost.
-  void revoke(const Revocation& revocation);
-  void throw_if_revoked(std::uint64_t context, std::uint64_t call) const {
-    revocations_.throw_if_revoked(context, call);
+  // A peer whose message with this internal tag waits to be received.
+  virtual std::optional<int> find_sender(Tag tag) = 0;
+
+  // Throws if a message of this collective call waits with another signature. Ranks that disagree
+  // may run different algorithms, whose messages never meet. It looks through all that wait.
+  virtual void require_same_call(Tag tag, std::uint32_t signature) = 0;
+
+ protected:
+  static void mark_pending(Transfer& transfer) {
+    transfer.done_.store(false, std::memory_order_relaxed);
+  }
+  // The owner may reuse the transfer as soon as it is done.
+  static void complete(Transfer& transfer) {
+    transfer.listener != nullptr ? transfer.listener->on_completion(transfer)
+                                 : transfer.mark_done();
   }
 
-  // Collective. A provider may lose what is in flight when it closes, so all ranks meet first.
-  // After it, no rank misses this one.
-  void drain(const Bootstrap& bootstrap);
+  // Throws unless a collective's message of this length and signature suits the receive.
+  static void require_fit(const Transfer& receive, int rank, std::size_t bytes,
+                          std::uint32_t signature);
+  [[noreturn]] static void fail_on_lengths(int sender, std::size_t sent, int receiver,
+                                           std::size_t wanted);
+  [[noreturn]] static void fail_on_signatures(int peer, int rank);
+};
 
- private:
-  void probe(const Settings& settings);
-  void watch_ranks(const Bootstrap& bootstrap, const Settings& settings);
+// The messages of the runtime that hosts copse, as the transport between nodes. It serves
+// collective and internal tags, and has no user tags.
+class HostTransport : public Transport {
+ public:
+  // Whether copse's own threads may move messages. If not, theirs wait for a poll of the program's.
+  virtual bool moves_in_background() const = 0;
+  // The libfabric provider whose usual latency and bandwidth are nearest to the host's.
+  virtual std::string_view similar_provider() const = 0;
 
-  const Placement& placement_;
-  bool reaches_job_;
-  std::unique_ptr<Endpoint> endpoint_;
-  const ShmDriver* shm_ = nullptr;  // the endpoint's
-  Doorbell* doorbell_ = nullptr;
-  std::string provider_;
-  std::string interface_;
-  Revocations revocations_;
-  std::atomic<bool> has_told_of_failure_{false};  // orders nothing
-  std::unique_ptr<Lifelines> lifelines_;          // null if they could not be made
+  // Both work even after the transport has failed. A poll brings alerts in.
+  virtual void send_alert(int rank, const Alert& alert) = 0;
+  virtual std::optional<Alert> take_alert() = 0;
+
+  // Whether all that has been sent has also left. Both are for a thread of the program's.
+  virtual bool is_flushed() = 0;
+  // The last use of the host.
+  virtual void close() noexcept = 0;
 };
 
 }  // namespace copse::p2p

@@ -27,25 +27,25 @@ struct Pattern {
 };
 
 // What a receive asks for or, without wildcards, what a message is.
-struct Wish {
+struct MatchSpec {
   std::uint64_t context = 0;
   int source = any_peer;
   std::uint32_t tag = 0;  // no bit of it is outside the mask
   std::uint32_t mask = whole_tag;
 
   Pattern pattern() const { return {mask, source == any_peer}; }
-  // The one wish of this pattern that a message fulfils.
-  Wish seen_through(Pattern view) const {
+  // The one match spec of this pattern that a message fulfils.
+  MatchSpec seen_through(Pattern view) const {
     return {context, view.is_for_anyone ? any_peer : source, tag & view.mask, view.mask};
   }
-  bool is_fulfilled_by(const Wish& message) const {
+  bool is_fulfilled_by(const MatchSpec& message) const {
     return message.seen_through(pattern()) == *this;
   }
 
-  bool operator==(const Wish&) const = default;
+  bool operator==(const MatchSpec&) const = default;
 };
 
-// A queue for each wish.
+// A queue for each match spec.
 template <class T>
 class Queues {
   using Queue = std::pmr::list<T>;
@@ -58,44 +58,44 @@ class Queues {
 
   explicit Queues(std::pmr::memory_resource* memory) : queues_(memory) {}
 
-  Place push(const Wish& wish, T value) {
-    Queue& queue = queues_[wish];
+  Place push(const MatchSpec& spec, T value) {
+    Queue& queue = queues_[spec];
     return {&queue, queue.insert(queue.end(), std::move(value))};
   }
 
   // Moves an item here from a list with the same memory, and returns its queue.
-  Queue* adopt(const Wish& wish, Queue& from, Queue::iterator item) {
-    Queue& queue = queues_[wish];
+  Queue* adopt(const MatchSpec& spec, Queue& from, Queue::iterator item) {
+    Queue& queue = queues_[spec];
     queue.splice(queue.end(), from, item);
     return &queue;
   }
 
-  std::optional<Place> oldest(const Wish& wish) {
-    const auto found = queues_.find(wish);
+  std::optional<Place> oldest(const MatchSpec& spec) {
+    const auto found = queues_.find(spec);
     if (found == queues_.end()) return {};
     return Place{&found->second, found->second.begin()};
   }
 
-  void erase(const Wish& wish, Place place) {
+  void erase(const MatchSpec& spec, Place place) {
     place.queue->erase(place.item);
-    if (place.queue->empty()) queues_.erase(wish);
+    if (place.queue->empty()) queues_.erase(spec);
   }
 
   void for_each(auto visit) const {
-    for (const auto& [wish, queue] : queues_) std::ranges::for_each(queue, visit);
+    for (const auto& [spec, queue] : queues_) std::ranges::for_each(queue, visit);
   }
 
  private:
   // Programs count their tags up, and neighbouring tags get neighbouring buckets.
   struct Hash {
-    std::size_t operator()(const Wish& wish) const noexcept {
-      return mix(wish.context,
-                 std::uint64_t{wish.mask} << 32 | static_cast<unsigned>(wish.source)) +
-             wish.tag;
+    std::size_t operator()(const MatchSpec& spec) const noexcept {
+      return mix(spec.context,
+                 std::uint64_t{spec.mask} << 32 | static_cast<unsigned>(spec.source)) +
+             spec.tag;
     }
   };
 
-  std::pmr::unordered_map<Wish, Queue, Hash> queues_;
+  std::pmr::unordered_map<MatchSpec, Queue, Hash> queues_;
 };
 
 // Receives that wait for a message. Most are matched in order, so one is indexed only once a
@@ -103,7 +103,7 @@ class Queues {
 template <class T>
 class WaitingReceives {
   struct Entry {
-    Wish wish;
+    MatchSpec spec;
     std::uint64_t serial;
     T value;
     std::pmr::list<Entry>* queue = nullptr;  // in the index
@@ -116,8 +116,8 @@ class WaitingReceives {
 
   std::size_t size() const { return indexed_ + fresh_.size(); }
 
-  Place push(const Wish& wish, T value) {
-    return fresh_.insert(fresh_.end(), {wish, ++last_serial_, std::move(value)});
+  Place push(const MatchSpec& spec, T value) {
+    return fresh_.insert(fresh_.end(), {spec, ++last_serial_, std::move(value)});
   }
 
   T take(Place entry) {
@@ -131,12 +131,12 @@ class WaitingReceives {
   }
 
   // The oldest that `message` fulfils.
-  std::optional<T> pop(const Wish& message) {
+  std::optional<T> pop(const MatchSpec& message) {
     if (indexed_ > 0) {
       if (const std::optional<Place> entry = look_up(message)) return take(*entry);
     }
     for (; !fresh_.empty(); index(fresh_.begin())) {
-      if (fresh_.front().wish.is_fulfilled_by(message)) return take(fresh_.begin());
+      if (fresh_.front().spec.is_fulfilled_by(message)) return take(fresh_.begin());
     }
     return {};
   }
@@ -156,22 +156,22 @@ class WaitingReceives {
   };
 
   [[gnu::noinline]] void index(Place entry) {
-    const Pattern pattern = entry->wish.pattern();
+    const Pattern pattern = entry->spec.pattern();
     const auto use = std::ranges::find(uses_, pattern, &Use::pattern);
     ++(use != uses_.end() ? *use : uses_.emplace_back(Use{pattern})).receives;
     ++indexed_;
-    entry->queue = index_.adopt(entry->wish, fresh_, entry);
+    entry->queue = index_.adopt(entry->spec, fresh_, entry);
   }
 
   [[gnu::noinline]] void unindex(Place entry) {
-    const Wish wish = entry->wish;
-    index_.erase(wish, {entry->queue, entry});
+    const MatchSpec spec = entry->spec;
+    index_.erase(spec, {entry->queue, entry});
     --indexed_;
-    const auto use = std::ranges::find(uses_, wish.pattern(), &Use::pattern);
+    const auto use = std::ranges::find(uses_, spec.pattern(), &Use::pattern);
     if (--use->receives == 0) uses_.erase(use);
   }
 
-  [[gnu::noinline]] std::optional<Place> look_up(const Wish& message) {
+  [[gnu::noinline]] std::optional<Place> look_up(const MatchSpec& message) {
     std::optional<Place> oldest;
     for (const Use& use : uses_) {
       const auto place = index_.oldest(message.seen_through(use.pattern));
@@ -196,17 +196,17 @@ class WaitingMessages {
 
   bool empty() const { return entries_.empty(); }
 
-  void push(const Wish& message, T value) {
+  void push(const MatchSpec& message, T value) {
     entries_.push_back({message, std::move(value), Places(entries_.get_allocator())});
     for (const Pattern pattern : patterns_) index(std::prev(entries_.end()), pattern);
   }
 
-  // The oldest that fulfils `wish`, or null.
-  const T* find(const Wish& wish) {
-    const auto found = locate(wish);
+  // The oldest that fulfils `match spec`, or null.
+  const T* find(const MatchSpec& spec) {
+    const auto found = locate(spec);
     return found != entries_.end() ? &found->value : nullptr;
   }
-  std::optional<T> pop(const Wish& wish) { return take(locate(wish)); }
+  std::optional<T> pop(const MatchSpec& spec) { return take(locate(spec)); }
   std::optional<T> pop_oldest() { return take(entries_.begin()); }
 
  private:
@@ -215,7 +215,7 @@ class WaitingMessages {
   using Places = std::pmr::vector<typename Queues<Position>::Place>;
 
   struct Entry {
-    Wish message;
+    MatchSpec message;
     T value;
     Places places;  // in the index, for each pattern
   };
@@ -224,14 +224,14 @@ class WaitingMessages {
     entry->places.push_back(index_.push(entry->message.seen_through(pattern), entry));
   }
 
-  Position locate(const Wish& wish) {
-    if (empty() || wish.is_fulfilled_by(entries_.front().message)) return entries_.begin();
-    const Pattern pattern = wish.pattern();
+  Position locate(const MatchSpec& spec) {
+    if (empty() || spec.is_fulfilled_by(entries_.front().message)) return entries_.begin();
+    const Pattern pattern = spec.pattern();
     if (std::ranges::find(patterns_, pattern) == patterns_.end()) {
       patterns_.push_back(pattern);
       for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) index(entry, pattern);
     }
-    const auto place = index_.oldest(wish);
+    const auto place = index_.oldest(spec);
     return place ? *place->item : entries_.end();
   }
 

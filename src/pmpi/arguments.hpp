@@ -8,9 +8,6 @@
 
 namespace copse::pmpi {
 
-// An argument that is only passed on.
-using Address = void*;
-
 // An array of counts or of displacements: ints, or 64-bit in a large-count call.
 class Numbers {
  public:

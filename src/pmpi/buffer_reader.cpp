@@ -1,19 +1,22 @@
 #include "pmpi/buffer_reader.hpp"
 
 #include <array>
+#include <vector>
 
 namespace copse::pmpi {
 
 BufferReader::Blocks::~Blocks() = default;
 
+// Blocks of a dense type that follow each other are one run of memory, and need no layout.
 bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks,
                                auto is_used, datav::View& view) {
   const Uneven given = buffer.uneven.value_or(Uneven());
   if (buffer.uneven && blocks > 0 && given.counts.is_null()) return false;
-  std::vector<Layout> layouts(blocks);
   uneven_ = std::make_unique<Blocks>();
-  std::vector<std::size_t>& starts = uneven_->starts;
+  PooledVector<std::size_t>& starts = uneven_->starts;
   starts.resize(blocks + 1);
+  Chunk run{};                  // the first blocks, for as long as they make one
+  std::vector<Layout> layouts;  // the others
   const Datatype* type = nullptr;
   std::int64_t end = 0;  // of the last block, in elements
   for (std::size_t i = 0; i < blocks; ++i) {
@@ -30,11 +33,20 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
     const std::int64_t offset_bytes = given.types != nullptr ? start : start * extent_bytes;
     if (layout.bytes() > 0 && is_absent(buffer.data, offset_bytes + type->first_data_byte))
       return false;
-    layouts[i] = Layout::strided({static_cast<std::size_t>(count), extent_bytes}, layout)
-                     .shifted(offset_bytes);
-    starts[i + 1] += layouts[i].bytes();
+    if (starts[i] == 0) run.offset_bytes = offset_bytes;
+    if (layouts.empty() && type->is_dense() &&
+        offset_bytes == run.offset_bytes + static_cast<std::int64_t>(run.bytes)) {
+      starts[i + 1] = run.bytes += count * layout.bytes();
+      continue;
+    }
+    if (layouts.empty() && run.bytes > 0)
+      layouts.push_back(Layout::contiguous(run.bytes).shifted(run.offset_bytes));
+    layouts.push_back(Layout::strided({static_cast<std::size_t>(count), extent_bytes}, layout)
+                          .shifted(offset_bytes));
+    starts[i + 1] += layouts.back().bytes();
   }
-  uneven_->all.layout = Layout::concatenated(layouts);
+  uneven_->all.layout = layouts.empty() ? Layout::contiguous(run.bytes).shifted(run.offset_bytes)
+                                        : Layout::concatenated(layouts);
   view = {buffer.data, uneven_->all, 1};
   return true;
 }

@@ -2,8 +2,8 @@
 
 #include <memory>
 #include <span>
-#include <vector>
 
+#include "base/pool.hpp"
 #include "copse/neighbors.hpp"
 #include "pmpi/arguments.hpp"
 #include "pmpi/datatypes.hpp"
@@ -12,7 +12,7 @@ namespace copse::pmpi {
 
 // Turns one of a call's buffers into a view, and owns what that points to. Each function is
 // false for a buffer that the MPI would refuse.
-class BufferReader : Pinned {
+class BufferReader : Immovable {
  public:
   explicit BufferReader(bool takes_uncommitted = false) : takes_uncommitted_(takes_uncommitted) {}
   [[gnu::always_inline]] ~BufferReader() = default;
@@ -48,9 +48,9 @@ class BufferReader : Pinned {
   const std::size_t* starts() const { return uneven_->starts.data(); }
 
  private:
-  struct Blocks {
+  struct Blocks : Pooled {
     datav::Element all;
-    std::vector<std::size_t> starts;
+    PooledVector<std::size_t> starts;
     ~Blocks();  // out of line, so that a reader's own is short
   };
 

@@ -7,67 +7,57 @@
 
 #include "pmpi/call_site.hpp"
 #include "pmpi/errors.hpp"
-#include "pmpi/offer.hpp"
 #include "pmpi/plain_call.hpp"
 #include "pmpi/sessions.hpp"
+#include "pmpi/submission.hpp"
 
 namespace copse::pmpi {
 
-// Ends the visit if the call fails. The program's error handler has then run, and may have thrown
-// or have freed the communicator.
-[[gnu::always_inline]] inline int pass_on(Job& job, Counterpart* counterpart, observe::Visit& visit,
-                                          auto call_mpi) try {
+// Ends the call scope if the call fails. The program's error handler has then run, and may have
+// thrown or have freed the communicator.
+[[gnu::always_inline]] inline int pass_on(Shim& shim, Communicator* communicator,
+                                          observe::CallScope& scope, auto call_mpi) try {
   const int code = call_mpi();
-  if (code != MPI_SUCCESS && job.communicators().has(counterpart)) visit.end(false);
+  if (code != MPI_SUCCESS && shim.communicators().has(communicator)) scope.end(false);
   return code;
 } catch (...) {
-  if (job.communicators().has(counterpart)) visit.end(false);
+  if (shim.communicators().has(communicator)) scope.end(false);
   throw;
 }
 
-// `offer` is true if copse has taken the call. `request` is null for a blocking one.
+// `submit` is true if copse has taken the call. `request` is null for a blocking one.
 template <Op Kind, Form How>
 [[gnu::always_inline]] inline int intercept(MPI_Comm comm, int root, const MPI_Request* request,
-                                            auto offer, auto call_mpi) {
-  Job* const job = Job::current();
-  if (job == nullptr && Sessions::ledger() != nullptr && comm != MPI_COMM_NULL)
+                                            auto submit, auto call_mpi) {
+  Shim* const shim = Shim::current();
+  if (shim == nullptr && Sessions::ledger() != nullptr && comm != MPI_COMM_NULL)
     return Sessions::count(Kind, How, comm, CallSites::of_this_call(),
                            MpiCall(decltype(call_mpi)(call_mpi)));
-  if (job == nullptr || job->ignores(Kind) || comm == MPI_COMM_NULL) return call_mpi();
+  if (shim == nullptr || shim->ignores(Kind) || comm == MPI_COMM_NULL) return call_mpi();
 
-  Counterpart* counterpart = nullptr;
-  Failure failure = guarded([&] { counterpart = &job->communicators().find(comm); });
+  Communicator* communicator = nullptr;
+  Failure failure = guarded([&] { communicator = &shim->communicators().find(comm); });
   if (failure) return failure.raise(comm);
-  observe::Visit visit(counterpart->logbook(), {Kind, How, root}, CallSites::of_this_call());
+  observe::CallScope scope(communicator->log(), {Kind, How, root}, CallSites::of_this_call());
   bool is_taken = false;
   failure = guarded(
-      [&]() __attribute__((always_inline)) { is_taken = offer(*job, *counterpart, visit); });
+      [&]() __attribute__((always_inline)) { is_taken = submit(*shim, *communicator, scope); });
   if (failure) {
-    visit.end(false);
+    scope.end(false);
     return failure.raise(comm);
   }
   if (!is_taken) {
-    if (const int code = pass_on(*job, counterpart, visit, call_mpi); code != MPI_SUCCESS)
+    if (const int code = pass_on(*shim, communicator, scope, call_mpi); code != MPI_SUCCESS)
       return code;
   }
-  if (How != Form::blocking && visit.is_observed() && request != nullptr) {
+  if (How != Form::blocking && scope.is_observed() && request != nullptr) {
     guarded([&] {
-      job->pendings()->add(*request,
-                           std::make_shared<observe::Ticket>(counterpart->shared_logbook(), visit));
+      shim->request_timer()->add(
+          *request, std::make_shared<observe::RequestRecord>(communicator->shared_log(), scope));
     });
   }
-  visit.end(true);
+  scope.end(true);
   return MPI_SUCCESS;
-}
-
-// For any call that is not plain.
-template <Op Kind, Form How>
-[[gnu::always_inline]] inline int intercept(const Arguments& arguments, MPI_Request* request,
-                                            auto call_mpi) {
-  const auto offer = [&](Job& job, Counterpart& counterpart, observe::Visit& visit) {
-    return Offer<Kind, How>(job, counterpart, visit, arguments).make(request, MpiCall(call_mpi));
-  };
-  return intercept<Kind, How>(arguments.comm, arguments.root, request, offer, call_mpi);
 }
 
 // The three entry points of a collective whose parameters `Describe` takes.
@@ -76,41 +66,44 @@ struct Forms;
 
 template <Op Kind, class... Given, Arguments (*Describe)(Given...)>
 struct Forms<Kind, Describe> {
-  [[gnu::always_inline]] static int blocking(int (*next)(Given...), Given... given) {
+  [[gnu::always_inline]] static int blocking(auto next, Given... given) {
+    return run<Form::blocking>(nullptr, [=] { return next(given...); }, given...);
+  }
+
+  [[gnu::always_inline]] static int nonblocking(auto next, Given... given, MPI_Request* request) {
+    return run<Form::nonblocking>(request, [=] { return next(given..., request); }, given...);
+  }
+
+  [[gnu::always_inline]] static int persistent(auto next, Given... given, MPI_Info info,
+                                               MPI_Request* request) {
+    return run<Form::persistent>(request, [=] { return next(given..., info, request); }, given...);
+  }
+
+ private:
+  template <Form How>
+  [[gnu::always_inline]] static int run(MPI_Request* request, auto call_mpi, Given... given) {
     const Arguments arguments = Describe(given...);
-    const auto offer = [&](Job& job, Counterpart& counterpart,
-                           observe::Visit& visit) __attribute__((always_inline)) {
-      if constexpr (coll::can_be_plain(Kind)) {
-        using enum coll::Communicator::Plain;
-        const auto outcome = run_plain<Kind>(job, counterpart, visit, arguments);
-        if (outcome != declined) return outcome == done;
+    const auto submit = [&](Shim& shim, Communicator& communicator,
+                            observe::CallScope& scope) __attribute__((always_inline)) {
+      if constexpr (coll::can_be_plain(Kind) && How != Form::persistent) {
+        const runtime::PlainOutcome outcome =
+            try_plain<Kind, How>(shim, communicator, scope, arguments, request);
+        if (outcome != runtime::PlainOutcome::declined)
+          return outcome == runtime::PlainOutcome::taken;
       }
-      return offer_blocking(job, counterpart, visit, next, given...);
+      return submit_general<How>(shim, communicator, scope, request,
+                                 MpiCall(decltype(call_mpi)(call_mpi)), given...);
     };
-    return intercept<Kind, Form::blocking>(arguments.comm, arguments.root, nullptr, offer,
-                                           [=] { return next(given...); });
+    return intercept<Kind, How>(arguments.comm, arguments.root, request, submit, call_mpi);
   }
 
   // Apart, so that a plain call's arguments can stay in registers.
-  [[gnu::noinline]] static bool offer_blocking(Job& job, Counterpart& counterpart,
-                                               observe::Visit& visit, int (*next)(Given...),
-                                               Given... given) {
+  template <Form How>
+  [[gnu::noinline]] static bool submit_general(Shim& shim, Communicator& communicator,
+                                               observe::CallScope& scope, MPI_Request* request,
+                                               MpiCall call_mpi, Given... given) {
     const Arguments arguments = Describe(given...);
-    const auto call_mpi = [=] { return next(given...); };
-    return Offer<Kind, Form::blocking>(job, counterpart, visit, arguments)
-        .make(nullptr, MpiCall(call_mpi));
-  }
-
-  static int nonblocking(int (*next)(Given..., MPI_Request*), Given... given,
-                         MPI_Request* request) {
-    return intercept<Kind, Form::nonblocking>(Describe(given...), request,
-                                              [=] { return next(given..., request); });
-  }
-
-  static int persistent(int (*next)(Given..., MPI_Info, MPI_Request*), Given... given,
-                        MPI_Info info, MPI_Request* request) {
-    return intercept<Kind, Form::persistent>(Describe(given...), request,
-                                             [=] { return next(given..., info, request); });
+    return Submission<Kind, How>(shim, communicator, scope, arguments).make(request, call_mpi);
   }
 };
 

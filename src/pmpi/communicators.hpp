@@ -9,47 +9,18 @@
 #include <unordered_map>
 #include <utility>
 
-#include "coll/communicator.hpp"
-#include "observe/logbook.hpp"
+#include "runtime/communicator.hpp"
 
 namespace copse::pmpi {
 
-// What copse knows about one of the program's communicators. Requests keep it alive.
-class Counterpart : public std::enable_shared_from_this<Counterpart>, Pinned {
- public:
-  explicit Counterpart(observe::Observer& observer) : logbook_(observer) {}
+using runtime::Communicator;
 
-  bool is_served() const { return communicator_ != nullptr; }
-  coll::Communicator& served() const { return *communicator_; }
-  // Null for an intercommunicator, or with members outside the job. Unless the communicator is
-  // served, both need Communicators::examine first.
-  const coll::Team* team() const { return team_.get(); }
-  const char* why_not_served() const;
-
-  // Where its errors go: MPI_COMM_SELF once the program has freed it.
-  MPI_Comm handle() const { return handle_.load(std::memory_order_relaxed); }
-
-  observe::Logbook& logbook() { return logbook_; }
-  std::shared_ptr<observe::Logbook> shared_logbook() { return {shared_from_this(), &logbook_}; }
-
-  // Null without a topology.
-  const Neighbors* neighbors(MPI_Comm comm);
-
- private:
-  friend class Communicators;
-
-  std::unique_ptr<coll::Communicator> communicator_;
-  std::atomic<MPI_Comm> handle_{MPI_COMM_SELF};  // orders nothing
-  const char* obstacle_ = nullptr;               // why all its calls go to the MPI
-  std::shared_ptr<const coll::Team> team_;
-  bool is_examined_ = false;
-  // The same on all members, and shared only with communicators that have none of those members.
-  // Null if copse has not seen the communicator being made.
-  std::optional<std::uint64_t> lineage_;
-  std::uint64_t constructor_calls_ = 0;  // that were collective over it
-  observe::Logbook logbook_;
-  std::optional<Neighbors> neighbors_;
-};
+// Where a communicator's errors go: MPI_COMM_SELF once the program has freed it.
+MPI_Comm handle_of(Communicator& communicator);
+// Null if it has none.
+const Neighbors* topology_of(Communicator& communicator, MPI_Comm comm);
+// Of one that has no context id.
+const char* why_not_served(Communicator& communicator);
 
 // How a constructor's result stands to its parent.
 enum class Birth : std::uint8_t {
@@ -62,20 +33,21 @@ enum class Birth : std::uint8_t {
 // The program's communicators, each found through an attribute. Thread-safe, and there is at most
 // one.
 //
-// A communicator gets its context id when it is made, so no collective waits for an agreement. The
-// id comes from the parent's, from the count of constructor calls on the parent, and from the
-// members. Where no such count is shared, the members agree on an id within the constructor.
-class Communicators : Pinned {
+// Each gets its context id when it is made. Where its parent has no count of constructor calls that
+// all members share, they agree on an id within the constructor.
+class Communicators : Immovable {
  public:
-  // Collective over the job. An `obstacle` leaves all of them to the MPI.
-  Communicators(coll::Engine& engine, observe::Observer& observer, const char* obstacle);
+  // Collective over the shim. An `obstacle` leaves all of them to the MPI.
+  Communicators(runtime::Runtime& runtime, const char* obstacle);
   ~Communicators();
 
+  const Communicator& world() const { return *world_; }
+
   // Local.
-  Counterpart& find(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? *world_ : look_up(comm); }
+  Communicator& find(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? *world_ : look_up(comm); }
 
   // This thread's call of a constructor. The program's copy callbacks may make further ones.
-  class Construction : Pinned {
+  class Construction : Immovable {
    public:
     Construction(Birth birth, MPI_Comm parent)
         : birth_(birth), parent_(parent), outer_(std::exchange(innermost_, this)) {}
@@ -87,7 +59,7 @@ class Communicators : Pinned {
 
     Birth birth_;
     MPI_Comm parent_;
-    Counterpart* copy_ = nullptr;  // that the MPI's copying of the parent's attributes has made
+    Communicator* copy_ = nullptr;  // that the MPI's copying of the parent's attributes has made
     Construction* outer_;
   };
 
@@ -95,60 +67,61 @@ class Communicators : Pinned {
   void note_birth(const Construction& construction, MPI_Comm result);
 
   // Finds out the members, unless they are known. Local, and alike on all of them.
-  void examine(MPI_Comm comm, Counterpart& counterpart) const;
+  void examine(MPI_Comm comm, Communicator& communicator) const;
 
   // False once its communicator has been freed.
-  bool has(Counterpart* counterpart);
+  bool has(Communicator* communicator);
 
   // Local, and due before the program sets an attribute. The MPI deletes the newest first, and the
   // program's callback may still use the communicator, so ours must be the oldest.
-  Counterpart& attach(MPI_Comm comm);
+  Communicator& attach(MPI_Comm comm);
 
-  // Keeps a counterpart for this thread while it frees the communicator. Open MPI copies attributes
-  // to a duplicate in any order, and so may delete ours before one whose callback needs it.
-  class Freeing : Pinned {
+  // Keeps a communicator for this thread while it frees the communicator. Open MPI copies
+  // attributes to a duplicate in any order, and so may delete ours before one whose callback needs
+  // it.
+  class Freeing : Immovable {
    public:
     Freeing(Communicators& communicators, MPI_Comm comm);
     ~Freeing();
 
     // Null unless this thread is freeing `comm`.
-    static Counterpart* find(MPI_Comm comm);
+    static Communicator* find(MPI_Comm comm);
 
    private:
     static inline thread_local const Freeing* innermost_ = nullptr;
 
     Communicators& communicators_;
     MPI_Comm comm_;
-    std::shared_ptr<Counterpart> counterpart_;
+    std::shared_ptr<Communicator> communicator_;
     const Freeing* outer_;
   };
 
  private:
-  Counterpart& look_up(MPI_Comm comm);
-  void identify(Counterpart& counterpart, std::uint64_t lineage) const;
-  std::optional<std::uint64_t> agree_on_lineage(MPI_Comm comm, bool may_be_from_session);
-  Counterpart& add();
-  void remove(MPI_Comm comm, Counterpart* counterpart);
+  Communicator& look_up(MPI_Comm comm);
+  void identify(Communicator& communicator, std::shared_ptr<const coll::Group> group,
+                std::uint64_t birth_id) const;
+  std::optional<std::uint64_t> agree_on_birth_id(MPI_Comm comm, bool may_be_from_session);
+  Communicator& add();
+  void remove(MPI_Comm comm, Communicator* communicator);
 
   static int on_copy(MPI_Comm parent, int, void*, void*, void* copy, int* is_copied);
-  static int on_free(MPI_Comm, int, void* counterpart, void*);
+  static int on_free(MPI_Comm, int, void* communicator, void*);
 
   // The MPI calls back for as long as any communicator has the attribute, even once this is gone.
   static inline Communicators* instance_ = nullptr;
 
-  coll::Engine& engine_;
-  observe::Observer& observer_;
+  runtime::Runtime& runtime_;
   const char* obstacle_;
   int key_ = MPI_KEYVAL_INVALID;
-  std::atomic<std::uint64_t> lineages_proposed_{0};  // orders nothing
+  std::atomic<std::uint64_t> ids_proposed_{0};  // orders nothing
   // Ends what threads remember. One that gets a reused handle has synchronised with its freeing.
   std::atomic<std::uint64_t> removals_{1};
-  std::shared_ptr<Counterpart> world_;
+  std::shared_ptr<Communicator> world_;
   std::mutex attach_mutex_;  // so that no thread replaces an attribute that another has just set
   std::mutex mutex_;         // never held during a call to the MPI, which may call back
-  std::unordered_map<Counterpart*, std::shared_ptr<Counterpart>> others_;
+  std::unordered_map<Communicator*, std::shared_ptr<Communicator>> others_;
   // Spares asking the MPI, which inside a delete callback would walk attributes that it has freed.
-  std::unordered_map<MPI_Comm, Counterpart*> by_handle_;
+  std::unordered_map<MPI_Comm, Communicator*> by_handle_;
 };
 
 }  // namespace copse::pmpi

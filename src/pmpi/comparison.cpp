@@ -63,7 +63,7 @@ struct Results {
 };
 
 // Collective. Where the results first differ by more than rounding.
-std::optional<std::size_t> find_difference(const coll::Communicator& communicator,
+std::optional<std::size_t> find_difference(const runtime::Dispatcher& communicator,
                                            const coll::Collective& call, const Arguments& arguments,
                                            const Datatype* operand, const Results& results) {
   const auto& [input, ours, theirs] = results;
@@ -89,7 +89,7 @@ std::optional<std::size_t> find_difference(const coll::Communicator& communicato
 
 }  // namespace
 
-coll::Choice Comparison::run(coll::Communicator& communicator, const coll::Collective& call,
+coll::Choice Comparison::run(runtime::Dispatcher& communicator, const coll::Collective& call,
                              const Arguments& arguments, const Datatype* operand,
                              MpiCall call_mpi) {
   if (call.is_empty_on_all_ranks()) return communicator.run(call);  // where some MPIs hang

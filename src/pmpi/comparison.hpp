@@ -6,19 +6,19 @@
 #include <span>
 #include <string>
 
-#include "coll/communicator.hpp"
 #include "pmpi/arguments.hpp"
 #include "pmpi/datatype.hpp"
 #include "profile/ledger.hpp"
+#include "runtime/dispatcher.hpp"
 
 namespace copse::pmpi {
 
 // COPSE_COMPARE: runs a blocking collective through both copse and the MPI, and tells of results
 // that differ by more than rounding. The program gets copse's. Thread-safe.
-class Comparison : Pinned {
+class Comparison : Immovable {
  public:
-  // As Communicator::run. `operand` is the datatype of a reduction.
-  coll::Choice run(coll::Communicator& communicator, const coll::Collective& call,
+  // As Dispatcher::run. `operand` is the datatype of a reduction.
+  coll::Choice run(runtime::Dispatcher& communicator, const coll::Collective& call,
                    const Arguments& arguments, const Datatype* operand, MpiCall call_mpi);
 
   // This rank's figures, and the table for those of all ranks.

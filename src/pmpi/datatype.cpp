@@ -8,8 +8,9 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "copse/arithmetic.hpp"
+#include "pmpi/abi.hpp"
 #include "pmpi/errors.hpp"
 
 namespace copse::pmpi {
@@ -19,31 +20,13 @@ using datav::Element;
 using Number = std::ptrdiff_t;
 using NumberSpan = std::span<const Number>;
 
-// Only an MPI with large-count constructors has, and needs, the large-count queries.
-#if MPI_VERSION >= 4
-using Length = MPI_Count;
-constexpr auto get_envelope = PMPI_Type_get_envelope_c;
-constexpr auto get_contents = PMPI_Type_get_contents_c;
-#else
-using Length = int;
-int get_envelope(MPI_Datatype type, int* integers, int* addresses, int*, int* types,
-                 int* combiner) {
-  return PMPI_Type_get_envelope(type, integers, addresses, types, combiner);
-}
-int get_contents(MPI_Datatype type, int max_integers, int max_addresses, int, int max_types,
-                 int* integers, MPI_Aint* addresses, MPI_Count*, MPI_Datatype* types) {
-  return PMPI_Type_get_contents(type, max_integers, max_addresses, max_types, integers, addresses,
-                                types);
-}
-#endif
-
 // MPI 4.1's MPI_COMBINER_VALUE_INDEX. The back end may be built with an older header than the
 // MPI's.
 constexpr int value_index_combiner = MPI_COMBINER_HINDEXED_BLOCK + 1;
 
 struct Envelope {
   explicit Envelope(MPI_Datatype type) {
-    check(get_envelope(type, &integers, &addresses, &counts, &types, &combiner));
+    check(get_type_envelope(type, &integers, &addresses, &counts, &types, &combiner));
   }
 
   bool is_predefined() const {
@@ -54,22 +37,23 @@ struct Envelope {
   // An unnamed pair is predefined too, though it has contents.
   bool can_be_freed() const { return !is_predefined() && combiner != value_index_combiner; }
 
-  Length integers = 0;
-  Length addresses = 0;
-  Length counts = 0;
-  Length types = 0;
+  TypeLength integers = 0;
+  TypeLength addresses = 0;
+  TypeLength counts = 0;
+  TypeLength types = 0;
   int combiner = MPI_COMBINER_NAMED;
 };
 
 // The arguments that a derived type was made from.
-class Contents : Pinned {
+class Contents : Immovable {
  public:
   Contents(MPI_Datatype type, const Envelope& envelope) : types_(envelope.types) {
     std::vector<int> integers(envelope.integers);
     std::vector<MPI_Aint> addresses(envelope.addresses);
     std::vector<MPI_Count> counts(envelope.counts);
-    check(get_contents(type, envelope.integers, envelope.addresses, envelope.counts, envelope.types,
-                       integers.data(), addresses.data(), counts.data(), types_.data()));
+    check(get_type_contents(type, envelope.integers, envelope.addresses, envelope.counts,
+                            envelope.types, integers.data(), addresses.data(), counts.data(),
+                            types_.data()));
     // A large-count constructor gives all its numbers as counts, but for the arrays, whose counts
     // belong in the middle of their integers.
     std::size_t integers_first = integers.size();
@@ -210,7 +194,7 @@ Layout darray(Contents& contents, const Element& old) {
 }
 
 // Keeps the reading of a type, and each later walk over it, within a small stack.
-class Nesting : Pinned {
+class Nesting : Immovable {
  public:
   Nesting() {
     if (depth_ == deepest)

@@ -12,7 +12,7 @@ namespace copse::pmpi {
 
 // The program's datatypes. A derived one is flattened at its first use and kept in an attribute,
 // because its handle is reused as soon as it is freed. Thread-safe.
-class Datatypes : Pinned {
+class Datatypes : Immovable {
  public:
   // Keeps a derived type alive, should another thread free it during the call.
   using Reference = std::shared_ptr<const Datatype>;

@@ -1,84 +1,113 @@
-// Binds each symbol of entry_list.h to its function. Each function's first parameter is the one
-// that the call would have reached without copse.
+// Generates an entry point for each row of functions.h, and hands them to the preload.
+#include <dlfcn.h>
 #include <mpi.h>
 
+#include <array>
+#include <cstdint>
 #include <string_view>
-#include <type_traits>
 
 #include "pmpi/collectives.hpp"
-#include "pmpi/entry_list.h"
+#include "pmpi/completion_calls.hpp"
+#include "pmpi/constructor_calls.hpp"
+#include "pmpi/entry_point.hpp"
+#include "pmpi/exports.h"
+#include "pmpi/functions.h"
 #include "pmpi/lifetime_calls.hpp"
+#include "pmpi/message_calls.hpp"
 #include "pmpi/profiling_calls.hpp"
 #include "pmpi/request_calls.hpp"
 #include "pmpi/signatures.hpp"
 
-#ifndef OPEN_MPI
-#include "pmpi/fortran.hpp"
-#endif
+// NOLINTBEGIN(bugprone-macro-parentheses,readability-redundant-declaration)
+
+// A declaration that disagrees with mpi.h does not compile.
+#define COPSE_DECLARE(symbol, language, role, handler, ...) \
+  COPSE_DECLARE_##language(symbol, __VA_ARGS__)
+#define COPSE_DECLARE_c(symbol, ...) extern "C" int symbol(__VA_ARGS__);
+#define COPSE_DECLARE_c_unchecked(...)
+#define COPSE_DECLARE_fortran(...)
+#define COPSE_DECLARE_fortran_text(...)
+COPSE_FUNCTIONS(COPSE_DECLARE)
 
 namespace copse::pmpi {
 namespace {
 
-// Several symbols may share a function, but each has a `next` of its own.
-template <std::uint64_t Symbol, auto Function>
-struct EntryPoint;
+using Barrier = Forms<Op::barrier, Narrow::barrier>;
 
-template <std::uint64_t Symbol, class Code, class... Given,
-          Code (*Function)(Code (*)(Given...), Given...)>
-struct EntryPoint<Symbol, Function> {
-  static constexpr std::size_t arity = sizeof...(Given);
-  static inline Code (*next)(Given...) = nullptr;
+enum class Role : std::uint8_t { init, vital, optional };
 
-  static Code call(Given... given) { return Function(next, given...); }
+// The entry points of each language. Where Fortran's handles are not C's, only a function that
+// starts the MPI can be taken.
+struct Languages {
+  struct C {
+    static constexpr bool takes(Role) { return true; }
+    template <class Row, class... Types>
+    using EntryPoint = CEntryPoint<Row, Types...>;
+  };
+  struct Fortran {
+    static constexpr bool takes(Role role) {
+      return Abi::has_c_handles_in_fortran || role == Role::init;
+    }
+    template <class Row, class... Types>
+    using EntryPoint = FortranEntryPoint<Row, Types...>;
+  };
+  struct FortranText : Fortran {
+    template <class Row, class... Types>
+    using EntryPoint = FortranTextEntryPoint<Row, Types...>;
+  };
 
-  // Threads that make their first call at once all come here, and only the first may write.
-  static void* bind(void* address) {
-    [[maybe_unused]] static const auto once = next = reinterpret_cast<decltype(next)>(address);
-    return reinterpret_cast<void*>(&call);
-  }
+  // NOLINTBEGIN(readability-identifier-naming): as the table spells them
+  using c = C;
+  using c_unchecked = C;
+  using fortran = Fortran;
+  using fortran_text = FortranText;
+  // NOLINTEND(readability-identifier-naming)
 };
 
-struct Binding {
+// Returns the function that calls are to reach instead of `next`.
+template <class Language, Role Kind, class Row, class... Types>
+void* bind(void* next) {
+  if constexpr (Language::takes(Kind)) {
+    using EntryPoint = Language::template EntryPoint<Row, Types...>;
+    EntryPoint::bind(next);
+    return reinterpret_cast<void*>(&EntryPoint::call);
+  }
+  return next;
+}
+
+#define COPSE_DEFINE_ROW(symbol, language, role, handler, ...)                                    \
+  struct Row_##symbol {                                                                           \
+    [[gnu::always_inline]] static int handle(auto... arguments) { return handler(arguments...); } \
+  };
+COPSE_FUNCTIONS(COPSE_DEFINE_ROW)
+
+struct Binder {
   std::string_view symbol;
   void* (*bind)(void* next);
 };
 
-enum Further : std::uint8_t { NOTHING, REQUEST, INFO_AND_REQUEST };
+#define COPSE_BINDER(symbol, language, role, handler, ...) \
+  {#symbol, bind<Languages::language, Role::role, Row_##symbol, __VA_ARGS__>},
+constexpr auto binders = std::to_array<Binder>({COPSE_FUNCTIONS(COPSE_BINDER)});
+// NOLINTEND(bugprone-macro-parentheses,readability-redundant-declaration)
 
-template <class Entry, std::size_t Arity>
-constexpr Binding binding(std::string_view symbol) {
-  static_assert(Entry::arity == Arity, "the preload would pass on another number of arguments");
-  return {symbol, Entry::bind};
+const void* library_of(const void* function) {
+  Dl_info home{};
+  return dladdr(function, &home) != 0 ? home.dli_fbase : nullptr;
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define COPSE_BINDING(symbol, arity, further, ...) \
-  binding<EntryPoint<digest(#symbol), &__VA_ARGS__>, arity + further>(#symbol),
-
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): its length is the list's
-constexpr Binding bindings[]{COPSE_BEGINNINGS(COPSE_BINDING) COPSE_COLLECTIVES(COPSE_BINDING)
-                                 COPSE_OTHER_CALLS(COPSE_BINDING)
-                                     COPSE_PROFILING_CALLS(COPSE_BINDING)
-#ifndef OPEN_MPI
-                                         COPSE_MPICH_FORTRAN_CALLS(COPSE_BINDING)
-                                             COPSE_MPICH_FORTRAN_PROFILING_CALLS(COPSE_BINDING)
-#endif
-};
-
-// MPICH declares every collective, so the compiler can check our signatures.
-#ifndef OPEN_MPI
-#define COPSE_CHECK(symbol, arity, further, ...)                                          \
-  static_assert(std::is_same_v<decltype(EntryPoint<digest(#symbol), &__VA_ARGS__>::next), \
-                               decltype(&symbol)>);
-COPSE_COLLECTIVES(COPSE_CHECK)
-#endif
-// NOLINTEND(bugprone-macro-parentheses)
-
 }  // namespace
+
+bool is_in_mpi(void* function) {
+  const void* const library = library_of(function);
+  return library == library_of(dlsym(RTLD_DEFAULT, "PMPI_Init")) ||
+         library == library_of(dlsym(RTLD_DEFAULT, "pmpi_init_"));
+}
+
 }  // namespace copse::pmpi
 
 void* copse_interpose(const char* name, void* next) {
-  for (const auto& [symbol, bind] : copse::pmpi::bindings) {
+  for (const auto& [symbol, bind] : copse::pmpi::binders) {
     if (symbol == name) return bind(next);
   }
   return next;

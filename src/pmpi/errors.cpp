@@ -17,15 +17,18 @@ int error_class(Fault fault) {
 
 }  // namespace
 
+Failure Failure::of(const Error& error) {
+  notice(error.what());
+  return {.code = error_class(error.fault())};
+}
+
 Failure Failure::current() noexcept {
   try {
     throw;
   } catch (const MpiError& error) {
     return {.code = error.code(), .is_raised = true};
   } catch (...) {
-    const Error error = Error::current();
-    notice(error.what());
-    return {.code = error_class(error.fault())};
+    return of(Error::current());
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include <exception>
 
+#include "copse/error.hpp"
+
 namespace copse::pmpi {
 
 // A call of ours to the MPI failed, and the MPI has already told an error handler.
@@ -29,6 +31,8 @@ struct Failure {
 
   explicit operator bool() const { return code != MPI_SUCCESS; }
 
+  // Prints the error.
+  static Failure of(const Error& error);
   // Prints the exception being handled, unless it is the MPI's. Call it only inside a catch block.
   static Failure current() noexcept;
 

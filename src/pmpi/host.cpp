@@ -1,21 +1,93 @@
 #include "pmpi/host.hpp"
 
-#include <memory>
+#include <dlfcn.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <thread>
+
+#include "pmpi/abi.hpp"
 #include "pmpi/errors.hpp"
+#include "pmpi/inside_copse.hpp"
+#include "pmpi/mpi_transport.hpp"
 
 namespace copse::pmpi {
 namespace {
 
-bool test_allgather(void* request) {
-  int done = 0;
-  check(PMPI_Test(static_cast<MPI_Request*>(request), &done, MPI_STATUS_IGNORE));
-  return done != 0;
+// One of the bootstrap's collectives, of which only one is under way at a time.
+struct Collective : Immovable {
+  ~Collective() {
+    if (op != MPI_OP_NULL) PMPI_Op_free(&op);
+    if (type != MPI_DATATYPE_NULL) PMPI_Type_free(&type);
+  }
+
+  static inline p2p::Bootstrap::Combine combine = nullptr;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Op op = MPI_OP_NULL;
+};
+
+void* start_allgather(MPI_Comm comm, std::span<const std::byte> mine, std::span<std::byte> all) {
+  auto collective = std::make_unique<Collective>();
+  const int bytes = static_cast<int>(mine.size());
+  check(PMPI_Iallgather(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, comm,
+                        &collective->request));
+  return collective.release();
+}
+
+void* start_allreduce(MPI_Comm comm, std::span<std::byte> value, p2p::Bootstrap::Combine combine) {
+  const auto apply = [](void* lower, void* higher, int* count,
+                        MPI_Datatype*) {  // NOLINT(*non-const-parameter)
+    if (*count > 0)
+      Collective::combine(static_cast<const std::byte*>(lower), static_cast<std::byte*>(higher));
+  };
+  auto collective = std::make_unique<Collective>();
+  Collective::combine = combine;
+  check(PMPI_Type_contiguous(static_cast<int>(value.size()), MPI_BYTE, &collective->type));
+  check(PMPI_Type_commit(&collective->type));
+  check(PMPI_Op_create(apply, 0, &collective->op));
+  check(PMPI_Iallreduce(MPI_IN_PLACE, value.data(), 1, collective->type, collective->op, comm,
+                        &collective->request));
+  return collective.release();
+}
+
+bool is_tcp_connection(const std::filesystem::directory_entry& entry) {
+  const int descriptor = std::stoi(entry.path().filename());
+  int protocol = 0;
+  socklen_t protocol_bytes = sizeof protocol;
+  sockaddr peer{};
+  socklen_t peer_bytes = sizeof peer;
+  return getsockopt(descriptor, SOL_SOCKET, SO_PROTOCOL, &protocol, &protocol_bytes) == 0 &&
+         protocol == IPPROTO_TCP && getpeername(descriptor, &peer, &peer_bytes) == 0;
+}
+
+bool has_loaded_ucx() { return dlsym(RTLD_DEFAULT, "ucp_worker_progress") != nullptr; }
+
+// UCX does not tell which transports it has taken. But after the roll call it has connected to
+// several ranks, and copse has not opened any socket yet.
+bool has_tcp_connection() {
+  std::error_code unreadable;
+  return std::ranges::any_of(std::filesystem::directory_iterator("/proc/self/fd", unreadable),
+                             is_tcp_connection);
 }
 
 }  // namespace
 
-Host::Host() {
+bool has_thread_multiple() {
+  int level = MPI_THREAD_SINGLE;
+  check(PMPI_Query_thread(&level));
+  return level == MPI_THREAD_MULTIPLE;
+}
+
+Host::Host(const Settings& settings) : facts_(call_roll(settings)) {
+  MPI_Group world = MPI_GROUP_NULL;
+  check(PMPI_Comm_group(MPI_COMM_WORLD, &world));
+  check(PMPI_Comm_create(MPI_COMM_WORLD, world, &comm_));  // a duplicate would copy the attributes
+  check(PMPI_Group_free(&world));
+  may_hang_at_end_ = Abi::may_hang_over_ucx_tcp && has_loaded_ucx() && has_tcp_connection();
   check(PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
                             [](void*) { return MPI_SUCCESS; },
                             [](void*, int) { return MPI_SUCCESS; }, nullptr, &endless_));
@@ -27,37 +99,48 @@ Host::Host() {
   const int zero = 0;
   refuses_uneven_aliases_ = PMPI_Alltoallv(&both, &one, &zero, MPI_INT, &both, &one, &zero, MPI_INT,
                                            quiet_) != MPI_SUCCESS;
-}
-
-void Host::free_communicator() {
-  if (quiet_ != MPI_COMM_NULL) PMPI_Comm_free(&quiet_);
+  bootstrap_ = make_bootstrap();
 }
 
 Host::~Host() {
-  free_communicator();
+  PMPI_Comm_free(&quiet_);
+  PMPI_Comm_free(&comm_);
   PMPI_Grequest_complete(endless_);
-  PMPI_Request_free(&endless_);
+  PMPI_Request_free(&endless_);  // which makes the MPI progress
+  std::this_thread::sleep_for(final_pause_);
 }
 
-p2p::Bootstrap Host::bootstrap() const {
+p2p::Bootstrap Host::make_bootstrap() const {
   p2p::Bootstrap bootstrap;
-  check(PMPI_Comm_rank(MPI_COMM_WORLD, &bootstrap.rank));
-  check(PMPI_Comm_size(MPI_COMM_WORLD, &bootstrap.ranks));
-  bootstrap.start_allgather = [](std::span<const std::byte> mine, std::span<std::byte> all) {
-    auto request = std::make_unique<MPI_Request>();
-    const int bytes = static_cast<int>(mine.size());
-    check(PMPI_Iallgather(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, MPI_COMM_WORLD,
-                          request.get()));
-    return request.release();
+  check(PMPI_Comm_rank(comm_, &bootstrap.rank));
+  check(PMPI_Comm_size(comm_, &bootstrap.ranks));
+  bootstrap.start_allgather = std::bind_front(start_allgather, comm_);
+  bootstrap.start_allreduce = std::bind_front(start_allreduce, comm_);
+  bootstrap.test_allgather = [](void* collective) {
+    int is_done = 0;
+    check(PMPI_Test(&static_cast<Collective*>(collective)->request, &is_done, MPI_STATUS_IGNORE));
+    return is_done != 0;
   };
-  bootstrap.test_allgather = test_allgather;
-  bootstrap.free_allgather = [](void* request) { delete static_cast<MPI_Request*>(request); };
+  bootstrap.free_allgather = [](void* collective) { delete static_cast<Collective*>(collective); };
   // Asking after a request that never completes is the cheapest call that makes the MPI progress.
   bootstrap.idle = [endless = endless_] {
-    int done = 0;
-    PMPI_Request_get_status(endless, &done, MPI_STATUS_IGNORE);
+    const InsideCopse inside;
+    int is_done = 0;
+    PMPI_Request_get_status(endless, &is_done, MPI_STATUS_IGNORE);
   };
   return bootstrap;
+}
+
+// A site tunes its MPI for its RDMA network. libfabric might reach only TCP there, and would bring
+// a second cache of registered memory into the process.
+std::unique_ptr<p2p::HostTransport> Host::make_transport(const Settings& settings) const {
+  if (settings.transport != TransportChoice::mpi && (facts_.asks_for_libfabric || !facts_.has_rdma))
+    return nullptr;
+  return std::make_unique<MpiTransport>(
+      comm_,
+      MpiTransport::Options{.has_thread_multiple = !facts_.lacks_thread_multiple,
+                            .has_rdma = facts_.has_rdma,
+                            .answers_every_peer = Abi::may_hang_over_ucx_tcp && has_loaded_ucx()});
 }
 
 bool Host::accepts_datatype(MPI_Datatype type) const {

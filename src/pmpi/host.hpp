@@ -2,27 +2,40 @@
 
 #include <mpi.h>
 
+#include <memory>
 #include <mutex>
 
-#include "base/pinned.hpp"
+#include "base/clock.hpp"
+#include "base/immovable.hpp"
 #include "p2p/bootstrap.hpp"
+#include "p2p/transport.hpp"
+#include "pmpi/roll_call.hpp"
 
 namespace copse::pmpi {
 
-#ifdef OPEN_MPI
-constexpr bool is_open_mpi = true;
-#else
-constexpr bool is_open_mpi = false;
-#endif
+// Of this process.
+bool has_thread_multiple();
 
-// The MPI as the runtime that hosts the engine. It exists while the MPI is running. Thread-safe.
-class Host : Pinned {
+// The MPI as the host of copse's runtime. It exists while the MPI is running. Thread-safe.
+class Host : Immovable {
  public:
-  Host();
+  // Collective: the roll call, and then one constructor of a communicator.
+  explicit Host(const Settings& settings);
   ~Host();
 
-  // Over MPI_COMM_WORLD. Its `idle` keeps the MPI's own traffic moving.
-  p2p::Bootstrap bootstrap() const;
+  const JobFacts& facts() const { return facts_; }
+  // copse's own, with the ranks of MPI_COMM_WORLD. So its messages can never match the program's.
+  MPI_Comm comm() const { return comm_; }
+
+  // Its `idle` keeps the MPI's own traffic moving.
+  const p2p::Bootstrap& bootstrap() const { return bootstrap_; }
+  // Null if libfabric is to connect the nodes. All ranks choose alike.
+  std::unique_ptr<p2p::HostTransport> make_transport(const Settings& settings) const;
+
+  // Whether the MPI on this rank may hang in MPI_Finalize without Finalization::settle.
+  bool may_hang_at_end() const { return may_hang_at_end_; }
+  // The destructor will sleep for so long, after its last call to the MPI.
+  void pause_at_end(Seconds pause) { final_pause_ = pause; }
 
   // What the MPI thinks of an argument. Asking reaches none of the program's error handlers.
   bool accepts_datatype(MPI_Datatype type) const;
@@ -32,10 +45,14 @@ class Host : Pinned {
   // The same for an alltoallv or alltoallw whose two sides also have one array of counts.
   bool refuses_uneven_aliases() const { return refuses_uneven_aliases_; }
 
-  // For a program that has left the MPI no other. Nothing may be asked afterwards.
-  void free_communicator();
-
  private:
+  p2p::Bootstrap make_bootstrap() const;
+
+  JobFacts facts_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  p2p::Bootstrap bootstrap_;
+  bool may_hang_at_end_ = false;
+  Seconds final_pause_{};
   MPI_Request endless_ = MPI_REQUEST_NULL;
   MPI_Comm quiet_ = MPI_COMM_NULL;  // this rank alone, with errors returned
   std::mutex quiet_mutex_;          // for collectives on it

@@ -5,12 +5,12 @@
 #include <mpi.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "base/log.hpp"
-#include "pmpi/entry_list.h"
+#include "pmpi/abi.hpp"
+#include "pmpi/exports.h"
 
 namespace copse::pmpi {
 namespace {
@@ -60,58 +60,38 @@ bool may_get_gpu_buffers(BufferKinds told) {
 
 // A collective that one rank calls from Fortran and another from C would hang.
 bool can_bypass_copse() {
-#ifdef OPEN_MPI
-  return dlsym(RTLD_DEFAULT, "pmpi_init_") != nullptr;
-#else
-  return false;
-#endif
-}
-
-struct Finding {
-  enum class Kind : std::uint8_t { none, fortran, hiding, gpu };
-
-  Kind kind = Kind::none;
-  CopseHiding hiding{};
-};
-
-Finding look_here(const Settings& settings) {
-  Finding finding;
-  if (can_bypass_copse()) {
-    finding.kind = Finding::Kind::fortran;
-  } else if (copse_find_hiding(&finding.hiding)) {
-    finding.kind = Finding::Kind::hiding;
-  } else if (may_get_gpu_buffers(settings.buffer_kinds)) {
-    finding.kind = Finding::Kind::gpu;
-  }
-  return finding;
+  return !Abi::has_c_handles_in_fortran && dlsym(RTLD_DEFAULT, "pmpi_init_") != nullptr;
 }
 
 }  // namespace
 
-Obstacle find_obstacle(const p2p::Bootstrap& bootstrap, const Settings& settings) {
-  using enum Finding::Kind;
-  const Finding own = look_here(settings);
-  const std::vector<Finding::Kind> kinds = bootstrap.allgather(own.kind);
-  const auto first = std::ranges::find_if(kinds, [](Finding::Kind kind) { return kind != none; });
-  if (first == kinds.end()) return {};
-  const auto tell = [&](const std::string& cause, std::string_view remedy) {
-    if (bootstrap.rank != first - kinds.begin() || own.hiding.is_told) return;
-    notice(fmt::format("{}, so the MPI runs all collectives{}", cause, remedy));
+ObstacleVote ObstacleVote::of_this_rank(int rank, const Settings& settings) {
+  if (can_bypass_copse()) return {rank, Kind::fortran, true};
+  if (CopseHiding hiding{}; copse_find_hiding(&hiding)) return {rank, Kind::hiding, true};
+  if (may_get_gpu_buffers(settings.buffer_kinds)) return {rank, Kind::gpu};
+  return {};
+}
+
+Obstacle Obstacle::of(const ObstacleVote& vote, int rank) {
+  const auto tell = [&](const std::string& cause, std::string_view remedy = "") {
+    if (rank == vote.rank)
+      notice(fmt::format("{}, so the MPI runs all collectives{}", cause, remedy));
   };
-  if (*first == fortran) {
-    tell("the program has Open MPI's Fortran bindings, which copse does not take over", "");
-    return {"Fortran under Open MPI"};
+  switch (vote.kind) {
+    case ObstacleVote::Kind::none: return {};
+    case ObstacleVote::Kind::fortran:
+      tell("the program has Open MPI's Fortran bindings, which copse does not take over");
+      return {"Fortran under Open MPI"};
+    case ObstacleVote::Kind::hiding:
+      if (CopseHiding hiding{}; copse_find_hiding(&hiding) && !hiding.is_told)
+        tell(fmt::format("{} hides copse's {}", std::data(hiding.library),
+                         std::data(hiding.symbol)));
+      return {"another tool hides some of copse's symbols"};
+    case ObstacleVote::Kind::gpu: break;
   }
-  if (*first == hiding) {
-    tell(fmt::format("{} hides copse's {}", std::data(own.hiding.library),
-                     std::data(own.hiding.symbol)),
-         "");
-    return {"another tool hides some of copse's symbols"};
-  }
-  tell(fmt::format("on rank {} the MPI takes GPU buffers and sees a GPU", bootstrap.rank),
+  tell(fmt::format("on rank {} the MPI takes GPU buffers and sees a GPU", rank),
        ". If all their buffers are host memory, set COPSE_GPU=0. For CUDA's, set COPSE_GPU=1");
-  const auto misses_calls = [](Finding::Kind kind) { return kind == fortran || kind == hiding; };
-  return {"a GPU-aware job", std::ranges::none_of(kinds, misses_calls)};
+  return {"a GPU-aware job", !vote.misses_calls};
 }
 
 }  // namespace copse::pmpi

@@ -1,16 +1,35 @@
+// Why the MPI may have to run all of a job's collectives.
 #pragma once
 
+#include <cstdint>
+#include <limits>
+
 #include "base/settings.hpp"
-#include "p2p/bootstrap.hpp"
 
 namespace copse::pmpi {
 
-struct Obstacle {
-  const char* reason = nullptr;  // why the MPI must run all of this job's collectives, or null
-  bool can_observe = false;      // they all reach copse even so
+// What some ranks have found. All ranks must act on it alike.
+struct ObstacleVote {
+  enum class Kind : std::uint8_t { none, fortran, hiding, gpu };
+
+  static ObstacleVote of_this_rank(int rank, const Settings& settings);
+  static ObstacleVote combine(const ObstacleVote& a, const ObstacleVote& b) {
+    ObstacleVote both = a.rank <= b.rank ? a : b;
+    both.misses_calls = a.misses_calls || b.misses_calls;
+    return both;
+  }
+
+  int rank = std::numeric_limits<int>::max();  // the lowest that has an obstacle
+  Kind kind = Kind::none;                      // of that rank's
+  bool misses_calls = false;                   // on any rank, some calls do not reach copse
 };
 
-// Collective. One rank tells the user.
-Obstacle find_obstacle(const p2p::Bootstrap& bootstrap, const Settings& settings);
+struct Obstacle {
+  // `vote` is the whole job's. One rank tells the user.
+  static Obstacle of(const ObstacleVote& vote, int rank);
+
+  const char* reason = nullptr;  // null if there is none
+  bool can_observe = false;      // all calls reach copse even so
+};
 
 }  // namespace copse::pmpi

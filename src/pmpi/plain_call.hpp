@@ -5,7 +5,7 @@
 #include <climits>
 
 #include "pmpi/arguments.hpp"
-#include "pmpi/job.hpp"
+#include "pmpi/shim.hpp"
 
 namespace copse::pmpi {
 
@@ -25,51 +25,64 @@ template <Op Kind>
          given.send.type == given.receive.type;
 }
 
-template <Op Kind>
-[[gnu::always_inline]] inline coll::Communicator::Plain described(
-    coll::Communicator::Plain outcome, const coll::Communicator& communicator, std::size_t bytes,
-    observe::Visit& visit) {
-  using enum coll::Communicator::Plain;
-  if (visit.is_observed() && outcome != declined) {
-    visit.describe({outcome == done ? profile::Label{.op = Kind, .algorithm = "shm"}
-                                    : communicator.plain_choice(Kind, bytes).label(),
-                    bytes, communicator.size(), Kind == Op::barrier || bytes > 0});
+// Offers a call to the dispatcher's short way: as a blocking one or, given a `handle`, as a
+// nonblocking one.
+template <Op Kind, Form How>
+[[gnu::always_inline]] inline runtime::PlainOutcome submit_plain(Shim& shim,
+                                                                 Communicator& communicator,
+                                                                 observe::CallScope& scope,
+                                                                 const coll::PlainCall& call,
+                                                                 MPI_Request* handle) {
+  using enum runtime::PlainOutcome;
+  runtime::Dispatcher& dispatcher = communicator.dispatcher();
+  runtime::PlainOutcome outcome = declined;
+  if constexpr (How == Form::blocking) {
+    outcome = dispatcher.run_plain<Kind>(call);
+  } else {
+    shim.requests().start(communicator, *handle, [&](MpiRequest& request) {
+      outcome = dispatcher.start_plain<Kind>(call, request);
+      return outcome == taken;
+    });
+  }
+  if (scope.is_observed() && outcome != declined) {
+    scope.describe({outcome == taken ? profile::Label{.op = Kind, .algorithm = "shm", .form = How}
+                                     : dispatcher.plain_choice(Kind, call.bytes).label(How),
+                    call.bytes, dispatcher.size(), Kind == Op::barrier || call.bytes > 0});
   }
   return outcome;
 }
 
-// Most calls are plain: valid, blocking, and with one count of one predefined type. This offers
-// such a call to the engine's short way, and declines whatever would need a second look. Ranks
-// need not agree on that, because a Translation leads to the same steps.
-template <Op Kind>
-[[gnu::always_inline]] inline coll::Communicator::Plain run_plain(Job& job,
-                                                                  const Counterpart& counterpart,
-                                                                  observe::Visit& visit,
-                                                                  const Arguments& given) {
-  constexpr auto declined = coll::Communicator::Plain::declined;
-  if (!counterpart.is_served())
-    return visit.is_observed() ? declined : coll::Communicator::Plain::for_mpi;
-  if (!job.takes_short_ways()) return declined;
-  coll::Communicator& communicator = counterpart.served();
+// Most calls are valid, and have one count of one predefined type. This takes the short way with
+// such a call, and declines whatever would need a second look. Ranks need not agree on that,
+// because a Translation leads to the same steps.
+template <Op Kind, Form How>
+[[gnu::always_inline]] inline runtime::PlainOutcome try_plain(Shim& shim,
+                                                              Communicator& communicator,
+                                                              observe::CallScope& scope,
+                                                              const Arguments& given,
+                                                              MPI_Request* handle) {
+  constexpr auto declined = runtime::PlainOutcome::declined;
+  if (!communicator.is_identified())
+    return scope.is_observed() ? declined : runtime::PlainOutcome::for_mpi;
+  if (!shim.takes_short_ways() || (How != Form::blocking && handle == nullptr)) return declined;
   if constexpr (Kind == Op::barrier)
-    return described<Kind>(communicator.run_plain<Kind>(nullptr, nullptr, 0, 0, {}), communicator,
-                           0, visit);
+    return submit_plain<Kind, How>(shim, communicator, scope, {}, handle);
 
-  const bool is_root = !traits(Kind).rooted || communicator.rank() == given.root;
+  const coll::Group& group = communicator.group();
+  const bool is_root = !traits(Kind).rooted || group.rank() == given.root;
   const bool sends = Kind != Op::bcast && (Kind != Op::scatter || is_root);
   const bool receives = Kind == Op::bcast || Kind == Op::scatter || is_root;
   const MPI_Count count = receives ? given.receive.count : given.send.count;
-  const auto handle = receives ? given.receive.type : given.send.type;
-  const Datatype* const type = job.datatypes().find_dense(handle);
+  const Datatype* const type =
+      shim.datatypes().find_dense(receives ? given.receive.type : given.send.type);
   if (type == nullptr || count < 0 || count > INT_MAX || given.root < 0 ||
-      given.root >= communicator.size()) {
+      given.root >= group.size())
     return declined;
-  }
   const std::size_t bytes = count * type->bytes();
 
   const bool is_in_place =
       receives && coll::can_be_plain_in_place(Kind) && given.send.data == MPI_IN_PLACE;
-  if (!has_plain_buffers<Kind>(given, sends && !is_in_place, receives, communicator.rank() * bytes))
+  if (!has_plain_buffers<Kind>(given, sends && !is_in_place, receives, group.rank() * bytes))
     return declined;
 
   const datav::Reduction* reduction = nullptr;
@@ -78,10 +91,9 @@ template <Op Kind>
     reduction = builtin ? type->reduction(*builtin) : nullptr;
     if (reduction == nullptr) return declined;
   }
-  const void* const input = is_in_place ? nullptr : given.send.data;
-  void* const output = datav::displace(given.receive.data, 0);
-  return described<Kind>(communicator.run_plain<Kind>(input, output, bytes, given.root, reduction),
-                         communicator, bytes, visit);
+  const coll::PlainCall call{is_in_place ? nullptr : given.send.data,
+                             datav::displace(given.receive.data, 0), bytes, given.root, reduction};
+  return submit_plain<Kind, How>(shim, communicator, scope, call, handle);
 }
 
 }  // namespace copse::pmpi

@@ -3,16 +3,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "pmpi/abi.hpp"
+
 namespace copse::pmpi {
 namespace {
-
-// Open MPI leaves out the names of types that its Fortran compiler lacks.
-#ifndef MPI_REAL16
-#define MPI_REAL16 MPI_DATATYPE_NULL
-#endif
-#ifndef MPI_COMPLEX32
-#define MPI_COMPLEX32 MPI_DATATYPE_NULL
-#endif
 
 // Types on which the standard defines the same operators, and whose scalar follows from the size.
 struct Family {
@@ -45,20 +39,17 @@ std::vector<Family> families() {
      {MPI_INTEGER, MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8,
       MPI_AINT, MPI_OFFSET, MPI_COUNT}},
     {on_reals, {float32, float64, float128},
-     {MPI_FLOAT, MPI_DOUBLE, MPI_REAL, MPI_DOUBLE_PRECISION, MPI_REAL4, MPI_REAL8, MPI_REAL16}},
+     {MPI_FLOAT, MPI_DOUBLE, MPI_REAL, MPI_DOUBLE_PRECISION, MPI_REAL4, MPI_REAL8, Abi::real16()}},
     {on_reals, {long_double}, {MPI_LONG_DOUBLE}},
     {{sum, product}, {complex_float32, complex_float64, complex_float128},
      {MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_CXX_DOUBLE_COMPLEX,
-      MPI_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}},
+      MPI_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX8, MPI_COMPLEX16, Abi::complex32()}},
     {{sum, product}, {complex_long_double},
      {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX}},
     {{logical_and, logical_or, logical_xor}, unsigned_integers,
      {MPI_C_BOOL, MPI_CXX_BOOL}},
     {{logical_and, logical_or, logical_xor}, signed_integers, {MPI_LOGICAL}, true},
-#ifdef MPI_LOGICAL8
-    {{logical_and, logical_or, logical_xor}, signed_integers,
-     {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8}, true},
-#endif
+    {{logical_and, logical_or, logical_xor}, signed_integers, Abi::sized_logicals(), true},
     {{bit_and, bit_or, bit_xor}, {uint8}, {MPI_BYTE}},
     {on_pairs, {int16_int32, int32_int32, int64_int32}, {MPI_SHORT_INT, MPI_2INT, MPI_LONG_INT}},
     {on_pairs, {int32_int32}, {MPI_2INTEGER}},

@@ -8,13 +8,13 @@
 #include <optional>
 #include <string_view>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "pmpi/datatype.hpp"
 
 namespace copse::pmpi {
 
 // The predefined datatypes, found without a call to the MPI.
-class PredefinedTypes : Pinned {
+class PredefinedTypes : Immovable {
  public:
   PredefinedTypes();
 

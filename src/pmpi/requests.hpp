@@ -3,81 +3,166 @@
 #include <mpi.h>
 
 #include <atomic>
-#include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <span>
 #include <unordered_map>
+#include <vector>
 
+#include "base/intrusive_list.hpp"
+#include "base/spin_lock.hpp"
 #include "pmpi/communicators.hpp"
 #include "pmpi/errors.hpp"
+#include "runtime/persistent.hpp"
 
 namespace copse::pmpi {
 
-// All that a call points to. The program may free its communicator and datatypes meanwhile.
-struct KeptCall {
-  std::shared_ptr<Counterpart> counterpart;
+class Requests;
+
+// All that a call's description points to. The program may free its datatypes meanwhile.
+struct KeptArguments : Pooled {
+  virtual ~KeptArguments() = default;
 };
 
-// The engine's requests as generalized requests of the MPI's, which thus completes them in every
-// Wait and Test, even one that copse does not see. Only the program's threads call the MPI.
-// Thread-safe, and there is at most one.
-class Requests : Pinned {
- public:
-  explicit Requests(coll::Engine& engine);
-  ~Requests();
-
-  // Sets `handle` unless the choice is `mpi`.
-  coll::Choice start(const std::shared_ptr<const KeptCall>& kept, const coll::Collective& call,
-                     MPI_Request& handle);
-  MPI_Request adopt(std::shared_ptr<const KeptCall> kept, std::unique_ptr<coll::Request> request);
-
-  // Whether the program or the engine still has any. A thread sees those that it was handed.
-  bool exist() const { return count_.load(std::memory_order_relaxed) > 0; }
-
-  // Those that the MPI has not yet been told are finished.
-  std::unordered_map<MPI_Request, std::shared_ptr<coll::Request>> under_way();
-
-  // Gives them one turn, and tells the MPI of those that are finished.
-  void poll();
-
-  // The MPI would report a request's failure to MPI_COMM_WORLD. While this exists, those that it
-  // completes on this thread come here instead, for their own communicator.
-  class Watch : Pinned {
-   public:
-    Watch();
-    ~Watch();
-
-    // Tells the error handler of a failure that has come, and returns its code.
-    static std::optional<int> report();
-    static void forget();
-
-    // The MPI leaves out MPI_ERROR where it has seen no error, so a failed request's status carries
-    // the code in its other fields. This moves it.
-    static void fill_in_errors(std::span<MPI_Status> statuses, bool mpi_has_set_them);
+// What an MPI_Request stands for if copse runs its collective.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second base is a list's hook
+struct MpiRequest final : runtime::Request, ListNode {
+  enum class State : std::uint8_t {
+    inactive,
+    active,
+    handed_to_mpi,  // it is complete, and the MPI has been told so
   };
 
- private:
-  struct Operation;
+  explicit MpiRequest(Requests& table) : owner(table) {}
 
-  static void begin_in_mpi(Operation& operation);
-  void poll(Operation& operation);
-  void wait(Operation& operation);
-  void announce_finished();
-  static void announce(Operation& operation);
-  static int on_query(void* operation, MPI_Status* status);
+  Requests& owner;
+  MPI_Request handle = MPI_REQUEST_NULL;
+  State state = State::inactive;
+  Failure failure;  // for the MPI to report
+  // Each may point into those before it.
+  Communicator::Pointer communicator;
+  std::unique_ptr<KeptArguments> arguments;         // null for a plain call
+  std::unique_ptr<runtime::Persistent> persistent;  // null for a nonblocking call
+};
+
+// How a request has ended.
+struct RequestOutcome {
+  Failure failure;
+  MPI_Comm comm = MPI_COMM_NULL;  // whose error handler is to hear of that
+};
+
+// copse's requests, by their handles. Thread-safe as far as the MPI is, and there is at most one.
+//
+// The handle of a nonblocking call is a generalized request. copse's Wait and Test complete the
+// call without telling the MPI, and keep the handle for the next one. Only if a library waits
+// through PMPI is the MPI told, and it then frees the handle (requests_pmpi.cpp). The handle of a
+// persistent call is a persistent receive that is never started.
+class Requests : Immovable {
+ public:
+  Requests(runtime::ProgressEngine& progress, const Communicator& world, bool has_threads);
+  ~Requests();
+
+  runtime::ProgressEngine& progress() const { return progress_; }
+
+  // Both are hints for other threads, but a thread sees the requests that it has been handed.
+  bool has_active() const { return active_count_.load(std::memory_order_relaxed) > 0; }
+  bool has_persistent() const { return persistent_count_.load(std::memory_order_relaxed) > 0; }
+  // Whether the MPI or the progress engine may still use a request.
+  bool are_in_use() const { return has_active() || !orphans_.empty(); }
+
+  // Null for a handle of the MPI's own. The second is null for an inactive request too.
+  MpiRequest* find(MPI_Request handle) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_handle_.find(handle);
+    return found != by_handle_.end() ? found->second.get() : nullptr;
+  }
+  MpiRequest* find_active(MPI_Request handle) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_handle_.find(handle);
+    return found != by_handle_.end() && found->second->state != MpiRequest::State::inactive
+               ? found->second.get()
+               : nullptr;
+  }
+
+  // A nonblocking call. `begin` gets a request, and is true if it has started that. If so, `handle`
+  // is set.
+  bool start(Communicator& communicator, MPI_Request& handle, auto begin) {
+    std::unique_ptr<MpiRequest, GiveBack> spare(&take_spare());
+    if (!begin(*spare)) return false;
+    activate(*spare.release(), communicator, handle);
+    return true;
+  }
+
+  // A persistent call, which is set up already. Returns its handle.
+  MPI_Request add(Communicator& communicator, std::unique_ptr<KeptArguments> arguments,
+                  std::unique_ptr<runtime::Persistent> persistent);
+  // Throws if the persistent request is active.
+  void restart(MpiRequest& request);
+
+  // The first leaves a complete request as it is. The second ends it, as a Wait does, and sets a
+  // nonblocking call's handle to null.
+  static RequestOutcome outcome_of(const MpiRequest& request) {
+    return request.error()
+               ? RequestOutcome{Failure::of(*request.error()), handle_of(*request.communicator)}
+               : RequestOutcome();
+  }
+  RequestOutcome release(MpiRequest& request, MPI_Request& handle);
+  void set_empty(MPI_Status* status) const {
+    if (status != MPI_STATUS_IGNORE && status != nullptr) *status = empty_status_;
+  }
+
+  // Before the MPI frees the handle. Throws if the request is persistent and active.
+  void remove(MpiRequest& request);
+
+ private:
+  // A program without MPI_THREAD_MULTIPLE needs no lock.
+  class Mutex {
+   public:
+    explicit Mutex(bool is_needed) : is_needed_(is_needed) {}
+    void lock() {
+      if (is_needed_) lock_.lock();
+    }
+    void unlock() {
+      if (is_needed_) lock_.unlock();
+    }
+
+   private:
+    bool is_needed_;
+    SpinLock lock_;
+  };
+
+  struct GiveBack {
+    void operator()(MpiRequest* request) const { request->owner.give_back(*request); }
+  };
+
+  MpiRequest& take_spare();
+  void give_back(MpiRequest& request);
+  void activate(MpiRequest& request, Communicator& communicator, MPI_Request& handle);
+  static void add_to(std::atomic<int>& count, int change) {
+    count.store(count.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+  }
+
+  // In requests_pmpi.cpp.
+  MpiRequest& make_generalized();
+  static void free_generalized(MpiRequest& request);
+  MPI_Request mark_handed_to_mpi(MpiRequest& request);
+  void hand_to_mpi(MpiRequest& request);
+  bool hand_oldest_to_mpi();
+  void forget(MpiRequest& request);
   static int on_progress();
 
   static inline Requests* instance_ = nullptr;
 
-  coll::Scheduler* scheduler_ = nullptr;  // null if every call goes to the MPI
-  coll::Worker* worker_ = nullptr;
+  runtime::ProgressEngine& progress_;
+  const Communicator& world_;
   MPI_Status empty_status_{};
-  std::atomic<int> count_{0};
-  std::atomic<bool> has_unannounced_{false};  // only a hint that spares the lock
-  std::mutex mutex_;                          // never held during a call to the MPI
-  std::list<std::shared_ptr<Operation>> unannounced_;
+  Mutex mutex_;  // guards the rest and the requests' states. It is never held in a call to the MPI
+  std::atomic<int> active_count_{0};
+  std::atomic<int> persistent_count_{0};
+  std::unordered_map<MPI_Request, std::unique_ptr<MpiRequest>> by_handle_;
+  std::vector<MpiRequest*> spare_;
+  IntrusiveList<MpiRequest> untold_;  // the active nonblocking calls that the MPI thinks unfinished
+  std::vector<std::unique_ptr<MpiRequest>>
+      orphans_;  // freed by the program before they were complete
 };
 
 }  // namespace copse::pmpi

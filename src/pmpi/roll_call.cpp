@@ -1,17 +1,21 @@
 #include "pmpi/roll_call.hpp"
 
 #include <mpi.h>
+#include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
+#include <numeric>
 #include <vector>
 
 #include "base/log.hpp"
 #include "base/thread.hpp"
 #include "copse/ring.hpp"
+#include "p2p/rdma.hpp"
 #include "pmpi/errors.hpp"
+#include "pmpi/host.hpp"
 
 namespace copse::pmpi {
 namespace {
@@ -38,29 +42,56 @@ std::jthread start_alarm(Seconds patience) {
   });
 }
 
+JobFacts own_facts(int rank, const Settings& settings) {
+  return {ObstacleVote::of_this_rank(rank, settings), rank == 0 ? getpid() : 0,
+          p2p::has_active_rdma_device(), settings.asks_for_libfabric(), !has_thread_multiple()};
+}
+
+// A rank may hear of another several times, which changes nothing.
+JobFacts combine(const JobFacts& a, const JobFacts& b) {
+  return {ObstacleVote::combine(a.obstacle, b.obstacle), std::max(a.first_pid, b.first_pid),
+          a.has_rdma || b.has_rdma, a.asks_for_libfabric || b.asks_for_libfabric,
+          a.lacks_thread_multiple || b.lacks_thread_multiple};
+}
+
+// Swaps facts with the ranks that are up to `reach` times `stride` ahead or behind.
+JobFacts swap_facts(const Ring& world, std::int64_t stride, std::int64_t reach, JobFacts known) {
+  std::vector<int> counts(world.ranks);
+  std::vector<int> offsets(world.ranks);
+  int peers = 0;
+  for (std::int64_t step = -reach; step <= reach; ++step) {
+    const int peer = world.ahead(step * stride % world.ranks);
+    if (peer == world.origin || counts[peer] > 0) continue;
+    counts[peer] = sizeof known;
+    offsets[peer] = peers++ * static_cast<int>(sizeof known);
+  }
+  const std::vector<JobFacts> sent(peers, known);
+  std::vector<JobFacts> heard(peers);
+  const std::vector<MPI_Datatype> types(world.ranks, MPI_BYTE);
+  check(PMPI_Alltoallw(sent.data(), counts.data(), offsets.data(), types.data(), heard.data(),
+                       counts.data(), offsets.data(), types.data(), MPI_COMM_WORLD));
+  return std::accumulate(heard.begin(), heard.end(), known, combine);
+}
+
 }  // namespace
 
 // A rank without copse is running the program already, and none of its calls may take our bytes. A
 // receive with wildcards could take a message, and any nonblocking collective could take those of
 // any other. But each kind of blocking collective has a tag of its own. So this is a dissemination
-// barrier that is made of the kind that a program is least likely to begin with.
-void call_roll(const Settings& settings) {
+// that is made of the kind that a program is least likely to begin with. Its radix is odd, and just
+// high enough for three rounds: each of 100,000 ranks has 138 peers.
+JobFacts call_roll(const Settings& settings) {
   Ring world{};
   check(PMPI_Comm_size(MPI_COMM_WORLD, &world.ranks));
   check(PMPI_Comm_rank(MPI_COMM_WORLD, &world.origin));
-  if (world.ranks == 1) return;
+  JobFacts facts = own_facts(world.origin, settings);
+  if (world.ranks == 1) return facts;
   const std::jthread alarm = start_alarm(patience_of(world, settings));
-  const std::vector<MPI_Datatype> types(world.ranks, MPI_BYTE);
-  for (std::int64_t distance = 1; distance < world.ranks; distance *= 2) {
-    std::vector<int> counts(world.ranks);
-    std::vector<int> offsets(world.ranks);
-    counts[world.ahead(distance)] = counts[world.behind(distance)] = 1;
-    offsets[world.behind(distance)] = 1;
-    const std::array<char, 2> sent{};
-    std::array<char, 2> received{};
-    check(PMPI_Alltoallw(sent.data(), counts.data(), offsets.data(), types.data(), received.data(),
-                         counts.data(), offsets.data(), types.data(), MPI_COMM_WORLD));
-  }
+  std::int64_t radix = 3;
+  while (radix * radix * radix < world.ranks) radix += 2;
+  for (std::int64_t stride = 1; stride < world.ranks; stride *= radix)
+    facts = swap_facts(world, stride, radix / 2, facts);
+  return facts;
 }
 
 }  // namespace copse::pmpi

@@ -6,9 +6,9 @@
 
 #include "base/log.hpp"
 #include "base/output_file.hpp"
-#include "base/settings.hpp"
-#include "pmpi/entry_list.h"
 #include "pmpi/errors.hpp"
+#include "pmpi/exports.h"
+#include "pmpi/settings.hpp"
 #include "profile/report.hpp"
 #include "profile/summary.hpp"
 
@@ -16,7 +16,7 @@ namespace copse::pmpi {
 namespace {
 
 // It lasts until the process exits.
-struct LoneProfile : Pinned {
+struct LoneProfile : Immovable {
   explicit LoneProfile(const Settings& settings) {
     if (is_due && !settings.profile_path.empty()) file.emplace(settings.profile_path);
   }
@@ -42,7 +42,8 @@ std::optional<LoneProfile> lone;
 void Sessions::note_use() noexcept {
   if (are_used_.exchange(true, std::memory_order_relaxed)) return;
   try {
-    const Settings settings = Settings::load();
+    const Settings& settings = process_settings();
+    if (settings.error) throw Error(*settings.error);
     if (settings.disabled || !settings.profiling) return;
     ledger_.store(&lone.emplace(settings).ledger, std::memory_order_release);
   } catch (...) {

@@ -16,13 +16,13 @@ class Sessions {
   static void note_use() noexcept;
   static bool are_used() { return are_used_.load(std::memory_order_relaxed); }
 
-  // For calls while there is no job. Null unless sessions are used and there is a profile.
+  // For calls while there is no shim. Null unless sessions are used and there is a profile.
   static profile::Ledger* ledger() { return ledger_.load(std::memory_order_acquire); }
 
   // Runs and counts one of them.
   static int count(Op op, Form form, MPI_Comm comm, const void* site, MpiCall call_mpi);
 
-  // Adds those calls to this rank's part of a job's profile. If there never is a job, the ranks
+  // Adds those calls to this rank's part of a job's profile. If there never is a shim, the ranks
   // have no safe moment to meet, and rank 0 reports its own calls when it exits.
   static void hand_over(profile::Report& report);
 

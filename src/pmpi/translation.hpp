@@ -8,34 +8,25 @@
 #include <utility>
 
 #include "coll/collective.hpp"
+#include "pmpi/abi.hpp"
 #include "pmpi/buffer_reader.hpp"
-#include "pmpi/job.hpp"
+#include "pmpi/shim.hpp"
 #include "pmpi/user_operator.hpp"
 
 namespace copse::pmpi {
 
-// Whether the MPI lets the program forget to commit the type in which it receives.
-constexpr bool takes_uncommitted_output([[maybe_unused]] Op op) {
-#ifdef OPEN_MPI
-  return family(op) == Op::scatter || family(op) == Op::gather || family(op) == Op::allgather ||
-         family(op) == Op::neighbor_allgather;
-#else
-  return false;
-#endif
-}
-
 // One call's arguments in the engine's terms. It reads only those that MPI makes significant on
 // this rank, and owns all that the result points to.
 template <Op Kind>
-class Translation : Pinned {
+class Translation : Immovable {
  public:
   // The MPI will refuse the call with its own error, on this rank and without communicating.
   static constexpr const char* invalid = "invalid arguments";
 
-  Translation(Job& job, Counterpart& counterpart, const Arguments& given, Form form)
-      : job_(job), rank_(counterpart.team()->rank()), ranks_(counterpart.team()->size()) {
+  Translation(Shim& shim, Communicator& communicator, const Arguments& given, Form form)
+      : shim_(shim), rank_(communicator.group().rank()), ranks_(communicator.group().size()) {
     call_.root = given.root;
-    call_.may_be_on_gpu = job.takes_gpu_buffers();
+    call_.may_be_on_gpu = shim.takes_gpu_buffers();
     const bool is_root = !traits(Kind).rooted || rank_ == given.root;
     if (given.root < 0 || given.root >= ranks_) {
       obstacle_ = invalid;
@@ -52,7 +43,7 @@ class Translation : Pinned {
     } else if constexpr (family(Kind) == Op::reduce_scatter) {
       read_reduce_scatter(given);
     } else if constexpr (is_among_neighbors(Kind)) {
-      read_neighborhood(given, counterpart.neighbors(given.comm));
+      read_neighborhood(given, topology_of(communicator, given.comm));
     } else if constexpr (traits(Kind).reduces) {
       read_vectors(given, is_root && (Kind != Op::exscan || rank_ > 0));
     }
@@ -86,16 +77,16 @@ class Translation : Pinned {
   }
 
   bool read(const Buffer& buffer, Side side) {
-    return accept(side.reader.read(job_.datatypes(), buffer, 1, side.view));
+    return accept(side.reader.read(shim_.datatypes(), buffer, 1, side.view));
   }
 
   // A buffer with a block for each rank.
   bool read_all(const Buffer& buffer, Side side) {
     if constexpr (has_equal_blocks(Kind)) {
-      if (!accept(side.reader.read(job_.datatypes(), buffer, ranks_, side.view))) return false;
+      if (!accept(side.reader.read(shim_.datatypes(), buffer, ranks_, side.view))) return false;
       call_.bytes = buffer.count * side.reader.type().bytes();
     } else {
-      if (!accept(side.reader.read_uneven(job_.datatypes(), buffer, ranks_, side.view)))
+      if (!accept(side.reader.read_uneven(shim_.datatypes(), buffer, ranks_, side.view)))
         return false;
       side.starts = side.reader.starts();
       call_.bytes = divide_up<std::size_t>(side.view.bytes(), ranks_);
@@ -113,7 +104,7 @@ class Translation : Pinned {
 
   // Some MPIs take one buffer given twice to mean in-place, and others refuse it.
   bool is_in_place(const Buffer& buffer, bool is_alias, bool mpi_can_tell = true) {
-    if (is_alias && mpi_can_tell && job_.host().refuses_aliases()) obstacle_ = invalid;
+    if (is_alias && mpi_can_tell && shim_.host().refuses_aliases()) obstacle_ = invalid;
     return call_.in_place = is_alias || buffer.data == MPI_IN_PLACE;
   }
 
@@ -164,7 +155,7 @@ class Translation : Pinned {
   bool is_refused_alias(const Buffer& send, const Buffer& receive) const {
     return send.uneven && receive.uneven && send.data == receive.data && call_.output.bytes() > 0 &&
            send.uneven->counts == receive.uneven->counts && send.type == receive.type &&
-           send.uneven->types == receive.uneven->types && job_.host().refuses_uneven_aliases();
+           send.uneven->types == receive.uneven->types && shim_.host().refuses_uneven_aliases();
   }
 
   void read_exchange(const Arguments& given) {
@@ -185,7 +176,7 @@ class Translation : Pinned {
   }
 
   bool read_edges(const Buffer& buffer, std::span<const Neighbors::Edge> edges, Side side) {
-    if (!accept(side.reader.read_edges(job_.datatypes(), buffer, edges, side.view))) return false;
+    if (!accept(side.reader.read_edges(shim_.datatypes(), buffer, edges, side.view))) return false;
     side.starts = side.reader.starts();
     return true;
   }
@@ -235,13 +226,13 @@ class Translation : Pinned {
 
   // All ranks give the same operator and datatype, so they all decline alike.
   void read_operator(MPI_Op op, MPI_Datatype handle, Form form) {
-    const Datatype* const type = operand_ = job_.datatypes().find(handle, operand_keeper_);
+    const Datatype* const type = operand_ = shim_.datatypes().find(handle, operand_keeper_);
     if (const auto builtin = builtin_operator(op); builtin && type != nullptr) {
       call_.reduction = type->reduction(*builtin);
       if (call_.reduction == nullptr) {
         obstacle_ = "copse has no kernel for the operator on the datatype";
       }
-    } else if (type == nullptr || !job_.host().accepts_operator(op, handle)) {
+    } else if (type == nullptr || !shim_.host().accepts_operator(op, handle)) {
       obstacle_ = invalid;
     } else if (form != Form::blocking) {
       // Only the MPI can keep an operator that the program frees, or call it at a later time.
@@ -254,20 +245,20 @@ class Translation : Pinned {
   void read_user_operator(MPI_Op op, MPI_Datatype handle, const Datatype& type) {
     user_operator_ = std::make_unique<UserOperator>(op, handle, type);
     call_.reduction = &user_operator_->reduction();
-    if (job_.settings().cuts_user_vectors || call_.input.bytes() == 0) return;
+    if (shim_.settings().cuts_user_vectors || call_.input.bytes() == 0) return;
     if (call_.input.bytes() / type.bytes() > INT_MAX)
       obstacle_ = "a user's operator on more elements than an int counts";
     user_operator_->keep_vectors_whole(family(Kind) == Op::reduce_scatter ? type.bytes()
                                                                           : call_.bytes);
   }
 
-  Job& job_;
+  Shim& shim_;
   int rank_;
   int ranks_;
   const char* obstacle_ = nullptr;
   coll::Collective call_{.op = Kind};
   BufferReader input_reader_;
-  BufferReader output_reader_{takes_uncommitted_output(Kind)};
+  BufferReader output_reader_{Abi::takes_uncommitted_output(Kind)};
   const Datatype* operand_ = nullptr;
   Datatypes::Reference operand_keeper_;
   std::unique_ptr<UserOperator> user_operator_;

@@ -10,9 +10,9 @@
 #include "base/log.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
-#include "pmpi/entry_list.h"
 #include "pmpi/errors.hpp"
-#include "pmpi/farewell.hpp"
+#include "pmpi/exports.h"
+#include "pmpi/finalization.hpp"
 #include "pmpi/host.hpp"
 #include "tuning/tuner.hpp"
 
@@ -82,30 +82,23 @@ void report(const OutputFile& file, const std::string& config) {
 }
 
 // The words are the file, the seconds, the most bytes and the collectives. All are checked already.
-// True if the MPI must then be settled.
-bool tune(std::span<char*> words) {
-  const Host host;
-  const p2p::Bootstrap bootstrap = host.bootstrap();
+void tune(const Host& host, const Settings& settings, std::span<char*> words) {
+  const p2p::Bootstrap& bootstrap = host.bootstrap();
   if (bootstrap.ranks < 2) {
     fail(Fault::setting,
          "tuning needs several ranks, as in `mpiexec -n 4 copse tune`. If you did start it so, "
          "the launcher is another MPI's: name that one's library with --mpi");
   }
-  const bool must_settle = Farewell::must_settle(bootstrap);
   std::optional<OutputFile> file;
   bootstrap.together([&] {
     if (bootstrap.rank != 0) return;
     require_replaceable(words[0]);
     file.emplace(words[0]);
   });
-  coll::Engine engine(bootstrap, plain_environment(), coll::HostMpi{});
-  if (const auto& failure = engine.connection_failure()) throw Error(*failure);
-  if (engine.leaves_network_to_mpi()) {
-    fail(Fault::setting,
-         "on an RDMA network the MPI runs the collectives that span nodes. Tune on one node, or "
-         "name a provider in COPSE_OFI_PROVIDER, here and for the job");
-  }
-  coll::Communicator world(engine);
+  runtime::Runtime runtime(bootstrap, settings,
+                           runtime::Host{.transport = host.make_transport(settings)});
+  if (const auto& failure = runtime.connection_failure()) throw Error(*failure);
+  runtime::Dispatcher world(runtime);
 
   std::optional<ProgressBar> bar;
   if (file) {
@@ -119,16 +112,15 @@ bool tune(std::span<char*> words) {
   std::ranges::transform(words.subspan(3), std::back_inserter(options.ops), parse_op);
   tuning::Findings findings;
   try {
-    findings = tuning::tune(engine, world, options);
+    findings = tuning::tune(runtime, world, options);
   } catch (...) {
     notice(Error::current().what());
     PMPI_Abort(MPI_COMM_WORLD, 1);  // the other ranks would wait for this one
   }
-  engine.finish();
+  runtime.finish();
   bootstrap.together([&] {
-    if (file) report(*file, to_config(findings, world.size(), engine.placement().node_count()));
+    if (file) report(*file, to_config(findings, world.size(), runtime.placement().node_count()));
   });
-  return must_settle;
 }
 
 }  // namespace
@@ -138,14 +130,17 @@ int copse_tune(int count, char** words) {
   using namespace copse;
   PMPI_Init(nullptr, nullptr);
   int status = 0;
-  try {
-    if (pmpi::tune({words, static_cast<std::size_t>(count)})) pmpi::Farewell().settle();
-  } catch (...) {  // on all ranks alike
-    const Error cause = Error::current();
-    int rank = 0;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank == 0) notice(cause.what());
-    status = cause.fault() == Fault::setting ? 2 : 1;
+  {
+    const Settings settings = Settings::try_load(pmpi::plain_environment());
+    pmpi::Host host(settings);
+    const pmpi::Finalization finalization(host);
+    // All ranks have an error alike.
+    if (const auto error = error_from(
+            [&] { pmpi::tune(host, settings, {words, static_cast<std::size_t>(count)}); })) {
+      if (host.bootstrap().rank == 0) notice(error->what());
+      status = error->fault() == Fault::setting ? 2 : 1;
+    }
+    finalization.settle();
   }
   PMPI_Finalize();
   return status;

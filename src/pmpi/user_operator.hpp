@@ -2,7 +2,7 @@
 
 #include <mpi.h>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "base/scratch.hpp"
 #include "pmpi/datatype.hpp"
 
@@ -10,7 +10,7 @@ namespace copse::pmpi {
 
 // An operator made by MPI_Op_create, as a reduction on packed elements, for one call. The user's
 // function sees its operands in the datatype's own layout.
-class UserOperator : Pinned {
+class UserOperator : Immovable {
  public:
   // The function may be given any run of elements.
   UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type);

@@ -11,8 +11,8 @@
 #include <unordered_set>
 
 #include "base/clock.hpp"
+#include "base/immovable.hpp"
 #include "base/machine.hpp"
-#include "base/pinned.hpp"
 #include "copse/profile.hpp"
 #include "profile/label.hpp"
 
@@ -72,7 +72,7 @@ struct Entry {
 class Ledger;
 
 // The figures of one process. Thread-safe.
-class Profile : Pinned {
+class Profile : Immovable {
  public:
   explicit Profile(int rank = 0, int ranks = 1, Network network = {})
       : rank_(rank), ranks_(ranks), network_(std::move(network)) {}
@@ -112,7 +112,7 @@ class Profile : Pinned {
 };
 
 // The entries of one communicator. They pass to the profile when it ends.
-class Ledger : Pinned {
+class Ledger : Immovable {
  public:
   // Ledgers with the same name are merged. One that begins with '#' is not the program's own.
   Ledger(Profile& profile, std::string name);

@@ -116,7 +116,7 @@ Site locate(const void* address) {
   return {path_of(search.path.data()), in_hex(search.id.data(), search.id_bytes), search.offset};
 }
 
-class Symbols::Module : Pinned {
+class Symbols::Module : Immovable {
  public:
   explicit Module(const std::string& path) {
     // Unlike the standard search for debug files, this one never asks a server.

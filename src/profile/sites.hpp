@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "copse/profile.hpp"
 
 namespace copse::profile {
@@ -14,7 +14,7 @@ namespace copse::profile {
 Site locate(const void* address);
 
 // Reads modules' symbols and debug information with libdw, if the machine has that.
-class Symbols : Pinned {
+class Symbols : Immovable {
  public:
   Symbols();
   ~Symbols();

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/clock.hpp"
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "profile/label.hpp"
 #include "profile/sites.hpp"
 
@@ -21,7 +21,7 @@ struct ClockReading {
 };
 
 // One rank's calls, up to a limit. Thread-safe.
-class Timeline : Pinned {
+class Timeline : Immovable {
  public:
   struct Event {
     Label label;
@@ -49,7 +49,7 @@ class Timeline : Pinned {
 };
 
 // Joins the ranks' timelines.
-class TraceFile : Pinned {
+class TraceFile : Immovable {
  public:
   void add(int rank, std::string_view timeline);
 

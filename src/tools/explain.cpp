@@ -109,7 +109,7 @@ class Explanation {
         .element_bytes = op.reduces ? std::gcd<std::size_t>(bytes_, sizeof(double)) : 1,
         .commutative = !(op.reduces && options_.ordered),
         .exact = !op.reduces,
-        .slots = nodes_.count() == 1 ? coll::Slots::available : coll::Slots::several_nodes,
+        .shm = nodes_.count() == 1 ? coll::ShmState::available : coll::ShmState::several_nodes,
         .nodes = &nodes_};
   }
 

@@ -12,7 +12,7 @@ namespace copse::trees {
 class Butterfly {
  public:
   constexpr Butterfly(int ranks, int rank) : ranks_(ranks), dimensions_(log_up(ranks + 1L) - 1) {
-    Group group{0, ranks};
+    RankRange group{0, ranks};
     for (int level = 0; level < dimensions_; ++level) {
       const int half = group.part_of(rank, 2);
       corner_ = 2 * corner_ + half;
@@ -30,9 +30,9 @@ class Butterfly {
   constexpr int dimension_in(int round) const { return round - (has_pairs() ? 1 : 0); }
 
   // The ranks that this corner speaks for before the exchange along `dimension`.
-  constexpr Group ours(int dimension = 0) const { return group(corner_, dimension); }
+  constexpr RankRange ours(int dimension = 0) const { return group(corner_, dimension); }
   // The same for the corner at the other end of that exchange.
-  constexpr Group theirs(int dimension) const { return group(across(dimension), dimension); }
+  constexpr RankRange theirs(int dimension) const { return group(across(dimension), dimension); }
   constexpr int partner(int dimension) const { return group(across(dimension), 0).first; }
   // Whether the partner has the lower ranks.
   constexpr bool is_upper(int dimension) const { return across(dimension) < corner_; }
@@ -40,8 +40,8 @@ class Butterfly {
  private:
   constexpr int across(int dimension) const { return corner_ ^ (1 << dimension); }
 
-  constexpr Group group(int corner, int dimension) const {
-    Group group{0, ranks_};
+  constexpr RankRange group(int corner, int dimension) const {
+    RankRange group{0, ranks_};
     for (int bit = dimensions_ - 1; bit >= dimension; --bit) {
       group = group.part((corner >> bit) & 1, 2);
     }

@@ -8,14 +8,14 @@ namespace copse::trees {
 namespace {
 
 // Adds to `merged` the largest canonical groups within `whole` that `parts` fill.
-void merge(Group whole, std::span<const Group> parts, std::vector<Group>& merged) {
+void merge(RankRange whole, std::span<const RankRange> parts, std::vector<RankRange>& merged) {
   int covered = 0;
-  for (const Group part : parts) covered += part.size;
+  for (const RankRange part : parts) covered += part.size;
   if (covered == whole.size) {
     merged.push_back(whole);
   } else if (covered > 0) {
     const auto [lower, higher] = whole.halves();
-    const auto middle = std::ranges::lower_bound(parts, higher.first, {}, &Group::first);
+    const auto middle = std::ranges::lower_bound(parts, higher.first, {}, &RankRange::first);
     merge(lower, {parts.begin(), middle}, merged);
     merge(higher, {middle, parts.end()}, merged);
   }
@@ -42,10 +42,10 @@ Hierarchy::Hierarchy(std::span<const Locality> localities)
 // Returns their leader.
 int Hierarchy::unite(std::vector<int> members) {
   while (members.size() > 1) {
-    const Group all{0, static_cast<int>(members.size())};
+    const RankRange all{0, static_cast<int>(members.size())};
     std::vector<int> leaders(divide_up(all.size, most_in_group));
     for (int i = 0; std::cmp_less(i, leaders.size()); ++i) {
-      const Group group = all.part(i, static_cast<int>(leaders.size()));
+      const RankRange group = all.part(i, static_cast<int>(leaders.size()));
       leaders[i] = members[group.first];
       for (int other = group.first + 1; other < group.end(); ++other) {
         parents_[members[other]] = leaders[i];
@@ -58,12 +58,12 @@ int Hierarchy::unite(std::vector<int> members) {
 }
 
 void Hierarchy::find_partials(int rank) {
-  std::vector<Group> parts{{rank, 1}};
+  std::vector<RankRange> parts{{rank, 1}};
   for (const int child : children(rank)) {
     find_partials(child);
     parts.insert(parts.end(), partials_[child].begin(), partials_[child].end());
   }
-  std::ranges::sort(parts, {}, &Group::first);
+  std::ranges::sort(parts, {}, &RankRange::first);
   merge({0, ranks()}, parts, partials_[rank]);
 }
 

@@ -37,7 +37,7 @@ class Hierarchy {
 
   // A rank and all below it, as the fewest groups that a canonical reduction folds, in order. That
   // is a few where neighbouring ranks share caches, and at worst one for each rank.
-  std::span<const Group> partials(int rank) const { return partials_[rank]; }
+  std::span<const RankRange> partials(int rank) const { return partials_[rank]; }
 
  private:
   int unite(std::vector<int> members);
@@ -45,7 +45,7 @@ class Hierarchy {
 
   std::vector<int> parents_;
   std::vector<std::vector<int>> children_;
-  std::vector<std::vector<Group>> partials_;
+  std::vector<std::vector<RankRange>> partials_;
 };
 
 }  // namespace copse::trees

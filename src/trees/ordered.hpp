@@ -10,7 +10,7 @@
 namespace copse::trees {
 
 // Consecutive ranks.
-struct Group {
+struct RankRange {
   int first;
   int size;
 
@@ -18,15 +18,15 @@ struct Group {
   constexpr bool contains(int rank) const { return rank >= first && rank < end(); }
 
   // One of `parts` nearly equal groups, of which the earlier are the larger. It may be empty.
-  constexpr Group part(int index, int parts) const {
+  constexpr RankRange part(int index, int parts) const {
     const int least = size / parts;
     const int larger = size % parts;
     return {first + index * least + std::min(index, larger), least + (index < larger ? 1 : 0)};
   }
 
   // The two operands of a canonical reduction, and of a canonical scan.
-  constexpr std::pair<Group, Group> halves() const { return {part(0, 2), part(1, 2)}; }
-  constexpr std::pair<Group, Group> split_for_scan() const {
+  constexpr std::pair<RankRange, RankRange> halves() const { return {part(0, 2), part(1, 2)}; }
+  constexpr std::pair<RankRange, RankRange> split_for_scan() const {
     const auto right = static_cast<int>(std::bit_floor(static_cast<unsigned>(size - 1)));
     return {{first, size - right}, {end() - right, right}};
   }
@@ -58,7 +58,7 @@ class Ordered {
   // The level in which `rank` joins the tree; -1 for the root.
   constexpr int level(int rank) const {
     int level = -1;
-    for (Group group{0, ranks_}; leader(group) != rank; ++level) group = narrow(group, rank);
+    for (RankRange group{0, ranks_}; leader(group) != rank; ++level) group = narrow(group, rank);
     return level;
   }
 
@@ -71,7 +71,7 @@ class Ordered {
   // The children that `rank` gains in one level: those above it and then those below, each from
   // the nearest outwards, so that every one adjoins what came before.
   constexpr void for_each_child(int rank, int level, auto visit) const {
-    const Group whole = group(rank, level);
+    const RankRange whole = group(rank, level);
     if (leader(whole) != rank) return;
     const int own = whole.part_of(rank, radix_);
     for (int i = own + 1; i < std::min(radix_, whole.size); ++i) visit(whole.part(i, radix_).first);
@@ -83,15 +83,17 @@ class Ordered {
   }
 
   // The group that holds `rank` before `level` cuts it.
-  constexpr Group group(int rank, int level) const {
-    Group group{0, ranks_};
+  constexpr RankRange group(int rank, int level) const {
+    RankRange group{0, ranks_};
     for (; level > 0; --level) group = narrow(group, rank);
     return group;
   }
 
  private:
-  constexpr int leader(Group group) const { return group.contains(root_) ? root_ : group.first; }
-  constexpr Group narrow(Group group, int rank) const {
+  constexpr int leader(RankRange group) const {
+    return group.contains(root_) ? root_ : group.first;
+  }
+  constexpr RankRange narrow(RankRange group, int rank) const {
     return group.part(group.part_of(rank, radix_), radix_);
   }
 

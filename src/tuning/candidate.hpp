@@ -2,21 +2,21 @@
 
 #include <string>
 
-#include "coll/communicator.hpp"
+#include "runtime/dispatcher.hpp"
 
 namespace copse::tuning {
 
-// All ranks of `world`, under one rule for one collective and none of the engine's own.
-class Candidate : Pinned {
+// All ranks of `world`, under one rule for one collective and none of the runtime's own.
+class Candidate : Immovable {
  public:
-  // Local. No two candidates of an engine have the same `op` and `rule`.
-  Candidate(coll::Engine& engine, const coll::Communicator& world, Op op, std::string rule)
+  // Local. No two candidates of an runtime have the same `op` and `rule`.
+  Candidate(runtime::Runtime& runtime, const runtime::Dispatcher& world, Op op, std::string rule)
       : rule_(std::move(rule)),
-        selector_(with_only(engine.settings(), op, rule_)),
-        communicator_(engine, team(engine, world), mix(digest(rule_), index(op))) {}
+        selector_(with_only(runtime.settings(), op, rule_)),
+        communicator_(runtime, group(runtime, world), mix(digest(rule_), index(op))) {}
 
   const std::string& rule() const { return rule_; }
-  coll::Communicator& communicator() { return communicator_; }
+  runtime::Dispatcher& communicator() { return communicator_; }
 
  private:
   static Settings with_only(Settings settings, Op op, const std::string& rule) {
@@ -26,14 +26,15 @@ class Candidate : Pinned {
     return settings;
   }
 
-  std::shared_ptr<const coll::Team> team(coll::Engine& engine, const coll::Communicator& world) {
-    selector_.set_model(engine.selector().model());
-    return std::make_shared<const coll::Team>(engine, world.team()->members(), &selector_);
+  std::shared_ptr<const coll::Group> group(runtime::Runtime& runtime,
+                                           const runtime::Dispatcher& world) {
+    selector_.set_model(runtime.selector().model());
+    return runtime.make_group(world.group()->members(), &selector_);
   }
 
   std::string rule_;
   coll::Selector selector_;
-  coll::Communicator communicator_;
+  runtime::Dispatcher communicator_;
 };
 
 }  // namespace copse::tuning

@@ -36,8 +36,8 @@ std::vector<std::string> rules_to_try(const coll::Selector& selector, Op op) {
 
 class Tuner {
  public:
-  Tuner(coll::Engine& engine, coll::Communicator& world, const Options& options)
-      : engine_(engine), world_(world), options_(options) {}
+  Tuner(runtime::Runtime& runtime, runtime::Dispatcher& world, const Options& options)
+      : runtime_(runtime), world_(world), options_(options) {}
 
   Findings run() {
     const std::vector<std::pair<Op, std::size_t>> cells = plan();
@@ -74,8 +74,8 @@ class Tuner {
   std::deque<Candidate>& candidates_for(Op op) {
     std::deque<Candidate>& candidates = candidates_[index(op)];
     if (!candidates.empty()) return candidates;
-    for (const std::string& rule : rules_to_try(engine_.selector(), op))
-      candidates.emplace_back(engine_, world_, op, rule);
+    for (const std::string& rule : rules_to_try(runtime_.selector(), op))
+      candidates.emplace_back(runtime_, world_, op, rule);
     return candidates;
   }
 
@@ -110,8 +110,8 @@ class Tuner {
   // Collective, so that all ranks decide alike.
   double elapsed_seconds() const { return longest_since(began_, world_); }
 
-  coll::Engine& engine_;
-  coll::Communicator& world_;
+  runtime::Runtime& runtime_;
+  runtime::Dispatcher& world_;
   const Options& options_;
   Clock::time_point began_ = Clock::now();
   PerOp<std::deque<Candidate>> candidates_;
@@ -119,8 +119,8 @@ class Tuner {
 
 }  // namespace
 
-Findings tune(coll::Engine& engine, coll::Communicator& world, const Options& options) {
-  return Tuner(engine, world, options).run();
+Findings tune(runtime::Runtime& runtime, runtime::Dispatcher& world, const Options& options) {
+  return Tuner(runtime, world, options).run();
 }
 
 }  // namespace copse::tuning

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "coll/communicator.hpp"
+#include "runtime/dispatcher.hpp"
 #include "tuning/findings.hpp"
 
 namespace copse::tuning {
@@ -21,8 +21,9 @@ struct Options {
   std::function<void(double share)> on_progress;
 };
 
-// Times every candidate against the defaults, on all ranks of `world` and whatever rules the engine
-// has. Collective, and all ranks get the same findings. If time runs out, the longest cells lack.
-Findings tune(coll::Engine& engine, coll::Communicator& world, const Options& options);
+// Times every candidate against the defaults, on all ranks of `world` and whatever rules the
+// runtime has. Collective, and all ranks get the same findings. If time runs out, the longest cells
+// lack.
+Findings tune(runtime::Runtime& runtime, runtime::Dispatcher& world, const Options& options);
 
 }  // namespace copse::tuning

@@ -13,7 +13,7 @@ datav::View view_of(const std::vector<double>& values) {
 
 }  // namespace
 
-double longest_since(Clock::time_point began, coll::Communicator& world) {
+double longest_since(Clock::time_point began, runtime::Dispatcher& world) {
   double seconds = std::chrono::duration<double>(Clock::now() - began).count();
   const datav::View view(&seconds, sizeof seconds);
   world.run({.op = Op::allreduce,
@@ -25,7 +25,7 @@ double longest_since(Clock::time_point began, coll::Communicator& world) {
   return seconds;
 }
 
-Workload::Workload(Op op, std::size_t bytes, coll::Communicator& world)
+Workload::Workload(Op op, std::size_t bytes, runtime::Dispatcher& world)
     : world_(world),
       input_(bytes / sizeof(double) * (takes_all_blocks(op) ? world.size() : 1)),
       output_(bytes / sizeof(double) * (gives_all_blocks(op) ? world.size() : 1)),

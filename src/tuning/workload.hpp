@@ -3,25 +3,25 @@
 #include <functional>
 #include <vector>
 
-#include "coll/communicator.hpp"
+#include "runtime/dispatcher.hpp"
 
 namespace copse::tuning {
 
 // The seconds since `began` on the rank for which that is longest. Collective.
-double longest_since(Clock::time_point began, coll::Communicator& world);
+double longest_since(Clock::time_point began, runtime::Dispatcher& world);
 
 // Calls of one collective on doubles, timed as bench/colltime.c does it.
-class Workload : Pinned {
+class Workload : Immovable {
  public:
   // `op` has equal blocks, and `bytes` is what a rule means by it.
-  Workload(Op op, std::size_t bytes, coll::Communicator& world);
+  Workload(Op op, std::size_t bytes, runtime::Dispatcher& world);
 
   // Rewrites the input as a program would, lets the ranks meet, and hands `run` that many calls,
   // each with the next root. Collective, and all ranks get the slowest one's time.
   double seconds_per_call(int calls, const std::function<void(const coll::Collective&)>& run);
 
  private:
-  coll::Communicator& world_;
+  runtime::Dispatcher& world_;
   std::vector<double> input_;
   std::vector<double> output_;
   coll::Collective call_;

@@ -41,7 +41,7 @@ TEST_CASE("what `auto` picks by formula is close to the best in simulation") {
                                         .ranks = ranks,
                                         .bytes = bytes,
                                         .element_bytes = 8,
-                                        .slots = coll::Slots::several_nodes,
+                                        .shm = coll::ShmState::several_nodes,
                                         .nodes = &nodes};
         const coll::Plan picked = selector.choose(situation).plan;
         const double seconds = simulate(picked, labels, bytes, selector.model());

@@ -29,7 +29,8 @@ void check_loss(int victim, const std::function<void(const Communicator&)>& wait
   for (const Environment& environment : {shared_memory, mixed}) {
     on_ranks(5, [&, options = options_of(environment)](const Bootstrap& bootstrap) {
       Runtime runtime(bootstrap, options);
-      for (int call = 0; call < 10; ++call) runtime.world().run(barrier());  // which gets it slots
+      for (int call = 0; call < 10; ++call)
+        runtime.world().run(barrier());  // which gets it shared memory
       if (runtime.rank() == victim) vanish();
       const std::optional<Error> error = thrown([&] { wait(runtime.world()); });
       // The provider may be the first to find a connection broken.
@@ -98,12 +99,12 @@ TEST_CASE("a rank that is stopped for longer than the limit is not taken for dea
 TEST_CASE("a rank that has finished is not missed, even if it could start no thread") {
   on_ranks(4, [](const p2p::Bootstrap& bootstrap) {
     if (bootstrap.rank == 1) forbid_threads();
-    coll::Engine engine(bootstrap, {});
+    runtime::Runtime runtime(bootstrap, Settings());
     if (bootstrap.rank == 0) {
       std::this_thread::sleep_for(1s);
-      CHECK_FALSE(engine.runtime()->transport.endpoint().has_failed());
+      CHECK_FALSE(runtime.router()->endpoint().has_failed());
     }
-    engine.finish();
+    runtime.finish();
   });
 }
 

@@ -75,7 +75,7 @@ TEST_CASE("no word for on, and no mode, becomes a file's name") {
 
 TEST_CASE("a bad value names the variable, the fault and the choices") {
   CHECK(error_of([] { Settings::load({{"COPSE_TRANSPORT", "tcp"}}); }) ==
-        "COPSE_TRANSPORT=tcp: no such value 'tcp'. Choices: auto, ofi");
+        "COPSE_TRANSPORT=tcp: no such value 'tcp'. Choices: auto, ofi, mpi");
   CHECK(error_of([] { Settings::load({{"COPSE_RANKS_PER_NODE", "-2"}}); }) ==
         Has{"COPSE_RANKS_PER_NODE=-2: '-2' is not a whole number from 0"});
 }

@@ -11,8 +11,6 @@
 namespace copse::test {
 namespace {
 
-using coll::Communicator;
-
 // The algorithm as it comes, and with its parameters at their least comfortable.
 std::vector<std::string> rules_for(const Algorithm& algorithm) {
   const std::string defaults = coll::format_parameters(algorithm, algorithm.defaults);
@@ -34,24 +32,24 @@ std::vector<int> shuffled(int ranks) {
 
 class Matrix {
  public:
-  Matrix(coll::Engine& engine, std::atomic<int>& arrivals) : engine_(engine), arrivals_(arrivals) {}
+  Matrix(runtime::Runtime& runtime, std::atomic<int>& arrivals)
+      : runtime_(runtime), arrivals_(arrivals) {}
 
   void try_rule(const Algorithm& algorithm, const std::string& rule) {
     INFO(rule);
     const Op op = algorithm.op;
     const coll::Selector selector(Settings::load({{"COPSE_" + upper_case(name(op)), rule}}));
-    Communicator communicator(
-        engine_, std::make_shared<const coll::Team>(engine_, shuffled(engine_.ranks()), &selector),
-        ++contexts_);
+    runtime::Dispatcher communicator(
+        runtime_, runtime_.make_group(shuffled(runtime_.ranks()), &selector), ++contexts_);
     if (op == Op::barrier) return try_barrier(communicator, algorithm);
-    for (int root = 0; root < (traits(op).rooted ? engine_.ranks() : 2); ++root) {
+    for (int root = 0; root < (traits(op).rooted ? runtime_.ranks() : 2); ++root) {
       // Nothing; within a slot; beyond it; and beyond an eager message, in several segments.
       for (const std::size_t bytes : {0, 9, 65, 16'411})
         try_call(communicator, algorithm, root, bytes);
     }
-    // Several default segments, and more than once round a board's chunks.
+    // Several default segments, and more than once round a shared segment's chunks.
     const std::size_t longest = traits(op).shape == Shape::vector ? 300'007 : 70'001;
-    try_call(communicator, algorithm, engine_.ranks() / 2, longest);
+    try_call(communicator, algorithm, runtime_.ranks() / 2, longest);
   }
 
  private:
@@ -59,7 +57,7 @@ class Matrix {
     REQUIRE((name == algorithm.name) == (algorithm.kind != Algorithm::Kind::automatic));
   }
 
-  void try_call(Communicator& communicator, const Algorithm& algorithm, int root,
+  void try_call(runtime::Dispatcher& communicator, const Algorithm& algorithm, int root,
                 std::size_t bytes) {
     const std::uint64_t common = mix(contexts_, ++calls_);
     const std::uint64_t own = mix(common, communicator.rank());
@@ -76,7 +74,7 @@ class Matrix {
   }
 
   // Each rank in turn comes last, and nobody may have left by then.
-  void try_barrier(Communicator& communicator, const Algorithm& algorithm) {
+  void try_barrier(runtime::Dispatcher& communicator, const Algorithm& algorithm) {
     for (int late = 0; late < communicator.size(); ++late) {
       if (communicator.rank() == late) usleep(1000);
       ++arrivals_;
@@ -85,19 +83,19 @@ class Matrix {
     }
   }
 
-  coll::Engine& engine_;
+  runtime::Runtime& runtime_;
   std::atomic<int>& arrivals_;
   std::uint64_t contexts_ = 0;
   int calls_ = 0;
   int barriers_ = 0;
 };
 
-void try_catalogue(coll::Engine& engine, Matrix& matrix) {
-  const bool on_one_node = engine.placement().node_count() == 1;
+void try_catalogue(runtime::Runtime& runtime, Matrix& matrix) {
+  const bool on_one_node = runtime.placement().node_count() == 1;
   for (const OpTraits& op : all_ops) {
-    // The engine cannot tell these from the ones whose rules they take.
+    // The runtime cannot tell these from the ones whose rules they take.
     if (op.op == Op::alltoallw || (is_among_neighbors(op.op) && op.rules_from != op.op)) continue;
-    for (const Algorithm& algorithm : engine.selector().catalogue().of(op.op)) {
+    for (const Algorithm& algorithm : runtime.selector().catalogue().of(op.op)) {
       if (algorithm.kind == Algorithm::Kind::mpi) continue;
       if (algorithm.kind == Algorithm::Kind::shared_memory && !on_one_node) continue;
       for (const std::string& rule : rules_for(algorithm)) matrix.try_rule(algorithm, rule);
@@ -108,9 +106,9 @@ void try_catalogue(coll::Engine& engine, Matrix& matrix) {
 void try_all_algorithms(const Environment& environment) {
   for (int ranks = 1; ranks <= 17; ++ranks) {
     const Mapping shared(sizeof(std::atomic<int>));
-    on_engines(ranks, environment, [&](coll::Engine& engine, Communicator&) {
-      Matrix matrix(engine, *reinterpret_cast<std::atomic<int>*>(shared.data()));
-      try_catalogue(engine, matrix);
+    on_runtimes(ranks, environment, [&](runtime::Runtime& runtime, runtime::Dispatcher&) {
+      Matrix matrix(runtime, *reinterpret_cast<std::atomic<int>*>(shared.data()));
+      try_catalogue(runtime, matrix);
     });
   }
 }

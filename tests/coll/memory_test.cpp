@@ -61,7 +61,7 @@ TEST_CASE("after many calls at once, only the last ones' memory is kept") {
 // bench/wire measures 1 GiB. A quarter of that is already eight times the limit.
 TEST_CASE("no algorithm takes 32 MiB of scratch memory for a long vector") {
   const auto sum = datav::builtin_reduction(Operator::sum, Scalar::uint64);
-  on_engines(5, mixed, [&](coll::Engine& engine, coll::Communicator& world) {
+  on_runtimes(5, mixed, [&](runtime::Runtime& runtime, runtime::Dispatcher& world) {
     const Mirrors input;
     const Mirrors output;
     // A provider makes its own pools at its first message: 34 MiB for ofi_rxm. This takes no
@@ -70,20 +70,21 @@ TEST_CASE("no algorithm takes 32 MiB of scratch memory for a long vector") {
     Peak peak;
     std::uint64_t context = 0;
     for (const Op op : {Op::bcast, Op::reduce, Op::allreduce}) {
-      for (const Algorithm& algorithm : engine.selector().catalogue().of(op)) {
+      for (const Algorithm& algorithm : runtime.selector().catalogue().of(op)) {
         if (algorithm.build == nullptr) continue;
         const coll::Selector selector(
             Settings::load({{"COPSE_" + upper_case(name(op)), std::string(algorithm.name)}}));
-        coll::Communicator communicator(
-            engine, std::make_shared<const coll::Team>(engine, world.team()->members(), &selector),
-            ++context);
-        const auto [request, choice] =
-            communicator.start({op, false, 0, Mirrors::bytes, input.view(), output.view(), &sum});
-        for (int turn = 0; !request->test(); ++turn) {
+        runtime::Dispatcher communicator(
+            runtime, runtime.make_group(world.group()->members(), &selector), ++context);
+        runtime::Request request;
+        communicator.start({op, false, 0, Mirrors::bytes, input.view(), output.view(), &sum},
+                           request);
+        for (int turn = 0; !runtime.progress().test(request); ++turn) {
           if (turn % 16 == 0) peak.look();
           sched_yield();
         }
         INFO(name(op), " by ", algorithm.name);
+        CHECK_FALSE(request.error().has_value());
         CHECK(peak.growth_kib() < 32 * 1024);
       }
     }

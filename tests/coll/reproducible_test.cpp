@@ -5,11 +5,8 @@
 namespace copse::test {
 namespace {
 
-using coll::Communicator;
-using coll::Engine;
-
 // Whether this rank's result has exactly the bits of the canonical order.
-bool is_canonical(Communicator& communicator, Op op, std::size_t count) {
+bool is_canonical(runtime::Dispatcher& communicator, Op op, std::size_t count) {
   static const auto sum = datav::builtin_reduction(Operator::sum, Scalar::float64);
   const int rank = communicator.rank();
   const bool scatters = op == Op::reduce_scatter_block;
@@ -38,7 +35,7 @@ TEST_CASE("COPSE_REPRODUCIBLE gives the same bits for every length, transport an
   for (Environment environment : {shared_memory, network, mixed, {{"COPSE_RANKS_PER_NODE", "2"}}}) {
     environment["COPSE_REPRODUCIBLE"] = "1";
     for (const int ranks : {3, 7, 8}) {
-      on_engines(ranks, environment, [](Engine&, Communicator& world) {
+      on_runtimes(ranks, environment, [](runtime::Runtime&, runtime::Dispatcher& world) {
         for (const Op op : reductions) {
           INFO(name(op));
           for (const std::size_t count : {1, 1000, 150'001}) CHECK(is_canonical(world, op, count));
@@ -49,14 +46,14 @@ TEST_CASE("COPSE_REPRODUCIBLE gives the same bits for every length, transport an
 }
 
 TEST_CASE("without it, a long sum across nodes does round differently") {
-  on_engines(7, network, [](Engine&, Communicator& world) {
+  on_runtimes(7, network, [](runtime::Runtime&, runtime::Dispatcher& world) {
     CHECK_FALSE(is_canonical(world, Op::allreduce, 150'001));
   });
 }
 
-TEST_CASE("on one node the bits are the same before and after slots are agreed") {
-  on_engines(7, shared_memory, [](Engine& engine, Communicator& world) {
-    Communicator fresh(engine, world.team(), 1);
+TEST_CASE("on one node the bits are the same before and after shared memory is set up") {
+  on_runtimes(7, shared_memory, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
+    runtime::Dispatcher fresh(runtime, world.group(), 1);
     for (int round = 0; round < 3; ++round) {
       for (const Op op : reductions) CHECK(is_canonical(fresh, op, 2000));
     }

@@ -16,7 +16,7 @@ const Situation long_sum{.op = Op::allreduce,
                          .bytes = 4 * mib,
                          .element_bytes = 8,
                          .exact = false,
-                         .slots = Slots::several_nodes};
+                         .shm = ShmState::several_nodes};
 
 std::string chosen(const Environment& environment, Situation situation, int ranks_per_node = 1) {
   const Selector selector(Settings::load(environment));
@@ -77,7 +77,7 @@ TEST_CASE("an algorithm that cannot serve a call is passed over, with the reason
   CHECK(chosen({{"COPSE_ALLREDUCE", "ring"}},
                {.op = Op::allreduce, .ranks = 4, .bytes = 8, .commutative = false}) ==
         "shm|ring|the operator is not commutative");
-  CHECK(chosen({{"COPSE_BARRIER", "shm"}}, {.ranks = 4, .slots = Slots::several_nodes}) ==
+  CHECK(chosen({{"COPSE_BARRIER", "shm"}}, {.ranks = 4, .shm = ShmState::several_nodes}) ==
         "dissemination|shm|the ranks are on several nodes");
 }
 
@@ -90,17 +90,17 @@ TEST_CASE("an order that holds only at root 0 serves only there") {
 
 TEST_CASE("what stands in for shm keeps its order of operations, where that can matter") {
   Situation situation = long_sum;
-  situation.slots = Slots::exhausted;
+  situation.shm = ShmState::exhausted;
   CHECK(chosen({}, situation, 7) == "rabenseifner|shm|other communicators hold all slots");
   situation.exact = true;
   CHECK(chosen({}, situation, 7) == "circulant|shm|other communicators hold all slots");
 }
 
-TEST_CASE("a call that shm could never run does not depend on slots") {
+TEST_CASE("a call that shm could never run does not depend on shared memory") {
   Situation situation = long_sum;
   situation.element_bytes = 32 * kib;
-  for (const Slots slots : {Slots::not_yet, Slots::exhausted, Slots::available}) {
-    situation.slots = slots;
+  for (const ShmState shm : {ShmState::not_yet, ShmState::exhausted, ShmState::available}) {
+    situation.shm = shm;
     CHECK(chosen({}, situation, 7) == "circulant||");
   }
 }
@@ -126,7 +126,7 @@ TEST_CASE("the default follows the latency, the bandwidth and the placement") {
   CHECK(chosen({}, long_sum) == "ring||");
   CHECK(chosen({}, sum, 4) == "hier||");
   const Situation short_blocks{
-      .op = Op::alltoall, .ranks = 64, .bytes = 8, .slots = Slots::several_nodes};
+      .op = Op::alltoall, .ranks = 64, .bytes = 8, .shm = ShmState::several_nodes};
   CHECK(chosen({}, short_blocks) == "bruck||");
   CHECK(chosen({{"COPSE_BANDWIDTH", "1kbit"}}, short_blocks) == "pairwise||");
 }

@@ -198,7 +198,7 @@ void Trial::Data::exchange_with_neighbors(const Shape& shape, int ranks, int ran
   before = Bytes(result.size(), untouched);
 }
 
-Trial::Trial(const coll::Communicator& communicator, const Shape& shape)
+Trial::Trial(const runtime::Dispatcher& communicator, const Shape& shape)
     : data_(shape, communicator.size(), communicator.rank()),
       input_(data_.given, shape.has_gaps, shape.device),
       output_(data_.before, shape.has_gaps, shape.device),
@@ -241,7 +241,7 @@ void Trial::share_one_buffer(int rank) {
 
 bool Trial::is_right() const { return output_.holds(data_.result) && input_.holds(data_.given); }
 
-std::string_view run_trial(coll::Communicator& communicator, const Trial::Shape& shape) {
+std::string_view run_trial(runtime::Dispatcher& communicator, const Trial::Shape& shape) {
   const Trial trial(communicator, shape);
   const std::string_view algorithm = communicator.run(trial.collective()).label().algorithm;
   INFO(name(shape.op), " by ", algorithm, ", root ", shape.root, ", ", shape.bytes,

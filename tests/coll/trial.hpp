@@ -2,15 +2,15 @@
 
 #include <vector>
 
-#include "coll/communicator.hpp"
 #include "gpu/buffer.hpp"
+#include "runtime/dispatcher.hpp"
 
 namespace copse::test {
 
 using Bytes = std::vector<std::byte>;
 
 // Memory that holds some packed bytes, with or without gaps between them.
-class Memory : Pinned {
+class Memory : Immovable {
  public:
   Memory(const Bytes& packed, bool has_gaps, gpu::Device* device = nullptr);
 
@@ -31,7 +31,7 @@ class Memory : Pinned {
 };
 
 // One rank's part in one collective, on data whose right result it works out for itself.
-class Trial : Pinned {
+class Trial : Immovable {
  public:
   struct Shape {
     Op op = Op::barrier;
@@ -45,7 +45,7 @@ class Trial : Pinned {
     gpu::Device* device = nullptr;
   };
 
-  Trial(const coll::Communicator& communicator, const Shape& shape);
+  Trial(const runtime::Dispatcher& communicator, const Shape& shape);
 
   const coll::Collective& collective() const { return collective_; }
   bool is_right() const;
@@ -75,6 +75,6 @@ class Trial : Pinned {
 };
 
 // Runs a trial to its end and checks it. Returns the name of the algorithm.
-std::string_view run_trial(coll::Communicator& communicator, const Trial::Shape& shape);
+std::string_view run_trial(runtime::Dispatcher& communicator, const Trial::Shape& shape);
 
 }  // namespace copse::test

@@ -1,8 +1,9 @@
-#include "coll/persistent.hpp"
 #include "coll/staging.hpp"
 #include "coll/trial.hpp"
 #include "gpu/gpus.hpp"
 #include "halo/trial.hpp"
+#include "runtime/persistent.hpp"
+#include "support/requests.hpp"
 
 namespace copse::test {
 namespace {
@@ -12,7 +13,7 @@ constexpr std::array foldable{Op::reduce, Op::allreduce, Op::reduce_scatter,
                               Op::reduce_scatter_block};
 
 // Bit r of `on_gpu` is for rank r.
-Trial::Shape shape_of(const coll::Communicator& world, Op op, std::size_t bytes, int on_gpu,
+Trial::Shape shape_of(const runtime::Dispatcher& world, Op op, std::size_t bytes, int on_gpu,
                       int seed) {
   const std::uint64_t own = mix(seed, world.rank());
   return {.op = op,
@@ -24,7 +25,7 @@ Trial::Shape shape_of(const coll::Communicator& world, Op op, std::size_t bytes,
           .device = (on_gpu >> world.rank() & 1) != 0 ? &first_gpu() : nullptr};
 }
 
-void try_long_reductions(coll::Communicator& world, int on_gpu) {
+void try_long_reductions(runtime::Dispatcher& world, int on_gpu) {
   int seed = 0;
   for (const Op op : foldable) {
     for (int repeat = 0; repeat < 3; ++repeat) {
@@ -37,7 +38,7 @@ void try_long_reductions(coll::Communicator& world, int on_gpu) {
   }
 }
 
-class CopyFirstByte final : public coll::Request::Work {
+class CopyFirstByte final : public coll::Work {
  public:
   CopyFirstByte(const datav::View& from, std::byte& to) : from_(from), to_(to) {}
 
@@ -59,7 +60,7 @@ TEST_SUITE("device") {
   TEST_CASE("every collective takes GPU buffers in every form, from all ranks or from some") {
     if (!has_gpu()) return;
     for (const int ranks : {1, 3}) {
-      on_engines(ranks, shared_memory, [](coll::Engine&, coll::Communicator& world) {
+      on_runtimes(ranks, shared_memory, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
         int seed = 0;
         for (const OpTraits& op : all_ops) {
           for (const auto& [bytes, on_gpu] :
@@ -69,14 +70,17 @@ TEST_SUITE("device") {
             shape.commutative = seed % 2 == 0;
             run_trial(world, shape);
             const Trial started(world, shape);
-            world.start(started.collective()).request->wait();
+            runtime::Request request;
+            world.start(started.collective(), request);
+            wait(runtime, request);
             CHECK(started.is_right());
             shape.in_place = false;
             const Trial repeated(world, shape);
-            coll::Persistent persistent(world, repeated.collective());
+            runtime::Persistent persistent(world, repeated.collective());
             for (int start = 0; start < 2; ++start) {
               repeated.clear_result();
-              persistent.start()->wait();
+              persistent.start(request);
+              wait(runtime, request);
               CHECK(repeated.is_right());
             }
           }
@@ -87,7 +91,7 @@ TEST_SUITE("device") {
 
   TEST_CASE("long reductions are folded on the GPUs, if any rank has one") {
     if (!has_gpu()) return;
-    on_engines(3, told, [](coll::Engine&, coll::Communicator& world) {
+    on_runtimes(3, told, [](runtime::Runtime&, runtime::Dispatcher& world) {
       for (const int on_gpu : {7, 6, 1, 0}) try_long_reductions(world, on_gpu);
     });
   }
@@ -96,7 +100,7 @@ TEST_SUITE("device") {
     if (!has_gpu()) return;
     for (const auto& setting :
          Environment{{"COPSE_ALLREDUCE", "ring"}, {"COPSE_REPRODUCIBLE", "1"}}) {
-      on_engines(2, {*told.begin(), setting}, [](coll::Engine&, coll::Communicator& world) {
+      on_runtimes(2, {*told.begin(), setting}, [](runtime::Runtime&, runtime::Dispatcher& world) {
         CHECK(run_trial(world, shape_of(world, Op::allreduce, mib, 3, 0)) != "gpu");
       });
     }
@@ -120,7 +124,7 @@ TEST_SUITE("device") {
 
 TEST_SUITE("emulator") {
   TEST_CASE("a nonblocking call follows the legacy stream's work, but starts without waiting") {
-    on_engines(1, told, [](coll::Engine&, coll::Communicator&) {
+    on_runtimes(1, told, [](runtime::Runtime&, runtime::Dispatcher&) {
       gpu::Device& device = first_gpu();
       std::byte* const on_gpu = device.allocate(1);
       std::byte* const filler = device.allocate_pinned(1);
@@ -139,10 +143,11 @@ TEST_SUITE("emulator") {
   }
 
   TEST_CASE("long reductions pass between nodes, and between GPUs that are full or cut off") {
-    on_engines(3, {*told.begin(), *network.begin()},
-               [](coll::Engine&, coll::Communicator& world) { try_long_reductions(world, 7); });
+    on_runtimes(
+        3, {*told.begin(), *network.begin()},
+        [](runtime::Runtime&, runtime::Dispatcher& world) { try_long_reductions(world, 7); });
     for (const char* const trouble : {"EMULATOR_REFUSES_IPC", "EMULATOR_IS_FULL"}) {
-      on_engines(3, told, [&](coll::Engine&, coll::Communicator& world) {
+      on_runtimes(3, told, [&](runtime::Runtime&, runtime::Dispatcher& world) {
         if (world.rank() == 1) setenv(trouble, "1", 1);
         try_long_reductions(world, 7);
       });

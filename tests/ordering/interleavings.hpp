@@ -15,14 +15,14 @@
 #include <thread>
 #include <vector>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "base/waiting.hpp"
 
 namespace copse::test {
 
 // The threads take turns, and each keeps its turn until it must wait. But at a step that is listed
 // in `delays`, the turn passes on first.
-class Interleaving : Pinned {
+class Interleaving : Immovable {
  public:
   explicit Interleaving(std::vector<int> delays) : delays_(std::move(delays)) {}
 

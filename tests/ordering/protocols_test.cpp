@@ -2,14 +2,14 @@
 // ThreadSanitizer.
 #include <numeric>
 
-#include "coll/shm/board_pool.hpp"
+#include "coll/shm/segment_pool.hpp"
 #include "coll/shm/staged_node.hpp"
 #include "halo/tile.hpp"
+#include "launch/shared_bootstrap.hpp"
 #include "ordering/interleavings.hpp"
 #include "p2p/inbox.hpp"
-#include "p2p/local_job.hpp"
-#include "p2p/seats.hpp"
 #include "support/checks.hpp"
+#include "support/lone_rank.hpp"
 
 namespace copse::test {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 // After a step that has moved.
 Progress done_if(bool is_done) { return is_done ? Progress::done : Progress::some; }
 
-void explore_boards(int ranks, std::size_t most_delays, const Program& program) {
+void explore_segments(int ranks, std::size_t most_delays, const Program& program) {
   INFO(ranks, " ranks, from ", name(program.front().op), " of ", program.front().count);
   explore(most_delays, [&](Interleaving& interleaving) {
     StagedNode node{std::vector<Locality>(ranks)};
@@ -31,48 +31,47 @@ void explore_boards(int ranks, std::size_t most_delays, const Program& program) 
 
 }  // namespace
 
-TEST_CASE("boards: each kind of call, followed by another") {
+TEST_CASE("segments: each kind of call, followed by another") {
   for (const int ranks : {2, 3}) {
     for (const Op op : {Op::bcast, Op::scatter, Op::reduce, Op::allreduce}) {
       for (const std::size_t count : {1, 100, 2100})
-        explore_boards(ranks, count == 1 ? 2 : 1, {{op, 0, count}, {Op::bcast, 1, 8}});
+        explore_segments(ranks, count == 1 ? 2 : 1, {{op, 0, count}, {Op::bcast, 1, 8}});
     }
   }
 }
 
-TEST_CASE("boards: slots and chunks are written again after a lap") {
+TEST_CASE("segments: slots and chunks are written again after a lap") {
   for (const int ranks : {2, 3}) {
-    explore_boards(ranks, 1, Program(70, {Op::bcast, 0, 1}));
-    explore_boards(ranks, 1, Program(20, {Op::reduce, 0, 200}));
-    explore_boards(ranks, 1, Program(20, {Op::allreduce, 0, 8}));
-    explore_boards(ranks, 1, {{Op::bcast, 1, 40'000}});
+    explore_segments(ranks, 1, Program(70, {Op::bcast, 0, 1}));
+    explore_segments(ranks, 1, Program(20, {Op::reduce, 0, 200}));
+    explore_segments(ranks, 1, Program(20, {Op::allreduce, 0, 8}));
+    explore_segments(ranks, 1, {{Op::bcast, 1, 40'000}});
   }
 }
 
-TEST_CASE("boards: calls that are relayed along a tree") {
-  explore_boards(17, 1, {{Op::allreduce, 0, 1}});
-  explore_boards(17, 0, Program(70, {Op::bcast, 3, 1}));
+TEST_CASE("segments: calls that are relayed along a tree") {
+  explore_segments(17, 1, {{Op::allreduce, 0, 1}});
+  explore_segments(17, 0, Program(70, {Op::bcast, 3, 1}));
 }
 
-TEST_CASE("boards: one that its last holder has left is claimed again") {
-  const p2p::Seats seats(1);
-  const p2p::Placement placement(0, std::array{p2p::Whereabouts::here(1)}, Settings());
+TEST_CASE("segments: one that its last holder has left is claimed again") {
   explore(1, [&](Interleaving& interleaving) {
-    coll::shm::BoardPool pool(seats.bootstrap(0), placement);
-    coll::shm::Board& board = pool.board(0, pool.claim(1, 1));
+    const LoneRank rank(coll::shm::SegmentPool::area_bytes);
+    coll::shm::SegmentPool pool(rank.memory, rank.placement);
+    coll::shm::SharedSegment& segment = pool.segment(0, pool.claim(1, 1));
     std::optional<coll::shm::Channel> channel(std::in_place, 0, std::vector<Locality>(1));
-    channel->open(std::array{&board});
+    channel->open(std::array{&segment});
     interleaving.run(2, [&](int thread) {
       if (thread == 1 && pool.claim(1, 1) != 0) return Progress::none;
-      board.chunks[0] = static_cast<std::byte>(thread);
+      segment.chunks[0] = static_cast<std::byte>(thread);
       if (thread == 0) channel.reset();
       return Progress::done;
     });
-    CHECK(board.chunks[0] == std::byte{1});
+    CHECK(segment.chunks[0] == std::byte{1});
   });
 }
 
-TEST_CASE("an inbox keeps each writer's order, while it fills up and its stamps wrap around") {
+TEST_CASE("an inbox keeps each writer's order, while it fills up and its sequences wrap around") {
   constexpr std::uint32_t letters_each = 40;
   explore(1, [](Interleaving& interleaving) {
     const Mapping memory(sizeof(p2p::Inbox));
@@ -143,7 +142,7 @@ TEST_CASE("the launcher's seats serve one allgather after another") {
     std::vector<int> seen;
   };
   explore(2, [](Interleaving& interleaving) {
-    const p2p::Seats seats(2);
+    const launch::SharedBootstrap seats(2);
     const std::array bootstraps{seats.bootstrap(0), seats.bootstrap(1)};
     std::array<Rank, 2> ranks;
     interleaving.run(2, [&](int number) {
@@ -179,7 +178,7 @@ TEST_CASE("the method finds a flag that is set without a release") {
       });
       return data == 2 ? 0 : 1;
     };
-    return error_of([&] { p2p::run_local_job(1, rank_main, std::chrono::minutes(1)); });
+    return error_of([&] { launch::run_local_job(1, rank_main, std::chrono::minutes(1)); });
   };
   CHECK(hand_over(std::memory_order_release) == "(no error)");
   CHECK(hand_over(std::memory_order_relaxed) == Has{"66"});  // the sanitizer's exit status

@@ -29,15 +29,15 @@ class Post {
     p2p::Transfer transfer;
   };
 
-  Post(const p2p::Bootstrap& job, const Settings& settings)
-      : job_(job),
-        placement_(job.rank, job.allgather(p2p::Whereabouts::here(job.ranks)), settings),
-        transport_(job, placement_, settings, p2p::Reach::job) {}
+  Post(const p2p::Bootstrap& job, const Settings& settings) : job_(job) {
+    const std::vector<p2p::ProcessInfo> all = job.allgather(own_);
+    router_.connect(job, all, placement_.emplace(job.rank, all, settings), settings);
+  }
 
   int rank() const { return job_.rank; }
 
   Message& send(int peer, Tag tag, Bytes data) {
-    transport_.endpoint().send(add(peer, tag, std::move(data)).transfer);
+    router_.send(add(peer, tag, std::move(data)).transfer);
     return messages_.back();
   }
   // From memory that the caller keeps.
@@ -46,29 +46,29 @@ class Post {
     message.transfer.peer = peer;
     message.transfer.tag = tag;
     message.transfer.data.append({data.data(), data.size()});
-    transport_.endpoint().send(message.transfer);
+    router_.send(message.transfer);
     wait(message);
   }
   Message& receive(int peer, Tag tag, std::size_t bytes) {
-    transport_.endpoint().receive(add(peer, tag, Bytes(bytes)).transfer);
+    router_.receive(add(peer, tag, Bytes(bytes)).transfer);
     return messages_.back();
   }
 
   const Bytes& wait(const Message& message) {
     while (!message.transfer.is_done()) {
-      if (!transport_.endpoint().poll()) sched_yield();
+      if (!router_.poll()) sched_yield();
     }
     return message.data;
   }
 
   // A barrier during which messages go on moving.
   void meet() {
-    job_.allgather(char{}, [&] { transport_.endpoint().poll(); });
+    job_.allgather(char{}, [&] { router_.poll(); });
   }
 
   void finish() {
     for (const Message& message : messages_) wait(message);
-    transport_.drain(job_);
+    router_.close(job_);
   }
 
  private:
@@ -83,8 +83,9 @@ class Post {
 
   const p2p::Bootstrap& job_;
   std::deque<Message> messages_;
-  p2p::Placement placement_;
-  p2p::Transport transport_;
+  p2p::ProcessInfo own_ = p2p::ProcessInfo::here();
+  std::optional<p2p::Placement> placement_;
+  p2p::Router router_{0, own_};
 };
 
 const Environment registering{{"COPSE_TRANSPORT", "ofi"}, {"COPSE_OFI_REGISTER", "1"}};

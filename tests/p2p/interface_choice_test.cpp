@@ -2,6 +2,7 @@
 
 #include "p2p/nic.hpp"
 #include "support/checks.hpp"
+#include "support/placements.hpp"
 
 namespace copse::test {
 namespace {
@@ -24,15 +25,14 @@ Interface card(std::uint64_t nic, std::uint64_t subnet, std::uint32_t gigabits,
 // Each rank's choice, or -1.
 Choices choices(const std::vector<std::uint64_t>& machines, const Offers& offers,
                 Rails rails = Rails::several) {
-  std::vector<p2p::Whereabouts> ranks(machines.size());
-  std::vector<p2p::Interfaces> all(machines.size());
-  for (std::size_t rank = 0; rank < machines.size(); ++rank) {
-    ranks[rank].machine = machines[rank];
-    for (const Interface& entry : offers.at(rank)) all[rank].entries.at(all[rank].count++) = entry;
-  }
+  const p2p::Placement first = place(0, machines);
+  p2p::Subnets common = p2p::Subnets::of(offers.at(0), 0);
+  for (int rank = 1; rank < first.ranks(); ++rank)
+    common =
+        p2p::Subnets::combine(common, p2p::Subnets::of(offers.at(rank), first.machine_of(rank)));
   Choices made;
-  for (int rank = 0; std::cmp_less(rank, machines.size()); ++rank) {
-    const auto choice = choose_interface(all, p2p::Placement(rank, ranks, Settings()), rails);
+  for (int rank = 0; rank < first.ranks(); ++rank) {
+    const auto choice = choose_interface(offers.at(rank), common, place(rank, machines), rails);
     made.push_back(choice ? static_cast<int>(*choice) : -1);
   }
   return made;

@@ -1,29 +1,28 @@
 #include "p2p/keepalive.hpp"
 
-#include <netinet/in.h>
-
 #include "support/checks.hpp"
+#include "support/placements.hpp"
 #include "support/ranks.hpp"
 
 namespace copse::test {
 
-TEST_CASE("a lifeline is on loopback within a machine, and turns away a caller without its key") {
-  on_ranks(1, [](const p2p::Bootstrap& bootstrap) {
+TEST_CASE("a keepalive is on loopback within a machine, and turns away a caller without its key") {
+  on_ranks(1, [](const p2p::Bootstrap&) {
     namespace keepalive = p2p::keepalive;
     constexpr std::chrono::seconds patience(1);
-    const p2p::Placement placement(0, std::array{p2p::Whereabouts::here(1)}, Settings());
-    keepalive::Address address = keepalive::choose_address(bootstrap, placement, "none");
-    REQUIRE(reinterpret_cast<const sockaddr_in&>(address.socket).sin_addr.s_addr ==
-            htonl(INADDR_LOOPBACK));
+    constexpr std::uint64_t key = 77;
+    const std::vector<p2p::IpAddress> own = p2p::ip_addresses();
+    const auto subnets = p2p::Subnets::of(keepalive::as_interfaces(own), 0);
+    keepalive::Address address = keepalive::choose_address(own, subnets, place(0, {7}), "none");
+    REQUIRE(address.ip == std::array<std::byte, 16>{std::byte{127}, {}, {}, std::byte{1}});
     const Descriptor listener = keepalive::listen_on(address);
 
-    const Descriptor stranger = keepalive::call({address.socket, address.key + 1}, patience);
-    CHECK(error_of([&] { keepalive::answer(listener, address.key, patience); }) ==
-          Has{"did not call"});
-    const Descriptor second_stranger = keepalive::call({address.socket, 0}, patience);
-    const Descriptor caller = keepalive::call(address, patience);
+    const Descriptor stranger = keepalive::call(address, key + 1, patience);
+    CHECK(error_of([&] { keepalive::answer(listener, key, patience); }) == Has{"did not call"});
+    const Descriptor second_stranger = keepalive::call(address, 0, patience);
+    const Descriptor caller = keepalive::call(address, key, patience);
     REQUIRE(write(caller.number(), "!", 1) == 1);
-    const Descriptor answered = keepalive::answer(listener, address.key, patience);
+    const Descriptor answered = keepalive::answer(listener, key, patience);
     char letter = 0;
     while (read(answered.number(), &letter, 1) < 0) usleep(1000);
     CHECK(letter == '!');

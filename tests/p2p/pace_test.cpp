@@ -64,8 +64,8 @@ TEST_CASE("a peer that reads nothing gets 64 frames, and the rest together once 
   CHECK(pair.done_sends() == 64);
   pair.run_until_quiet();
   CHECK(pair.done_sends() == 80);
-  CHECK(pair.ranks[0].census().frames_sent == 65);
-  CHECK(pair.ranks[1].census().frames_sent == 2);
+  CHECK(pair.ranks[0].counters().frames_sent == 65);
+  CHECK(pair.ranks[1].counters().frames_sent == 2);
 }
 
 TEST_CASE("a conversation needs no answers of its own") {
@@ -74,7 +74,7 @@ TEST_CASE("a conversation needs no answers of its own") {
     pair.send_from(i % 2);
     pair.run_until_quiet();
   }
-  for (p2p::Endpoint& rank : pair.ranks) CHECK(rank.census().frames_sent == 200);
+  for (p2p::Endpoint& rank : pair.ranks) CHECK(rank.counters().frames_sent == 200);
 }
 
 TEST_CASE("collectives do not wait for answers") {

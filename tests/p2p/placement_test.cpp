@@ -2,18 +2,13 @@
 
 #include <doctest/doctest.h>
 
+#include "p2p/greetings.hpp"
+#include "support/placements.hpp"
+
 namespace copse::test {
 namespace {
 
 using namespace p2p;
-
-Placement place(int rank, const std::vector<std::uint64_t>& machines, const Environment& given = {},
-                int quota = 0) {
-  std::vector<Whereabouts> all;
-  all.reserve(machines.size());
-  for (const std::uint64_t machine : machines) all.push_back({machine, CoreSet(0b11), quota});
-  return {rank, all, Settings::load(given)};
-}
 
 std::vector<int> nodes(const Placement& placement) {
   std::vector<int> found(placement.ranks());
@@ -34,6 +29,18 @@ TEST_CASE("a machine is crowded when its ranks outnumber its cores or its quota"
   CHECK(place(0, {7, 5, 7, 5, 7}).is_crowded());
   CHECK_FALSE(place(1, {7, 5, 7, 5, 7}).is_crowded());
   CHECK(place(1, {7, 5, 7, 5, 7}, {}, 1).is_crowded());
+}
+
+TEST_CASE("each node greets the next, and each NIC in use is greeted from the next machine") {
+  const auto greeted_by = [](int rank, const std::vector<std::uint32_t>& nics) {
+    return Greetings::of(place(rank, {7, 7, 5, 5}), nics).to;
+  };
+  CHECK(greeted_by(0, {1, 1, 1, 1}) == std::vector{2});
+  CHECK(greeted_by(1, {1, 1, 1, 1}).empty());
+  CHECK(greeted_by(2, {1, 1, 2, 2}) == std::vector{0});
+  CHECK(greeted_by(0, {1, 2, 1, 2}) == std::vector{2, 2, 3});
+  CHECK(greeted_by(2, {1, 2, 1, 2}) == std::vector{0, 0, 1});
+  CHECK(Greetings::of(place(3, {7, 7, 5, 5}), std::vector{1U, 2U, 1U, 2U}).from == std::vector{0});
 }
 
 }  // namespace copse::test

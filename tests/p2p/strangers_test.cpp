@@ -10,6 +10,7 @@
 #include "p2p/shared_file.hpp"
 #include "p2p/shm_driver.hpp"
 #include "support/checks.hpp"
+#include "support/lone_rank.hpp"
 #include "support/mock_driver.hpp"
 #include "support/ranks.hpp"
 #include "support/skip.hpp"
@@ -85,8 +86,9 @@ TEST_CASE("a fragment that fits no posted receive is refused, and writes nothing
     std::size_t bytes;
   };
   for (const Forgery forgery : {Forgery{1, 8}, Forgery{0, 9}}) {
-    on_engines(1, shared_memory, [&](coll::Engine& engine, coll::Communicator&) {
-      p2p::ShmDriver driver(engine.bootstrap(), engine.placement());
+    on_ranks(1, [&](const p2p::Bootstrap&) {
+      const LoneRank rank;
+      p2p::ShmDriver driver(rank.memory, rank.placement);
       std::string sent(9, 's');
       std::string room(9, 'r');
       p2p::Transfer send;
@@ -107,12 +109,12 @@ TEST_CASE("another job's frames are dropped") {
   on_ranks(1, [](const p2p::Bootstrap&) {
     p2p::ofi::Port port = local_port();
     const std::array<p2p::ofi::Port::Address, 1> address{port.address()};
-    port.connect(address);
+    port.set_addresses(address);
     p2p::ofi::OfiDriver receiver(std::move(port), 1);
     LabelCollector heard;
     for (const std::uint64_t key : {2, 1}) {
       p2p::ofi::Port other = local_port();
-      other.connect(address);
+      other.set_addresses(address);
       p2p::ofi::OfiDriver sender(std::move(other), key);
       const std::array packet{p2p::Outgoing{{.label = key}}};
       bool is_sent = false;
@@ -129,14 +131,14 @@ TEST_CASE("a stranger's message that is too long for a frame is dropped") {
   on_ranks(1, [](const p2p::Bootstrap&) {
     p2p::ofi::Port port = local_port();
     const std::vector address(1, port.address());
-    port.connect(address);
+    port.set_addresses(address);
     p2p::ofi::OfiDriver driver(std::move(port), 1);
     LabelCollector heard;
 
     for (const std::size_t bytes : {20 * kib, 300 * kib}) {
       const std::vector<char> message(bytes);
       p2p::ofi::Port stranger = local_port();
-      stranger.connect(address);
+      stranger.set_addresses(address);
       const p2p::ofi::Registration registration = stranger.enrol(message.data(), bytes);
       fi_context2 context{};
       bool is_sent = false;
@@ -159,7 +161,7 @@ TEST_CASE("a stranger's message that is too long for a frame is dropped") {
 
 TEST_CASE("stray connections, silent or not, do not disturb a job") {
   if (p2p::has_active_rdma_device()) return skip("an RDMA provider listens on no TCP port");
-  on_engines(2, network, [](coll::Engine&, coll::Communicator& world) {
+  on_runtimes(2, network, [](runtime::Runtime&, runtime::Dispatcher& world) {
     const std::vector<Descriptor> silent = call_own_ports();
     CHECK_FALSE(silent.empty());
     std::mt19937 dice(world.rank());

@@ -5,7 +5,7 @@
 
 namespace copse::test {
 
-class Cluster : Pinned {
+class Cluster : Immovable {
  public:
   explicit Cluster(int hosts) { REQUIRE(command(fmt::format("up {}", hosts)).status == 0); }
   ~Cluster() { std::system((prefix_ + " down").c_str()); }

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pmpi/entry_list.h"
+#include "pmpi/functions.h"
 
 #define DECLARE(name, ...) __attribute__((weak)) void name(void);
-COPSE_ENTRY_POINTS(DECLARE)
+COPSE_FUNCTIONS(DECLARE)
 
 static const char* owner_of(const void* function) {
   Dl_info home;
@@ -23,6 +23,6 @@ static void print_owners(const char* name, const void* weak) {
 }
 
 #define PRINT(name, ...) print_owners(#name, __extension__(const void*)(name));
-__attribute__((constructor)) static void probe(void) { COPSE_ENTRY_POINTS(PRINT) }
+__attribute__((constructor)) static void probe(void) { COPSE_FUNCTIONS(PRINT) }
 
 int main(void) { return 0; }

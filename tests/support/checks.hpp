@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 
 namespace copse::test {
 
@@ -72,7 +72,7 @@ inline std::vector<std::string> workers_cores() {
 }
 
 // A fresh folder that is removed at the end of the test.
-class Folder : Pinned {
+class Folder : Immovable {
  public:
   Folder() {
     std::string name = std::filesystem::temp_directory_path() / "copse-test-XXXXXX";

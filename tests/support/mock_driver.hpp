@@ -19,9 +19,7 @@ struct MockDriver : p2p::Driver {
 
 // In a job of two.
 inline p2p::Endpoint endpoint_over(std::unique_ptr<p2p::Driver> driver, int rank = 0) {
-  std::vector<std::unique_ptr<p2p::Driver>> drivers;
-  drivers.push_back(std::move(driver));
-  return {rank, std::move(drivers), {0, 0}};
+  return {rank, std::make_shared<const Nodes>(std::vector{0, 0}), std::move(driver)};
 }
 
 }  // namespace copse::test

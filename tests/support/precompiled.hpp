@@ -8,6 +8,6 @@
 #include <set>
 #include <thread>
 
-#include "coll/communicator.hpp"
 #include "copse/copse.hpp"
+#include "runtime/dispatcher.hpp"
 #include "support/checks.hpp"

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "p2p/local_job.hpp"
+#include "launch/local_job.hpp"
 #include "p2p/network.hpp"
 #include "p2p/rdma.hpp"
 #include "support/listener.hpp"
@@ -32,17 +32,17 @@ void on_ranks(int ranks, const std::function<void(const p2p::Bootstrap&)>& body)
     return failed_checks() > failed_before ? 1 : 0;
   };
   std::cout.flush();
-  CHECK_NOTHROW(p2p::run_local_job(ranks, rank_main, std::chrono::minutes(2)));
+  CHECK_NOTHROW(launch::run_local_job(ranks, rank_main, std::chrono::minutes(2)));
 }
 
-void on_engines(int ranks, const Environment& environment,
-                const std::function<void(coll::Engine&, coll::Communicator&)>& body) {
+void on_runtimes(int ranks, const Environment& environment,
+                 const std::function<void(runtime::Runtime&, runtime::Dispatcher&)>& body) {
   on_ranks(ranks, [&, settings = with_provider(environment)](const p2p::Bootstrap& bootstrap) {
-    coll::Engine engine(bootstrap, settings);
-    if (const auto& failure = engine.connection_failure()) throw Error(*failure);
-    coll::Communicator world(engine);
-    body(engine, world);
-    engine.finish();
+    runtime::Runtime runtime(bootstrap, Settings::load(settings));
+    if (const auto& failure = runtime.connection_failure()) throw Error(*failure);
+    runtime::Dispatcher world(runtime);
+    body(runtime, world);
+    runtime.finish();
   });
 }
 

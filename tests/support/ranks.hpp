@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "coll/communicator.hpp"
 #include "p2p/bootstrap.hpp"
+#include "runtime/dispatcher.hpp"
 
 namespace copse::test {
 
@@ -17,8 +17,8 @@ Environment with_provider(Environment environment);
 
 void on_ranks(int ranks, const std::function<void(const p2p::Bootstrap&)>& body);
 
-// Each rank has a connected engine and its world.
-void on_engines(int ranks, const Environment& environment,
-                const std::function<void(coll::Engine&, coll::Communicator&)>& body);
+// Each rank has a connected runtime and its world.
+void on_runtimes(int ranks, const Environment& environment,
+                 const std::function<void(runtime::Runtime&, runtime::Dispatcher&)>& body);
 
 }  // namespace copse::test

@@ -123,8 +123,8 @@ TEST_CASE("butterfly: partners are mutual, and each exchange joins two adjacent 
       if (own.ours().first != rank) continue;
       for (int dimension = 0; dimension < own.dimensions(); ++dimension) {
         REQUIRE(Butterfly(ranks, own.partner(dimension)).partner(dimension) == rank);
-        const Group ours = own.ours(dimension);
-        const Group theirs = own.theirs(dimension);
+        const RankRange ours = own.ours(dimension);
+        const RankRange theirs = own.theirs(dimension);
         REQUIRE((ours.end() == theirs.first || theirs.end() == ours.first));
       }
     }

@@ -81,9 +81,9 @@ TEST_CASE("a rule covers only lengths between cells that its algorithm has won")
 }
 
 TEST_CASE("tuning tries the MPI in every cell, and hands it the calls if it takes no time") {
-  on_engines(3, network, [](coll::Engine& engine, coll::Communicator& world) {
+  on_runtimes(3, network, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
     double share = 0;
-    const Findings findings = tune(engine, world,
+    const Findings findings = tune(runtime, world,
                                    {.ops = {Op::allreduce},
                                     .seconds = 100,
                                     .most_bytes = 16,
@@ -98,25 +98,26 @@ TEST_CASE("tuning tries the MPI in every cell, and hands it the calls if it take
   });
 }
 
-// Each would run as shm and keep a board, until the defaults found none and lost to a schedule.
+// Each would run as shm and keep a segment, until the defaults found none and lost to a schedule.
 TEST_CASE("tuning leaves out the candidates that COPSE_REPRODUCIBLE forbids") {
-  on_engines(3, {{"COPSE_REPRODUCIBLE", "1"}}, [](coll::Engine& engine, coll::Communicator& world) {
-    using coll::shm::BoardPool;
-    BoardPool& boards = engine.runtime()->boards;
-    const Findings findings =
-        tune(engine, world,
-             {.ops = {Op::reduce, Op::allreduce, Op::scan},
-              .seconds = 100,
-              .most_bytes = 16,
-              .call_mpi = [](const coll::Collective&) { FAIL("the MPI ran"); },
-              .on_progress =
-                  [&](double) {
-                    const int board = boards.claim(1, 5);
-                    REQUIRE(board != BoardPool::no_board);
-                    boards.unclaim(board);
-                  }});
-    CHECK(findings[index(Op::scan)].size() == 2);
-  });
+  on_runtimes(3, {{"COPSE_REPRODUCIBLE", "1"}},
+              [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
+                using coll::shm::SegmentPool;
+                SegmentPool& segments = runtime.segments();
+                const Findings findings =
+                    tune(runtime, world,
+                         {.ops = {Op::reduce, Op::allreduce, Op::scan},
+                          .seconds = 100,
+                          .most_bytes = 16,
+                          .call_mpi = [](const coll::Collective&) { FAIL("the MPI ran"); },
+                          .on_progress =
+                              [&](double) {
+                                const int segment = segments.claim(1, 5);
+                                REQUIRE(segment != SegmentPool::no_segment);
+                                segments.unclaim(segment);
+                              }});
+                CHECK(findings[index(Op::scan)].size() == 2);
+              });
 }
 
 }  // namespace copse::test

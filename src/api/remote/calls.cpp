@@ -3,7 +3,8 @@
 #include <limits>
 #include <utility>
 
-#include "api/session.hpp"
+#include "api/instance.hpp"
+#include "base/pool.hpp"
 
 namespace copse {
 namespace {
@@ -11,14 +12,14 @@ namespace {
 using api::Courier;
 using api::Errand;
 using api::Joint;
-using api::Session;
+using Owner = std::shared_ptr<api::Instance>;
 
-api::Core& open_core(const Session& session) {
-  session.core()->enter();
-  return *session.core();
+api::Instance& open_instance(const Owner& owner) {
+  owner->enter();
+  return *owner;
 }
 
-Courier::Target target_of(const Session& session, const Remote& remote, const Input& data) {
+Courier::Target target_of(const Owner& owner, const Remote& remote, const Input& data) {
   const auto& [segment, offset_bytes, layout] = remote;
   if (layout && layout->bytes() != data.bytes())
     fail(Fault::argument, "the data has {} bytes, but its remote layout has {}", data.bytes(),
@@ -27,25 +28,25 @@ Courier::Target target_of(const Session& session, const Remote& remote, const In
     fail(Fault::address, "no segment of rank {} has an offset {}", segment.rank, offset_bytes);
   Layout place = layout.value_or(Layout::contiguous(data.bytes()))
                      .shifted(static_cast<std::ptrdiff_t>(offset_bytes));
-  const int rank = session.world()->job_rank(static_cast<int>(segment.rank));
+  const int rank = owner->world()->job_rank(static_cast<int>(segment.rank));
   api::require_inside(segment, place);
   return {rank, segment.serial, std::move(place)};
 }
 
-Delivery deliver(const Session& session, std::span<const Courier::Target> targets, Errand errand,
+Delivery deliver(const Owner& owner, std::span<const Courier::Target> targets, Errand errand,
                  int handler, const Input& header, const Input& payload,
                  DeliveryNotifiers&& notifiers) {
-  Courier& courier = open_core(session).courier();
+  Courier& courier = open_instance(owner).courier();
   if (header.bytes() > max_header_bytes)
     fail(Fault::argument, "a header may have {} bytes, but this has {}", max_header_bytes,
          header.bytes());
   api::require_memory(header);
   api::require_memory(payload);
-  auto local = std::make_shared<Joint>(session.core(), std::move(notifiers.local));
-  auto remote = std::make_shared<Joint>(
-      session.core(), std::move(notifiers.remote),
-      errand == Errand::call ? Joint::Awaits::handler : Joint::Awaits::target);
-  const Status outcome{session.world()->team().rank(), handler, payload.bytes()};
+  auto local = make_pooled<Joint>(owner, std::move(notifiers.local));
+  auto remote =
+      make_pooled<Joint>(owner, std::move(notifiers.remote),
+                         errand == Errand::call ? Joint::Awaits::handler : Joint::Awaits::target);
+  const Status outcome{owner->world()->rank(), handler, payload.bytes()};
   local->set_outcome(outcome);
   remote->set_outcome(outcome);
   courier.send(targets, errand, handler, header, payload, local, remote);
@@ -55,33 +56,34 @@ Delivery deliver(const Session& session, std::span<const Courier::Target> target
 }  // namespace
 
 Segment& Segment::operator=(Segment&& other) noexcept {
-  const Segment old(std::exchange(core_, std::move(other.core_)), std::exchange(key_, other.key_));
+  const Segment old(std::exchange(instance_, std::move(other.instance_)),
+                    std::exchange(key_, other.key_));
   return *this;
 }
 
 void Segment::detach() noexcept {
-  const std::shared_ptr<api::Core> core = std::move(core_);
-  if (!core || core->is_closed()) return;
-  core->wait_until(core->courier().detach(key_.serial));
+  const std::shared_ptr<api::Instance> instance = std::move(instance_);
+  if (!instance || instance->is_closed()) return;
+  instance->wait_until(instance->courier().detach(key_.serial));
 }
 
 Segment Runtime::attach(const Output& memory) const {
-  Courier& courier = open_core(*session_).courier();
+  Courier& courier = open_instance(instance_).courier();
   const api::Memory checked(memory);
   if (!checked.view().is_contiguous()) fail(Fault::argument, "a segment cannot have gaps");
-  return {session_->core(), courier.attach({checked.view().data(), memory.bytes()})};
+  return {instance_, courier.attach({checked.view().data(), memory.bytes()})};
 }
 
 Delivery Runtime::put(const Input& data, const Remote& to, DeliveryNotifiers notifiers) const {
-  const Courier::Target target = target_of(*session_, to, data);
-  return deliver(*session_, {&target, 1}, Errand::put, 0, {}, data, std::move(notifiers));
+  const Courier::Target target = target_of(instance_, to, data);
+  return deliver(instance_, {&target, 1}, Errand::put, 0, {}, data, std::move(notifiers));
 }
 
 Request Runtime::get(const Output& data, const Remote& from, Notifier notifier) const {
-  Courier& courier = open_core(*session_).courier();
-  const Courier::Target target = target_of(*session_, from, data);
+  Courier& courier = open_instance(instance_).courier();
+  const Courier::Target target = target_of(instance_, from, data);
   api::require_memory(data);
-  auto got = std::make_shared<Joint>(session_->core(), std::move(notifier));
+  auto got = make_pooled<Joint>(instance_, std::move(notifier));
   got->set_outcome({static_cast<int>(from.segment.rank), 0, data.bytes()});
   courier.send({&target, 1}, Errand::get, 0, {}, data, got, got);
   return Request(std::move(got));
@@ -92,21 +94,21 @@ void ActiveMessage::refuse(const char* part, std::size_t bytes, std::size_t type
 }
 
 void Runtime::set_handler(int number, Handler handler) const {
-  open_core(*session_).courier().set_handler(number, std::move(handler));
+  open_instance(instance_).courier().set_handler(number, std::move(handler));
 }
 
 Delivery Runtime::send_active(int rank, int handler, const Input& header, const Input& payload,
                               DeliveryNotifiers notifiers) const {
-  const Courier::Target target{session_->world()->job_rank(rank)};
-  return deliver(*session_, {&target, 1}, Errand::call, handler, header, payload,
+  const Courier::Target target{instance_->world()->job_rank(rank)};
+  return deliver(instance_, {&target, 1}, Errand::call, handler, header, payload,
                  std::move(notifiers));
 }
 
 Delivery Runtime::send_active(std::span<const int> ranks, int handler, const Input& header,
                               const Input& payload, DeliveryNotifiers notifiers) const {
   std::vector<Courier::Target> targets;
-  for (const int rank : session_->world()->job_ranks(ranks)) targets.push_back({rank});
-  return deliver(*session_, targets, Errand::call, handler, header, payload, std::move(notifiers));
+  for (const int rank : instance_->world()->job_ranks(ranks)) targets.push_back({rank});
+  return deliver(instance_, targets, Errand::call, handler, header, payload, std::move(notifiers));
 }
 
 Delivery Runtime::send_active(const Remote& place, int handler, const Input& header,
@@ -117,13 +119,13 @@ Delivery Runtime::send_active(const Remote& place, int handler, const Input& hea
 Delivery Runtime::send_active(std::span<const Remote> places, int handler, const Input& header,
                               const Input& payload, DeliveryNotifiers notifiers) const {
   std::vector<Courier::Target> targets;
-  for (const Remote& place : places) targets.push_back(target_of(*session_, place, payload));
-  return deliver(*session_, targets, Errand::call, handler, header, payload, std::move(notifiers));
+  for (const Remote& place : places) targets.push_back(target_of(instance_, place, payload));
+  return deliver(instance_, targets, Errand::call, handler, header, payload, std::move(notifiers));
 }
 
 std::size_t Runtime::recommended_payload_bytes(int rank, std::size_t header_bytes) const {
-  return open_core(*session_).courier().recommended_payload_bytes(session_->world()->job_rank(rank),
-                                                                  header_bytes);
+  return open_instance(instance_).courier().recommended_payload_bytes(
+      instance_->world()->job_rank(rank), header_bytes);
 }
 
 }  // namespace copse

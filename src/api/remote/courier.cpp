@@ -34,11 +34,11 @@ void Courier::guarded(const Outbox::Ends& ends, const auto& action) noexcept {
   }
 }
 
-void Courier::hear_news() noexcept {
+void Courier::handle_events() noexcept {
   const std::scoped_lock lock(mutex_);
-  guarded({}, [&] { endpoint_.take_news(sequels_); });
-  for (p2p::Sequel& sequel : sequels_) guarded({}, std::exchange(sequel, {}));
-  sequels_.clear();
+  guarded({}, [&] { endpoint_.take_completions(callbacks_); });
+  for (p2p::Callback& callback : callbacks_) guarded({}, std::exchange(callback, {}));
+  callbacks_.clear();
   guarded({}, [&] {
     inlet_.take_envelopes();
     inlet_.send_receipts();
@@ -137,7 +137,7 @@ void Courier::handle(Parcel& parcel) noexcept {
   const std::scoped_lock lock(mutex_);
   handlers_lease_.reset();
   guarded({}, [&] { inlet_.answer(parcel); });
-  endpoint_.announce();
+  endpoint_.post_event();
 }
 
 void Courier::call_handler(const Parcel& parcel) {

@@ -13,7 +13,7 @@ namespace copse::api {
 // Remote memory, active messages, posts and multicast, as parcels between the couriers of a
 // runtime. Thread-safe. Whatever goes wrong within it fails the endpoint, and with that all its
 // operations.
-class Courier : Pinned {
+class Courier : Immovable {
  public:
   struct Station {
     p2p::Endpoint& endpoint;
@@ -32,11 +32,11 @@ class Courier : Pinned {
 
   Courier(const Station& station, Callbacks& callbacks);
 
-  // Runs all the endpoint's sequels, and deals with the parcels that have come.
-  void hear_news() noexcept;
+  // Runs all the endpoint's callbacks, and deals with the parcels that have come.
+  void handle_events() noexcept;
 
-  // `look` gets whether any parcel lacks its receipt, at a time when no news is being heard.
-  auto between_news(auto look) {
+  // `look` gets whether any parcel lacks its receipt, at a time when no events is being heard.
+  auto between_events(auto look) {
     const std::scoped_lock lock(mutex_);
     return look(!outbox_.is_empty());
   }
@@ -69,7 +69,7 @@ class Courier : Pinned {
   p2p::Endpoint& endpoint_;
   int world_rank_;
   std::mutex mutex_;  // guards the rest. No code of the program's runs under it
-  std::vector<p2p::Sequel> sequels_;
+  std::vector<p2p::Callback> callbacks_;
   Porter porter_;
   Segments segments_;
   Outbox outbox_;

@@ -35,7 +35,7 @@ struct Parcel {
 // Receives parcels, does what they ask, and answers them. Each sender has a lane, in which a parcel
 // waits until the last one's payload has moved. That takes no call of any program's, so a lane
 // never stays blocked. For one thread at a time.
-class Inlet : Pinned {
+class Inlet : Immovable {
  public:
   // `on_call` gets each active message that is whole, and owes it an answer.
   Inlet(const Porter& porter, Outbox& outbox, const Segments& segments, int rank,

@@ -5,21 +5,21 @@
 #include <optional>
 #include <utility>
 
+#include "api/api_request.hpp"
 #include "api/callbacks.hpp"
-#include "api/operation.hpp"
 #include "base/error.hpp"
 
 namespace copse::api {
 
 // An operation that ends with the last of its parts.
-class Joint final : public Operation {
+class Joint final : public ApiRequest {
  public:
   using Pointer = std::shared_ptr<Joint>;
 
   enum class Awaits : std::uint8_t { memory, target, handler };
 
-  Joint(std::shared_ptr<Core> core, Notifier&& notifier, Awaits awaits = Awaits::memory)
-      : Operation(std::move(core), std::move(notifier)), awaits_(awaits) {}
+  Joint(std::shared_ptr<Instance> instance, Notifier&& notifier, Awaits awaits = Awaits::memory)
+      : ApiRequest(std::move(instance), std::move(notifier)), awaits_(awaits) {}
 
   // A copy is one more, and an empty one is of nothing. The courier's mutex guards all parts.
   class Part {
@@ -45,12 +45,12 @@ class Joint final : public Operation {
   bool uses_programs_memory() const override { return awaits_ == Awaits::memory; }
 
   void await() override {
-    if (awaits_ == Awaits::handler && Callbacks::is_running_here() && !has_ended()) {
+    if (awaits_ == Awaits::handler && Callbacks::is_running_here() && !is_complete()) {
       fail(Fault::request,
            "a callback cannot wait for a handler, since that may be waiting for it. Give the "
            "active message a remote notifier");
     }
-    Operation::await();
+    ApiRequest::await();
   }
 
  private:

@@ -27,7 +27,7 @@ struct Relay {
 //
 // A target must keep the parcels that it has not dealt with, so each has a window. A parcel beyond
 // that is sent too, but its local end waits for the receipt, which holds up a sender that waits.
-class Outbox : Pinned {
+class Outbox : Immovable {
  public:
   // Whom a parcel is to tell, and what must last for as long as its payload is read. Members are
   // destroyed last to first, so the local end comes before the remote one.

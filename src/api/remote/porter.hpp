@@ -8,7 +8,7 @@
 namespace copse::api {
 
 // Runs the transfers of a courier, which have no requests. Each function calls `then` with the
-// transfer's error, if any: at once if it is done by then, and otherwise as news.
+// transfer's error, if any: at once if it is done by then, and otherwise as events.
 class Porter {
  public:
   Porter(p2p::Endpoint& endpoint, std::uint64_t context) : endpoint_(endpoint), context_(context) {}

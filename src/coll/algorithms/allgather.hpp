@@ -70,9 +70,11 @@ struct ButterflyExchange : Schedule {
 
   void emit(int round, Steps& steps) const override {
     const int dimension = butterfly.dimension_in(round);
-    const trees::Group corner = butterfly.ours();
+    const trees::RankRange corner = butterfly.ours();
     const bool leads = call.rank == corner.first;
-    const auto blocks = [&](trees::Group group) { return call.blocks(group.first, group.size); };
+    const auto blocks = [&](trees::RankRange group) {
+      return call.blocks(group.first, group.size);
+    };
     if (dimension >= 0 && dimension < butterfly.dimensions()) {
       if (!leads) return;
       steps.send(butterfly.partner(dimension), blocks(butterfly.ours(dimension)));

@@ -29,7 +29,7 @@ struct ButterflyAllreduce : Schedule {
 
   void emit(int round, Steps& steps) const override {
     const int turn = butterfly.dimension_in(round);
-    const trees::Group corner = butterfly.ours();
+    const trees::RankRange corner = butterfly.ours();
     const bool leads = call.rank == corner.first;
     if (turn >= 0 && turn < Exchanges::passes * butterfly.dimensions()) {
       const Region so_far = turn > 0 || corner.size > 1 ? call.result() : call.contribution();

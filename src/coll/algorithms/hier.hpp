@@ -11,7 +11,7 @@
 
 namespace copse::coll {
 
-// A rank's two teams: its node, and the leaders. The root leads its node, and the first rank any
+// A rank's two groups: its node, and the leaders. The root leads its node, and the first rank any
 // other.
 class Teams {
  public:
@@ -24,7 +24,7 @@ class Teams {
   }
   int neighbour(int place) const { return nodes_->member(node_, place); }
 
-  // The call as each team sees it, on binary trees.
+  // The call as each group sees it, on binary trees.
   Call in_node(const Call& call) const {
     return on(call, nodes_->size(node_), nodes_->place_of(rank_), nodes_->place_of(leader(node_)));
   }
@@ -32,7 +32,7 @@ class Teams {
     return on(call, nodes_->count(), node_, nodes_->node_of(root_));
   }
 
-  // One round of a team's schedule, if it has such a round.
+  // One round of a group's schedule, if it has such a round.
   void emit_in_node(const Schedule& schedule, int round, Steps& steps) const {
     if (round < 0 || round >= schedule.rounds()) return;
     steps.renumbered([&](int place) { return neighbour(place); },
@@ -76,14 +76,14 @@ struct HierBarrier : Schedule {
   void emit(int round, Steps& steps) const override {
     const int levels = within.tree.levels();
     const int down = round - node_levels(call) - across.rounds();
-    if (round < levels) teams.emit_in_node(within, round, steps);
-    teams.emit_among_leaders(across, round - node_levels(call), steps);
-    if (down >= 0) teams.emit_in_node(within, levels + down, steps);
+    if (round < levels) groups.emit_in_node(within, round, steps);
+    groups.emit_among_leaders(across, round - node_levels(call), steps);
+    if (down >= 0) groups.emit_in_node(within, levels + down, steps);
   }
 
-  Teams teams{call};
-  TreeBarrier within{teams.in_node(call)};
-  DisseminationBarrier across{teams.among_leaders(call)};
+  Teams groups{call};
+  TreeBarrier within{groups.in_node(call)};
+  DisseminationBarrier across{groups.among_leaders(call)};
 };
 
 // For bcast and reduce: the circulant flow among the leaders, and a binary tree in each node that
@@ -91,9 +91,9 @@ struct HierBarrier : Schedule {
 class HierFlow {
  public:
   explicit HierFlow(const Call& call)
-      : teams_(call),
-        across_(teams_.among_leaders(call)),
-        within_(teams_.in_node(call)),
+      : groups_(call),
+        across_(groups_.among_leaders(call)),
+        within_(groups_.in_node(call)),
         lag_(across_.span()),
         rounds_(cost(call).rounds) {}
 
@@ -117,12 +117,12 @@ class HierFlow {
           turn, [&](int peer, int segment) { send(rank_of(peer), segment); },
           [&](int peer, int segment) { receive(rank_of(peer), segment); });
     };
-    if (teams_.leads()) hop(across_, round, [&](int node) { return teams_.leader(node); });
-    hop(within_, round - lag_, [&](int place) { return teams_.neighbour(place); });
+    if (groups_.leads()) hop(across_, round, [&](int node) { return groups_.leader(node); });
+    hop(within_, round - lag_, [&](int place) { return groups_.neighbour(place); });
   }
 
  private:
-  Teams teams_;
+  Teams groups_;
   CirculantFlow across_;
   KaryFlow within_;
   int lag_;
@@ -155,15 +155,15 @@ class HierAllreduce : public Schedule {
     const int turn = round % stage_rounds(call);
     const auto exists = [&](int slice) { return slice >= 0 && slice < slices_.count(); };
     if (exists(newest - 1)) {
-      Call slice = teams_.among_leaders(slices_[newest - 1]);
-      slice.in_place = call.in_place || teams_.in_node(call).ranks > 1;
-      teams_.emit_among_leaders(CirculantAllreduce(slice), turn, steps);
+      Call slice = groups_.among_leaders(slices_[newest - 1]);
+      slice.in_place = call.in_place || groups_.in_node(call).ranks > 1;
+      groups_.emit_among_leaders(CirculantAllreduce(slice), turn, steps);
     }
     if (exists(newest)) {
-      teams_.emit_in_node(KnomialReduce(teams_.in_node(slices_[newest])), turn, steps);
+      groups_.emit_in_node(KnomialReduce(groups_.in_node(slices_[newest])), turn, steps);
     }
     if (exists(newest - 2)) {
-      teams_.emit_in_node(KnomialBcast(teams_.in_node(slices_[newest - 2])), turn, steps);
+      groups_.emit_in_node(KnomialBcast(groups_.in_node(slices_[newest - 2])), turn, steps);
     }
   }
 
@@ -172,7 +172,7 @@ class HierAllreduce : public Schedule {
     return std::max(2 * log_up(call.nodes->count()), node_levels(call));
   }
 
-  Teams teams_{call};
+  Teams groups_{call};
   Slices<CirculantAllreduce> slices_{call};
 };
 
@@ -199,19 +199,19 @@ class HierAllgather : public Schedule {
     if (round == 0 && !call.in_place) steps.copy(call.own_block(), in_node(place_, 1));
     const int turn = round - node_levels(call);
     if (turn < 0) return steps.reversed([&] { scatter(-1 - turn, steps); });
-    if (teams_.leads() && turn < across_) {
+    if (groups_.leads() && turn < across_) {
       const int distance = 1 << turn;
-      steps.send(teams_.leader(ring_.behind(distance)), of_nodes(ring_.origin, turn));
-      steps.receive(teams_.leader(ring_.ahead(distance)), of_nodes(ring_.ahead(distance), turn));
+      steps.send(groups_.leader(ring_.behind(distance)), of_nodes(ring_.origin, turn));
+      steps.receive(groups_.leader(ring_.ahead(distance)), of_nodes(ring_.ahead(distance), turn));
     }
     const int leaving = turn - trees::depth(tree_, place_);
     tree_.for_each_child(place_, [&](int child) {
       const Region blocks = parcel(leaving, child);
-      if (blocks.pattern.count > 0) steps.send(teams_.neighbour(child), blocks);
+      if (blocks.pattern.count > 0) steps.send(groups_.neighbour(child), blocks);
     });
     const Region blocks = parcel(leaving + 1, place_);
     if (place_ > 0 && blocks.pattern.count > 0) {
-      steps.receive(teams_.neighbour(tree_.parent(place_)), blocks);
+      steps.receive(groups_.neighbour(tree_.parent(place_)), blocks);
     }
   }
 
@@ -244,13 +244,13 @@ class HierAllgather : public Schedule {
     if (level >= tree_.levels()) return;
     const auto subtree = [&](int top) { return in_node(top, tree_.weight(top)); };
     if (tree_.level(place_) == level) {
-      steps.receive(teams_.neighbour(tree_.parent(place_)), subtree(place_));
+      steps.receive(groups_.neighbour(tree_.parent(place_)), subtree(place_));
     }
     tree_.for_each_child(place_, level,
-                         [&](int child) { steps.send(teams_.neighbour(child), subtree(child)); });
+                         [&](int child) { steps.send(groups_.neighbour(child), subtree(child)); });
   }
 
-  Teams teams_{call};
+  Teams groups_{call};
   Ring ring_{call.nodes->count(), call.nodes->node_of(call.rank)};
   int across_ = log_up(ring_.ranks);
   int size_ = call.nodes->size(ring_.origin);

@@ -152,7 +152,7 @@ class PairwiseReduceScatter : public Schedule {
     const int target = call.ring().ahead(round + 1);
     const int source = call.ring().behind(round + 1);
     steps.send(target, call.input_blocks(target));
-    trees::Group group{0, call.ranks};
+    trees::RankRange group{0, call.ranks};
     int level = 0;
     for (; half(group, source).contains(call.rank); ++level) group = half(group, source);
     absorb(half(group, source), source, level, levels_, steps);
@@ -160,19 +160,19 @@ class PairwiseReduceScatter : public Schedule {
   }
 
  private:
-  static trees::Group half(trees::Group group, int rank) {
+  static trees::RankRange half(trees::RankRange group, int rank) {
     return group.part(group.part_of(rank, 2), 2);
   }
   Region held(int slot) const { return call.scratch(slot * own_bytes_, own_bytes_); }
 
-  void absorb(trees::Group group, int source, int slot, int spare, Steps& steps) const {
+  void absorb(trees::RankRange group, int source, int slot, int spare, Steps& steps) const {
     if (group.size == 1) return steps.receive(source, held(slot));
     if (group.part_of(source, 2) == 1) return absorb(group.part(1, 2), source, slot, spare, steps);
     absorb(group.part(0, 2), source, spare, spare + 1, steps);
     if (source == group.first) steps.prepend(held(spare), held(slot));
   }
 
-  void combine(trees::Group group, int level, Steps& steps) const {
+  void combine(trees::RankRange group, int level, Steps& steps) const {
     if (group.size == 1) return steps.copy(call.input_blocks(call.rank), call.own_block());
     combine(half(group, call.rank), level + 1, steps);
     group.part_of(call.rank, 2) == 0 ? steps.append(held(level), call.own_block())

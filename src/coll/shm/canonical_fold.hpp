@@ -18,14 +18,14 @@ struct CanonicalFold {
 
   // `out` is written only by the last operation, so it may be an operand. Partial results use the
   // spare chunks from `spare` on.
-  [[gnu::noinline]] void into(std::byte* out, trees::Group group, int spare = 2) {
+  [[gnu::noinline]] void into(std::byte* out, trees::RankRange group, int spare = 2) {
     const auto [lower, higher] = is_scan ? group.split_for_scan() : group.halves();
     const std::byte* const left = value_of(lower, spare);
     const std::byte* const right = value_of(higher, spare + 1);
     reduction.fold(left, right, out, bytes);
   }
 
-  const std::byte* value_of(trees::Group group, int spare) {
+  const std::byte* value_of(trees::RankRange group, int spare) {
     if (const std::byte* const known = find(group)) return known;
     into(channel.spare_chunk(spare), group, spare);
     return channel.spare_chunk(spare);

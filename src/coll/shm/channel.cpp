@@ -10,13 +10,13 @@ Channel::Channel(int rank, std::span<const Locality> localities, bool hands_line
       hands_lines_back_(hands_lines_back),
       is_lenient_(is_lenient) {
   if (ranks_ > trees::Hierarchy::most_flat_ranks)
-    relay_plan_ = std::make_unique<RelayPlan>(rank, localities);
+    node_tree_ = std::make_unique<NodeTree>(rank, localities);
 }
 
-void Channel::open(std::span<Board* const> boards) {
-  for (Board* const board : boards) members_.push_back({board});
-  own_ = boards[rank_];
-  doorbell_ = &boards.front()->doorbell;
+void Channel::open(std::span<SharedSegment* const> segments) {
+  for (SharedSegment* const segment : segments) members_.push_back({segment});
+  own_ = segments[rank_];
+  doorbell_ = &segments.front()->doorbell;
   // A fold keeps one partial result for each level of halving, its own operand and the total.
   spare_.reserve((log_up(ranks_) + 2) * most_piece_bytes());
   end_turn(0);
@@ -24,12 +24,12 @@ void Channel::open(std::span<Board* const> boards) {
 
 Channel::~Channel() {
   for (const Member& member : members_)
-    member.board->holders.fetch_sub(1, std::memory_order_release);
+    member.segment->holders.fetch_sub(1, std::memory_order_release);
 }
 
 bool Channel::has_finished(Member& member, std::uint64_t end) {
   if (member.finished < end)
-    member.finished = member.board->finished.load(std::memory_order_acquire);
+    member.finished = member.segment->finished.load(std::memory_order_acquire);
   return member.finished >= end;
 }
 
@@ -40,11 +40,12 @@ bool Channel::look_at_all(std::uint64_t end) {
   return true;
 }
 
-bool Channel::has_room_among_neighbors(std::uint64_t beat, std::size_t bytes, std::uint64_t since) {
-  const std::uint64_t end = end_of_last_use(beat, bytes);
+bool Channel::has_room_among_neighbors(std::uint64_t round, std::size_t bytes,
+                                       std::uint64_t since) {
+  const std::uint64_t end = end_of_last_use(round, bytes);
   const auto has_let_go = [&](int rank) { return has_finished(members_[rank], end); };
   return slowest_ >= end || (have_all_finished(std::min(end, since)) &&
-                             std::ranges::all_of(relay_plan_->neighbors, has_let_go));
+                             std::ranges::all_of(node_tree_->neighbors, has_let_go));
 }
 
 }  // namespace copse::coll::shm

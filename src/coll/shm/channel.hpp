@@ -6,18 +6,18 @@
 #include <span>
 #include <vector>
 
+#include "base/immovable.hpp"
 #include "base/machine.hpp"
-#include "base/pinned.hpp"
 #include "base/scratch.hpp"
-#include "coll/shm/board.hpp"
 #include "coll/shm/chunk_writer.hpp"
-#include "coll/shm/relay_plan.hpp"
+#include "coll/shm/node_tree.hpp"
+#include "coll/shm/shared_segment.hpp"
 
 namespace copse::coll::shm {
 
-// One rank's hold on the boards of a communicator. Its collectives use it one after another, in
-// the order in which they took tickets. Beats count from its opening.
-class Channel : Pinned {
+// One rank's hold on the shared segments of a communicator. Its collectives use it one after
+// another, in the order in which they took tickets. Pipeline count from its opening.
+class Channel : Immovable {
  public:
   // Claiming more takes longer than a short call waits (bench/race).
   static constexpr std::size_t most_claimed_bytes = kib;
@@ -28,18 +28,18 @@ class Channel : Pinned {
           bool hands_lines_back = is_slow_to_rewrite_lines(), bool is_lenient = false);
   ~Channel();
 
-  // Gives the first ticket its turn. Until then a channel has no boards and no doorbell.
-  void open(std::span<Board* const> boards);
+  // Gives the first ticket its turn. Until then a channel has no shared segments and no doorbell.
+  void open(std::span<SharedSegment* const> segments);
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
   bool is_lenient() const { return is_lenient_; }
-  Board& own() const { return *own_; }
+  SharedSegment& own() const { return *own_; }
   Doorbell& doorbell() const { return *doorbell_; }
-  std::size_t most_piece_bytes() const { return Board::chunk_bytes << is_pair_; }
+  std::size_t most_piece_bytes() const { return SharedSegment::chunk_bytes << is_pair_; }
   ChunkWriter& writer() { return writer_; }
   // Null unless there are too many ranks for all to read all.
-  const RelayPlan* relay_plan() const { return relay_plan_.get(); }
+  const NodeTree* node_tree() const { return node_tree_.get(); }
 
   std::uint64_t take_ticket() { return tickets_++; }
   bool is_turn_of(std::uint64_t ticket) const {
@@ -47,29 +47,30 @@ class Channel : Pinned {
   }
   void end_turn(std::uint64_t ticket) { turn_.store(ticket + 1, std::memory_order_release); }
 
-  Board::Slot& slot(int rank, std::uint64_t beat) const {
-    return members_[rank].board->slots[beat % Board::slot_count];
+  SharedSegment::Slot& slot(int rank, std::uint64_t round) const {
+    return members_[rank].segment->slots[round % SharedSegment::slot_count];
   }
 
   // Where a rank's piece of `bytes` lies.
-  std::byte* place(int rank, std::uint64_t beat, std::size_t bytes) const {
-    if (bytes <= Board::inline_bytes) return slot(rank, beat).payload.data();
-    const std::uint64_t chunk = beat << is_pair_;
-    const auto traded = static_cast<int>(chunk / Board::chunk_count & is_pair_);
-    return &members_[rank ^ traded].board->chunks[chunk % Board::chunk_count * Board::chunk_bytes];
+  std::byte* place(int rank, std::uint64_t round, std::size_t bytes) const {
+    if (bytes <= SharedSegment::inline_bytes) return slot(rank, round).payload.data();
+    const std::uint64_t chunk = round << is_pair_;
+    const auto traded = static_cast<int>(chunk / SharedSegment::chunk_count & is_pair_);
+    return &members_[rank ^ traded]
+                .segment->chunks[chunk % SharedSegment::chunk_count * SharedSegment::chunk_bytes];
   }
 
   // Whether all ranks have finished with what was in that place of this rank's before.
-  bool has_room(std::uint64_t beat, std::size_t bytes) {
-    return have_all_finished(end_of_last_use(beat, bytes));
+  bool has_room(std::uint64_t round, std::size_t bytes) {
+    return have_all_finished(end_of_last_use(round, bytes));
   }
-  // The same for the first beat of a new collective, which must also have its turn at once.
+  // The same for the first round of a new collective, which must also have its turn at once.
   bool has_room_now(std::size_t bytes) {
     return is_turn_of(tickets_) && has_room(own_->finished.load(std::memory_order_relaxed), bytes);
   }
-  // As has_room, if only this rank's neighbours in the relay plan have read its beats from `since`
+  // As has_room, if only this rank's neighbours in the relay plan have read its rounds from `since`
   // on.
-  bool has_room_among_neighbors(std::uint64_t beat, std::size_t bytes, std::uint64_t since);
+  bool has_room_among_neighbors(std::uint64_t round, std::size_t bytes, std::uint64_t since);
 
   // What is known without a look at a rank's `finished`, which would cost both ranks a miss.
   void note_finished(int rank, std::uint64_t end) {
@@ -77,7 +78,7 @@ class Channel : Pinned {
   }
   void note_all_finished(std::uint64_t end) { slowest_ = std::max(slowest_, end); }
 
-  // Where the unbroken run of relayed beats starts that these continue.
+  // Where the unbroken run of relayed rounds starts that these continue.
   std::uint64_t note_relayed(std::uint64_t first, std::uint64_t end) {
     if (std::exchange(relayed_end_, end) != first) relayed_since_ = first;
     return relayed_since_;
@@ -85,10 +86,10 @@ class Channel : Pinned {
 
   // For a short piece: takes the lines of its later place from their last readers now, while this
   // rank would only wait. A store does that, and a prefetch does not (20% on bench/race).
-  void claim(std::uint64_t beat, std::size_t bytes) {
-    if (bytes > most_claimed_bytes || !has_room(beat, bytes)) return;
-    touch_lines(slot(rank_, beat).payload.data(), 1);
-    if (bytes > Board::inline_bytes) touch_lines(place(rank_, beat, bytes), bytes);
+  void claim(std::uint64_t round, std::size_t bytes) {
+    if (bytes > most_claimed_bytes || !has_room(round, bytes)) return;
+    touch_lines(slot(rank_, round).payload.data(), 1);
+    if (bytes > SharedSegment::inline_bytes) touch_lines(place(rank_, round, bytes), bytes);
   }
 
   // For bytes of a long piece that this rank has read and no other will. It may spoil them, to
@@ -109,24 +110,25 @@ class Channel : Pinned {
 
  private:
   struct Member {
-    Board* board = nullptr;
-    std::uint64_t finished = 0;  // its board's is no lower
+    SharedSegment* segment = nullptr;
+    std::uint64_t finished = 0;  // its shared segment's is no lower
   };
 
   static void touch_lines(std::byte* first, std::size_t bytes) {
     for (std::size_t at = 0; at < bytes; at += cache_line_bytes) first[at] = {};
   }
-  std::uint64_t end_of_last_use(std::uint64_t beat, std::size_t bytes) const {
-    const std::uint64_t depth =
-        bytes <= Board::inline_bytes ? Board::slot_count : Board::chunk_count >> is_pair_;
-    return std::max(beat + 1, depth) - depth;
+  std::uint64_t end_of_last_use(std::uint64_t round, std::size_t bytes) const {
+    const std::uint64_t depth = bytes <= SharedSegment::inline_bytes
+                                    ? SharedSegment::slot_count
+                                    : SharedSegment::chunk_count >> is_pair_;
+    return std::max(round + 1, depth) - depth;
   }
   bool have_all_finished(std::uint64_t end) { return slowest_ >= end || look_at_all(end); }
   bool look_at_all(std::uint64_t end);
   static bool has_finished(Member& member, std::uint64_t end);
 
   std::vector<Member> members_;
-  Board* own_ = nullptr;
+  SharedSegment* own_ = nullptr;
   Doorbell* doorbell_ = nullptr;
   int rank_;
   int ranks_;
@@ -141,7 +143,7 @@ class Channel : Pinned {
   bool is_lenient_;
   std::uint64_t relayed_since_ = 0;
   std::uint64_t relayed_end_ = 0;
-  std::unique_ptr<const RelayPlan> relay_plan_;
+  std::unique_ptr<const NodeTree> node_tree_;
   ChunkWriter writer_;
   Scratch spare_;
 };

@@ -1,44 +1,45 @@
 // Which state machine runs a call.
 #pragma once
 
-#include "coll/shm/brief.hpp"
-#include "coll/shm/collect.hpp"
 #include "coll/shm/exchange.hpp"
-#include "coll/shm/fold.hpp"
+#include "coll/shm/fan_in.hpp"
+#include "coll/shm/fan_out.hpp"
+#include "coll/shm/flat.hpp"
 #include "coll/shm/pulled_scatter.hpp"
-#include "coll/shm/relay.hpp"
-#include "coll/shm/spread.hpp"
+#include "coll/shm/reduce.hpp"
+#include "coll/shm/tree.hpp"
 
 namespace copse::coll::shm {
 
-inline bool is_brief(const Channel& channel, Op op, std::size_t bytes) {
-  return Brief::fits(op, channel.ranks(), bytes) && !RelayedBcast::pays_off(channel, op, bytes) &&
-         !RelayedFold::pays_off(channel, op, bytes) && !SlicedFold::pays_off(channel, op, bytes);
+inline bool is_flat(const Channel& channel, Op op, std::size_t bytes) {
+  return Flat::fits(op, channel.ranks(), bytes) && !TreeBcast::pays_off(channel, op, bytes) &&
+         !TreeAllreduce::pays_off(channel, op, bytes) &&
+         !SlicedReduce::pays_off(channel, op, bytes);
 }
 
 // For a rank that only sends.
 inline bool can_send_at_once(Channel& channel, Op op, std::size_t bytes) {
-  return is_brief(channel, op, bytes) && Brief::has_room_now(channel, op, bytes);
+  return is_flat(channel, op, bytes) && Flat::has_room_now(channel, op, bytes);
 }
 
-template <class Machine>
+template <class Kind>
 auto maker(Channel& channel) {
-  return [&channel](const Collective& call) { return Machine(channel, call); };
+  return [&channel](const Collective& call) { return Kind(channel, call); };
 }
 
 // Gives `use` a function that makes the machine from the call's arguments.
 void dispatch(Channel& channel, const Collective& call, auto use) {
   const Op op = call.op;
-  if (is_brief(channel, op, call.bytes)) return use(maker<StagedBrief>(channel));
-  if (RelayedBcast::pays_off(channel, op, call.bytes)) return use(maker<RelayedBcast>(channel));
-  if (RelayedFold::pays_off(channel, op, call.bytes)) return use(maker<RelayedFold>(channel));
-  if (SlicedFold::pays_off(channel, op, call.bytes)) return use(maker<SlicedFold>(channel));
+  if (is_flat(channel, op, call.bytes)) return use(maker<PackedFlat>(channel));
+  if (TreeBcast::pays_off(channel, op, call.bytes)) return use(maker<TreeBcast>(channel));
+  if (TreeAllreduce::pays_off(channel, op, call.bytes)) return use(maker<TreeAllreduce>(channel));
+  if (SlicedReduce::pays_off(channel, op, call.bytes)) return use(maker<SlicedReduce>(channel));
   if (family(op) == Op::alltoall || traits(op).shape == Shape::unknown)
     return use(maker<Exchange>(channel));
   if (PulledScatter::pays_off(channel, op, call.bytes)) return use(maker<PulledScatter>(channel));
-  if (op == Op::bcast || op == Op::scatter) return use(maker<Spread>(channel));
-  if (family(op) == Op::reduce_scatter) return use(maker<ScatteredFold>(channel));
-  traits(op).reduces ? use(maker<DirectFold>(channel)) : use(maker<Collect>(channel));
+  if (op == Op::bcast || op == Op::scatter) return use(maker<FanOut>(channel));
+  if (family(op) == Op::reduce_scatter) return use(maker<ReduceScatter>(channel));
+  traits(op).reduces ? use(maker<DirectReduce>(channel)) : use(maker<FanIn>(channel));
 }
 
 }  // namespace copse::coll::shm

@@ -5,15 +5,15 @@
 #include <utility>
 #include <vector>
 
-#include "coll/shm/beats.hpp"
+#include "coll/shm/pipeline.hpp"
 
 namespace copse::coll::shm {
 
 // Alltoall in all its forms, and scatterv and gatherv, in which only pairs with the root have
 // blocks. Lane d carries every rank's block for the rank d+1 ahead. Where no length is known to
-// all, a first beat finds the longest block, and with it the number of beats. In place, a rank
+// all, a first round finds the longest block, and with it the number of rounds. In place, a rank
 // sets one piece of each block aside before any of them is overwritten.
-class Exchange : public Beats {
+class Exchange : public Pipeline {
  public:
   Exchange(Channel& channel, const Collective& call)
       : Exchange(channel, call, traits(call.op).shape == Shape::unknown) {}
@@ -25,13 +25,13 @@ class Exchange : public Beats {
           const bool offered = offer();
           return collect() || offered;
         },
-        [&] { return collected_.beat == count(); });
+        [&] { return collected_.round == count(); });
   }
 
  private:
   Exchange(Channel& channel, const Collective& call, bool is_measuring)
-      : Beats(channel, call, is_measuring ? sizeof longest_bytes_ : call.bytes,
-              usual_piece_bytes(channel, call.bytes), is_measuring ? 1 : channel.ranks() - 1),
+      : Pipeline(channel, call, is_measuring ? sizeof longest_bytes_ : call.bytes,
+                 usual_piece_bytes(channel, call.bytes), is_measuring ? 1 : channel.ranks() - 1),
         is_measuring_(is_measuring),
         longest_bytes_(call.longest_block_bytes(channel.ranks())) {}
 
@@ -78,9 +78,9 @@ class Exchange : public Beats {
     return spare_bytes_.empty() ? block : block.excerpt(0, block.bytes() - spare_bytes_[from]);
   }
 
-  void hear_length(int from, std::size_t beat) {
+  void hear_length(int from, std::size_t round) {
     const std::size_t room = block_from(from).bytes();
-    const std::size_t spare = room - told_bytes(from, beat, room);
+    const std::size_t spare = room - told_bytes(from, round, room);
     if (spare == 0) return;
     spare_bytes_.resize(ranks());
     spare_bytes_[from] = spare;
@@ -104,12 +104,12 @@ class Exchange : public Beats {
   }
 
   bool offer() {
-    const auto [beat, piece, lane] = offered_;
-    if (beat == count()) return false;
+    const auto [round, piece, lane] = offered_;
+    if (round == count()) return false;
     const int target = ahead(lane + 1);
     if (has_block(rank(), target)) {
       const datav::View own = leaving(target, piece);
-      if (has_piece(block_for(target), piece) && !try_offer(beat, own, block_for(target).bytes()))
+      if (has_piece(block_for(target), piece) && !try_offer(round, own, block_for(target).bytes()))
         return false;
     }
     if (lane == 0 && has_block(rank(), rank()) && !call().in_place) {
@@ -121,17 +121,17 @@ class Exchange : public Beats {
   }
 
   bool collect() {
-    const auto [beat, piece, lane] = collected_;
-    if (beat == offered_.beat) return false;
+    const auto [round, piece, lane] = collected_;
+    if (round == offered_.round) return false;
     const int source = ahead(ranks() - 1 - lane);
     if (has_block(source, rank()) && has_piece(filled_by(source), piece)) {
-      std::byte* const data = peek(source, beat);
+      std::byte* const data = peek(source, round);
       if (data == nullptr) return false;
-      if (piece == 0 && tells_lengths(call().op)) hear_length(source, beat);
+      if (piece == 0 && tells_lengths(call().op)) hear_length(source, round);
       take(data, part(filled_by(source), piece));
     }
     collected_.advance(ranks() - 1);
-    finish(collected_.beat);
+    finish(collected_.round);
     return true;
   }
 

@@ -5,33 +5,33 @@
 #include <cstring>
 
 #include "base/foreign_memory.hpp"
-#include "coll/shm/spread.hpp"
+#include "coll/shm/fan_out.hpp"
 
 namespace copse::coll::shm {
 
-// A long scatter in which all ranks copy at once, straight from the root's memory. In a first beat
+// A long scatter in which all ranks copy at once, straight from the root's memory. In a first round
 // the root says where that is, and each other rank whether it has got its block. Those that have
-// not, for gaps in a buffer or by the kernel's refusal, then get it from a Spread.
-class PulledScatter : public Spread {
+// not, for gaps in a buffer or by the kernel's refusal, then get it from a FanOut.
+class PulledScatter : public FanOut {
  public:
   // The kernel copies several times slower than the root would, and a root whose blocks all fit
   // its chunks waits for nobody (bench/race).
   static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
     return op == Op::scatter && channel.ranks() > 4 && bytes >= 32 * kib &&
-           (channel.ranks() - 1) * bytes > sizeof(Board::chunks);
+           (channel.ranks() - 1) * bytes > sizeof(SharedSegment::chunks);
   }
 
   PulledScatter(Channel& channel, const Collective& call)
-      : Spread(channel, call, sizeof(Address)) {}
+      : FanOut(channel, call, sizeof(Address)) {}
 
   Progress advance() {
-    if (is_spreading_) return Spread::advance();
+    if (is_spreading_) return FanOut::advance();
     if (!has_turn() || (rank() != call().root && !hear_root())) return Progress::none;
     is_spreading_ = !pays_off(channel(), Op::scatter, block_bytes());  // the root sends less
     if (is_spreading_) return Progress::some;
     if (!(rank() == call().root ? hear_all() : pull())) return Progress::none;
     finish(1);
-    follow_with(stream_bytes(channel(), Op::scatter, block_bytes()), Board::chunk_bytes, 1);
+    follow_with(stream_bytes(channel(), Op::scatter, block_bytes()), SharedSegment::chunk_bytes, 1);
     is_spreading_ = lacks_block_;
     if (is_spreading_) return Progress::some;
     finish(count());

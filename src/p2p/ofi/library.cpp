@@ -20,7 +20,7 @@ constexpr std::uint32_t api_version = FI_VERSION(1, 17);
 constexpr const char* psm_leaves_signals = "IPATH_NO_BACKTRACE";
 
 // Some providers take over signals when they are loaded. This gives them back.
-class SignalKeeper : Pinned {
+class SignalKeeper : Immovable {
  public:
   SignalKeeper() {
     for (int signal = 1; signal < signal_count; ++signal) {

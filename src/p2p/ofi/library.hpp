@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 
 namespace copse::p2p::ofi {
 
@@ -27,7 +27,7 @@ using Owned = std::unique_ptr<T, Close>;
 
 // libfabric, loaded on first use and never unloaded. Linking it would displace the MPI's own copy,
 // and make jobs on one node pay for loading it.
-class Library : Pinned {
+class Library : Immovable {
  public:
   // Throws if libfabric cannot be loaded. The first call sizes its queues for a job of `ranks`,
   // unless the MPI or the program has started it already.

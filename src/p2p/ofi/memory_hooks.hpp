@@ -6,7 +6,7 @@
 #include <array>
 #include <cstddef>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 
 namespace copse::p2p::ofi {
 
@@ -18,7 +18,7 @@ namespace copse::p2p::ofi {
 // program that reallocates a buffer. So libfabric is given a monitor that cannot start, and the
 // domain has no cache. Unlike FI_MR_CACHE_MONITOR, that also works if libfabric has started
 // already.
-class HookGuard : Pinned {
+class HookGuard : Immovable {
  public:
   // Leaves alone a monitor that the user has chosen, or that is in use.
   explicit HookGuard(const fi_info& info);

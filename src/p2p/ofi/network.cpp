@@ -10,7 +10,6 @@
 #include "p2p/interface_choice.hpp"
 #include "p2p/ofi/offers.hpp"
 #include "p2p/ofi/ofi_driver.hpp"
-#include "p2p/ofi/rail_check.hpp"
 #include "p2p/ofi/rxm.hpp"
 
 namespace copse::p2p {
@@ -29,89 +28,161 @@ void check_room_to_pin(const fi_info& info, int ranks) {
   }
 }
 
-// Collective. Opens a driver on each rank's `info`.
-Network connect_ranks(const Bootstrap& bootstrap, const Settings& settings, const fi_info& info) {
-  struct Card {
-    ofi::Port::Address address;
-    std::uint64_t key;
-    bool is_pinning_limited;
-  };
-  std::optional<ofi::Port> port;
-  Card own{};
-  bootstrap.together([&] {
-    check_room_to_pin(info, bootstrap.ranks);
-    port.emplace(Library::get().copy(info), settings.ofi_register, bootstrap.ranks);
-    own = {port->address(), random_word(), port->registers() && pinnable_bytes()};
-  });
-  const std::vector<Card> cards = bootstrap.allgather(own);
+// What the ranks can use. Providers are numbered in the order of preference.
+struct Proposal {
+  static Proposal combine(const Proposal& lower, const Proposal& higher) {
+    return {Subnets::combine(lower.subnets, higher.subnets),
+            Subnets::combine(lower.ip_subnets, higher.ip_subnets),
+            std::min(lower.lowest_provider, higher.lowest_provider),
+            std::max(lower.highest_provider, higher.highest_provider),
+            lower.has_failed || higher.has_failed,
+            lower.is_pinning_limited || higher.is_pinning_limited};
+  }
 
-  Network network;
-  network.provider = info.fabric_attr->prov_name;
-  network.interface = info.domain_attr->name;
-  bootstrap.together([&] {
-    std::vector<ofi::Port::Address> addresses(cards.size());
-    std::ranges::transform(cards, addresses.begin(), &Card::address);
-    port->connect(addresses);
-    const auto pinning = std::ranges::any_of(cards, &Card::is_pinning_limited)
-                             ? ofi::Pinning::at_start_only
-                             : ofi::Pinning::on_demand;
-    network.driver = std::make_unique<ofi::OfiDriver>(std::move(*port), cards.front().key, pinning);
-  });
-  return network;
-}
+  Subnets subnets;                    // of the provider
+  Subnets ip_subnets;                 // for the failure detector
+  std::uint32_t lowest_provider = 0;  // among the ranks' first choices
+  std::uint32_t highest_provider = 0;
+  bool has_failed = false;
+  bool is_pinning_limited = false;
+};
 
-// Collective. `offers` are this rank's, of a provider that all ranks have.
-Network open_provider(const Bootstrap& bootstrap, const Placement& placement,
-                      const Settings& settings, const std::vector<Offer>& offers) {
-  Interfaces own;
-  for (const Offer& offer : offers) own.entries.at(own.count++) = offer.interface;
-  const std::vector<Interfaces> all = bootstrap.allgather(own);
-  const auto choose = [&](Rails rails) -> const Offer& {
-    auto choice = choose_interface(all, placement, rails);
-    if (!choice && !settings.ofi_interface.empty()) choice = 0;  // the user knows better
-    bootstrap.together([&] {
-      if (!choice) fail(Fault::transport, "no network interface leads to the other nodes");
-    });
-    return offers[choice.value_or(0)];
-  };
+// What each rank tells all others once it has opened the provider.
+struct Card {
+  ofi::Port::Address address{};
+  keepalive::Address listener{};
+  std::uint32_t nic : 30 = 0;
+  std::uint32_t has_failed : 1 = 0;
+  std::uint32_t has_no_socket : 1 = 0;
+};
+static_assert(sizeof(Card) == 72);
 
-  const Offer& spread = choose(Rails::several);
-  Network network = connect_ranks(bootstrap, settings, *spread.info);
-  if (ofi::are_rails_joined(bootstrap, placement, *network.driver, spread.interface.nic,
-                            settings.connect_limit)) {
+// One rank's part in opening the network.
+class Opening {
+ public:
+  Opening(const Bootstrap& bootstrap, const Placement& placement, const Settings& settings)
+      : bootstrap_(bootstrap), placement_(placement), settings_(settings) {}
+
+  const std::vector<std::string>& providers() const { return providers_; }
+
+  // Collective. The number of the first provider from `first` on that all ranks have, or else
+  // providers().size().
+  std::uint32_t agree_on_provider(std::uint32_t first) {
+    for (;; first = agreed_.highest_provider) {
+      Proposal own;
+      const std::optional<Error> error = error_from([&] { own = propose(first); });
+      own.has_failed = error.has_value();
+      agreed_ = bootstrap_.allreduce(own);
+      if (agreed_.has_failed) throw bootstrap_.first_error(error);
+      if (agreed_.lowest_provider == agreed_.highest_provider) return agreed_.highest_provider;
+    }
+  }
+
+  // Collective. Opens that provider.
+  Network open(Rails rails, bool has_detector) {
+    Network network;
+    Card own;
+    std::unique_ptr<ofi::OfiDriver> driver;
+    const std::optional<Error> error =
+        error_from([&] { driver = open_driver(rails, network, own); });
+    Descriptor listener;
+    network.socket_error = error_from([&] { listener = listen(network.interface, own.listener); });
+    own.has_failed = error ? 1 : 0;
+    own.has_no_socket = network.socket_error || !has_detector ? 1 : 0;
+
+    const std::vector<Card> cards = bootstrap_.allgather(own);
+    if (std::ranges::any_of(cards, [](const Card& card) { return card.has_failed != 0; }))
+      throw bootstrap_.first_error(error);
+    std::vector<ofi::Port::Address> addresses;
+    std::vector<std::uint32_t> nics;
+    for (const Card& card : cards) {
+      addresses.push_back(card.address);
+      nics.push_back(card.nic);
+    }
+    driver->set_addresses(addresses);
+    network.driver = std::move(driver);
+    network.greetings = Greetings::of(placement_, nics);
+    if (std::ranges::none_of(cards, [](const Card& card) { return card.has_no_socket != 0; })) {
+      const int next = FailureDetector::ring_neighbors(placement_, true).back();
+      network.sockets = {std::move(listener), cards[next].listener};
+    }
     return network;
   }
-  network.driver.reset();
-  if (bootstrap.rank == 0) {
-    notice(
-        fmt::format("some NICs did not answer over {}, so each machine uses only one. "
-                    "COPSE_OFI_INTERFACE names it, and saves this wait",
-                    network.provider));
+
+ private:
+  std::vector<Interface> interfaces() const {
+    std::vector<Interface> all(offers_.size());
+    std::ranges::transform(offers_, all.begin(), &Offer::interface);
+    return all;
   }
-  return connect_ranks(bootstrap, settings, *choose(Rails::one).info);
-}
+
+  Proposal propose(std::uint32_t provider) {
+    Library::get(bootstrap_.ranks);
+    for (offers_.clear(); provider < providers_.size(); ++provider) {
+      offers_ = ofi::find_offers(providers_[provider], settings_);
+      if (!offers_.empty()) break;
+    }
+    ip_addresses_ = ip_addresses();
+    const int machine = placement_.machine_of(placement_.rank());
+    const bool registers =
+        !offers_.empty() && ofi::Port::registers(*offers_.front().info, settings_.ofi_register);
+    return {.subnets = Subnets::of(interfaces(), machine),
+            .ip_subnets = Subnets::of(keepalive::as_interfaces(ip_addresses_), machine),
+            .lowest_provider = provider,
+            .highest_provider = provider,
+            .is_pinning_limited = registers && pinnable_bytes()};
+  }
+
+  std::unique_ptr<ofi::OfiDriver> open_driver(Rails rails, Network& network, Card& card) const {
+    const auto choice = choose_interface(interfaces(), agreed_.subnets, placement_, rails);
+    if (!choice && settings_.ofi_interface.empty())  // a user who has named one knows better
+      fail(Fault::transport, "no network interface leads to the other nodes");
+    const Offer& offer = offers_[choice.value_or(0)];
+    network.provider = offer.info->fabric_attr->prov_name;
+    network.interface = offer.info->domain_attr->name;
+    check_room_to_pin(*offer.info, bootstrap_.ranks);
+    ofi::Port port(Library::get().copy(*offer.info), settings_.ofi_register, bootstrap_.ranks);
+    card.address = port.address();
+    card.nic = offer.interface.nic % (1 << 30);
+    const auto pinning =
+        agreed_.is_pinning_limited ? ofi::Pinning::at_start_only : ofi::Pinning::on_demand;
+    return std::make_unique<ofi::OfiDriver>(std::move(port), placement_.job_key(), pinning);
+  }
+
+  // Only a node's first rank is called from another node.
+  Descriptor listen(std::string_view interface, keepalive::Address& address) const {
+    if (placement_.local_ranks().front() != placement_.rank()) return Descriptor();
+    address = keepalive::choose_address(ip_addresses_, agreed_.ip_subnets, placement_, interface);
+    return keepalive::listen_on(address);
+  }
+
+  const Bootstrap& bootstrap_;
+  const Placement& placement_;
+  const Settings& settings_;
+  std::vector<std::string> providers_ = ofi::provider_names(settings_);
+  std::vector<Offer> offers_;  // this rank's, of the agreed provider
+  std::vector<IpAddress> ip_addresses_;
+  Proposal agreed_;
+};
 
 }  // namespace
 
 Network open_network(const Bootstrap& bootstrap, const Placement& placement,
-                     const Settings& settings) {
-  const std::vector<std::string> names = ofi::provider_names(settings);
+                     const Settings& settings, Rails rails, bool has_detector) {
+  Opening opening(bootstrap, placement, settings);
+  const std::vector<std::string>& names = opening.providers();
   std::string first_failure;
-  for (const std::string& name : names) {
-    std::vector<Offer> offers;
-    bootstrap.together([&] {
-      Library::get(bootstrap.ranks);
-      offers = ofi::find_offers(name, settings);
-    });
-    if (std::ranges::count(bootstrap.allgather(offers.size()), 0) > 0) continue;
+  for (std::uint32_t provider = opening.agree_on_provider(0); provider < names.size();
+       provider = opening.agree_on_provider(provider + 1)) {
     try {
-      Network network = open_provider(bootstrap, placement, settings, offers);
+      Network network = opening.open(rails, has_detector);
       if (!first_failure.empty() && bootstrap.rank == 0)
         notice(fmt::format("{}. So copse uses {}", first_failure, network.provider));
       return network;
     } catch (const Error& cause) {
       if (first_failure.empty())
-        first_failure = fmt::format("cannot use the provider {}: {}", name, cause.what());
+        first_failure =
+            fmt::format("cannot use the provider {}: {}", names[provider], cause.what());
     }
   }
   if (!first_failure.empty()) throw Error(Fault::transport, first_failure);

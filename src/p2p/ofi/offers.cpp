@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <tuple>
 
 #include "copse/arithmetic.hpp"
 #include "p2p/ip_addresses.hpp"
@@ -46,18 +45,6 @@ std::optional<Interface> describe(const fi_info& info, const std::vector<IpAddre
   return interface;
 }
 
-// Drops the slowest and farthest, and of equal ones the last. Loopback always stays.
-void keep_best(std::vector<Offer>& offers, std::size_t count) {
-  const auto merit = [](const Offer& offer) {
-    const Interface& interface = offer.interface;
-    return std::tuple(interface.is_loopback, interface.megabits_per_second, -interface.distance);
-  };
-  while (offers.size() > count) {
-    const auto worst = std::ranges::min_element(offers.rbegin(), offers.rend(), {}, merit);
-    offers.erase(std::prev(worst.base()));
-  }
-}
-
 }  // namespace
 
 // Plain "verbs" would give ofi_rxd where a NIC has no IP address, and its manual calls that
@@ -83,7 +70,6 @@ std::vector<Offer> find_offers(const std::string& provider, const Settings& sett
     if (interface && std::ranges::none_of(offers, is_same))
       offers.push_back({std::move(info), *interface});
   }
-  keep_best(offers, Interfaces().entries.size());
   return offers;
 }
 

@@ -39,7 +39,7 @@ struct OfiDriver::Frame {
 };
 
 OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
-    : port_(std::move(port)), job_key_(job_key), pinning_(pinning), flying_frames_(port_.ranks()) {
+    : port_(std::move(port)), job_key_(job_key), pinning_(pinning) {
   const std::size_t receives = std::min<std::size_t>(port_.info().rx_attr->size, 1024);
   if (receives < frames_in + 2 || port_.info().ep_attr->max_msg_size < frame_bytes) {
     fail(Fault::transport, "the provider's queues or messages are too short");

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "base/scratch.hpp"
@@ -31,6 +33,9 @@ class OfiDriver final : public Driver {
   // All ranks of a job have one `job_key`. Frames without it are dropped.
   OfiDriver(Port port, std::uint64_t job_key, Pinning pinning = Pinning::on_demand);
   ~OfiDriver() override { port_.close_endpoint(); }
+
+  // Of all ranks, before anything is sent.
+  void set_addresses(std::span<const Port::Address> ranks) { port_.set_addresses(ranks); }
 
   Limits limits() const override;
   Posted send_frame(int peer, std::span<const Outgoing> packets) override;
@@ -84,7 +89,7 @@ class OfiDriver final : public Driver {
   std::vector<std::byte*> free_bounce_in_;
   std::deque<Operation> operations_;  // a deque, so that they never move
   std::vector<Operation*> free_frames_;
-  std::vector<int> flying_frames_;  // to each rank
+  std::unordered_map<int, int> flying_frames_;  // to each rank that has been sent any
   std::vector<Operation*> free_pieces_;
   std::vector<Operation*> ring_;  // incoming frames
   std::size_t frames_delivered_ = 0;

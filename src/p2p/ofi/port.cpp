@@ -2,6 +2,9 @@
 
 #include <rdma/fi_cm.h>
 
+#include <algorithm>
+#include <string_view>
+
 #include "base/error.hpp"
 #include "p2p/ofi/memory_hooks.hpp"
 #include "p2p/ofi/rxm.hpp"
@@ -24,7 +27,7 @@ Owned<T> make(std::string_view function, auto open) {
 
 Port::Port(Info info, bool always_register, int ranks)
     : info_(std::move(info)),
-      registers_(always_register || (info_->domain_attr->mr_mode & FI_MR_LOCAL) != 0),
+      registers_(registers(*info_, always_register)),
       fabric_(Library::get().open_fabric(*info_)) {
   std::optional<ScopedVariable> shared_receives;
   if (rxm::is_on_verbs(*info_) && rxm::shares_receives(ranks))
@@ -67,13 +70,24 @@ Port::Address Port::address() const {
   return address;
 }
 
-void Port::connect(std::span<const Address> ranks) {
-  peers_.resize(ranks.size());
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (fi_av_insert(addresses_.get(), ranks[rank].data(), 1, &peers_[rank], 0, nullptr) != 1) {
-      fail(Fault::transport, "libfabric refuses the address of rank {}", rank);
-    }
+void Port::set_addresses(std::span<const Address> ranks) {
+  for (const Address& address : ranks) {
+    const std::string_view bytes(address.data(), address.size());
+    address_bytes_ = std::max(address_bytes_, bytes.find_last_not_of('\0') + 1);
   }
+  peer_addresses_.reserve(ranks.size() * address_bytes_);
+  for (const Address& address : ranks)
+    peer_addresses_.insert(peer_addresses_.end(), address.data(), address.data() + address_bytes_);
+}
+
+fi_addr_t Port::peer(int rank) {
+  if (const auto known = peers_.find(rank); known != peers_.end()) return known->second;
+  alignas(std::uint64_t) Address address{};
+  std::copy_n(peer_addresses_.data() + rank * address_bytes_, address_bytes_, address.begin());
+  fi_addr_t inserted = FI_ADDR_UNSPEC;
+  if (fi_av_insert(addresses_.get(), address.data(), 1, &inserted, 0, nullptr) != 1)
+    fail(Fault::transport, "libfabric refuses the address of rank {}", rank);
+  return peers_[rank] = inserted;
 }
 
 Registration Port::enrol(const void* data, std::size_t bytes) {

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "p2p/ofi/library.hpp"
@@ -28,13 +29,19 @@ class Registration {
 // An open libfabric endpoint with all that it needs.
 class Port {
  public:
-  using Address = std::array<char, 128>;
+  using Address = std::array<char, 48>;  // InfiniBand's, the longest of a supported provider
+
+  // Whether buffers must be registered.
+  static bool registers(const fi_info& info, bool always_register) {
+    return always_register || (info.domain_attr->mr_mode & FI_MR_LOCAL) != 0;
+  }
 
   // Its queues are sized for a job of `ranks`.
   Port(Info info, bool always_register, int ranks = 1);
 
   Address address() const;
-  void connect(std::span<const Address> ranks);
+  // Of all ranks. libfabric learns each when it is first needed.
+  void set_addresses(std::span<const Address> ranks);
 
   bool registers() const { return registers_; }
   // For sending and receiving. Throws if the provider refuses.
@@ -48,8 +55,7 @@ class Port {
   const fi_info& info() const { return *info_; }
   fid_ep* endpoint() const { return endpoint_.get(); }
   fid_cq* completions() const { return completions_.get(); }
-  std::size_t ranks() const { return peers_.size(); }
-  fi_addr_t peer(int rank) const { return peers_[rank]; }
+  fi_addr_t peer(int rank);
 
  private:
   void open_endpoint(int ranks);
@@ -58,7 +64,9 @@ class Port {
   Info info_;
   bool registers_;
   std::uint64_t last_key_ = 0;
-  std::vector<fi_addr_t> peers_;
+  std::vector<char> peer_addresses_;  // without the zeros that all of them end in
+  std::size_t address_bytes_ = 0;     // of each of those
+  std::unordered_map<int, fi_addr_t> peers_;
   // In the order of opening, so that they close in reverse.
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;

@@ -11,19 +11,10 @@
 // relocates a library: all new libraries are mapped by then, and an MPI is relocated before its
 // users. The entry points cannot be indirect functions themselves, because at start-up other
 // libraries are relocated before the preload is.
-#include <ctype.h>
 #include <dlfcn.h>
 
-#include "pmpi/entry_list.h"
 #include "pmpi/preload/elf_object.h"
-
-#define NAME(name, ...) #name,
-static const char* const beginnings[] = {COPSE_BEGINNINGS(NAME)};
-static const char* const entry_points[] = {COPSE_ENTRY_POINTS(NAME)};
-enum {
-  beginning_count = sizeof beginnings / sizeof *beginnings,
-  entry_point_count = sizeof entry_points / sizeof *entry_points
-};
+#include "pmpi/preload/entry_points.h"
 
 static struct ElfObject preload;
 
@@ -41,8 +32,9 @@ static int find_preload(struct dl_phdr_info* loaded, size_t size, void* unused) 
 // Each library of an MPI has MPI_Init in its language. This test keeps dlopen cheap in a process
 // that has hundreds of other libraries.
 static bool is_mpi_library(const struct ElfObject* object) {
-  for (int i = 0; i < beginning_count; ++i) {
-    if (copse_elf_find(object, beginnings[i]) != NULL) return object->base != preload.base;
+  for (int i = 0; i < entry_point_count; ++i) {
+    if (entry_points[i].role == role_init && copse_elf_find(object, entry_points[i].name) != NULL)
+      return object->base != preload.base;
   }
   return false;
 }
@@ -53,7 +45,7 @@ static int note_definitions(struct dl_phdr_info* loaded, size_t size, void* flag
   const struct ElfObject object = copse_elf_read(loaded);
   if (!is_mpi_library(&object)) return 0;
   for (int i = 0; i < entry_point_count; ++i) {
-    if (copse_elf_find(&object, entry_points[i]) != NULL) is_defined[i] = true;
+    if (copse_elf_find(&object, entry_points[i].name) != NULL) is_defined[i] = true;
   }
   return 0;
 }
@@ -64,7 +56,7 @@ static void update_exports(bool is_exported[entry_point_count]) {
   dl_iterate_phdr(note_definitions, is_exported);
   if (!copse_elf_unprotect(&preload, preload.symbols)) return;
   for (int i = 0; i < entry_point_count; ++i) {
-    copse_elf_find(&preload, entry_points[i])->st_info =
+    copse_elf_find(&preload, entry_points[i].name)->st_info =
         ELF64_ST_INFO(is_exported[i] ? STB_GLOBAL : STB_LOCAL, STT_FUNC);
   }
   copse_elf_protect(&preload, preload.symbols);
@@ -122,8 +114,8 @@ __attribute__((visibility("default"))) void __gmon_start__(void) {
 __attribute__((constructor)) static void start_without_hook(void) {
   if (preload.symbols != NULL || dlsym(RTLD_NEXT, "PMPI_Init") == NULL) return;
   dl_iterate_phdr(find_preload, NULL);
-  bool is_fortran[entry_point_count];
-  for (int i = 0; i < entry_point_count; ++i) is_fortran[i] = islower(*entry_points[i]);
-  update_exports(is_fortran);
+  bool is_kept[entry_point_count];
+  for (int i = 0; i < entry_point_count; ++i) is_kept[i] = is_fortran(&entry_points[i]);
+  update_exports(is_kept);
   dl_iterate_phdr(clear_weak_references, NULL);
 }

@@ -5,12 +5,9 @@
 #include <link.h>
 #include <stdio.h>
 
-#include "pmpi/entry_list.h"
+#include "pmpi/exports.h"
+#include "pmpi/preload/entry_points.h"
 #include "pmpi/preload/loader.h"
-
-#define NAME(name, ...) #name,
-static const char* const beginnings[] = {COPSE_BEGINNINGS(NAME) NULL};
-static const char* const entry_points[] = {COPSE_VITAL_ENTRY_POINTS(NAME) NULL};
 
 static bool has_told = false;
 
@@ -29,7 +26,7 @@ static bool is_taken(const char* name, const void* rightful, struct CopseHiding*
       home.dli_fbase == copse_own_home().dli_fbase) {
     return false;
   }
-  snprintf(hiding->symbol, sizeof hiding->symbol, "%s", name);
+  snprintf(hiding->symbol, sizeof hiding->symbol, "%.*s", most_name_bytes, name);
   snprintf(hiding->library, sizeof hiding->library, "%s", home.dli_fname);
   hiding->is_told = has_told;
   return true;
@@ -37,9 +34,8 @@ static bool is_taken(const char* name, const void* rightful, struct CopseHiding*
 
 // Fortran's mpi_wait_ reaches copse by calling MPI_Wait, but a tool's own calls PMPI_Wait.
 static bool is_taken_in_fortran(const char* name, struct CopseHiding* hiding) {
-  if (islower(*name)) return false;
   char shifted[sizeof hiding->symbol];
-  snprintf(shifted, sizeof shifted, "p%s_", name);
+  snprintf(shifted, sizeof shifted, "p%.*s_", most_name_bytes, name);
   for (char* letter = shifted; *letter != '\0'; ++letter) *letter = (char)tolower(*letter);
   Dl_info bindings;
   return find_definition(shifted, &bindings) && is_taken(shifted + 1, bindings.dli_fbase, hiding);
@@ -47,8 +43,11 @@ static bool is_taken_in_fortran(const char* name, struct CopseHiding* hiding) {
 
 bool copse_find_hiding(struct CopseHiding* hiding) {
   const bool has_fortran = dlsym(RTLD_DEFAULT, "pmpi_init_") != NULL;
-  for (const char* const* name = entry_points; *name != NULL; ++name) {
-    if (is_taken(*name, NULL, hiding) || (has_fortran && is_taken_in_fortran(*name, hiding))) {
+  for (int i = 0; i < entry_point_count; ++i) {
+    const struct EntryPoint* const entry = &entry_points[i];
+    if (entry->role == role_optional) continue;
+    if (is_taken(entry->name, NULL, hiding) ||
+        (has_fortran && !is_fortran(entry) && is_taken_in_fortran(entry->name, hiding))) {
       return true;
     }
   }
@@ -58,8 +57,10 @@ bool copse_find_hiding(struct CopseHiding* hiding) {
 // A tool that takes MPI_Init may leave copse no later chance to speak.
 __attribute__((constructor)) static void check_beginnings(void) {
   struct CopseHiding hiding;
-  for (const char* const* name = beginnings; *name != NULL && !has_told; ++name) {
-    if (!is_taken(*name, NULL, &hiding) || copse_is_disabled() || !copse_speaks_for_job()) continue;
+  for (int i = 0; i < entry_point_count && !has_told; ++i) {
+    if (entry_points[i].role != role_init || !is_taken(entry_points[i].name, NULL, &hiding) ||
+        copse_is_disabled() || !copse_speaks_for_job())
+      continue;
     fprintf(stderr, "copse: %s hides copse's %s, so the MPI runs all collectives\n", hiding.library,
             hiding.symbol);
     has_told = true;

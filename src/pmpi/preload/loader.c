@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/flag_words.h"
-#include "pmpi/entry_list.h"
+#include "pmpi/exports.h"
 
 // MPICH's limit, which is the largest of any MPI.
 enum { max_version_bytes = 8192 };

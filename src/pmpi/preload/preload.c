@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "pmpi/entry_list.h"
+#include "pmpi/functions.h"
 #include "pmpi/preload/loader.h"
 #include "pmpi/preload/words.h"
 
@@ -25,11 +25,10 @@ static inline void* target(_Atomic(void*)* known, const char* name) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
-#define FORWARD(name, arity, further, ...)                                                         \
-  __attribute__((visibility("default"))) int name(WORDS_##arity(DECLARE) AND_##further(DECLARE)) { \
-    static _Atomic(void*) known;                                                                   \
-    return (__extension__(__typeof__(&name)) target(&known, #name))(WORDS_##arity(PASS)            \
-                                                                        AND_##further(PASS));      \
+#define FORWARD(name, language, role, handler, ...)                                            \
+  __attribute__((visibility("default"))) int name(WORDS(DECLARE, __VA_ARGS__)) {               \
+    static _Atomic(void*) known;                                                               \
+    return (__extension__(__typeof__(&name)) target(&known, #name))(WORDS(PASS, __VA_ARGS__)); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-COPSE_ENTRY_POINTS(FORWARD)
+COPSE_FUNCTIONS(FORWARD)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pmpi/entry_list.h"
+#include "pmpi/exports.h"
 #include "pmpi/preload/loader.h"
 
 static bool load_first_of(char* libraries) {

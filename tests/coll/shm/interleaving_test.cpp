@@ -28,9 +28,9 @@ Program random_program(std::mt19937& dice, int ranks, std::size_t steps,
 
 // Always the first rank that can move, in an order that changes now and then.
 void run_unfairly(std::mt19937& dice, const std::vector<Locality>& places, const Program& program,
-                  std::uint64_t first_beat = 0) {
+                  std::uint64_t first_round = 0) {
   StagedNode node(places);
-  node.skip_beats(first_beat);
+  node.skip_rounds(first_round);
   std::vector<int> order(node.ranks());
   std::iota(order.begin(), order.end(), 0);
   for (int idle_sweeps = 0; idle_sweeps < 10; ++idle_sweeps) {
@@ -55,7 +55,7 @@ TEST_CASE("a few ranks get every bit right, however far one runs ahead") {
   }
 }
 
-TEST_CASE("so they do when the count of beats outgrows 32 bits, and the 48 of a stamp") {
+TEST_CASE("so they do when the count of rounds outgrows 32 bits, and the 48 of a sequence") {
   std::mt19937 dice(1);
   for (const int bits : {32, 48}) {
     for (const int ranks : {2, 3}) {

@@ -3,13 +3,13 @@
 #include <cstddef>
 #include <span>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 
 namespace copse::test {
 
 // Reports each instruction of this process that touches some memory. The pages are protected, and
 // after a fault the instruction runs alone under x86's trap flag. One watch at a time.
-class LineWatch : Pinned {
+class LineWatch : Immovable {
  public:
   // Hears the number of the cache line. It runs in a signal handler.
   using Listener = void (*)(std::size_t line);

@@ -37,7 +37,7 @@ ssize_t process_vm_readv(pid_t process, const iovec* local, unsigned long local_
 namespace copse::test {
 
 TEST_CASE("a long scatter is right whichever ranks may read the root's memory, and whenever") {
-  on_engines(6, shared_memory, [](coll::Engine&, coll::Communicator& world) {
+  on_runtimes(6, shared_memory, [](runtime::Runtime&, runtime::Dispatcher& world) {
     for (int call = 0; call < 60; ++call) {
       const std::uint64_t own = call < 6 ? 0 : mix(call, world.rank());
       kernel = own % 4 < 3 ? Kernel::willing : static_cast<Kernel>(1 + call % 2);

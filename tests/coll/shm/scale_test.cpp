@@ -16,7 +16,7 @@ namespace {
 #ifdef __x86_64__
 std::set<std::size_t>* lines_of_running_rank = nullptr;
 
-// The most lines of other ranks' boards that any rank touches in any one step.
+// The most lines of other ranks' shared segments that any rank touches in any one step.
 std::size_t most_foreign_lines(const LargeNode& shape, const Program& program) {
   StagedNode node(shape.localities());
   const LineWatch watch(node.memory(),
@@ -31,9 +31,9 @@ std::size_t most_foreign_lines(const LargeNode& shape, const Program& program) {
       const int rank = turn / node.ranks() % 2 == 0 ? node.ranks() - 1 - place : place;
       if (node.steps_done_by(rank) > step) continue;
       lines_of_running_rank = &lines[rank];
-      LineWatch::ignore(node.board_of(rank));
+      LineWatch::ignore(node.segment_of(rank));
       done += node.advance(rank, program) == Progress::done ? 1 : 0;
-      LineWatch::resume(node.board_of(rank));
+      LineWatch::resume(node.segment_of(rank));
       most = std::max(most, lines[rank].size());
     }
     lines_of_running_rank = nullptr;
@@ -79,7 +79,7 @@ TEST_CASE("a rank's shared memory is the same among 2 ranks and among 128") {
   const Mapping shared(sizeof(std::int64_t));
   std::int64_t& among_two = *reinterpret_cast<std::int64_t*>(shared.data());
   for (const int ranks : {2, 128}) {
-    on_engines(ranks, shared_memory, [&](coll::Engine&, coll::Communicator& world) {
+    on_runtimes(ranks, shared_memory, [&](runtime::Runtime&, runtime::Dispatcher& world) {
       for (const Op op : {Op::barrier, Op::bcast, Op::allreduce, Op::alltoall})
         CHECK(run_trial(world, {.op = op, .bytes = op == Op::barrier ? 0U : 200U}) == "shm");
       if (ranks == 2 && world.rank() == 0) among_two = shared_bytes();

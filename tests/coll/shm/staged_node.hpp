@@ -11,9 +11,9 @@
 namespace copse::test {
 
 // All ranks of a node in one process, so that a test decides which of them moves next.
-class StagedNode : Pinned {
+class StagedNode : Immovable {
  public:
-  using Board = coll::shm::Board;
+  using SharedSegment = coll::shm::SharedSegment;
 
   // A barrier, a bcast, a scatter, or a sum of doubles.
   struct Step {
@@ -23,19 +23,19 @@ class StagedNode : Pinned {
   };
 
   explicit StagedNode(const std::vector<Locality>& places)
-      : mapping_(places.size() * sizeof(Board)), ranks_(places.size()) {
-    std::vector<Board*> boards(places.size());
+      : mapping_(places.size() * sizeof(SharedSegment)), ranks_(places.size()) {
+    std::vector<SharedSegment*> segments(places.size());
     for (int rank = 0; rank < ranks(); ++rank)
-      boards[rank] = reinterpret_cast<Board*>(board_of(rank).data());
+      segments[rank] = reinterpret_cast<SharedSegment*>(segment_of(rank).data());
     // Some ranks spoil the lines that they have read, whatever the processor.
     for (int rank = 0; rank < ranks(); ++rank)
-      channels_.emplace_back(rank, places, rank % 3 != 1).open(boards);
+      channels_.emplace_back(rank, places, rank % 3 != 1).open(segments);
   }
 
   int ranks() const { return static_cast<int>(ranks_.size()); }
-  std::span<std::byte> memory() const { return {mapping_.data(), ranks() * sizeof(Board)}; }
-  std::span<std::byte> board_of(int rank) const {
-    return memory().subspan(rank * sizeof(Board), sizeof(Board));
+  std::span<std::byte> memory() const { return {mapping_.data(), ranks() * sizeof(SharedSegment)}; }
+  std::span<std::byte> segment_of(int rank) const {
+    return memory().subspan(rank * sizeof(SharedSegment), sizeof(SharedSegment));
   }
 
   std::size_t steps_done_by(int rank) const { return ranks_[rank].steps_done; }
@@ -45,9 +45,9 @@ class StagedNode : Pinned {
     return sum;
   }
 
-  // Before the first step: as if so many beats had gone before.
-  void skip_beats(std::uint64_t beats) {
-    for (const coll::shm::Channel& channel : channels_) channel.own().finished = beats;
+  // Before the first step: as if so many rounds had gone before.
+  void skip_rounds(std::uint64_t rounds) {
+    for (const coll::shm::Channel& channel : channels_) channel.own().finished = rounds;
   }
 
   // Lets a rank get on with its next step of `program`, as far as it can without the others.

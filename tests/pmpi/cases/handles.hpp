@@ -3,7 +3,7 @@
 
 #include <doctest/doctest.h>
 
-#include "base/pinned.hpp"
+#include "base/immovable.hpp"
 #include "support/mpi4.hpp"
 
 namespace copse::test {
@@ -11,7 +11,7 @@ namespace copse::test {
 constexpr int untouched = -1;  // fills what a call must leave alone
 
 template <class Handle, int (*Free)(Handle*)>
-class Owner : Pinned {
+class Owner : Immovable {
  public:
   ~Owner() { Free(&handle_); }
   operator Handle() const { return handle_; }  // NOLINT(google-explicit-constructor)

@@ -1,0 +1,81 @@
+#include "coll/group.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <numeric>
+#include <utility>
+
+namespace copse::coll {
+namespace {
+
+struct Memo {
+  std::uint64_t group = 0;
+  Situation situation;
+  Choice choice;
+};
+
+constexpr int memo_bits = 5;
+constinit thread_local std::array<Memo, 1 << memo_bits> memos;
+
+std::atomic<std::uint64_t> next_serial{1};  // orders nothing
+
+// Inlined, its wide copies of the situation would stall every call (bench/shim).
+[[gnu::noinline]] const Choice& remember(Memo& memo, std::uint64_t group,
+                                         const Situation& situation, const Selector& selector) {
+  memo = {group, situation, selector.choose(situation)};
+  return memo.choice;
+}
+
+std::shared_ptr<const Nodes> nodes_of(const p2p::Placement& placement, std::vector<int> members) {
+  for (int& member : members) member = placement.node_of(member);
+  return std::make_shared<const Nodes>(members);
+}
+
+}  // namespace
+
+Group::Group(const p2p::Placement& placement, std::vector<int> members, const Selector& selector)
+    : selector_(selector),
+      members_(std::move(members)),
+      is_in_job_order_(std::ranges::is_sorted(members_) && !members_.empty() &&
+                       members_.back() == size() - 1),
+      hash_(std::accumulate(members_.begin(), members_.end(), std::uint64_t{0}, mix)),
+      nodes_(is_in_job_order_ && size() == placement.ranks() ? placement.nodes()
+                                                             : nodes_of(placement, members_)),
+      rank_(static_cast<int>(std::ranges::find(members_, placement.rank()) - members_.begin())),
+      serial_(next_serial.fetch_add(1, std::memory_order_relaxed)) {
+  if (rank_ == size()) fail(Fault::argument, "rank {} is not a member", placement.rank());
+  for (const OpTraits& op : all_ops)
+    shortcuts_[index(op.op)] = selector_.shortcuts(op.op, *nodes_, size());
+}
+
+void Group::refuse(int rank) const {
+  fail(Fault::rank, "there is no rank {}: the communicator has 0 to {}", rank, size() - 1);
+}
+
+std::vector<int> Group::job_ranks(std::span<const int> ranks) const {
+  std::vector<int> sorted(ranks.begin(), ranks.end());
+  std::ranges::sort(sorted);
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
+    fail(Fault::rank, "rank {} is in the list twice", *twice);
+  std::vector<int> members(ranks.size());
+  std::ranges::transform(ranks, members.begin(), [&](int rank) { return job_rank(rank); });
+  return members;
+}
+
+int Group::look_up(int job_rank) const {
+  std::call_once(ranks_are_indexed_, [&] {
+    for (int rank = 0; rank < size(); ++rank) ranks_.emplace(members_[rank], rank);
+  });
+  return ranks_.at(job_rank);
+}
+
+const Choice& Group::choose(const Situation& situation) const {
+  const std::uint64_t key = (serial_ << 40) + (situation.bytes << 8) + (index(situation.op) << 2) +
+                            static_cast<std::uint64_t>(situation.shm);
+  Memo& memo = memos[key * 0x9e3779b97f4a7c15 >> (64 - memo_bits)];
+  const bool is_known = memo.group == serial_ && memo.situation == situation;
+  return is_known ? memo.choice : remember(memo, serial_, situation, selector_);
+}
+
+}  // namespace copse::coll

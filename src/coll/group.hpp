@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "coll/selector.hpp"
+#include "p2p/placement.hpp"
+
+namespace copse::coll {
+
+// An ordered set of ranks, where they run, and the rules by which they choose algorithms. It never
+// changes, and a communicator shares it with its duplicates. Thread-safe.
+class Group : Immovable {
+ public:
+  // `members` has the job's rank of each, and includes this rank. `selector` outlives the group.
+  Group(const p2p::Placement& placement, std::vector<int> members, const Selector& selector);
+
+  int rank() const { return rank_; }
+  int size() const { return static_cast<int>(members_.size()); }
+  const std::vector<int>& members() const { return members_; }
+  // Of the members, in their order.
+  std::uint64_t hash() const { return hash_; }
+  const Nodes& nodes() const { return *nodes_; }
+  const Selector& selector() const { return selector_; }
+  const Shortcuts& shortcuts(Op op) const { return shortcuts_[index(op)]; }
+
+  // From the group's ranks to the job's. Both throw for a rank that the group lacks, and the second
+  // for one that is named twice.
+  int job_rank(int rank) const {
+    if (rank < 0 || rank >= size()) refuse(rank);
+    return members_[rank];
+  }
+  std::vector<int> job_ranks(std::span<const int> ranks) const;
+  // The other way, for a member.
+  int rank_of(int job_rank) const { return is_in_job_order_ ? job_rank : look_up(job_rank); }
+
+  // As the selector chooses, but a call that this thread has made before costs only a look. The
+  // result lasts until the thread chooses again.
+  const Choice& choose(const Situation& situation) const;
+
+ private:
+  [[noreturn]] void refuse(int rank) const;
+  int look_up(int job_rank) const;
+
+  const Selector& selector_;
+  std::vector<int> members_;
+  bool is_in_job_order_;  // each member has its rank in the job
+  std::uint64_t hash_;
+  std::shared_ptr<const Nodes> nodes_;
+  int rank_;
+  std::uint64_t serial_;  // unlike an address, never used again
+  PerOp<Shortcuts> shortcuts_;
+  mutable std::once_flag ranks_are_indexed_;
+  mutable std::unordered_map<int, int> ranks_;  // by the job's rank, from the first look-up on
+};
+
+}  // namespace copse::coll

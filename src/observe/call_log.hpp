@@ -1,0 +1,109 @@
+// All that is noted about the calls of one communicator.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/quick_clock.hpp"
+#include "observe/check.hpp"
+#include "observe/lateness.hpp"
+#include "observe/observer.hpp"
+
+namespace copse::observe {
+
+// What is known about a call once it has been looked at.
+struct CallDetails {
+  profile::Label label;
+  std::size_t bytes = 0;
+  int ranks = 0;
+  bool hears_all = false;  // see lateness.hpp
+};
+
+// For one thread at a time, as its communicator is. Without a setting that asks for more, it keeps
+// only the tracker.
+class CallLog : Immovable {
+ public:
+  // Of a communicator that has no identity yet, or will never have one.
+  explicit CallLog(Observer& observer);
+  CallLog(Observer& observer, const std::shared_ptr<const coll::Group>& group,
+          std::uint64_t context)
+      : CallLog(observer) {
+    identify(group, context);
+  }
+  ~CallLog();
+
+  // At most once, and before the first call.
+  void identify(const std::shared_ptr<const coll::Group>& group, std::uint64_t context);
+  void rename(std::string name);
+
+  // After its last call. It waits for nobody.
+  void close();
+
+  // The rest is for call scopes and request records. These are about the call that the tracker is
+  // in.
+  [[gnu::always_inline]] CallTracker& tracker() { return tracker_; }
+  [[gnu::always_inline]] bool is_observed() const { return is_observed_; }
+  [[gnu::always_inline]] bool is_checked() const { return check_ != nullptr; }
+  void check(const coll::Collective& call, std::string_view operator_name);
+  void record(const CallDetails& details, Clock::time_point began, bool has_succeeded) noexcept;
+
+  // These are about any call, and for any thread.
+  void count(const CallDetails& details, const void* site, std::uint64_t calls,
+             Clock::duration time);
+  void trace(const CallDetails& details, const void* site, Clock::time_point began,
+             Clock::time_point ended, bool is_wait = false);
+
+ private:
+  CallTracker tracker_;
+  Observer& observer_;
+  bool is_observed_;
+  std::shared_ptr<profile::Ledger> ledger_;  // null without a profile
+  std::unique_ptr<Lateness> lateness_;
+  std::unique_ptr<Check> check_;
+};
+
+// One call, from the moment that the program makes it until it returns.
+class CallScope : Immovable {
+ public:
+  [[gnu::always_inline]] CallScope(CallLog& log, CallKind call_kind, const void* site) : log_(log) {
+    log.tracker().enter(call_kind, site);
+    if (log.is_observed()) began_ = QuickClock::now();
+  }
+
+  // If so, it wants to be described, whoever runs the call.
+  bool is_observed() const { return log_.is_observed(); }
+  [[gnu::always_inline, gnu::flatten]] void describe(const CallDetails& details) {
+    details_.emplace(details);
+  }
+  CallDetails details() const { return details_.value_or(CallDetails()); }
+  Clock::time_point began() const { return began_; }
+
+  // Before a valid call is run. It may wait for the other ranks, and may stop the job.
+  bool is_checked() const { return log_.is_checked(); }
+  void check(const coll::Collective& call, std::string_view operator_name) const {
+    log_.check(call, operator_name);
+  }
+
+  [[gnu::always_inline]] void end(bool has_succeeded) {
+    if (details_) log_.record(*details_, began_, has_succeeded);
+    log_.tracker().leave(has_succeeded);
+  }
+  // The call has succeeded unless `work` throws.
+  void end_after(auto work) {
+    try {
+      work();
+    } catch (...) {
+      end(false);
+      throw;
+    }
+    end(true);
+  }
+
+ private:
+  CallLog& log_;
+  Clock::time_point began_;
+  std::optional<CallDetails> details_;
+};
+
+}  // namespace copse::observe

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+
+#include "base/settings.hpp"
+#include "coll/selector.hpp"
+#include "p2p/bootstrap.hpp"
+#include "p2p/placement.hpp"
+#include "p2p/router.hpp"
+
+namespace copse::observe {
+
+// What observing needs of the job that it runs in. All of it outlives the observer.
+struct Job {
+  const Settings& settings;
+  const p2p::Bootstrap& bootstrap;
+  const p2p::Placement& placement;
+  const coll::Selector& selector;
+  p2p::Router* router;  // null if the ranks are not connected
+  // On a thread of the program's. It keeps the program's own communication moving meanwhile.
+  std::function<void(const std::function<bool()>& is_done)> wait_until;
+
+  int rank() const { return placement.rank(); }
+  int ranks() const { return placement.ranks(); }
+};
+
+}  // namespace copse::observe

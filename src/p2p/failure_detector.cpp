@@ -1,0 +1,225 @@
+#include "p2p/failure_detector.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <mutex>
+#include <set>
+#include <system_error>
+#include <tuple>
+
+#include "base/log.hpp"
+#include "base/thread.hpp"
+#include "copse/ring.hpp"
+#include "p2p/keepalive.hpp"
+
+namespace copse::p2p {
+namespace {
+
+// Calls that need nothing more of a lost rank may still end well, and a launcher that is ending the
+// job gets to do so without a message from every rank.
+constexpr std::chrono::milliseconds respite(500);
+
+Descriptor open_pipe(pid_t process, int number, int access) {
+  Descriptor end(open(descriptor_path(process, number).c_str(), access | O_CLOEXEC | O_NONBLOCK));
+  if (!end.is_open()) fail_with_errno(fmt::format("cannot open a pipe of process {}", process));
+  return end;
+}
+
+// It counts as a reader too, so a write raises no SIGPIPE when the true one has gone.
+Descriptor writing_end_of_new_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe");
+  const Descriptor reading(ends[0]);
+  const Descriptor writing(ends[1]);
+  return open_pipe(getpid(), writing.number(), O_RDWR);
+}
+
+Alert::HostName own_host_name() {
+  Alert::HostName name{};
+  host_name().copy(name.data(), name.size() - 1);
+  return name;
+}
+
+}  // namespace
+
+// A forked child closes the connections, or it would hide its parent's end.
+class FailureDetector::Forks {
+ public:
+  static void add(FailureDetector& detector) {
+    [[maybe_unused]] static const int once =
+        pthread_atfork([] { state().mutex.lock(); }, [] { state().mutex.unlock(); }, in_child);
+    const std::scoped_lock lock(state().mutex);
+    state().all.insert(&detector);
+  }
+
+  static void remove(FailureDetector& detector) {
+    const std::scoped_lock lock(state().mutex);
+    state().all.erase(&detector);
+  }
+
+ private:
+  struct State {
+    std::mutex mutex;
+    std::set<FailureDetector*> all;
+  };
+
+  // Never destroyed, since an exit handler may fork.
+  static State& state() {
+    static State& only = *new State;
+    return only;
+  }
+
+  static void in_child() {
+    for (FailureDetector* const detector : state().all) {
+      for (Connection& connection : detector->connections_) connection.out = Descriptor();
+    }
+    state().mutex.unlock();
+  }
+};
+
+std::array<int, 2> FailureDetector::ring_neighbors(const Placement& placement, bool spans_nodes) {
+  const std::span<const int> order =
+      spans_nodes ? placement.nodes()->by_node() : placement.local_ranks();
+  const Ring ring{static_cast<int>(order.size()),
+                  static_cast<int>(std::ranges::find(order, placement.rank()) - order.begin())};
+  return {order[ring.previous()], order[ring.next()]};
+}
+
+FailureDetector::FailureDetector(NodeMemory::Header& own) : alarm_(eventfd(0, EFD_CLOEXEC)) {
+  own.pipes = {-1, -1};
+  if (!alarm_.is_open()) fail_with_errno("cannot make an eventfd");
+  for (std::size_t side = 0; side < connections_.size(); ++side) {
+    connections_[side].out = writing_end_of_new_pipe();
+    own.pipes[side] = connections_[side].out.number();
+  }
+}
+
+// The sockets come first, since the other nodes would wait for them until their deadline.
+void FailureDetector::connect(const Placement& placement, const NodeMemory& memory,
+                              const Settings& settings, const std::optional<Sockets>& sockets) {
+  rank_ = placement.rank();
+  ranks_ = placement.ranks();
+  silence_limit_ = settings.link_limit;
+  const std::array peers = ring_neighbors(placement, sockets.has_value());
+  const std::uint64_t key = mix(placement.job_key(), digest("failure detector"));
+  if (sockets && !placement.is_local(peers[1]))
+    connections_[1].out = keepalive::call(sockets->next, key, settings.connect_limit);
+  if (sockets && !placement.is_local(peers[0]))
+    connections_[0].out = keepalive::answer(sockets->listener, key, settings.connect_limit);
+
+  for (std::size_t side = 0; side < connections_.size(); ++side) {
+    Connection& connection = connections_[side];
+    const int peer = connection.peer = peers[side];
+    connection.is_local = placement.is_local(peer);
+    if (connection.is_local) {
+      connection.in =
+          open_pipe(placement.info_of(peer).pid, memory.header_of(peer).pipes[1 - side], O_RDONLY);
+    } else if (silence_limit_.count() > 0) {
+      keepalive::limit_silence(connection.out, silence_limit_);
+    }
+  }
+  tell({.kind = Alert::Kind::hello, .rank = rank_, .host = own_host_name()});
+}
+
+void FailureDetector::start(Listener listener) {
+  listener_ = std::move(listener);
+  Forks::add(*this);
+  try {
+    thread_ = start_thread("copse-detector", [this](const std::stop_token& stop) { watch(stop); });
+  } catch (const std::system_error& error) {
+    notice(
+        fmt::format("rank {} will not notice if another dies: no thread: {}", rank_, error.what()));
+  }
+}
+
+FailureDetector::~FailureDetector() {
+  stop();
+  Forks::remove(*this);
+}
+
+void FailureDetector::say_goodbye() {
+  stop();
+  tell({.kind = Alert::Kind::goodbye});
+}
+
+void FailureDetector::stop() {
+  if (!thread_.joinable()) return;
+  thread_.request_stop();
+  eventfd_write(alarm_.number(), 1);
+  thread_.join();
+}
+
+void FailureDetector::watch(const std::stop_token& stop) {
+  std::array<pollfd, 3> watched{{{connections_[0].source().number(), POLLIN, 0},
+                                 {connections_[1].source().number(), POLLIN, 0},
+                                 {alarm_.number(), POLLIN, 0}}};
+  while (!stop.stop_requested()) {
+    if (poll(watched.data(), watched.size(), -1) <= 0) continue;
+    for (std::size_t side = 0; side < connections_.size(); ++side) {
+      if (watched[side].revents == 0) continue;
+      const auto [alert, is_witness] = read_alert(connections_[side]);
+      switch (alert.kind) {
+        case Alert::Kind::hello: connections_[side].host = alert.host; break;
+        case Alert::Kind::goodbye: watched[side].fd = -1; break;
+        case Alert::Kind::revoked:
+          if (listener_.on_revocation(alert)) tell(alert);
+          break;
+        default: return report_loss(alert, is_witness);
+      }
+    }
+  }
+}
+
+// An alert is far shorter than what a pipe or a TCP segment passes whole.
+std::pair<Alert, bool> FailureDetector::read_alert(const Connection& connection) const {
+  Alert alert;
+  const ssize_t bytes = read(connection.source().number(), &alert, sizeof alert);
+  if (bytes == sizeof alert && alert.kind <= Alert::Kind::revoked && alert.rank >= 0 &&
+      alert.rank < ranks_) {
+    alert.host.back() = alert.cause.back() = '\0';
+    return {alert, false};
+  }
+  const bool is_silent = bytes < 0 && errno != ECONNRESET;
+  return {{.kind = is_silent ? Alert::Kind::silent : Alert::Kind::ended,
+           .rank = connection.peer,
+           .host = connection.host},
+          true};
+}
+
+void FailureDetector::tell(const Alert& alert) const {
+  for (const Connection& connection : connections_) {
+    const int out = connection.out.number();
+    std::ignore = connection.is_local ? write(out, &alert, sizeof alert)
+                                      : send(out, &alert, sizeof alert, MSG_NOSIGNAL);
+  }
+}
+
+// The ranks next to the lost one also print the loss, in case the job waits in its MPI and never
+// calls copse again.
+void FailureDetector::report_loss(const Alert& alert, bool is_witness) const {
+  tell(alert);
+  pollfd alarm{alarm_.number(), POLLIN, 0};
+  if (poll(&alarm, 1, respite.count()) > 0) return;
+  const Error cause = explain_loss(alert);
+  if (is_witness) notice(cause.what());
+  listener_.on_loss(cause);
+}
+
+Error FailureDetector::explain_loss(const Alert& alert) const {
+  if (alert.kind == Alert::Kind::failed) return alert.error();
+  const std::string fate = alert.kind == Alert::Kind::ended
+                               ? "has died, or has ended without finishing"
+                               : fmt::format(
+                                     "has not answered for {} s (COPSE_LINK_SECONDS): its node is "
+                                     "down, or a link is cut",
+                                     silence_limit_.count());
+  return {Fault::transport, fmt::format("rank {} on {} {}", alert.rank, alert.host.data(), fate)};
+}
+
+}  // namespace copse::p2p

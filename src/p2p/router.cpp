@@ -1,0 +1,85 @@
+#include "p2p/router.hpp"
+
+namespace copse::p2p {
+
+void Router::give_to_host(void (Transport::*post)(Transfer&), Transfer& transfer) try {
+  throw_if_failed();
+  (*host_.*post)(transfer);
+} catch (...) {
+  abandon(Error::current());
+  throw;
+}
+
+// The host comes first, since alerts must go on moving after a failure.
+bool Router::poll_with_host() try {
+  const bool has_host_moved = host_->poll();
+  while (const std::optional<Alert> alert = has_host_moved ? host_->take_alert() : std::nullopt) {
+    if (alert->kind == Alert::Kind::revoked) {
+      hear_of_revocation(*alert);
+    } else {
+      lose_rank(alert->error());
+    }
+  }
+  return endpoint_->poll() || has_host_moved;
+} catch (...) {
+  abandon(Error::current());
+  throw;
+}
+
+void Router::poll_quietly() try { poll(); } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+}
+
+void Router::abandon(const Error& cause) {
+  endpoint_->abandon(cause);
+  if (host_) host_->abandon(cause);
+}
+
+void Router::lose_rank(const Error& cause) {
+  endpoint_->lose_rank(cause);
+  if (host_) host_->abandon(cause);
+}
+
+std::optional<int> Router::find_sender(Tag tag) {
+  const std::optional<int> local = endpoint_->find_sender(tag);
+  return local || !host_ ? local : host_->find_sender(tag);
+}
+
+void Router::require_same_call(Tag tag, std::uint32_t signature) {
+  endpoint_->require_same_call(tag, signature);
+  if (host_) host_->require_same_call(tag, signature);
+}
+
+// With a host transport, the detector's ring stays within the node.
+void Router::spread(const Alert& alert, std::span<const int> ranks) {
+  if (detector_) detector_->tell(alert);
+  for (const int rank : ranks) {
+    if (goes_by_host(rank)) host_->send_alert(rank, alert);
+  }
+}
+
+bool Router::hear_of_revocation(const Alert& alert) {
+  return revocations_.add({alert.context, alert.first_call, alert.error()});
+}
+
+void Router::revoke(const Revocation& revocation, std::span<const int> members) {
+  const bool is_new = revocations_.add(revocation);
+  if (endpoint_->has_lost_rank()) return;
+  Alert alert = Alert::of(Alert::Kind::revoked, placement_->rank(), revocation.cause);
+  alert.context = revocation.context;
+  alert.first_call = revocation.first_call;
+  if (is_new) spread(alert, members);
+  if (!endpoint_->has_failed() || has_told_of_failure_.exchange(true, std::memory_order_relaxed))
+    return;
+  alert.kind = Alert::Kind::failed;
+  spread(alert, placement_->nodes()->by_node());
+}
+
+void Router::close(const Bootstrap& bootstrap) {
+  for (Backoff backoff({}, doorbell()); host_ && !host_->is_flushed(); backoff.rest())
+    poll_quietly();
+  if (placement_->node_count() > 1) bootstrap.barrier([&] { poll_quietly(); });
+  if (detector_) detector_->say_goodbye();
+  if (host_) host_->close();
+}
+
+}  // namespace copse::p2p

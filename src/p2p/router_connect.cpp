@@ -1,0 +1,126 @@
+// How a router comes by its transports. A rank keeps each error until the next collective, which
+// also carries whether any rank has had one.
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "base/log.hpp"
+#include "p2p/network.hpp"
+#include "p2p/router.hpp"
+#include "p2p/shm_driver.hpp"
+
+namespace copse::p2p {
+namespace {
+
+// Which steps have failed on any rank.
+struct Failures {
+  static Failures combine(Failures lower, Failures higher) {
+    return {lower.memory || higher.memory, lower.greetings || higher.greetings,
+            lower.detector || higher.detector};
+  }
+
+  bool memory = false;
+  bool greetings = false;
+  bool detector = false;
+};
+
+}  // namespace
+
+Router::Router(std::size_t area_bytes, ProcessInfo& own) {
+  memory_error_ = error_from([&] { memory_ = std::make_unique<NodeMemory>(area_bytes, own); });
+  if (memory_error_) return;
+  detector_error_ =
+      error_from([&] { detector_ = std::make_unique<FailureDetector>(memory_->own_header()); });
+}
+
+void Router::connect(const Bootstrap& bootstrap, std::span<const ProcessInfo> all,
+                     const Placement& placement, const Settings& settings,
+                     std::unique_ptr<HostTransport> host) {
+  if (std::ranges::count(all, -1, &ProcessInfo::memory_descriptor) > 0)
+    throw bootstrap.first_error(memory_error_);
+  placement_ = &placement;
+  if (placement.node_count() > 1) host_ = std::move(host);
+  memory_error_ = error_from([&] { memory_->attach(placement); });
+  if (try_connect(bootstrap, settings, Rails::several)) return;
+  if (bootstrap.rank == 0) {
+    notice(
+        fmt::format("some NICs did not answer over {}, so each machine uses only one. "
+                    "COPSE_OFI_INTERFACE names it, and saves this wait",
+                    provider_));
+  }
+  try_connect(bootstrap, settings, Rails::one);
+}
+
+// False if the ranks have spread over several NICs, and should try again with one.
+bool Router::try_connect(const Bootstrap& bootstrap, const Settings& settings, Rails rails) {
+  endpoint_.reset();
+  const bool uses_libfabric = placement_->node_count() > 1 && !host_;
+  Network network =
+      uses_libfabric ? open_network(bootstrap, *placement_, settings, rails, detector_ != nullptr)
+                     : Network();
+  provider_ = network.provider;
+  interface_ = network.interface;
+  endpoint_ = std::make_unique<Endpoint>(placement_->rank(), placement_->nodes(),
+                                         std::make_unique<ShmDriver>(*memory_, *placement_),
+                                         std::move(network.driver));
+
+  std::optional<Error> detector_error = detector_error_ ? detector_error_ : network.socket_error;
+  if (!detector_error && (network.sockets || !uses_libfabric))
+    detector_error =
+        error_from([&] { detector_->connect(*placement_, *memory_, settings, network.sockets); });
+  const std::optional<Error> greeting_error =
+      error_from([&] { greet(network.greetings, settings); });
+
+  // A greeting may need its sender's polls until it has arrived.
+  const Failures failures = bootstrap.allreduce(
+      Failures{memory_error_.has_value(), greeting_error.has_value(), detector_error.has_value()},
+      [&] {
+        if (uses_libfabric) poll_quietly();
+      });
+  if (failures.memory) throw bootstrap.first_error(memory_error_);
+  if (failures.greetings && rails == Rails::several && network.greetings.has_several_rails)
+    return false;
+  if (failures.greetings) throw bootstrap.first_error(greeting_error);
+  // A ring with a gap would report a loss where there is none, so all ranks watch or none does.
+  if (failures.detector) {
+    const Error cause = bootstrap.first_error(detector_error);
+    if (bootstrap.rank == 0 && bootstrap.ranks > 1)
+      notice(fmt::format("{}. So copse will not notice if a rank dies", cause.what()));
+  }
+  if (failures.detector || (!uses_libfabric && placement_->local_ranks().size() == 1)) {
+    detector_.reset();
+  } else {
+    detector_->start({[this](const Error& cause) { lose_rank(cause); },
+                      [this](const Alert& alert) { return hear_of_revocation(alert); }});
+  }
+  return true;
+}
+
+void Router::greet(const Greetings& greetings, const Settings& settings) {
+  std::deque<Transfer> transfers;
+  const auto add = [&](int peer) -> Transfer& {
+    Transfer& transfer = transfers.emplace_back();
+    transfer.peer = peer;
+    transfer.tag = Tag::internal(digest("greeting"));
+    return transfer;
+  };
+  for (const int peer : greetings.to) send(add(peer));
+  for (const int peer : greetings.from) receive(add(peer));
+
+  const Clock::time_point deadline = Clock::now() + settings.connect_limit;
+  Backoff backoff({}, doorbell());
+  for (const Transfer& transfer : transfers) {
+    while (!transfer.is_done()) {
+      if (Clock::now() > deadline) {
+        abandon(
+            {Fault::transport,
+             fmt::format("rank {} did not answer over {} on {} within {} s. COPSE_OFI_INTERFACE "
+                         "names another interface",
+                         transfer.peer, provider_, interface_, settings.connect_limit.count())});
+      }
+      if (!poll()) backoff.rest();
+    }
+  }
+}
+
+}  // namespace copse::p2p

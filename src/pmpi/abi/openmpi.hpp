@@ -1,0 +1,51 @@
+// The binary interface of Open MPI 4 and 5. See pmpi/abi.hpp.
+#pragma once
+
+#include <vector>
+
+#include "copse/op.hpp"
+#include "pmpi/abi.hpp"
+
+extern "C" int opal_progress_register(int (*)());
+extern "C" int opal_progress_unregister(int (*)());
+
+// Open MPI leaves out the names of types that its Fortran compiler lacks.
+#ifndef MPI_REAL16
+#define MPI_REAL16 MPI_DATATYPE_NULL
+#endif
+#ifndef MPI_COMPLEX32
+#define MPI_COMPLEX32 MPI_DATATYPE_NULL
+#endif
+
+namespace copse::pmpi {
+
+struct Abi {
+  static constexpr bool has_c_handles_in_fortran = false;
+  static constexpr bool may_hang_over_ucx_tcp = false;  // it answers until all ranks have closed
+  static constexpr bool mixes_up_graph_tags = true;
+  static constexpr bool takes_uncommitted_output(Op op) {
+    return family(op) == Op::scatter || family(op) == Op::gather || family(op) == Op::allgather ||
+           family(op) == Op::neighbor_allgather;
+  }
+  static MPI_Comm last_to_lose_attributes() { return MPI_COMM_SELF; }
+
+  static MPI_Datatype real16() { return MPI_REAL16; }
+  static MPI_Datatype complex32() { return MPI_COMPLEX32; }
+  static std::vector<MPI_Datatype> sized_logicals() {
+#ifdef MPI_LOGICAL8
+    return {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8};
+#else
+    return {};
+#endif
+  }
+
+  static bool is_ignored_in_fortran(const MPI_Status*) { return true; }
+
+  static int start_request(const RequestCallbacks& callbacks, void* state, MPI_Request* request) {
+    return PMPI_Grequest_start(callbacks.query, callbacks.free, never_cancel, state, request);
+  }
+  static void add_progress_hook(ProgressHook hook) { opal_progress_register(hook); }
+  static void remove_progress_hook(ProgressHook hook) { opal_progress_unregister(hook); }
+};
+
+}  // namespace copse::pmpi

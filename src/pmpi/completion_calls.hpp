@@ -1,0 +1,230 @@
+// MPI's Wait and Test calls. copse completes its own requests, and leaves the others to the MPI.
+#pragma once
+
+#include <mpi.h>
+
+#include <span>
+
+#include "pmpi/completion.hpp"
+#include "pmpi/shim.hpp"
+
+namespace copse::pmpi {
+
+// Runs `body` with a Completion of the handles, or only `call_mpi` if copse has no part in the
+// call. That includes a call that lacks a place for its results, which the MPI will refuse.
+template <class Next>
+int complete(int count, MPI_Request* handles, bool has_places, auto call_mpi, auto body,
+             Completion::Mode mode = Completion::Mode::release) {
+  Shim* const shim = Shim::current();
+  if (shim == nullptr || !shim->follows_requests() || count <= 0 || handles == nullptr ||
+      !has_places)
+    return call_mpi();
+  RequestOutcome outcome{.comm = MPI_COMM_SELF};
+  int code = MPI_SUCCESS;
+  {
+    Completion completion(shim->requests(), shim->request_timer(), mode, Next::first_index);
+    outcome.failure = guarded([&] { completion.begin(std::span(handles, count)); });
+    if (!outcome.failure) {
+      code = body(completion);
+      outcome = completion.first_failure();
+    }
+  }
+  if (!outcome.failure) return code;
+  outcome.failure.raise(outcome.comm);
+  return code != MPI_SUCCESS ? code : outcome.failure.code;
+}
+
+// Waits for requests of the MPI's: by `test` while copse has requests to move, and then by
+// blocking.
+int wait_in_mpi(auto next, const Completion& completion, auto test, auto call_mpi) {
+  const std::optional<int> code =
+      next.is_mpis_own ? poll_mpi(completion.progress(), test) : std::nullopt;
+  return code ? *code : call_mpi();
+}
+
+// Each of these three joins copse's part of a Test and the MPI's, which `test_others` runs.
+
+int test_all_given(Completion& completion, int* flag, MPI_Status* statuses, auto test_others) {
+  *flag = completion.test_own() ? 1 : 0;
+  if (*flag == 0) return MPI_SUCCESS;
+  const int code = completion.has_only_own() ? MPI_SUCCESS : test_others();
+  return *flag != 0 || code != MPI_SUCCESS ? completion.finish_all(code, statuses) : code;
+}
+
+int test_any_given(Completion& completion, int* index, int* flag, MPI_Status* status,
+                   auto test_others) {
+  *index = MPI_UNDEFINED;
+  *flag = completion.finish_any(index, status) ? 1 : 0;
+  if (*flag != 0 || completion.has_only_own()) return MPI_SUCCESS;
+  const int code = test_others();
+  if (*index < 0 && completion.has_own()) *flag = 0;  // the MPI has had no active request
+  return code;
+}
+
+int test_some_given(Completion& completion, int* count, int* indices, MPI_Status* statuses,
+                    auto test_others) {
+  *count = 0;
+  return completion.finish_some(completion.has_only_own() ? MPI_SUCCESS : test_others(), count,
+                                indices, statuses);
+}
+
+// The entry points.
+
+// The commonest case comes first: one request of copse's, which nothing observes.
+template <class Next>
+int wait(Next next, MPI_Request* handle, MPI_Status* status) {
+  Shim* const shim = Shim::current();
+  if (shim == nullptr || !shim->follows_requests()) return next(handle, status);
+  Requests& requests = shim->requests();
+  const bool is_simple = handle != nullptr && shim->request_timer() == nullptr;
+  if (MpiRequest* const own = is_simple ? requests.find_active(*handle) : nullptr) {
+    requests.progress().wait(*own);
+    const auto [failure, comm] = requests.release(*own, *handle);
+    requests.set_empty(status);
+    return failure ? failure.raise(comm) : MPI_SUCCESS;
+  }
+  const auto call_mpi = [&] { return next(handle, status); };
+  return complete<Next>(1, handle, true, call_mpi, [&](Completion& completion) {
+    completion.wait_for_own();
+    if (int index = 0; completion.finish_any(&index, status)) return MPI_SUCCESS;
+    return wait_in_mpi(
+        next, completion, [&](int* flag) { return PMPI_Test(handle, flag, status); }, call_mpi);
+  });
+}
+
+template <class Next>
+int wait_all(Next next, int count, MPI_Request* handles, MPI_Status* statuses) {
+  const auto call_mpi = [&] { return next(count, handles, statuses); };
+  return complete<Next>(count, handles, true, call_mpi, [&](Completion& completion) {
+    completion.wait_for_own();
+    if (completion.has_only_own()) return completion.finish_all(MPI_SUCCESS, statuses);
+    const bool may_block = !next.is_mpis_own || !completion.progress().has_tasks();
+    return completion.finish_all(may_block ? call_mpi() : completion.wait_for_others(statuses),
+                                 statuses);
+  });
+}
+
+template <class Next>
+int wait_any(Next next, int count, MPI_Request* handles, int* index, MPI_Status* status) {
+  const auto call_mpi = [&] { return next(count, handles, index, status); };
+  return complete<Next>(count, handles, index != nullptr, call_mpi, [&](Completion& completion) {
+    const auto test = [&](int* flag) {
+      return test_any_given(completion, index, flag, status, [&] {
+        const int code = PMPI_Testany(count, handles, index, flag, status);
+        if (*index >= 0) *index += Next::first_index;
+        return code;
+      });
+    };
+    return completion.has_own() ? poll_mpi(completion.progress(), test, true).value_or(MPI_SUCCESS)
+                                : wait_in_mpi(next, completion, test, call_mpi);
+  });
+}
+
+template <class Next>
+int wait_some(Next next, int count, MPI_Request* handles, int* done, int* indices,
+              MPI_Status* statuses) {
+  const auto call_mpi = [&] { return next(count, handles, done, indices, statuses); };
+  const auto test_others = [&] {
+    const int code = PMPI_Testsome(count, handles, done, indices, statuses);
+    for (int i = 0; i < *done; ++i) indices[i] += Next::first_index;
+    return code;
+  };
+  return complete<Next>(
+      count, handles, done != nullptr && indices != nullptr, call_mpi, [&](Completion& completion) {
+        const auto test = [&](int* flag) {
+          const int code = test_some_given(completion, done, indices, statuses, test_others);
+          *flag = *done != 0 ? 1 : 0;
+          return code;
+        };
+        return completion.has_own()
+                   ? poll_mpi(completion.progress(), test, true).value_or(MPI_SUCCESS)
+                   : wait_in_mpi(next, completion, test, call_mpi);
+      });
+}
+
+template <class Next>
+int test_one(MPI_Request* handle, int* flag, MPI_Status* status, auto call_mpi,
+             Completion::Mode mode) {
+  const auto body = [&](Completion& completion) {
+    if (!completion.has_own()) return call_mpi();
+    int index = 0;
+    *flag = completion.test_own() && completion.finish_any(&index, status) ? 1 : 0;
+    return MPI_SUCCESS;
+  };
+  return complete<Next>(1, handle, flag != nullptr, call_mpi, body, mode);
+}
+
+template <class Next>
+int test(Next next, MPI_Request* handle, int* flag, MPI_Status* status) {
+  return test_one<Next>(
+      handle, flag, status, [&] { return next(handle, flag, status); }, Completion::Mode::release);
+}
+
+template <class Next>
+int test_all(Next next, int count, MPI_Request* handles, int* flag, MPI_Status* statuses,
+             Completion::Mode mode = Completion::Mode::release) {
+  const auto call_mpi = [&] { return next(count, handles, flag, statuses); };
+  const auto body = [&](Completion& completion) {
+    return test_all_given(completion, flag, statuses, call_mpi);
+  };
+  return complete<Next>(count, handles, flag != nullptr, call_mpi, body, mode);
+}
+
+template <class Next>
+int test_any(Next next, int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status,
+             Completion::Mode mode = Completion::Mode::release) {
+  const auto call_mpi = [&] { return next(count, handles, index, flag, status); };
+  const auto body = [&](Completion& completion) {
+    completion.test_own();
+    return test_any_given(completion, index, flag, status, call_mpi);
+  };
+  return complete<Next>(count, handles, index != nullptr && flag != nullptr, call_mpi, body, mode);
+}
+
+template <class Next>
+int test_some(Next next, int count, MPI_Request* handles, int* done, int* indices,
+              MPI_Status* statuses, Completion::Mode mode = Completion::Mode::release) {
+  const auto call_mpi = [&] { return next(count, handles, done, indices, statuses); };
+  const auto body = [&](Completion& completion) {
+    completion.test_own();
+    return test_some_given(completion, done, indices, statuses, call_mpi);
+  };
+  return complete<Next>(count, handles, done != nullptr && indices != nullptr, call_mpi, body,
+                        mode);
+}
+
+// MPI_Request_get_status and its kin.
+
+template <class Next>
+int inspect(Next next, MPI_Request handle, int* flag, MPI_Status* status) {
+  return test_one<Next>(
+      &handle, flag, status, [&] { return next(handle, flag, status); }, Completion::Mode::keep);
+}
+
+// The program's array may be constant, so `test` gets a copy.
+int inspect_copy(int count, const MPI_Request* given, auto test) {
+  if (count <= 0 || given == nullptr) return test(const_cast<MPI_Request*>(given));
+  PooledVector<MPI_Request> copy;
+  const Failure failure = guarded([&] { copy.assign(given, given + count); });
+  return failure ? failure.raise(MPI_COMM_SELF) : test(copy.data());
+}
+
+int inspect_all(auto next, int count, const MPI_Request* given, auto... results) {
+  return inspect_copy(count, given, [&](MPI_Request* copy) {
+    return test_all(next, count, copy, results..., Completion::Mode::keep);
+  });
+}
+
+int inspect_any(auto next, int count, const MPI_Request* given, auto... results) {
+  return inspect_copy(count, given, [&](MPI_Request* copy) {
+    return test_any(next, count, copy, results..., Completion::Mode::keep);
+  });
+}
+
+int inspect_some(auto next, int count, const MPI_Request* given, auto... results) {
+  return inspect_copy(count, given, [&](MPI_Request* copy) {
+    return test_some(next, count, copy, results..., Completion::Mode::keep);
+  });
+}
+
+}  // namespace copse::pmpi

@@ -1,0 +1,36 @@
+// What the preload and a back end call of each other.
+#pragma once
+
+#include <stdbool.h>  // NOLINT(modernize-deprecated-headers): this is C as well
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+// A back end's exports.
+
+// The preload calls it for each entry point that the MPI has, with the function that calls would
+// reach without copse. It returns the function to call instead.
+void* copse_interpose(const char* name, void* next);
+
+// The whole MPI program of `copse tune`. Returns its exit status.
+int copse_tune(int count, char** words);
+
+// The preload's exports, for a back end.
+
+// An entry point whose calls another library takes before they reach copse.
+struct CopseHiding {
+  char symbol[48];    // NOLINT(modernize-avoid-c-arrays)
+  char library[200];  // NOLINT(modernize-avoid-c-arrays)
+  bool is_told;       // the preload has said so already
+};
+bool copse_find_hiding(struct CopseHiding* hiding);
+
+// Whether the launcher calls this process rank 0. The MPI need not have started.
+bool copse_speaks_for_job(void);  // NOLINT(modernize-redundant-void-arg)
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif

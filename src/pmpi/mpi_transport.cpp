@@ -1,0 +1,167 @@
+// The protocol of the MpiTransport: frames, matching and flow control. It never calls the MPI but
+// to start, and queues messages for the thread that drives.
+#include "pmpi/mpi_transport.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "pmpi/errors.hpp"
+
+namespace copse::pmpi {
+namespace {
+
+// An MPI buffers without bound for a receiver that falls behind. So after this many frames a sender
+// adds a marker, which is complete once the receiver has come so far. If the last one is still open
+// then, the sender waits.
+constexpr std::uint64_t frames_between_markers = 64;
+
+}  // namespace
+
+MpiTransport::MpiTransport(MPI_Comm comm, Options options) : comm_(comm), options_(options) {
+  const int* highest_tag = nullptr;
+  int is_set = 0;
+  check(PMPI_Comm_rank(comm, &rank_));
+  check(PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &is_set));
+  highest_tag_ = *highest_tag;
+}
+
+void MpiTransport::throw_if_abandoned() const {
+  if (failure_) throw Error(*failure_);
+}
+
+MpiTransport::MessagePointer MpiTransport::make_frame(int peer, const FrameHeader& header,
+                                                      std::size_t payload_bytes) {
+  auto frame = std::make_unique<Message>();
+  frame->peer = peer;
+  frame->bytes = sizeof header + payload_bytes;
+  std::memcpy(frame->buffer.reserve(frame->bytes), &header, sizeof header);
+  has_queued_.store(true, std::memory_order_relaxed);
+  return frame;
+}
+
+void MpiTransport::queue_marker(int peer) {
+  Message& marker = *queued_.emplace_back(make_frame(peer, {}, 0));
+  marker.kind = Message::Kind::marker;
+  marker.is_synchronous = true;
+  peers_[peer].has_open_marker = true;
+}
+
+int MpiTransport::take_data_tag() {
+  if (free_data_tags_.empty() && next_data_tag_ >= highest_tag_)
+    fail(Fault::resource, "more long messages are under way than the MPI has tags");
+  if (free_data_tags_.empty()) return next_data_tag_++;
+  const int tag = free_data_tags_.back();
+  free_data_tags_.pop_back();
+  return tag;
+}
+
+// A long message is synchronous, so that its tag is known to be free again once it is complete.
+void MpiTransport::send(p2p::Transfer& transfer) {
+  const std::size_t bytes = transfer.data.bytes();
+  const bool is_inline = bytes <= most_inline_bytes;
+  {
+    const std::scoped_lock lock(mutex_);
+    throw_if_abandoned();
+    mark_pending(transfer);
+    const FrameHeader header{
+        is_inline ? FrameHeader::Kind::inline_data : FrameHeader::Kind::long_data,
+        transfer.tag.context(),
+        transfer.tag.label(),
+        bytes,
+        transfer.signature,
+        is_inline ? 0 : take_data_tag()};
+    MessagePointer frame = make_frame(transfer.peer, header, is_inline ? bytes : 0);
+    Peer& peer = peers_[transfer.peer];
+    if (++peer.frames_sent % frames_between_markers == 0) {
+      frame->is_synchronous = peer.has_open_marker;
+      if (!peer.has_open_marker) queue_marker(transfer.peer);
+    }
+    if (is_inline) {
+      transfer.data.pack(0, bytes, frame->buffer.data() + sizeof header);
+      frame->transfer = &transfer;
+    }
+    queued_.push_back(std::move(frame));
+    if (!is_inline)
+      queued_.emplace_back(new Message{
+          {}, Message::Kind::data_out, true, transfer.peer, header.data_tag, &transfer, bytes});
+  }
+  try_post();
+}
+
+void MpiTransport::receive(p2p::Transfer& transfer) {
+  {
+    const std::scoped_lock lock(mutex_);
+    throw_if_abandoned();
+    mark_pending(transfer);
+    const p2p::MatchKey key{transfer.peer, transfer.tag};
+    const std::optional<Arrival> arrival = arrivals_.pop(key);
+    if (!arrival) return posted_receives_.push(key, &transfer);
+    accept(transfer, arrival->header, arrival->payload.data());
+  }
+  try_post();
+}
+
+void MpiTransport::accept(p2p::Transfer& receive, const FrameHeader& header,
+                          const std::byte* payload) {
+  require_fit(receive, rank_, header.bytes, header.signature);
+  if (header.kind == FrameHeader::Kind::inline_data) {
+    receive.data.unpack(0, header.bytes, payload);
+    return complete(receive);
+  }
+  queued_.emplace_back(new Message{
+      {}, Message::Kind::data_in, false, receive.peer, header.data_tag, &receive, header.bytes});
+  has_queued_.store(true, std::memory_order_relaxed);
+}
+
+void MpiTransport::on_frame(int source, const std::byte* frame) {
+  FrameHeader header;
+  std::memcpy(&header, frame, sizeof header);
+  const std::byte* const payload = frame + sizeof header;
+  if (options_.answers_every_peer && !peers_.contains(source)) queue_marker(source);
+  if (header.kind == FrameHeader::Kind::alert)
+    std::memcpy(&alerts_.emplace_back(), payload, sizeof(p2p::Alert));
+  if (header.kind < FrameHeader::Kind::inline_data || failure_) return;
+
+  const p2p::MatchKey key{source, {header.context, header.label}};
+  if (const auto receive = posted_receives_.pop(key)) return accept(**receive, header, payload);
+  Arrival arrival{header, {}};
+  if (header.kind == FrameHeader::Kind::inline_data)
+    std::copy_n(payload, header.bytes, arrival.payload.reserve(header.bytes));
+  arrivals_.push(key, std::move(arrival));
+}
+
+std::optional<int> MpiTransport::find_sender(p2p::Tag tag) {
+  const std::scoped_lock lock(mutex_);
+  return arrivals_.find_peer([&](p2p::Tag other, const Arrival&) { return other == tag; });
+}
+
+void MpiTransport::require_same_call(p2p::Tag tag, std::uint32_t signature) {
+  const std::scoped_lock lock(mutex_);
+  const auto peer = arrivals_.find_peer([&](p2p::Tag other, const Arrival& arrival) {
+    return other.is_of_same_call(tag) && arrival.header.signature != signature;
+  });
+  if (peer) fail_on_signatures(*peer, rank_);
+}
+
+void MpiTransport::send_alert(int rank, const p2p::Alert& alert) {
+  {
+    const std::scoped_lock lock(mutex_);
+    const Message& frame =
+        *queued_.emplace_back(make_frame(rank, {FrameHeader::Kind::alert}, sizeof alert));
+    std::memcpy(frame.buffer.data() + sizeof(FrameHeader), &alert, sizeof alert);
+    peers_.try_emplace(rank);
+  }
+  try_post();
+}
+
+std::optional<p2p::Alert> MpiTransport::take_alert() {
+  const std::scoped_lock lock(mutex_);
+  if (alerts_.empty()) return {};
+  const p2p::Alert alert = alerts_.front();
+  alerts_.pop_front();
+  return alert;
+}
+
+}  // namespace copse::pmpi

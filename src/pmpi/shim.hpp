@@ -1,0 +1,80 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <memory>
+
+#include "pmpi/communicators.hpp"
+#include "pmpi/comparison.hpp"
+#include "pmpi/datatypes.hpp"
+#include "pmpi/host.hpp"
+#include "pmpi/obstacles.hpp"
+#include "pmpi/request_timer.hpp"
+#include "pmpi/requests.hpp"
+#include "runtime/runtime.hpp"
+
+namespace copse::pmpi {
+
+class Finalization;
+
+// The tables that turn the MPI's handles into the runtime's objects. It lasts from the end of
+// MPI_Init to the start of MPI_Finalize.
+class Shim : Immovable {
+ public:
+  // Collective the first time that the MPI is running, and otherwise nothing. A bad setting ends
+  // the process.
+  static void start() noexcept;
+
+  // Null while every call belongs to the MPI.
+  static Shim* current() { return current_.load(std::memory_order_acquire); }
+
+  // Call it before the program sets an attribute. See Communicators::attach.
+  static void precede_attribute(MPI_Comm comm) {
+    if (Shim* const shim = current(); shim != nullptr && comm != MPI_COMM_NULL)
+      shim->communicators_.attach(comm);
+  }
+
+  // Whether copse neither runs nor counts any such call.
+  bool ignores(Op op) const { return ignored_[index(op)]; }
+  bool leaves_to_mpi(Op op) const { return runtime_->selector().leaves_to_mpi(op); }
+  // Whether a Wait or a Test may have anything to do for copse.
+  bool follows_requests() const { return requests_.has_active() || request_timer_ != nullptr; }
+
+  bool takes_gpu_buffers() const { return settings().takes_gpu_buffers(); }
+  // Whether a plain call needs no second look.
+  bool takes_short_ways() const { return takes_short_ways_; }
+
+  const Settings& settings() const { return runtime_->settings(); }
+  Host& host() { return host_; }
+  Datatypes& datatypes() { return datatypes_; }
+  Communicators& communicators() { return communicators_; }
+  Requests& requests() { return requests_; }
+  observe::Observer& observer() { return runtime_->observer(); }
+  // Both are null unless the settings ask for them.
+  RequestTimer* request_timer() { return request_timer_.get(); }
+  Comparison* comparison() { return comparison_.get(); }
+
+ private:
+  Shim(Host& host, const Settings& settings);
+
+  void tell_of_limits() const;
+  static int on_finalize(MPI_Comm, int, void*, void*);
+  void report(const Finalization& finalization);
+
+  static inline std::atomic<Shim*> current_{nullptr};  // released once the shim is whole
+
+  pid_t process_;
+  Host& host_;
+  Obstacle obstacle_;
+  std::shared_ptr<runtime::Runtime> runtime_;  // the C++ API's handles may keep it for longer
+  bool takes_short_ways_ = true;
+  PerOp<bool> ignored_{};
+  Datatypes datatypes_;
+  Communicators communicators_;
+  std::unique_ptr<Comparison> comparison_;
+  Requests requests_;
+  std::unique_ptr<RequestTimer> request_timer_;
+};
+
+}  // namespace copse::pmpi

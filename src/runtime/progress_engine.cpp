@@ -1,0 +1,70 @@
+#include "runtime/progress_engine.hpp"
+
+#include <sched.h>
+
+namespace copse::runtime {
+
+ProgressEngine::ProgressEngine(p2p::Router* router, WaitPolicy policy,
+                               std::function<void()> poll_host)
+    : router_(router),
+      policy_(policy),
+      poll_host_(std::move(poll_host)),
+      host_turns_(!policy.spin),
+      worker_(*this) {}
+
+void ProgressEngine::set_client(Client* client) {
+  const std::scoped_lock lock(client_mutex_);
+  client_ = client;
+  has_client_.store(client != nullptr, std::memory_order_seq_cst);
+}
+
+Client* ProgressEngine::client() {
+  const std::scoped_lock lock(client_mutex_);
+  return client_;
+}
+
+bool ProgressEngine::has_work() {
+  const std::scoped_lock lock(mutex_);
+  return has_tasks() || has_client();
+}
+
+bool ProgressEngine::advance() {
+  bool moved = poll_router();
+  if (has_client() && router_->endpoint().has_events()) moved |= deliver_events();
+  return (has_tasks() && advance_tasks()) || moved;
+}
+
+bool ProgressEngine::take_turn_with_host() {
+  const bool moved = take_turn();
+  if (Client* const client = has_client() ? ClientCall::client() : nullptr) {
+    const ClientCall outside(nullptr);
+    client->poll_host();
+  } else if (poll_host_) {
+    poll_host_();
+  }
+  return moved;
+}
+
+bool ProgressEngine::poll() {
+  if (progress()) return true;
+  if (!policy_.spin) sched_yield();
+  return false;
+}
+
+// A failure is reported by the collectives that need messages. The others go on.
+bool ProgressEngine::poll_router() {
+  try {
+    return router_ != nullptr && router_->poll();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool ProgressEngine::deliver_events() {
+  const std::unique_lock lock(client_mutex_, std::try_to_lock);
+  if (!lock || client_ == nullptr) return false;
+  client_->handle_events();
+  return true;
+}
+
+}  // namespace copse::runtime

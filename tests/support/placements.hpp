@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "p2p/placement.hpp"
+
+namespace copse::test {
+
+// Of one rank in a made-up job, whose ranks run on these machines of two cores.
+inline p2p::Placement place(int rank, const std::vector<std::uint64_t>& machines,
+                            const Environment& given = {}, std::optional<int> core_quota = {}) {
+  std::vector<p2p::ProcessInfo> all(machines.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i].machine = machines[i];
+    all[i].set_cores(CoreSet(0b11));
+  }
+  return {rank, all, Settings::load(given), core_quota};
+}
+
+}  // namespace copse::test
