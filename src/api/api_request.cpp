@@ -14,7 +14,7 @@ ApiRequest::ApiRequest(std::shared_ptr<Instance> instance, Notifier&& notifier)
       is_seen_(has_callback_) {}
 
 ApiRequest::~ApiRequest() {
-  if (status_.error && !is_seen_) instance_->keep_stray(*status_.error);
+  if (status_.error && !is_seen_) instance_->defer_error(*status_.error);
 }
 
 void ApiRequest::set_outcome(Status status) {
@@ -24,36 +24,37 @@ void ApiRequest::set_outcome(Status status) {
 
 void ApiRequest::end(const Pointer& self) {
   if (error()) status_.error = error();
-  if (places_) places_->fetch_sub(1, std::memory_order_relaxed);
+  if (used_queue_slots_) used_queue_slots_->fetch_sub(1, std::memory_order_relaxed);
   if (!has_callback_) return mark_complete();
   callback_state_.store(CallbackState::due, std::memory_order_release);
   mark_complete();
   instance_->callbacks().add([self] { self->call_back(); });
 }
 
-// Only the thread that runs callbacks comes here, and it may come twice.
+// Only the thread that runs callbacks calls this. A callback that waits for this request calls it
+// early, and the queued call then does nothing.
 void ApiRequest::call_back() noexcept {
   if (callback_state_.load(std::memory_order_acquire) != CallbackState::due) return;
   callback_state_.store(CallbackState::running, std::memory_order_release);
   try {
     std::exchange(callback_, {})(status_);
   } catch (...) {
-    instance_->keep_stray(thrown_by("a notifier"));
+    instance_->defer_error(thrown_by("a notifier"));
   }
   callback_state_.store(CallbackState::done, std::memory_order_release);
 }
 
-// To a callback, its own request is done.
+// A request counts as done inside its own callback, which would otherwise wait for itself.
 bool ApiRequest::is_done() {
-  if (!is_complete()) look();
+  if (!is_complete()) poll_completion();
   if (!has_callback_) return is_complete();
   const CallbackState state = callback_state_.load(std::memory_order_acquire);
   return state == CallbackState::done ||
          (state == CallbackState::running && Callbacks::is_running_here());
 }
 
-// A callback that waits keeps all others from running, so it runs the one that it needs itself.
-bool ApiRequest::has_come() {
+// A callback that waits keeps all others from running, so it runs this request's callback itself.
+bool ApiRequest::is_done_for_waiter() {
   if (is_done()) return true;
   if (!is_complete() || !Callbacks::is_running_here()) return false;
   call_back();
@@ -61,7 +62,8 @@ bool ApiRequest::has_come() {
 }
 
 void ApiRequest::await() {
-  instance_->wait_until([&] { return has_come() || (instance_->require_unclosed(), false); });
+  instance_->wait_until(
+      [&] { return is_done_for_waiter() || (instance_->require_unclosed(), false); });
 }
 
 const Status& ApiRequest::status() {

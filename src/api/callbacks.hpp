@@ -7,7 +7,8 @@
 
 namespace copse::api {
 
-// The notifiers and handlers that are due. Only the program's threads run them. Thread-safe.
+// The queue of notifiers and handlers that are due. Only the program's threads run them, never the
+// worker. Thread-safe.
 class Callbacks : FunctionQueue {
  public:
   using FunctionQueue::add;
@@ -15,7 +16,8 @@ class Callbacks : FunctionQueue {
   using FunctionQueue::ever_added;
   using FunctionQueue::unfinished;
 
-  // Those that are due now. It does nothing while one is running, on any thread.
+  // Runs the callbacks that are due, and returns whether there were any. Does nothing while a
+  // callback is running, on any thread.
   bool run();
 
   static bool is_running_here() { return is_running_here_; }
@@ -24,7 +26,7 @@ class Callbacks : FunctionQueue {
   static inline constinit thread_local bool is_running_here_ = false;
 };
 
-// Of the exception that a program's callback has just thrown.
+// Wraps the exception that a program's callback has just thrown. Call it in a catch block.
 Error thrown_by(std::string_view callback);
 
 }  // namespace copse::api

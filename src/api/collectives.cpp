@@ -7,15 +7,15 @@
 namespace copse::api {
 namespace {
 
-// Wraps `run`, which returns the label of what it has chosen, in a call scope. `note` gets that
-// scope if calls are observed.
-void observed(Comm& comm, const Binding& binding, Form form, const void* site, auto run,
+// Calls `run` inside a call scope of the observer's. `run` returns the label of the algorithm that
+// it has chosen. If calls are observed, `note` then gets the scope.
+void observed(Comm& comm, const CollectiveArgs& args, Form form, const void* site, auto run,
               auto note) {
-  const coll::Collective& call = binding.call();
+  const coll::Collective& call = args.call();
   comm.require_no_call();
   observe::CallScope scope(comm.log(), {call.op, form, call.root}, site);
   scope.end_after([&] {
-    if (scope.is_checked()) scope.check(call, binding.operator_name());
+    if (scope.is_checked()) scope.check(call, args.operator_name());
     const profile::Label label = run();
     if (scope.is_observed()) {
       const int ranks = comm.group().size();
@@ -28,45 +28,45 @@ void observed(Comm& comm, const Binding& binding, Form form, const void* site, a
 }  // namespace
 
 void run_collective(Comm& comm, const Collective& collective, const void* site) {
-  const Binding binding(comm.group(), collective);
+  const CollectiveArgs args(comm.group(), collective);
   const auto here = comm.instance().calling();
   const auto run = [&] {
-    const std::optional<coll::PlainCall> plain = coll::PlainCall::of(binding.call());
+    const std::optional<coll::PlainCall> plain = coll::PlainCall::of(args.call());
     if (plain && comm.dispatcher().run_plain(collective.op, *plain) == runtime::PlainOutcome::taken)
       return profile::Label{.op = collective.op, .algorithm = "shm"};
-    return comm.dispatcher().run(binding.call()).label();
+    return comm.dispatcher().run(args.call()).label();
   };
-  observed(comm, binding, Form::blocking, site, run, [](const observe::CallScope&) {});
+  observed(comm, args, Form::blocking, site, run, [](const observe::CallScope&) {});
 }
 
-void Started::finish() noexcept {
+void CollectiveRequest::finish() noexcept {
   const Pointer self = std::move(self_);
   arrive(self);
   instance().collectives.fetch_sub(1, std::memory_order_release);
 }
 
-void Started::arrive(const Pointer& self) {
+void CollectiveRequest::arrive(const Pointer& self) {
   if (has_one_arrived_.exchange(true, std::memory_order_acq_rel)) end(self);
 }
 
-void Started::await() {
-  observe::RequestRecord* const noted = record();
-  if (noted == nullptr) return ApiRequest::await();
+void CollectiveRequest::await() {
+  observe::RequestRecord* const call_record = record();
+  if (call_record == nullptr) return ApiRequest::await();
   const Clock::time_point began = QuickClock::now();
-  noted->begin_waiting();
+  call_record->begin_waiting();
   ApiRequest::await();
-  noted->end_waiting(began, QuickClock::now() - began);
+  call_record->end_waiting(began, QuickClock::now() - began);
 }
 
-Nonblocking::Nonblocking(const Comm::Pointer& comm, const Collective& collective, const void* site,
-                         Notifier&& notifier)
-    : Started(Comm::instance_of(comm), std::move(notifier)),
+NonblockingRequest::NonblockingRequest(const Comm::Pointer& comm, const Collective& collective,
+                                       const void* site, Notifier&& notifier)
+    : CollectiveRequest(Comm::instance_of(comm), std::move(notifier)),
       comm_(*comm),
-      binding_(comm->group(), collective),
+      args_(comm->group(), collective),
       site_(site) {}
 
-void Nonblocking::launch(const Pointer& self) {
-  const coll::Collective& call = binding_.call();
+void NonblockingRequest::launch(const Pointer& self) {
+  const coll::Collective& call = args_.call();
   const auto run = [&] {
     profile::Label label{.op = call.op, .algorithm = "shm", .form = Form::nonblocking};
     hand_over(self, [&] {
@@ -77,30 +77,30 @@ void Nonblocking::launch(const Pointer& self) {
     });
     return label;
   };
-  observed(comm_, binding_, Form::nonblocking, site_, run,
+  observed(comm_, args_, Form::nonblocking, site_, run,
            [&](const observe::CallScope& scope) { record_.emplace(comm_.shared_log(), scope); });
   arrive(self);
 }
 
 // A request that has been offloaded gets its record on the worker.
-observe::RequestRecord* Nonblocking::record() {
+observe::RequestRecord* NonblockingRequest::record() {
   if (!instance().runtime().settings().is_observing()) return nullptr;
   instance().worker().flush();
   return record_ ? &*record_ : nullptr;
 }
 
-class Prepared::Start final : public Started {
+class Prepared::Start final : public CollectiveRequest {
  public:
   Start(const std::shared_ptr<Prepared>& prepared, Notifier&& notifier)
-      : Started({prepared, &prepared->comm_->instance()}, std::move(notifier)),
+      : CollectiveRequest({prepared, &prepared->comm_->instance()}, std::move(notifier)),
         prepared_(*prepared) {}
 
   void launch(const Pointer& self) override {
     runtime::Persistent& persistent = *prepared_.persistent_;
     const Clock::time_point began = record() != nullptr ? QuickClock::now() : Clock::time_point();
     hand_over(self, [&] { persistent.start(*this); });
-    if (observe::RequestRecord* const noted = record())
-      noted->count_start(persistent.label(), began, QuickClock::now() - began);
+    if (observe::RequestRecord* const call_record = record())
+      call_record->count_start(persistent.label(), began, QuickClock::now() - began);
     prepared_.last_start_ = self;
     arrive(self);
   }
@@ -110,17 +110,17 @@ class Prepared::Start final : public Started {
     return prepared_.record_ ? &*prepared_.record_ : nullptr;
   }
 
-  Prepared& prepared_;  // the pointer to the instance keeps it
+  Prepared& prepared_;  // kept alive by the base class's aliasing pointer to the instance
 };
 
 Prepared::Prepared(Comm::Pointer comm, const Collective& collective, const void* site)
-    : comm_(std::move(comm)), binding_(comm_->group(), collective) {
+    : comm_(std::move(comm)), args_(comm_->group(), collective) {
   const auto here = comm_->instance().calling();
   const auto run = [&] {
-    persistent_ = std::make_unique<runtime::Persistent>(comm_->dispatcher(), binding_.call());
+    persistent_ = std::make_unique<runtime::Persistent>(comm_->dispatcher(), args_.call());
     return persistent_->label();
   };
-  observed(*comm_, binding_, Form::persistent, site, run,
+  observed(*comm_, args_, Form::persistent, site, run,
            [&](const observe::CallScope& scope) { record_.emplace(comm_->shared_log(), scope); });
 }
 
@@ -128,7 +128,7 @@ ApiRequest::Pointer Prepared::start(const std::shared_ptr<Prepared>& self, Notif
   self->comm_->instance().require_open();
   if (const ApiRequest::Pointer last = self->last_start_.lock(); last && !last->is_complete())
     fail(Fault::request, "a persistent {} cannot be started before its last start has ended",
-         name(self->binding_.call().op));
+         name(self->args_.call().op));
   const ApiRequest::Pointer request = make_pooled<Start>(self, std::move(notifier));
   request->launch(request);
   return request;

@@ -1,12 +1,12 @@
-// The three forms of a collective on a communicator, each as the observer sees it. A `site` is the
-// return address of the program's call.
+// Blocking, nonblocking and persistent collectives on a communicator, each reported to the
+// observer. A `site` is the return address of the program's call.
 #pragma once
 
 #include <memory>
 #include <optional>
 
 #include "api/api_request.hpp"
-#include "api/binding.hpp"
+#include "api/collective_args.hpp"
 #include "api/comm.hpp"
 #include "observe/request_record.hpp"
 #include "runtime/persistent.hpp"
@@ -16,14 +16,15 @@ namespace copse::api {
 void run_collective(Comm& comm, const Collective& collective, const void* site);
 
 // The request of a collective or a halo exchange, which the progress engine runs.
-class Started : public ApiRequest {
+class CollectiveRequest : public ApiRequest {
  public:
   using ApiRequest::ApiRequest;
 
   void await() override;
 
  protected:
-  // `start` gives this request to the progress engine. The request keeps itself alive from then on.
+  // Calls `start`, which gives this request to the progress engine. The request keeps itself alive
+  // until the progress engine has finished it.
   void hand_over(const Pointer& self, auto start) {
     instance().collectives.fetch_add(1, std::memory_order_relaxed);
     self_ = self;
@@ -35,8 +36,9 @@ class Started : public ApiRequest {
       throw;
     }
   }
-  // Both the launch and the work come here when they are over, and the second ends the request. So
-  // no notifier, which may start the next call, runs while this call is being started.
+  // Called once at the end of launch() and once when the operation has finished, in either order.
+  // The second call ends the request, so that its notifier, which may start the next collective,
+  // cannot run while this one is still being started.
   void arrive(const Pointer& self);
   void finish() noexcept override;
 
@@ -45,26 +47,26 @@ class Started : public ApiRequest {
   virtual observe::RequestRecord* record() = 0;
 
   Pointer self_;
-  std::atomic<bool> has_one_arrived_{false};  // the first releases it, and the second acquires it
+  std::atomic<bool> has_one_arrived_{false};  // the first arrive() releases, the second acquires
 };
 
-class Nonblocking final : public Started {
+class NonblockingRequest final : public CollectiveRequest {
  public:
-  Nonblocking(const Comm::Pointer& comm, const Collective& collective, const void* site,
-              Notifier&& notifier);
+  NonblockingRequest(const Comm::Pointer& comm, const Collective& collective, const void* site,
+                     Notifier&& notifier);
 
   void launch(const Pointer& self) override;
 
  private:
   observe::RequestRecord* record() override;
 
-  Comm& comm_;  // the pointer to the instance keeps it
-  Binding binding_;
+  Comm& comm_;  // kept alive by the base class's aliasing pointer to the instance
+  CollectiveArgs args_;
   const void* site_;
   std::optional<observe::RequestRecord> record_;
 };
 
-// A persistent collective.
+// The state behind a copse::Persistent. Each start makes a new request.
 class Prepared : Immovable {
  public:
   Prepared(Comm::Pointer comm, const Collective& collective, const void* site);
@@ -75,7 +77,7 @@ class Prepared : Immovable {
   class Start;
 
   Comm::Pointer comm_;
-  Binding binding_;
+  CollectiveArgs args_;
   std::unique_ptr<runtime::Persistent> persistent_;
   std::optional<observe::RequestRecord> record_;
   std::weak_ptr<ApiRequest> last_start_;

@@ -14,7 +14,7 @@ class Comm final : public runtime::Communicator {
  public:
   using Pointer = std::shared_ptr<Comm>;
 
-  // As Communicator::identify.
+  // `group` and `birth_id` are those of Communicator::identify().
   Comm(const std::shared_ptr<Instance>& instance, std::shared_ptr<const coll::Group> group,
        std::uint64_t birth_id)
       : Communicator(instance->runtime(), instance) {
@@ -22,15 +22,16 @@ class Comm final : public runtime::Communicator {
   }
 
   Instance& instance() const { return static_cast<Instance&>(client()); }
-  // A pointer that keeps the communicator alive too.
+  // An aliasing pointer to the instance, which keeps the communicator alive too.
   static std::shared_ptr<Instance> instance_of(const Pointer& comm) {
     return {comm, &comm->instance()};
   }
 
   std::uint64_t posts_context() const { return mix(context(), digest("posts")); }
 
-  // Callbacks run within blocking collectives, at times that differ from rank to rank. So a second
-  // collective on the same communicator is refused meanwhile.
+  // Throws if a blocking collective is under way on this communicator. Callbacks run within
+  // blocking collectives at times that differ between ranks, so ranks would disagree about the
+  // order of a collective that a callback starts.
   void require_no_call() {
     if (!log().tracker().is_in_call()) return;
     fail(Fault::request,
@@ -39,7 +40,7 @@ class Comm final : public runtime::Communicator {
   }
 };
 
-// Of a program's handle, which may be empty.
+// The communicator behind a program's handle. Throws if the handle is empty.
 inline Comm& required(const Comm::Pointer& comm) {
   if (!comm) fail(Fault::argument, "the communicator is empty");
   return *comm;

@@ -11,8 +11,8 @@ namespace copse {
 namespace {
 
 using api::Comm;
-using api::Receiving;
-using api::Sending;
+using api::ReceiveArgs;
+using api::SendArgs;
 
 template <class Kind, class... Arguments>
 Request launched(Arguments&&... arguments) {
@@ -67,18 +67,19 @@ Communicator Communicator::duplicate() const {
 }
 
 Communicator Communicator::split(int colour, int key) const {
-  struct Vote {
+  struct SplitArgs {
     int colour;
     int key;
     int rank;
   };
-  const Vote own{colour, key, rank()};
-  std::vector<Vote> votes(size());
-  api::run_collective(comm(), allgather(one(own), votes), __builtin_return_address(0));
-  std::erase_if(votes, [&](const Vote& vote) { return vote.colour != colour || colour < 0; });
-  std::ranges::stable_sort(votes, {}, &Vote::key);
-  std::vector<int> ranks(votes.size());
-  std::ranges::transform(votes, ranks.begin(), &Vote::rank);
+  const SplitArgs own{colour, key, rank()};
+  std::vector<SplitArgs> all_args(size());
+  api::run_collective(comm(), allgather(one(own), all_args), __builtin_return_address(0));
+  std::erase_if(all_args,
+                [&](const SplitArgs& args) { return args.colour != colour || colour < 0; });
+  std::ranges::stable_sort(all_args, {}, &SplitArgs::key);
+  std::vector<int> ranks(all_args.size());
+  std::ranges::transform(all_args, ranks.begin(), &SplitArgs::rank);
   const std::uint64_t birth_id = comm_->next_child_id();
   if (ranks.empty()) return {};
   return child_of(*comm_, subgroup_of(*comm_, comm_->group().job_ranks(ranks)), birth_id);
@@ -98,8 +99,8 @@ void Communicator::run(const Collective& collective) const {
 
 Request Communicator::start(const Collective& collective, Notifier notifier) const {
   comm();
-  return launched<api::Nonblocking>(comm_, collective, __builtin_return_address(0),
-                                    std::move(notifier));
+  return launched<api::NonblockingRequest>(comm_, collective, __builtin_return_address(0),
+                                           std::move(notifier));
 }
 
 Persistent Communicator::prepare(const Collective& collective) const {
@@ -109,44 +110,44 @@ Persistent Communicator::prepare(const Collective& collective) const {
 }
 
 void Communicator::send(int rank, int tag, const Input& data, SendMode mode) const {
-  const Sending sending{rank, tag, mode};
-  if (!sending.try_at_once(comm(), data)) api::Letter(*comm_, sending, data).run();
+  const SendArgs args{rank, tag, mode};
+  if (!args.try_at_once(comm(), data)) api::Message(*comm_, args, data).run();
 }
 
 Status Communicator::receive(int source, Tags tags, const Output& data) const {
   const Comm& own = comm();
-  return Receiving{own.context(), source, tags}.run(own, data);
+  return ReceiveArgs{own.context(), source, tags}.run(own, data);
 }
 
 Request Communicator::start_send(int rank, int tag, const Input& data, SendMode mode,
                                  Notifier notifier) const {
-  const Sending sending{rank, tag, mode};
+  const SendArgs args{rank, tag, mode};
   const Comm& own = comm();
-  if (!notifier.callback && sending.try_at_once(own, data))
+  if (!notifier.callback && args.try_at_once(own, data))
     return Request(Request::Sent{own.group().rank(), tag, data.bytes(), notifier.context});
-  return launched<api::Message>(comm_, sending, data, std::move(notifier));
+  return launched<api::MessageRequest>(comm_, args, data, std::move(notifier));
 }
 
 Request Communicator::start_receive(int source, Tags tags, const Output& data,
                                     Notifier notifier) const {
-  return launched<api::Message>(comm_, Receiving{comm().context(), source, tags}, data,
-                                std::move(notifier));
+  return launched<api::MessageRequest>(comm_, ReceiveArgs{comm().context(), source, tags}, data,
+                                       std::move(notifier));
 }
 
 std::optional<Status> Communicator::try_probe(int source, Tags tags) const {
-  const p2p::MatchSpec spec = Receiving{comm().context(), source, tags}.spec(*comm_);
+  const p2p::MatchSpec spec = ReceiveArgs{comm().context(), source, tags}.spec(*comm_);
   comm_->instance().poll();
   return find(*comm_, spec);
 }
 
 Status Communicator::probe(int source, Tags tags) const {
-  const p2p::MatchSpec spec = Receiving{comm().context(), source, tags}.spec(*comm_);
+  const p2p::MatchSpec spec = ReceiveArgs{comm().context(), source, tags}.spec(*comm_);
   std::optional<Status> status;
   comm_->instance().wait_for_peers([&] { return (status = find(*comm_, spec)).has_value(); });
   return status.value_or(Status());
 }
 
-// Ranks of one node come together, so that most of them get the data from a neighbour.
+// The targets are sorted by node, so that most of them get the data from a rank on their own node.
 Request Communicator::multicast(std::span<const int> ranks, int tag, const Input& data,
                                 SendMode mode, Notifier notifier) const {
   if (mode.synchronous) fail(Fault::argument, "a multicast cannot be synchronous");
@@ -158,9 +159,9 @@ Request Communicator::multicast(std::span<const int> ranks, int tag, const Input
   const api::Relay relay{comm_->context(), api::checked_tag(tag), placement.rank(),
                          api::checked_priority(mode.priority)};
   api::require_memory(data);
-  const auto sent = make_pooled<api::Joint>(Comm::instance_of(comm_), std::move(notifier));
+  const auto sent = make_pooled<api::CountedRequest>(Comm::instance_of(comm_), std::move(notifier));
   sent->set_outcome({rank(), tag, data.bytes()});
-  instance.courier().multicast(std::move(targets), relay, data, sent);
+  instance.remote_ops().multicast(std::move(targets), relay, data, sent);
   return Request(sent);
 }
 
@@ -168,21 +169,21 @@ void Communicator::post(int rank, int tag) const {
   const int target = comm().group().job_rank(rank);
   api::Instance& instance = comm_->instance();
   const api::Relay relay{comm_->posts_context(), api::checked_tag(tag), instance.runtime().rank()};
-  const std::uint64_t now = instance.courier().last_serial();
-  instance.wait_for_peers([&] { return instance.courier().have_puts_landed(now, target); });
-  const auto sent = make_pooled<api::Joint>(Comm::instance_of(comm_), Notifier());
-  instance.courier().post(target, relay, sent);
+  const std::uint64_t now = instance.remote_ops().last_sequence();
+  instance.wait_for_peers([&] { return instance.remote_ops().have_puts_landed(now, target); });
+  const auto sent = make_pooled<api::CountedRequest>(Comm::instance_of(comm_), Notifier());
+  instance.remote_ops().post(target, relay, sent);
   Request(sent).wait();
 }
 
 Status Communicator::wait(int source, Tags tags) const {
   const Comm& own = comm();
-  return Receiving{own.posts_context(), source, tags}.run(own, Output());
+  return ReceiveArgs{own.posts_context(), source, tags}.run(own, Output());
 }
 
 Request Communicator::start_wait(int source, Tags tags, Notifier notifier) const {
-  return launched<api::Message>(comm_, Receiving{comm().posts_context(), source, tags}, Output(),
-                                std::move(notifier));
+  return launched<api::MessageRequest>(comm_, ReceiveArgs{comm().posts_context(), source, tags},
+                                       Output(), std::move(notifier));
 }
 
 }  // namespace copse

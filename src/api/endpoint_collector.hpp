@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/shipment.hpp"
+#include "api/user_buffer.hpp"
 #include "observe/report_collector.hpp"
 #include "runtime/runtime.hpp"
 
@@ -19,9 +19,9 @@ class EndpointCollector final : public observe::ReportCollector {
 
   void move(Direction direction, int rank, const Input& data) const {
     p2p::Endpoint& endpoint = runtime_.router()->endpoint();
-    Shipment shipment(rank, p2p::Tag::internal(digest("reports")), data);
-    (endpoint.*direction)(shipment.transfer);
-    runtime_.wait_for({&shipment.transfer, 1});
+    BufferTransfer buffer_transfer(rank, p2p::Tag::internal(digest("reports")), data);
+    (endpoint.*direction)(buffer_transfer.transfer);
+    runtime_.wait_for({&buffer_transfer.transfer, 1});
   }
 
   void send(int rank, const std::string& text) const override {

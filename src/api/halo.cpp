@@ -14,7 +14,8 @@ namespace copse {
 namespace api {
 namespace {
 
-// Such as "1 local + 2 direct". A profile's labels outlast the plans.
+// Such as "1 local + 2 direct". The text is never freed, since a profile's labels outlast the
+// plans.
 std::string_view summary_of_routes(std::span<const HaloNeighbor> neighbors) {
   std::map<HaloRoute, int> counts;
   for (const HaloNeighbor& neighbor : neighbors) ++counts[neighbor.route];
@@ -49,7 +50,8 @@ class ReplayWork final : public coll::Work {
 
 }  // namespace
 
-// A plan, as the observer and the requests see it: two persistent collectives.
+// The state behind a copse::Halo. The observer sees it as two persistent collectives: the exchange
+// and its reverse.
 class PlannedHalo : Immovable {
  public:
   PlannedHalo(Comm::Pointer comm, const Distribution& distribution, std::span<const Output> arrays,
@@ -58,8 +60,8 @@ class PlannedHalo : Immovable {
     const auto here = comm_->instance().calling();
     comm_->require_no_call();
     set_up(Op::halo, site, [&] {
-      halo::Parley parley(comm_->runtime(), comm_->dispatcher(), comm_->next_child_id());
-      plan_ = std::make_unique<halo::Plan>(parley, distribution, arrays, options);
+      halo::SetupComm setup(comm_->runtime(), comm_->dispatcher(), comm_->next_child_id());
+      plan_ = std::make_unique<halo::Plan>(setup, distribution, arrays, options);
     });
     set_up(Op::halo_reverse, site, [] {});
   }
@@ -98,17 +100,18 @@ class PlannedHalo : Immovable {
   std::atomic<bool> is_replaying_{false};  // a replay's end releases the plan to the next start
 };
 
-class PlannedHalo::Replay final : public Started {
+class PlannedHalo::Replay final : public CollectiveRequest {
  public:
   Replay(const std::shared_ptr<PlannedHalo>& planned, Op op, GpuStream stream, Notifier&& notifier)
-      : Started({planned, &planned->comm_->instance()}, std::move(notifier)),
+      : CollectiveRequest({planned, &planned->comm_->instance()}, std::move(notifier)),
         planned_(*planned),
         op_(op),
         stream_(stream) {}
 
   void launch(const Pointer& self) override {
-    observe::RequestRecord* const noted = record();
-    const Clock::time_point began = noted != nullptr ? QuickClock::now() : Clock::time_point();
+    observe::RequestRecord* const call_record = record();
+    const Clock::time_point began =
+        call_record != nullptr ? QuickClock::now() : Clock::time_point();
     runtime::Runtime& runtime = instance().runtime();
     hand_over(self, [&] {
       runtime.progress().start(this, nullptr, [&](p2p::CompletionListener&) {
@@ -116,14 +119,14 @@ class PlannedHalo::Replay final : public Started {
                                             runtime.router()->doorbell());
       });
     });
-    if (noted != nullptr) noted->count_start({}, began, QuickClock::now() - began);
+    if (call_record != nullptr) call_record->count_start({}, began, QuickClock::now() - began);
     arrive(self);
   }
 
  private:
   void finish() noexcept override {
     planned_.is_replaying_.store(false, std::memory_order_release);
-    Started::finish();
+    CollectiveRequest::finish();
   }
 
   observe::RequestRecord* record() override {
@@ -131,7 +134,7 @@ class PlannedHalo::Replay final : public Started {
     return kept ? &*kept : nullptr;
   }
 
-  PlannedHalo& planned_;  // the instance's pointer keeps it
+  PlannedHalo& planned_;  // kept alive by the base class's aliasing pointer to the instance
   Op op_;
   GpuStream stream_;
 };

@@ -7,7 +7,7 @@
 namespace copse::api {
 namespace {
 
-constexpr std::size_t most_strays = 1000;
+constexpr std::size_t most_deferred_errors = 1000;
 
 }  // namespace
 
@@ -16,7 +16,8 @@ bool Instance::poll() {
   return progress_.poll();
 }
 
-// The program may not poll again for long, so the acknowledgements of handlers go at once.
+// The program may not poll again for a long time, so the acks for handlers that have run go at
+// once.
 bool Instance::run_callbacks() {
   if (!callbacks_.run()) return false;
   if (endpoint_.has_events()) handle_events();
@@ -27,28 +28,28 @@ void Instance::poll_host() {
   if (poll_host_) poll_host_();
 }
 
-void Instance::keep_stray(const Error& error) noexcept try {
+void Instance::defer_error(const Error& error) noexcept try {
   const std::scoped_lock lock(mutex_);
-  if (is_closed() || strays_.size() == most_strays) return notice(error.what());
-  strays_.push_back(error);
-  has_strays_.store(true, std::memory_order_relaxed);
+  if (is_closed() || deferred_errors_.size() == most_deferred_errors) return notice(error.what());
+  deferred_errors_.push_back(error);
+  has_deferred_errors_.store(true, std::memory_order_relaxed);
 } catch (...) {
   notice(error.what());
 }
 
-void Instance::throw_stray() {
-  if (!has_strays_.load(std::memory_order_relaxed) || Callbacks::is_running_here()) return;
+void Instance::throw_deferred_error() {
+  if (!has_deferred_errors_.load(std::memory_order_relaxed) || Callbacks::is_running_here()) return;
   const std::scoped_lock lock(mutex_);
-  if (strays_.empty()) return;
-  const Error oldest = strays_.front();
-  strays_.pop_front();
-  has_strays_.store(!strays_.empty(), std::memory_order_relaxed);
+  if (deferred_errors_.empty()) return;
+  const Error oldest = deferred_errors_.front();
+  deferred_errors_.pop_front();
+  has_deferred_errors_.store(!deferred_errors_.empty(), std::memory_order_relaxed);
   throw Error(oldest);
 }
 
-void Instance::print_strays() {
+void Instance::print_deferred_errors() {
   const std::scoped_lock lock(mutex_);
-  for (const Error& error : std::exchange(strays_, {})) notice(error.what());
+  for (const Error& error : std::exchange(deferred_errors_, {})) notice(error.what());
 }
 
 }  // namespace copse::api

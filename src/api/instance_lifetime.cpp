@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::chrono::seconds patience_when_abandoning(1);
 
-struct Introduction {
+struct RankInfo {
   std::uint64_t job;  // the key of the runtime that the shim shares, or 0
   std::int64_t job_rank;
   std::uint64_t context;
@@ -35,23 +35,23 @@ void require_no_callback(const char* function) {
 
 }  // namespace
 
-// A process has one instance at a time.
-class Instance::Claim : copse::Immovable {
+// Ensures that a process has only one instance at a time.
+class Instance::SingletonGuard : copse::Immovable {
  public:
-  Claim() {
+  SingletonGuard() {
     if (is_taken_.exchange(true))
       fail(Fault::argument, "a process can have only one runtime at a time");
   }
-  ~Claim() { is_taken_.store(false); }
+  ~SingletonGuard() { is_taken_.store(false); }
 
  private:
-  static inline std::atomic<bool> is_taken_{false};  // hands a shared runtime from one to the next
+  static inline std::atomic<bool> is_taken_{false};  // orders instances' uses of a shared runtime
 };
 
-Instance::Instance(std::unique_ptr<Claim> claim, std::shared_ptr<runtime::Runtime> runtime,
+Instance::Instance(std::unique_ptr<SingletonGuard> guard, std::shared_ptr<runtime::Runtime> runtime,
                    bool is_runtime_shared, std::function<void()> poll_host,
                    std::shared_ptr<const coll::Group> world, std::uint64_t context)
-    : claim_(std::move(claim)),
+    : guard_(std::move(guard)),
       runtime_(std::move(runtime)),
       is_runtime_shared_(is_runtime_shared),
       progress_(runtime_->progress()),
@@ -60,9 +60,9 @@ Instance::Instance(std::unique_ptr<Claim> claim, std::shared_ptr<runtime::Runtim
       world_(std::move(world)),
       context_(context),
       frames_at_start_(endpoint_.counters().frames_sent),
-      courier_({endpoint_, runtime_->rank(), runtime_->ranks(), world_->rank(),
-                mix(context, digest("remote"))},
-               callbacks_),
+      remote_ops_({endpoint_, runtime_->rank(), runtime_->ranks(), world_->rank(),
+                   mix(context, digest("remote"))},
+                  callbacks_),
       quiescence_(std::make_unique<Quiescence>(*this, world_, mix(context, digest("quiescence")))) {
 }
 
@@ -71,19 +71,19 @@ Instance::~Instance() = default;
 std::shared_ptr<Instance> Instance::start(const Bootstrap& given, const Options& options) {
   require_whole(given);
   const p2p::Bootstrap bootstrap{given};
-  std::unique_ptr<Claim> claim;
+  std::unique_ptr<SingletonGuard> guard;
   Environment environment = copse_environment();
   bootstrap.together([&] {
-    claim = std::make_unique<Claim>();
+    guard = std::make_unique<SingletonGuard>();
     for (const auto& [name, value] : options.settings) environment[variable_named(name)] = value;
   });
 
   std::shared_ptr<runtime::Runtime> used = runtime::Runtime::shared();
-  const Introduction own{used ? used->placement().job_key() : 0, used ? used->rank() : 0,
-                         random_word()};
-  const std::vector<Introduction> all = bootstrap.allgather(own);
+  const RankInfo own{used ? used->placement().job_key() : 0, used ? used->rank() : 0,
+                     random_word()};
+  const std::vector<RankInfo> all = bootstrap.allgather(own);
   const bool is_shared =
-      used && std::ranges::count(all, own.job, &Introduction::job) == bootstrap.ranks;
+      used && std::ranges::count(all, own.job, &RankInfo::job) == bootstrap.ranks;
   if (!is_shared) {
     used = std::make_shared<runtime::Runtime>(bootstrap, Settings::try_load(environment));
     if (const std::optional<Error>& failure = used->connection_failure()) throw Error(*failure);
@@ -99,7 +99,7 @@ std::shared_ptr<Instance> Instance::start(const Bootstrap& given, const Options&
   std::shared_ptr<Instance> instance;
   bootstrap.together([&] {
     auto world = used->make_group(std::move(members), &used->selector_without_mpi());
-    instance = std::make_shared<Instance>(std::move(claim), used, is_shared, bootstrap.idle,
+    instance = std::make_shared<Instance>(std::move(guard), used, is_shared, bootstrap.idle,
                                           std::move(world), all[0].context);
   });
   used->progress().set_client(instance.get());
@@ -112,12 +112,12 @@ void Instance::quiesce() {
   require_open();
   require_no_callback("quiesce");
   quiescence_->wait(promises);
-  throw_stray();
+  throw_deferred_error();
 }
 
 void Instance::close() {
   progress_.set_client(nullptr);
-  courier_.forget_handlers();
+  remote_ops_.forget_handlers();
   callbacks_.discard();
   state_.store(State::closed, std::memory_order_release);
 }
@@ -136,9 +136,9 @@ void Instance::finish() {
     abandon(Error::current());
     throw;
   }
-  claim_.reset();
+  guard_.reset();
   launch::SharedBootstrap::note_awaited(false);
-  throw_stray();
+  throw_deferred_error();
 }
 
 void Instance::finish_runtime() const {
@@ -150,8 +150,8 @@ void Instance::finish_runtime() const {
   });
 }
 
-// The program's memory may soon be gone, so nothing may go on moving. The shim may still need the
-// endpoint, which is given up only if the transfers that have begun do not end by themselves.
+// The program's buffers may soon be gone, so no transfer may go on. The shim may still need the
+// endpoint, which is therefore given up only if the transfers under way do not end by themselves.
 void Instance::abandon(const Error& cause) noexcept {
   begin_closing();
   worker().flush();
@@ -163,7 +163,7 @@ void Instance::abandon(const Error& cause) noexcept {
       endpoint_.cancel_all();
       is_still =
           collectives.load(std::memory_order_acquire) == 0 &&
-          courier_.between_events([&](bool) { return endpoint_.counters().unfinished == 0; });
+          remote_ops_.between_events([&](bool) { return endpoint_.counters().unfinished == 0; });
       return is_still || Clock::now() > deadline;
     });
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has failed already
@@ -171,9 +171,9 @@ void Instance::abandon(const Error& cause) noexcept {
   if (!is_still || !is_runtime_shared_) worker().stop();
   if (!is_still) endpoint_.abandon(cause);
   close();
-  runtime::Runtime::share(
-      nullptr);  // messages may be left in it, so the next instance makes its own
-  claim_.reset();
+  // Messages may be left in the shared runtime, so the next instance must start its own.
+  runtime::Runtime::share(nullptr);
+  guard_.reset();
   if (world_->size() == 1) launch::SharedBootstrap::note_awaited(false);
 }
 
@@ -185,7 +185,7 @@ void Instance::end() noexcept {
   } catch (...) {
     notice(Error::current().what());
   }
-  print_strays();
+  print_deferred_errors();
 }
 
 }  // namespace copse::api

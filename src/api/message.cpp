@@ -31,7 +31,7 @@ std::uint8_t checked_priority(int priority) {
   return static_cast<std::uint8_t>(priority);
 }
 
-bool Sending::try_at_once(const Comm& comm, const Input& data) const {
+bool SendArgs::try_at_once(const Comm& comm, const Input& data) const {
   if (mode.synchronous || mode.priority != 0 || !data.layout().is_contiguous()) return false;
   require_memory(data);
   const int peer = comm.group().job_rank(rank);
@@ -39,48 +39,49 @@ bool Sending::try_at_once(const Comm& comm, const Input& data) const {
       peer, p2p::Tag::user(comm.context(), checked_tag(tag)), {first_byte(data), data.bytes()});
 }
 
-// No program's tag has the services' bit, and with it all exact receives share one pattern.
-p2p::MatchSpec Receiving::spec(const Comm& comm) const {
+// No program's tag has the service bit, so the mask can always include it. All receives of an exact
+// tag then have the same mask.
+p2p::MatchSpec ReceiveArgs::spec(const Comm& comm) const {
   const std::uint32_t mask = tags.mask | p2p::Tag::service_bit;
   return {context, source == any_source ? p2p::any_peer : comm.group().job_rank(source),
           checked_tag(tags.tag) & mask, mask};
 }
 
-Status Receiving::run(const Comm& comm, const Output& data) const {
+Status ReceiveArgs::run(const Comm& comm, const Output& data) const {
   if (data.layout().is_contiguous()) {
     require_memory(data);
     if (const auto header = comm.instance().endpoint().receive_at_once(
             spec(comm), {first_byte(data), data.bytes()}))
       return status_of(comm, header->source, header->tag(), header->bytes);
   }
-  return Letter(comm, *this, data).run();
+  return Message(comm, *this, data).run();
 }
 
 Status status_of(const Comm& comm, int sender, p2p::Tag tag, std::size_t bytes) {
   return {comm.group().rank_of(tag.author_or(sender)), static_cast<int>(tag.number()), bytes};
 }
 
-Letter::Letter(const Comm& comm, const Sending& sending, const Input& data)
+Message::Message(const Comm& comm, const SendArgs& args, const Input& data)
     : comm_(comm),
-      shipment_(comm.group().job_rank(sending.rank),
-                p2p::Tag::user(comm.context(), checked_tag(sending.tag)), data),
+      buffer_transfer_(comm.group().job_rank(args.rank),
+                       p2p::Tag::user(comm.context(), checked_tag(args.tag)), data),
       is_send_(true) {
-  transfer().priority = checked_priority(sending.mode.priority);
-  transfer().is_synchronous = sending.mode.synchronous;
+  transfer().priority = checked_priority(args.mode.priority);
+  transfer().is_synchronous = args.mode.synchronous;
 }
 
-Letter::Letter(const Comm& comm, const Receiving& receiving, const Output& data)
-    : comm_(comm), shipment_(p2p::any_peer, {}, data), is_send_(false) {
-  const p2p::MatchSpec spec = receiving.spec(comm);
+Message::Message(const Comm& comm, const ReceiveArgs& args, const Output& data)
+    : comm_(comm), buffer_transfer_(p2p::any_peer, {}, data), is_send_(false) {
+  const p2p::MatchSpec spec = args.spec(comm);
   transfer().peer = spec.source;
   transfer().tag = p2p::Tag::user(spec.context, spec.tag);
   transfer().tag_mask = spec.mask;
 }
 
-void Letter::post() { is_send_ ? endpoint().send(transfer()) : endpoint().receive(transfer()); }
+void Message::post() { is_send_ ? endpoint().send(transfer()) : endpoint().receive(transfer()); }
 
-void Letter::report(Status& status) const {
-  const p2p::Transfer& transfer = shipment_.transfer;
+void Message::report(Status& status) const {
+  const p2p::Transfer& transfer = buffer_transfer_.transfer;
   if (!transfer.is_done()) {
     status.error = failure_of(transfer, endpoint());
   } else if (is_send_) {
@@ -95,7 +96,7 @@ void Letter::report(Status& status) const {
   }
 }
 
-Status Letter::run() {
+Status Message::run() {
   post();
   comm_.instance().wait_until([&] { return has_ended(); });
   Status status;
@@ -105,32 +106,32 @@ Status Letter::run() {
   return status;
 }
 
-void Message::launch(const Pointer& self) {
-  letter_.post();
+void MessageRequest::launch(const Pointer& self) {
+  message_.post();
   if (is_followed()) follow(self);
 }
 
-void Message::follow(const Pointer& self) {
-  instance().endpoint().follow(letter_.transfer(), [self] {
-    auto& message = static_cast<Message&>(*self);
-    message.letter_.report(message.outcome());
-    message.end(self);
+void MessageRequest::follow(const Pointer& self) {
+  instance().endpoint().follow(message_.transfer(), [self] {
+    auto& request = static_cast<MessageRequest&>(*self);
+    request.message_.report(request.outcome());
+    request.end(self);
   });
 }
 
-void Message::look() {
-  if (is_followed() || !letter_.has_ended()) return;
-  letter_.report(outcome());
+void MessageRequest::poll_completion() {
+  if (is_followed() || !message_.has_ended()) return;
+  message_.report(outcome());
   end(nullptr);
 }
 
-bool Message::cancel() {
-  if (letter_.is_send()) return false;
+bool MessageRequest::cancel() {
+  if (message_.is_send()) return false;
   instance().worker().flush();
-  return instance().endpoint().cancel(letter_.transfer());
+  return instance().endpoint().cancel(message_.transfer());
 }
 
-void Message::detach(const Pointer& self) {
+void MessageRequest::detach(const Pointer& self) {
   if (is_followed()) return;
   is_detached_ = true;
   follow(self);

@@ -3,67 +3,68 @@
 
 #include "api/api_request.hpp"
 #include "api/comm.hpp"
-#include "api/shipment.hpp"
+#include "api/user_buffer.hpp"
 #include "copse/communicator.hpp"
 
 namespace copse::api {
 
-// Each throws for a value that is out of range.
+// These conversions throw for a value that is out of range.
 std::uint32_t checked_tag(int tag);
 std::uint8_t checked_priority(int priority);
 
-struct Sending {
+struct SendArgs {
   int rank;
   int tag;
   SendMode mode;
 
-  // True if all of the send could be done without waiting. Otherwise nothing is.
+  // Sends the whole message if that takes no waiting. Otherwise sends nothing, and returns false.
   bool try_at_once(const Comm& comm, const Input& data) const;
 };
 
-struct Receiving {
+struct ReceiveArgs {
   std::uint64_t context;
   int source;
   Tags tags;
 
   p2p::MatchSpec spec(const Comm& comm) const;
-  // A blocking call.
+  // Receives a message, and blocks until it is there.
   Status run(const Comm& comm, const Output& data) const;
 };
 
-// Of a message that has come from a rank of the job.
+// The status of a message from `sender`, which is a rank of the job and not of `comm`.
 Status status_of(const Comm& comm, int sender, p2p::Tag tag, std::size_t bytes);
 
-// One send or receive. Its arguments are checked before anything is done.
-class Letter {
+// One send or receive. The constructors check the arguments, and nothing moves before post().
+class Message {
  public:
-  Letter(const Comm& comm, const Sending& sending, const Input& data);
-  Letter(const Comm& comm, const Receiving& receiving, const Output& data);
+  Message(const Comm& comm, const SendArgs& args, const Input& data);
+  Message(const Comm& comm, const ReceiveArgs& args, const Output& data);
 
-  p2p::Transfer& transfer() { return shipment_.transfer; }
+  p2p::Transfer& transfer() { return buffer_transfer_.transfer; }
   bool is_send() const { return is_send_; }
 
   void post();
-  bool has_ended() const { return shipment_.transfer.is_done() || endpoint().has_failed(); }
-  // Fills in a fresh status, once it has ended.
+  bool has_ended() const { return buffer_transfer_.transfer.is_done() || endpoint().has_failed(); }
+  // Fills in a fresh status. Call it only once has_ended().
   void report(Status& status) const;
 
-  // All of that, for a blocking call. It throws the outcome's error.
+  // The blocking form: posts, waits and reports. Throws the status's error.
   Status run();
 
  private:
   p2p::Endpoint& endpoint() const { return comm_.instance().endpoint(); }
 
   const Comm& comm_;
-  Shipment shipment_;
+  BufferTransfer buffer_transfer_;
   bool is_send_;
 };
 
-// A letter with a request. Only one that must end by itself asks the endpoint to follow it.
-class Message final : public ApiRequest {
+// The request of a nonblocking send or receive. Usually the holder ends it by testing the transfer.
+// Only a request that must end by itself registers a callback with the endpoint.
+class MessageRequest final : public ApiRequest {
  public:
-  Message(const Comm::Pointer& comm, const auto& way, const auto& data, Notifier&& notifier)
-      : ApiRequest(Comm::instance_of(comm), std::move(notifier)), letter_(*comm, way, data) {}
+  MessageRequest(const Comm::Pointer& comm, const auto& args, const auto& data, Notifier&& notifier)
+      : ApiRequest(Comm::instance_of(comm), std::move(notifier)), message_(*comm, args, data) {}
 
   void launch(const Pointer& self) override;
   bool cancel() override;
@@ -72,9 +73,9 @@ class Message final : public ApiRequest {
  private:
   bool is_followed() const { return is_detached_ || has_callback() || is_offloaded(); }
   void follow(const Pointer& self);
-  void look() override;
+  void poll_completion() override;
 
-  Letter letter_;
+  Message message_;
   bool is_detached_ = false;
 };
 

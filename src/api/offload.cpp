@@ -29,7 +29,7 @@ Request Offload::submit(std::shared_ptr<api::ApiRequest> operation) const {
            taken);
     }
   } while (!taken_places_->compare_exchange_weak(taken, taken + 1, std::memory_order_relaxed));
-  operation->occupy(taken_places_);
+  operation->hold_queue_slot(taken_places_);
   instance_->worker().submit([operation, arithmetic = Arithmetic::current()] {
     const Arithmetic::Scope as_submitted(arithmetic);
     try {
@@ -50,21 +50,21 @@ const std::shared_ptr<api::Comm>& Offload::comm_of(const Communicator& communica
 
 Request Offload::send(const Communicator& communicator, int rank, int tag, const Input& data,
                       SendMode mode, Notifier notifier) const {
-  return submit(make_pooled<api::Message>(comm_of(communicator), api::Sending{rank, tag, mode},
-                                          data, std::move(notifier)));
+  return submit(make_pooled<api::MessageRequest>(
+      comm_of(communicator), api::SendArgs{rank, tag, mode}, data, std::move(notifier)));
 }
 
 Request Offload::receive(const Communicator& communicator, int source, Tags tags,
                          const Output& data, Notifier notifier) const {
   const api::Comm::Pointer& comm = comm_of(communicator);
-  return submit(make_pooled<api::Message>(comm, api::Receiving{comm->context(), source, tags}, data,
-                                          std::move(notifier)));
+  return submit(make_pooled<api::MessageRequest>(
+      comm, api::ReceiveArgs{comm->context(), source, tags}, data, std::move(notifier)));
 }
 
 Request Offload::start(const Communicator& communicator, const Collective& collective,
                        Notifier notifier) const {
-  return submit(make_pooled<api::Nonblocking>(comm_of(communicator), collective,
-                                              __builtin_return_address(0), std::move(notifier)));
+  return submit(make_pooled<api::NonblockingRequest>(
+      comm_of(communicator), collective, __builtin_return_address(0), std::move(notifier)));
 }
 
 }  // namespace copse

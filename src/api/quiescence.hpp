@@ -9,7 +9,7 @@
 
 namespace copse::api {
 
-// Finds out when a runtime has fallen quiet, by counting twice (Mattern, 1987).
+// Termination detection by the four-counter method (Mattern, 1987).
 //
 // In a round each rank waits until it has nothing queued or pending, and then adds its counts to
 // the others'. Ranks count at different times, so one round can balance while a handler sends
@@ -17,32 +17,33 @@ namespace copse::api {
 // were all true at one moment.
 class Quiescence : Immovable {
  public:
-  // Before any rank of the group may send. No other communicator has this `context`.
+  // Construct it before any rank of the group may send. No communicator may use `context`.
   Quiescence(Instance& instance, std::shared_ptr<const coll::Group> group, std::uint64_t context);
 
-  // Collective. `awaited` is one of the instance's counts, which must fall to 0 too.
+  // Collective. Returns once no rank has work left, and no message is in flight. `awaited` is
+  // Instance::collectives or Instance::promises, which must fall to 0 too.
   void wait(const std::atomic<std::uint64_t>& awaited);
 
-  // Local: until all that this rank has begun and can end by itself has ended.
+  // Not collective. Waits for all work of this rank's that can end without a call on another rank.
   void drain();
 
  private:
-  struct Tally {
+  struct Totals {
     std::uint64_t sent = 0;
     std::uint64_t received = 0;
     std::uint64_t ever_queued = 0;
 
-    bool operator==(const Tally&) const = default;
+    bool operator==(const Totals&) const = default;
   };
 
   // Empty while this rank has work.
-  std::optional<Tally> count();
-  Tally sum(const Tally& own);
-  void part();
+  std::optional<Totals> count();
+  Totals sum(const Totals& own);
+  void exit_barrier();
 
   Instance& instance_;
   runtime::Dispatcher dispatcher_;
-  p2p::Endpoint::Counters start_;  // an endpoint may have served other runtimes
+  p2p::Endpoint::Counters start_;  // a shared endpoint may have served earlier instances
 };
 
 }  // namespace copse::api

@@ -31,7 +31,7 @@ bool Request::test() {
   if (!operation->is_done()) {
     operation->instance().require_unclosed();
     operation->instance().poll();
-    if (!operation->has_come()) return false;
+    if (!operation->is_done_for_waiter()) return false;
   }
   if (const auto& error = operation->status().error) throw Error(*error);
   return true;
@@ -72,19 +72,19 @@ void wait_all(std::span<Request> requests) {
 
 Finished wait_any(std::span<Request> requests) {
   auto found = requests.end();
-  const auto has_one_come = [&] {
+  const auto is_any_done = [&] {
     if (std::ranges::none_of(requests, &Request::operator bool))
       fail(Fault::request, "wait_any: all the requests are empty");
     found = std::ranges::find_if(requests, [](const Request& request) {
-      return request.sent_ || (request.operation_ && request.operation_->has_come());
+      return request.sent_ || (request.operation_ && request.operation_->is_done_for_waiter());
     });
     return found != requests.end();
   };
-  if (!has_one_come()) {
+  if (!is_any_done()) {
     const api::ApiRequest::Pointer some =
         std::ranges::find_if(requests, &Request::operator bool)->operation_;
     some->instance().wait_until(
-        [&] { return has_one_come() || (some->instance().require_unclosed(), false); });
+        [&] { return is_any_done() || (some->instance().require_unclosed(), false); });
   }
   const Request taken = std::move(*found);
   return {static_cast<std::size_t>(found - requests.begin()), taken.status()};
@@ -101,7 +101,7 @@ Promise::~Promise() {
     complete(
         {.error = Error(Fault::request, "a promise has been dropped before it was completed")});
   } catch (...) {
-    operation_->instance().keep_stray(Error::current());
+    operation_->instance().defer_error(Error::current());
   }
 }
 

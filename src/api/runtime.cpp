@@ -1,4 +1,4 @@
-// Runtime's life and progress. Its remote operations are in remote/calls.cpp.
+// Start-up, finalization and progress of copse::Runtime. Remote operations are in remote/calls.cpp.
 #include "copse/runtime.hpp"
 
 #include <algorithm>
@@ -12,8 +12,8 @@
 namespace copse {
 namespace {
 
-// Only its promise ends it.
-class Promised final : public api::ApiRequest {
+// A request that the program completes through a Promise, like MPI's generalized request.
+class UserRequest final : public api::ApiRequest {
  public:
   using ApiRequest::ApiRequest;
 
@@ -76,7 +76,7 @@ bool Runtime::poll() const {
   api::Instance& instance = *instance_;
   instance.require_open();
   const bool has_moved = instance.poll();
-  instance.throw_stray();
+  instance.throw_deferred_error();
   instance.endpoint().throw_if_failed();
   return has_moved;
 }
@@ -85,8 +85,8 @@ void Runtime::wait_until(const std::function<bool()>& is_done) const {
   api::Instance& instance = *instance_;
   instance.require_open();
   instance.wait_for_peers([&] {
-    instance.throw_stray();
-    const runtime::ClientCall outside(nullptr);  // it may call the MPI
+    instance.throw_deferred_error();
+    const runtime::ClientCall outside(nullptr);  // the program's condition may call the MPI
     return is_done();
   });
 }
@@ -96,7 +96,7 @@ void Runtime::quiesce() const { instance_->quiesce(); }
 std::pair<Request, Promise> Runtime::user_request(Notifier notifier) const {
   api::Instance& instance = *instance_;
   instance.require_open();
-  const auto operation = make_pooled<Promised>(instance_, std::move(notifier));
+  const auto operation = make_pooled<UserRequest>(instance_, std::move(notifier));
   instance.promises.fetch_add(1, std::memory_order_relaxed);
   return {Request(operation), Promise(operation)};
 }

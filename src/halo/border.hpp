@@ -1,4 +1,5 @@
-// Which cells pass between two ranks. Both work that out alike, so they never have to say it.
+// Which cells pass between two ranks. Each of the two computes the same pieces from the
+// distribution, so they never exchange that list.
 #pragma once
 
 #include <span>
@@ -17,7 +18,7 @@ struct Piece {
   // The side of the block that the halo is on. It has a digit for each axis, in base 3 and with the
   // first axis foremost: 0 for below, 1 for level and 2 for above.
   int direction = 0;
-  // The array's number, and the share of the face that comes before this part.
+  // The sort key: the array's index, plus the share of the face that comes before this part.
   double position = 0;
 };
 
@@ -27,14 +28,14 @@ struct Border {
   std::vector<Piece> halo;  // the peer's cells in this rank's
 };
 
-// In the order of the peers, among which may be the rank itself.
+// The borders of `rank`, sorted by peer. Along a periodic axis, the rank may be its own peer.
 std::vector<Border> borders_of(const Grid& grid, int rank, const HaloOptions& options,
                                std::span<const std::size_t> element_bytes);
 
 std::size_t bytes_of(std::span<const Piece> pieces);
 
-// Cuts pieces to a length, between elements, and sorts the parts by position. Opposite faces with
-// short rows share cache lines, and so are then worked on together.
+// Cuts pieces into parts of at most `most_bytes`, between elements, and sorts the parts by
+// position. Opposite faces with short rows share cache lines, and this order copies them together.
 std::vector<Piece> interleaved(std::span<const Piece> pieces, std::size_t most_bytes,
                                std::span<const std::size_t> element_bytes);
 

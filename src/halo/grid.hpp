@@ -8,7 +8,7 @@
 
 namespace copse::halo {
 
-// A distribution that makes sense, and the places of its ranks.
+// A validated distribution, as a Cartesian grid of ranks.
 class Grid {
  public:
   // Throws an argument fault that names the dimension.
@@ -19,7 +19,7 @@ class Grid {
   std::vector<std::size_t> memory_order() const;
 
   Subdomain subdomain(int rank) const;
-  // So many steps away along each axis. Empty beyond the end of one that is not periodic.
+  // The rank that is `steps[i]` away along each axis i. Empty past the end of a non-periodic axis.
   std::optional<int> neighbor(int rank, std::span<const int> steps) const;
 
  private:

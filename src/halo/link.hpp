@@ -7,34 +7,35 @@
 
 #include "base/scratch.hpp"
 #include "gpu/buffer.hpp"
-#include "halo/brief.hpp"
+#include "halo/plan_args.hpp"
 #include "halo/routes.hpp"
 #include "halo/shared_heap.hpp"
 #include "halo/tile.hpp"
 
 namespace copse::halo {
 
-// A tile, and what it carries.
-struct Cargo {
+// A tile, and the copies that this rank makes to fill it or to empty it.
+struct TileWork {
   std::unique_ptr<Tile> tile{};
-  bool is_own = false;  // it has this rank's cells, and not its halo
-  int number = 0;       // among those of the link that are so
-  // What this rank copies or adds in an exchange, and in a reverse one. It is nothing where the
-  // peer or the endpoint reaches into this rank's array.
-  Load forwards{};
-  Load backwards{};
+  bool is_own = false;  // the tile holds cells that this rank owns, and not its halo
+  int number = 0;       // among the link's tiles with the same `is_own`
+  // What this rank copies or adds in an exchange, and in a reverse exchange. A list is empty if the
+  // peer or the endpoint accesses this rank's array directly.
+  TilePieces forwards{};
+  TilePieces backwards{};
 
-  const Load& load_in(Op op) const { return op == Op::halo ? forwards : backwards; }
+  const TilePieces& pieces_in(Op op) const { return op == Op::halo ? forwards : backwards; }
   bool is_filled_in(Op op) const { return is_own == (op == Op::halo); }
 };
 
-// The way to one other rank, with the memory that it needs.
+// The connection to one neighbour: its route, its tiles and their buffers.
 class Link : Immovable {
  public:
-  // Collective. A route that either end cannot open becomes `packed`.
-  static std::deque<Link> connect(Parley& parley, const Brief& brief, std::vector<Border> borders);
+  // Collective. Makes a link for each border. A route that either end cannot open becomes `packed`.
+  static std::deque<Link> connect(SetupComm& setup, const PlanArgs& args,
+                                  std::vector<Border> borders);
 
-  Link(const Parley& parley, const Brief& brief, Border border, const Pairing& pairing);
+  Link(const SetupComm& setup, const PlanArgs& args, Border border, const Pairing& pairing);
 
   HaloNeighbor neighbor() const {
     return {border_.peer, route_, bytes_of(border_.own), bytes_of(border_.halo)};
@@ -42,55 +43,58 @@ class Link : Immovable {
   bool has_shared_buffers() const {
     return route_ == HaloRoute::direct || route_ == HaloRoute::buffered;
   }
-  const std::vector<Cargo>& cargoes() const { return cargoes_; }
+  const std::vector<TileWork>& tile_work() const { return tile_work_; }
 
  private:
-  struct Offer {
-    bool is_made = false;
+  struct Handles {
+    bool is_valid = false;
     p2p::SharedFile::Address file{};  // from the lower rank
     gpu::Handle buffer{};
   };
 
-  // The tiles that one of the two ranks owns. The lower rank's lane comes first.
-  struct Lane {
+  // The tiles whose cells one of the two ranks owns. The lower rank's set comes first.
+  struct TileSet {
     bool is_own = false;
-    std::vector<Load> loads{};
+    std::vector<TilePieces> tiles{};
     std::size_t bytes = 0;
     std::byte* buffer = nullptr;
   };
 
   bool is_lower() const { return rank_ < border_.peer; }
-  bool takes_turns() const { return route_ != HaloRoute::gathered && route_ != HaloRoute::packed; }
-  std::size_t turns_bytes() const;
-  void take(HaloRoute route);
+  bool uses_shared_tiles() const {
+    return route_ != HaloRoute::gathered && route_ != HaloRoute::packed;
+  }
+  std::size_t counters_bytes() const;
+  void set_route(HaloRoute route);
 
   // The steps of connect(), in order.
-  Offer offer(const Brief& brief);
-  bool accept(const Brief& brief, const Offer& theirs, std::span<const SharedPlace> their_arrays);
-  void settle(const Parley& parley, const Brief& brief, bool is_open);
+  Handles export_handles(const PlanArgs& args);
+  bool open_handles(const PlanArgs& args, const Handles& theirs,
+                    std::span<const SharedPlace> their_arrays);
+  void finish_setup(const SetupComm& setup, const PlanArgs& args, bool is_open);
 
-  void provide_buffers(const Brief& brief);
-  void add_cargoes(const Parley& parley, const Brief& brief, const Lane& lane);
-  void add_piece(Cargo& cargo, const Piece& piece, const std::byte* array,
+  void provide_buffers(const PlanArgs& args);
+  void add_tile_work(const SetupComm& setup, const PlanArgs& args, const TileSet& set);
+  void add_piece(TileWork& work, const Piece& piece, const std::byte* array,
                  const std::byte* buffer) const;
-  std::unique_ptr<Tile> tile_for(const Parley& parley, const Cargo& cargo, const datav::View& cells,
-                                 const datav::View& buffer) const;
+  std::unique_ptr<Tile> tile_for(const SetupComm& setup, const TileWork& work,
+                                 const datav::View& cells, const datav::View& buffer) const;
 
   int rank_;
   Border border_;
   Pairing pairing_;
   std::vector<std::size_t> element_bytes_;
   HaloRoute route_{};
-  std::array<Lane, 2> lanes_;
+  std::array<TileSet, 2> tile_sets_;
 
-  p2p::SharedFile file_;  // until the peer has it too
-  Mapping shared_;        // the tiles' turns, and then any buffers
+  p2p::SharedFile file_;  // kept open until the peer has mapped it
+  Mapping shared_;        // the tiles' counters, and then any buffers
   std::vector<Mapping> peers_files_;
   std::vector<std::byte*> peers_arrays_;
   gpu::Buffer gpu_buffer_;
   Scratch host_buffer_;
   std::deque<datav::Element> layouts_;  // of gathered messages
-  std::vector<Cargo> cargoes_;
+  std::vector<TileWork> tile_work_;
 };
 
 }  // namespace copse::halo

@@ -22,19 +22,20 @@ constexpr std::size_t shortest_direct_row_bytes = 64;
 // Shorter faces are faster in one message than in one each (bench/halo routes).
 constexpr std::size_t shortest_gathered_face_bytes = 256 * kib;
 
-struct Cutting {
+struct TileSizes {
   std::size_t piece_bytes;
-  std::size_t tile_bytes;  // it holds at least one piece
+  std::size_t tile_bytes;  // a tile holds at least one piece, however long
 };
 
-Cutting cutting_for(HaloRoute route, bool has_gpu) {
+TileSizes tile_sizes_for(HaloRoute route, bool has_gpu) {
   constexpr std::size_t whole = std::numeric_limits<std::size_t>::max();
   if (route == HaloRoute::gathered) return {whole, 0};
   if (route == HaloRoute::ipc || (has_gpu && route == HaloRoute::local)) return {whole, whole};
   // Not measured: some ten times the length that PCIe moves while a kernel is launched.
   if (has_gpu) return {mib, mib};
   // Shorter tiles are slower in bench/halo, and longer ones no faster.
-  return route == HaloRoute::packed ? Cutting{32 * kib, 512 * kib} : Cutting{32 * kib, 64 * kib};
+  return route == HaloRoute::packed ? TileSizes{32 * kib, 512 * kib}
+                                    : TileSizes{32 * kib, 64 * kib};
 }
 
 bool is_possible(HaloRoute route, const Pairing& pairing) {
@@ -55,9 +56,9 @@ bool is_possible(HaloRoute route, const Pairing& pairing) {
 }  // namespace
 
 HaloRoute choose_route(const Border& border, const Pairing& pairing,
-                       std::optional<HaloRoute> wish) {
+                       std::optional<HaloRoute> requested) {
   using enum HaloRoute;
-  if (wish && is_possible(*wish, pairing)) return *wish;
+  if (requested && is_possible(*requested, pairing)) return *requested;
   std::size_t bytes = 0;
   std::size_t rows = 0;
   for (const std::vector<Piece>* const pieces : {&border.own, &border.halo}) {
@@ -74,20 +75,20 @@ HaloRoute choose_route(const Border& border, const Pairing& pairing,
   return gathers && is_possible(gathered, pairing) ? gathered : packed;
 }
 
-std::vector<Load> cut_into_loads(std::span<const Piece> pieces, HaloRoute route, bool has_gpu,
-                                 std::span<const std::size_t> element_bytes) {
-  const Cutting cutting = cutting_for(route, has_gpu);
-  std::vector<Load> loads;
+std::vector<TilePieces> cut_into_tiles(std::span<const Piece> pieces, HaloRoute route, bool has_gpu,
+                                       std::span<const std::size_t> element_bytes) {
+  const TileSizes sizes = tile_sizes_for(route, has_gpu);
+  std::vector<TilePieces> tiles;
   std::size_t filled_bytes = 0;
-  for (const Piece& piece : interleaved(pieces, cutting.piece_bytes, element_bytes)) {
-    if (loads.empty() || filled_bytes + piece.move.bytes() > cutting.tile_bytes) {
-      loads.emplace_back();
+  for (const Piece& piece : interleaved(pieces, sizes.piece_bytes, element_bytes)) {
+    if (tiles.empty() || filled_bytes + piece.move.bytes() > sizes.tile_bytes) {
+      tiles.emplace_back();
       filled_bytes = 0;
     }
-    loads.back().push_back(piece);
+    tiles.back().push_back(piece);
     filled_bytes += piece.move.bytes();
   }
-  return loads;
+  return tiles;
 }
 
 }  // namespace halo

@@ -1,4 +1,4 @@
-// Which route a border takes, and how it is cut for that.
+// Which route a border takes, and how the border is cut into tiles for that route.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,8 @@ namespace copse::halo {
 // Where a rank's arrays are.
 enum class Housing : std::uint8_t { ordinary, shared, gpu };
 
-// All that the choice depends on. Both ranks know it, and it does not matter which is which.
+// What the choice of a route depends on, besides the border. The choice is symmetric in `own` and
+// `peers`, so that both ranks make the same one.
 struct Pairing {
   bool is_in_node = false;
   Housing own = Housing::ordinary;
@@ -20,12 +21,13 @@ struct Pairing {
   bool has_gpu() const { return own == Housing::gpu || peers == Housing::gpu; }
 };
 
-// Of a border with another rank.
-HaloRoute choose_route(const Border& border, const Pairing& pairing, std::optional<HaloRoute> wish);
+// The route of a border with another rank. `requested` is taken if it is possible.
+HaloRoute choose_route(const Border& border, const Pairing& pairing,
+                       std::optional<HaloRoute> requested);
 
-using Load = std::vector<Piece>;  // of one tile
+using TilePieces = std::vector<Piece>;  // the pieces that one tile holds
 
-std::vector<Load> cut_into_loads(std::span<const Piece> pieces, HaloRoute route, bool has_gpu,
-                                 std::span<const std::size_t> element_bytes);
+std::vector<TilePieces> cut_into_tiles(std::span<const Piece> pieces, HaloRoute route, bool has_gpu,
+                                       std::span<const std::size_t> element_bytes);
 
 }  // namespace copse::halo

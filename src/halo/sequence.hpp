@@ -12,11 +12,11 @@
 namespace copse::halo {
 
 struct Step {
-  std::vector<Tile*> needs{};             // ready before it
-  std::vector<datav::Move> moves{};       // whose targets do not overlap
-  std::vector<Tile*> finishes{};          // passed on after it
-  const datav::Reduction* sum = nullptr;  // if it adds, and does not copy
-  bool packs_for_core = false;  // its targets have no gaps, and another core reads them next
+  std::vector<Tile*> needs{};             // must be ready before the step
+  std::vector<datav::Move> moves{};       // their targets do not overlap
+  std::vector<Tile*> finishes{};          // passed on after the step
+  const datav::Reduction* sum = nullptr;  // null if the step copies
+  bool packs_for_core = false;  // the targets are contiguous, and another core reads them next
 };
 
 // Steps that are taken in order, by the calling thread or as one kernel each.
@@ -29,7 +29,7 @@ class Sequence {
   // Takes at most one step. True if anything has moved.
   bool advance(GpuStream stream);
   bool is_done() const { return finished_ == steps_.size(); }
-  // Returns once no kernel of its own is left in a stream.
+  // Waits until no kernel of this sequence is left in a stream.
   void abandon() const noexcept;
 
  private:
@@ -42,9 +42,9 @@ class Sequence {
   void pack_for_core(const Step& step);
 
   std::vector<Step> steps_;
-  std::vector<Kernel> kernels_;  // for each step, or none
+  std::vector<Kernel> kernels_;  // one for each step on a GPU, and none on the host
   coll::shm::StoreChoice stores_;
-  Scratch room_;  // on the way to streaming stores, which want whole cache lines
+  Scratch room_;  // staging for streaming stores, which need whole cache lines
   std::size_t begun_ = 0;
   std::size_t finished_ = 0;
 };

@@ -12,7 +12,7 @@ struct SharedPlace {
   std::size_t offset_bytes = 0;
 };
 
-// Empty unless all those bytes lie in one allocation. Thread-safe.
+// Where a range lies in the shared heap. Empty unless it lies within one allocation. Thread-safe.
 std::optional<SharedPlace> find_shared(const std::byte* start, std::size_t bytes);
 
 }  // namespace copse::halo

@@ -11,35 +11,36 @@ constexpr std::uint64_t abandoned = std::numeric_limits<std::uint64_t>::max();
 
 void SharedTile::begin(std::uint64_t replay, Op op, bool fills) {
   awaits_reader_ = lends_ && fills && op == Op::halo;
-  own_turn_ = 2 * replay + (fills ? 0 : 1);
+  ready_count_ = 2 * replay + (fills ? 0 : 1);
 }
 
 bool SharedTile::is_ready() {
-  const std::uint64_t turn = turn_.load(std::memory_order_acquire);
-  if (turn > own_turn_) fail_on(turn);
-  return turn == own_turn_;
+  const std::uint64_t count = counter_.load(std::memory_order_acquire);
+  if (count > ready_count_) fail_on(count);
+  return count == ready_count_;
 }
 
 void SharedTile::pass_on() {
-  std::uint64_t turn = own_turn_;
-  if (!turn_.compare_exchange_strong(turn, turn + 1, std::memory_order_acq_rel)) fail_on(turn);
+  std::uint64_t count = ready_count_;
+  if (!counter_.compare_exchange_strong(count, count + 1, std::memory_order_acq_rel))
+    fail_on(count);
   peers_doorbell_.ring();
 }
 
 bool SharedTile::is_settled() {
   if (!awaits_reader_) return true;
-  const std::uint64_t turn = turn_.load(std::memory_order_acquire);
-  if (turn == abandoned) fail_on(turn);
-  return turn > own_turn_ + 1;
+  const std::uint64_t count = counter_.load(std::memory_order_acquire);
+  if (count == abandoned) fail_on(count);
+  return count > ready_count_ + 1;
 }
 
 void SharedTile::abandon(const Error& /*cause*/) {
-  turn_.store(abandoned, std::memory_order_release);
+  counter_.store(abandoned, std::memory_order_release);
   peers_doorbell_.ring();
 }
 
-void SharedTile::fail_on(std::uint64_t turn) const {
-  if (turn == abandoned)
+void SharedTile::fail_on(std::uint64_t count) const {
+  if (count == abandoned)
     fail(Fault::transport, "a halo has failed on rank {}, its neighbour", peer_);
   fail(Fault::mismatch,
        "of this rank and rank {}, one exchanges a halo while the other reverses it", peer_);
@@ -68,7 +69,7 @@ bool MessageTile::is_settled() {
 }
 
 void MessageTile::abandon(const Error& cause) {
-  if (!transfer_.is_done()) endpoint_.abandon(cause);  // it still points to the transfer
+  if (!transfer_.is_done()) endpoint_.abandon(cause);  // the endpoint still points to the transfer
 }
 
 }  // namespace copse::halo

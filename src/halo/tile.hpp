@@ -8,33 +8,35 @@
 
 namespace copse::halo {
 
-// The part of a border that two ranks hand over at once. In each replay one of them fills it, and
-// the other then empties it. None of its functions waits.
+// The part of a border that two ranks hand over at once. In each replay one rank fills the tile,
+// and the other then empties it. No function of a tile waits.
 class Tile : Immovable {
  public:
   virtual ~Tile() = default;
 
-  // Replays of both kinds are counted together, from 0.
+  // `replay` counts exchanges and reverse exchanges together, from 0.
   virtual void begin(std::uint64_t replay, Op op, bool fills) = 0;
-  // Whether this rank may fill it, or empty it.
+  // Whether this rank may now fill the tile, or empty it.
   virtual bool is_ready() = 0;
-  // This rank has done so.
+  // Hands the tile to the peer, once this rank has filled it or emptied it.
   virtual void pass_on() = 0;
-  // After that: whether the peer needs no more from this rank.
+  // After pass_on(): whether the peer needs no more from this rank in this replay.
   virtual bool is_settled() = 0;
-  // For good.
+  // Gives the tile up after an error. It cannot be used again.
   virtual void abandon(const Error& cause) = 0;
 };
 
-// One whose data both ranks can reach. They take turns by a word in shared memory, which counts
-// the fillings and the emptyings. So a rank can be one replay ahead of its neighbour, and no more.
+// A tile whose data both ranks can reach. They synchronize through a counter in shared memory: in
+// replay r, the tile may be filled at 2r and emptied at 2r + 1. A rank can therefore be at most one
+// replay ahead of its neighbour.
 class SharedTile final : public Tile {
  public:
   using Turn = std::atomic<std::uint64_t>;
 
-  // An exchange `lends` if its data stays in the owner's memory, until it has been read.
-  SharedTile(Turn& turn, int peer, Doorbell& peers_doorbell, bool lends)
-      : turn_(turn), peer_(peer), peers_doorbell_(peers_doorbell), lends_(lends) {}
+  // With `lends`, the peer reads an exchange's data from the owner's memory, so the owner's tile is
+  // not settled until the peer has read it.
+  SharedTile(Turn& counter, int peer, Doorbell& peers_doorbell, bool lends)
+      : counter_(counter), peer_(peer), peers_doorbell_(peers_doorbell), lends_(lends) {}
 
   void begin(std::uint64_t replay, Op op, bool fills) override;
   bool is_ready() override;
@@ -43,23 +45,24 @@ class SharedTile final : public Tile {
   void abandon(const Error& cause) override;
 
  private:
-  [[noreturn]] void fail_on(std::uint64_t turn) const;
+  [[noreturn]] void fail_on(std::uint64_t count) const;
 
-  Turn& turn_;  // each step releases the data, or the room for it, and each look acquires that
+  // pass_on() releases the data or the emptied buffer, and the peer's loads acquire it.
+  Turn& counter_;
   int peer_;
   Doorbell& peers_doorbell_;
   bool lends_;
   bool awaits_reader_ = false;
-  std::uint64_t own_turn_ = 0;
+  std::uint64_t ready_count_ = 0;
 };
 
-// One that travels as a message.
+// A tile that travels as a message.
 class MessageTile final : public Tile {
  public:
   struct Address {
     int peer;  // a rank of the job
     std::uint64_t context;
-    int number;  // among the tiles that one of the two owns
+    int number;  // among the tiles whose cells the same rank owns
   };
 
   // The views are what is sent or received in an exchange, and in a reverse one.

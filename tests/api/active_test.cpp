@@ -167,8 +167,8 @@ TEST_CASE("handlers that flood each other, and wait for their sources, do not ha
   });
 }
 
-// The others have counted nothing by the time that a chain starts, and its starter counts one
-// message and one receipt. So the first round balances while nine hops are still to come.
+// The other ranks have counted nothing by the time that a chain starts, and its starter counts one
+// message and one ack. The first round therefore balances while nine hops are still to come.
 TEST_CASE("quiescence waits for chains of delayed handlers, ten hops long") {
   on_each_transport(5, [](Runtime& runtime) {
     Chains chains(runtime);  // NOLINT(misc-const-correctness): its handlers change it

@@ -3,7 +3,7 @@
 namespace copse::test {
 namespace {
 
-// Their ranks in the world, by a collective.
+// The members' ranks in the world, found by a collective.
 std::vector<int> members(const Runtime& runtime, const Communicator& communicator) {
   return communicator.allgatherv(std::array{runtime.rank()}).values;
 }

@@ -18,25 +18,26 @@ using RankMain = std::function<void(Runtime&)>;
 Options options_of(const Environment& environment);
 
 void on_runtimes(int ranks, const Environment& environment, const RankMain& body);
-// With more than three ranks, also on a mix of the two.
+// Runs `body` over shared memory and over the network. With more than three ranks, also over a mix.
 void on_each_transport(int ranks, const RankMain& body);
 
-// No two seeds share a word.
+// Test data. No two seeds give a word in common.
 Words words(std::size_t count, std::int64_t seed);
 
-// None, a few, either side of each driver's longest packet, and several pieces.
+// Message lengths: none, a few words, either side of each driver's longest packet, and several
+// pieces.
 inline const std::vector<std::size_t> word_counts{0, 1, 1000, 1024, 1025, 2042, 2043, 300'001};
 
 // Runs of `run` words, `stride` words apart.
 Layout runs(std::size_t count, std::size_t run, std::ptrdiff_t stride);
 
-// Of all ranks.
+// Collective. The key of each rank's segment.
 std::vector<SegmentKey> keys_of(const Runtime& runtime, const Segment& segment);
 
 // Collective over two ranks. All of rank 1's threads are stopped while rank 0 runs `action`.
 void with_rank_1_stopped(const Runtime& runtime, const std::function<void()>& action);
 
-// Without a call to copse. False if it has not come about in half a minute.
+// Waits without calling copse. False if the condition does not hold within half a minute.
 bool sleep_until(const std::function<bool()>& is_so);
 
 // A check of `thrown(action) == Refusal{fault, part}` shows both messages when it fails.

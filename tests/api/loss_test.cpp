@@ -30,7 +30,7 @@ void check_loss(int victim, const std::function<void(const Communicator&)>& wait
     on_ranks(5, [&, options = options_of(environment)](const Bootstrap& bootstrap) {
       Runtime runtime(bootstrap, options);
       for (int call = 0; call < 10; ++call)
-        runtime.world().run(barrier());  // which gets it shared memory
+        runtime.world().run(barrier());  // gives the communicator its shared segment
       if (runtime.rank() == victim) vanish();
       const std::optional<Error> error = thrown([&] { wait(runtime.world()); });
       // The provider may be the first to find a connection broken.

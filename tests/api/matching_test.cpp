@@ -62,7 +62,7 @@ class Play {
   int below(std::size_t limit) { return static_cast<int>(random_() % limit); }
   int some_tag() { return below(4) | (below(2) << 8) | (below(2) << 30); }
 
-  Wanted some_wish() {
+  Wanted random_receive() {
     constexpr std::array<std::uint32_t, 6> masks{max_tag, max_tag, 0, 3, 0x101, 1 << 30};
     const int source = below(3) == 0 ? any_source : below(world_.size());
     return {source, {some_tag(), masks.at(below(masks.size()))}};
@@ -101,10 +101,10 @@ class Play {
     return std::ranges::find_if(unexpected_, [&](const Sent* sent) { return wanted.takes(*sent); });
   }
 
-  void receive() { post(some_wish()); }
+  void receive() { post(random_receive()); }
 
-  void post(Wanted wish) {
-    Wanted& wanted = receives_.emplace_back(std::move(wish));
+  void post(Wanted given) {
+    Wanted& wanted = receives_.emplace_back(std::move(given));
     if (world_.rank() == 0)
       wanted.request = world_.start_receive(wanted.source, wanted.tags, wanted.data);
     const auto found = first_for(wanted);
@@ -114,7 +114,7 @@ class Play {
   }
 
   void probe() {
-    const Wanted wanted = some_wish();
+    const Wanted wanted = random_receive();
     if (world_.rank() != 0) return;
     const std::optional<Status> status = world_.try_probe(wanted.source, wanted.tags);
     const auto found = first_for(wanted);

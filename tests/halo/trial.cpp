@@ -13,7 +13,7 @@ struct Cell {
   int halos = 0;  // the axes along which it lies outside the block
 };
 
-// Of one axis of a rank's array.
+// The cells along one axis of a rank's array.
 std::vector<Cell> line_of(const Axis& axis, int coordinate, Widths updated) {
   const auto length = [&](int block) -> std::size_t {
     if (!axis.blocks.empty()) return axis.blocks[block];

@@ -1,4 +1,4 @@
-// Runtime's remote memory and active messages: their arguments are checked here.
+// The entry points for remote memory and active messages, which check the arguments for RemoteOps.
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -9,9 +9,9 @@
 namespace copse {
 namespace {
 
-using api::Courier;
-using api::Errand;
-using api::Joint;
+using api::CountedRequest;
+using api::Opcode;
+using api::RemoteOps;
 using Owner = std::shared_ptr<api::Instance>;
 
 api::Instance& open_instance(const Owner& owner) {
@@ -19,7 +19,7 @@ api::Instance& open_instance(const Owner& owner) {
   return *owner;
 }
 
-Courier::Target target_of(const Owner& owner, const Remote& remote, const Input& data) {
+RemoteOps::Target target_of(const Owner& owner, const Remote& remote, const Input& data) {
   const auto& [segment, offset_bytes, layout] = remote;
   if (layout && layout->bytes() != data.bytes())
     fail(Fault::argument, "the data has {} bytes, but its remote layout has {}", data.bytes(),
@@ -33,23 +33,24 @@ Courier::Target target_of(const Owner& owner, const Remote& remote, const Input&
   return {rank, segment.serial, std::move(place)};
 }
 
-Delivery deliver(const Owner& owner, std::span<const Courier::Target> targets, Errand errand,
+Delivery deliver(const Owner& owner, std::span<const RemoteOps::Target> targets, Opcode opcode,
                  int handler, const Input& header, const Input& payload,
                  DeliveryNotifiers&& notifiers) {
-  Courier& courier = open_instance(owner).courier();
+  RemoteOps& remote_ops = open_instance(owner).remote_ops();
   if (header.bytes() > max_header_bytes)
     fail(Fault::argument, "a header may have {} bytes, but this has {}", max_header_bytes,
          header.bytes());
   api::require_memory(header);
   api::require_memory(payload);
-  auto local = make_pooled<Joint>(owner, std::move(notifiers.local));
-  auto remote =
-      make_pooled<Joint>(owner, std::move(notifiers.remote),
-                         errand == Errand::call ? Joint::Awaits::handler : Joint::Awaits::target);
+  auto local = make_pooled<CountedRequest>(owner, std::move(notifiers.local));
+  auto remote = make_pooled<CountedRequest>(owner, std::move(notifiers.remote),
+                                            opcode == Opcode::active_message
+                                                ? CountedRequest::Awaits::handler
+                                                : CountedRequest::Awaits::target);
   const Status outcome{owner->world()->rank(), handler, payload.bytes()};
   local->set_outcome(outcome);
   remote->set_outcome(outcome);
-  courier.send(targets, errand, handler, header, payload, local, remote);
+  remote_ops.send(targets, opcode, handler, header, payload, local, remote);
   return {Request(std::move(local)), Request(std::move(remote))};
 }
 
@@ -64,28 +65,28 @@ Segment& Segment::operator=(Segment&& other) noexcept {
 void Segment::detach() noexcept {
   const std::shared_ptr<api::Instance> instance = std::move(instance_);
   if (!instance || instance->is_closed()) return;
-  instance->wait_until(instance->courier().detach(key_.serial));
+  instance->wait_until(instance->remote_ops().detach(key_.serial));
 }
 
 Segment Runtime::attach(const Output& memory) const {
-  Courier& courier = open_instance(instance_).courier();
-  const api::Memory checked(memory);
+  RemoteOps& remote_ops = open_instance(instance_).remote_ops();
+  const api::UserBuffer checked(memory);
   if (!checked.view().is_contiguous()) fail(Fault::argument, "a segment cannot have gaps");
-  return {instance_, courier.attach({checked.view().data(), memory.bytes()})};
+  return {instance_, remote_ops.attach({checked.view().data(), memory.bytes()})};
 }
 
 Delivery Runtime::put(const Input& data, const Remote& to, DeliveryNotifiers notifiers) const {
-  const Courier::Target target = target_of(instance_, to, data);
-  return deliver(instance_, {&target, 1}, Errand::put, 0, {}, data, std::move(notifiers));
+  const RemoteOps::Target target = target_of(instance_, to, data);
+  return deliver(instance_, {&target, 1}, Opcode::put, 0, {}, data, std::move(notifiers));
 }
 
 Request Runtime::get(const Output& data, const Remote& from, Notifier notifier) const {
-  Courier& courier = open_instance(instance_).courier();
-  const Courier::Target target = target_of(instance_, from, data);
+  RemoteOps& remote_ops = open_instance(instance_).remote_ops();
+  const RemoteOps::Target target = target_of(instance_, from, data);
   api::require_memory(data);
-  auto got = make_pooled<Joint>(instance_, std::move(notifier));
+  auto got = make_pooled<CountedRequest>(instance_, std::move(notifier));
   got->set_outcome({static_cast<int>(from.segment.rank), 0, data.bytes()});
-  courier.send({&target, 1}, Errand::get, 0, {}, data, got, got);
+  remote_ops.send({&target, 1}, Opcode::get, 0, {}, data, got, got);
   return Request(std::move(got));
 }
 
@@ -94,21 +95,22 @@ void ActiveMessage::refuse(const char* part, std::size_t bytes, std::size_t type
 }
 
 void Runtime::set_handler(int number, Handler handler) const {
-  open_instance(instance_).courier().set_handler(number, std::move(handler));
+  open_instance(instance_).remote_ops().set_handler(number, std::move(handler));
 }
 
 Delivery Runtime::send_active(int rank, int handler, const Input& header, const Input& payload,
                               DeliveryNotifiers notifiers) const {
-  const Courier::Target target{instance_->world()->job_rank(rank)};
-  return deliver(instance_, {&target, 1}, Errand::call, handler, header, payload,
+  const RemoteOps::Target target{instance_->world()->job_rank(rank)};
+  return deliver(instance_, {&target, 1}, Opcode::active_message, handler, header, payload,
                  std::move(notifiers));
 }
 
 Delivery Runtime::send_active(std::span<const int> ranks, int handler, const Input& header,
                               const Input& payload, DeliveryNotifiers notifiers) const {
-  std::vector<Courier::Target> targets;
+  std::vector<RemoteOps::Target> targets;
   for (const int rank : instance_->world()->job_ranks(ranks)) targets.push_back({rank});
-  return deliver(instance_, targets, Errand::call, handler, header, payload, std::move(notifiers));
+  return deliver(instance_, targets, Opcode::active_message, handler, header, payload,
+                 std::move(notifiers));
 }
 
 Delivery Runtime::send_active(const Remote& place, int handler, const Input& header,
@@ -118,13 +120,14 @@ Delivery Runtime::send_active(const Remote& place, int handler, const Input& hea
 
 Delivery Runtime::send_active(std::span<const Remote> places, int handler, const Input& header,
                               const Input& payload, DeliveryNotifiers notifiers) const {
-  std::vector<Courier::Target> targets;
+  std::vector<RemoteOps::Target> targets;
   for (const Remote& place : places) targets.push_back(target_of(instance_, place, payload));
-  return deliver(instance_, targets, Errand::call, handler, header, payload, std::move(notifiers));
+  return deliver(instance_, targets, Opcode::active_message, handler, header, payload,
+                 std::move(notifiers));
 }
 
 std::size_t Runtime::recommended_payload_bytes(int rank, std::size_t header_bytes) const {
-  return open_instance(instance_).courier().recommended_payload_bytes(
+  return open_instance(instance_).remote_ops().recommended_payload_bytes(
       instance_->world()->job_rank(rank), header_bytes);
 }
 

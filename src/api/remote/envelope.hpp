@@ -1,7 +1,7 @@
-// What one courier sends another. A parcel is an envelope and, unless that encloses it, a payload
-// that follows as a message of its own:
+// The wire format of remote operations. An operation is one message, the envelope. A payload that
+// does not fit into the envelope follows as a second message. An envelope holds:
 //
-//   cover | the layout of a place in a segment | header | payload, if it is short
+//   wire header | layout of a place in a segment | the operation's header | payload, if it is short
 #pragma once
 
 #include <cstdint>
@@ -14,52 +14,53 @@
 
 namespace copse::api {
 
-enum class Errand : std::uint8_t {
+enum class Opcode : std::uint8_t {
   put,
-  get,       // its payload goes the other way
-  call,      // an active message
-  relay,     // a tagged message for the receiver, and for the ranks that the header lists
-  receipts,  // the header lists parcels that have been dealt with
-  refusal,   // of one parcel. The header says why
+  get,             // the payload goes from the target to the origin
+  active_message,  // runs a handler on the target
+  relay,           // a tagged message for the target, and for the ranks in the header
+  acks,            // the header lists the sequence numbers of finished operations
+  nack,            // one operation has failed, and the header has the error's text
 };
 
-struct Cover {
-  Errand errand = Errand::put;
+struct WireHeader {
+  Opcode opcode = Opcode::put;
   std::uint8_t priority = 0;
   std::int16_t encloses_payload = 0;
-  std::int32_t number = 0;  // a call's handler, a relay's tag, or a refusal's fault
-  std::int32_t author = 0;  // of a call, its rank in the world, and of a relay, that in the job
+  std::int32_t number = 0;  // an active message's handler, a relay's tag, or a nack's fault
+  std::int32_t author = 0;  // an active message's sender in the world, or a relay's in the job
   std::uint32_t layout_words = 0;
-  std::uint64_t serial = 0;
-  std::uint64_t address = 0;  // a segment's serial, or a relay's context
+  std::uint64_t sequence = 0;  // numbers the origin's operations, so that an ack can name one
+  std::uint64_t address = 0;   // a segment's serial, or a relay's context id
   std::uint64_t header_bytes = 0;
   std::uint64_t payload_bytes = 0;
 };
 
-static_assert(sizeof(Cover) == 48, "no padding goes on the wire");
+static_assert(sizeof(WireHeader) == 48, "no padding goes on the wire");
 
-// In the couriers' own context. Each kind is received in the order in which it was sent.
+// Tags within the context id of RemoteOps. Messages with one tag are received in the order of
+// sending, which is what pairs a payload or a get's reply with its envelope.
 constexpr std::uint32_t envelope_tag = p2p::Tag::service_bit;
 constexpr std::uint32_t payload_tag = 1;
 constexpr std::uint32_t reply_tag = 2;
 
 class Envelope {
  public:
-  // It completes the cover. `place` may be null.
-  Envelope(Cover cover, const Layout* place, const Input& header, const Input& payload);
-  // To be received into, and then checked.
+  // For sending. Fills in the lengths in `wire`. `place` is null if no segment is addressed.
+  Envelope(WireHeader wire, const Layout* place, const Input& header, const Input& payload);
+  // For receiving. Call check() once the bytes are there.
   explicit Envelope(std::size_t bytes) : bytes_(bytes) {}
   void check() const;
 
-  // How much of a payload without a place fits beside such a header.
+  // The longest payload that is enclosed beside a header of this length, if there is no place.
   static std::size_t room_bytes(std::size_t header_bytes);
 
   std::span<std::byte> bytes() { return bytes_; }
-  Cover cover() const { return load<Cover>(bytes_.data()); }
-  bool has_place() const { return cover().layout_words > 0; }
+  WireHeader wire_header() const { return load<WireHeader>(bytes_.data()); }
+  bool has_place() const { return wire_header().layout_words > 0; }
   Layout place() const;
   std::span<const std::byte> header() const;
-  // Empty unless it is enclosed.
+  // Empty unless the payload is enclosed.
   std::span<const std::byte> payload() const;
 
   template <Plain T>

@@ -18,7 +18,7 @@ class Segments {
   // Memory is in use for as long as a copy of its lease exists.
   using Lease = std::shared_ptr<const std::span<std::byte>>;
 
-  // With a random `first_serial`, the keys of an earlier runtime fit nothing.
+  // `first_serial` should be random, so that a key from an earlier runtime matches no segment.
   Segments(int rank, std::uint64_t first_serial) : rank_(rank), next_serial_(first_serial) {}
 
   SegmentKey attach(std::span<std::byte> memory);

@@ -1,4 +1,4 @@
-#include "halo/brief.hpp"
+#include "halo/plan_args.hpp"
 
 #include <fmt/format.h>
 
@@ -12,8 +12,8 @@
 namespace copse::halo {
 namespace {
 
-// Calls `visit` with the name and the hash of all that ranks must have alike. The names are the
-// same whatever the arguments.
+// Calls `visit` with the name and the hash of each argument that must be the same on all ranks. The
+// list of names does not depend on the arguments, so all ranks make the same collective calls.
 void for_each_term(const Distribution& distribution, std::span<const Output> arrays,
                    const HaloOptions& options, auto visit) {
   visit("the number of dimensions", distribution.axes.size());
@@ -45,7 +45,7 @@ void for_each_term(const Distribution& distribution, std::span<const Output> arr
 
 void require_agreement(const p2p::Bootstrap& all, const Distribution& distribution,
                        std::span<const Output> arrays, const HaloOptions& options) {
-  const auto dissenter = [&](std::uint64_t hash) {
+  const auto first_differing_rank = [&](std::uint64_t hash) {
     const std::vector<std::uint64_t> hashes = all.allgather(hash);
     return std::ranges::find_if(hashes, std::bind_front(std::not_equal_to(), hashes[0])) -
            hashes.begin();
@@ -53,9 +53,9 @@ void require_agreement(const p2p::Bootstrap& all, const Distribution& distributi
   std::uint64_t whole = 0;
   for_each_term(distribution, arrays, options,
                 [&](std::string_view, std::uint64_t term) { whole = mix(whole, term); });
-  if (dissenter(whole) == all.ranks) return;
+  if (first_differing_rank(whole) == all.ranks) return;
   for_each_term(distribution, arrays, options, [&](std::string_view term, std::uint64_t hash) {
-    if (const auto rank = dissenter(hash); rank < all.ranks)
+    if (const auto rank = first_differing_rank(hash); rank < all.ranks)
       fail(Fault::mismatch, "ranks 0 and {} disagree about a halo: {}", rank, term);
   });
 }
@@ -85,56 +85,55 @@ void require_narrower(const std::vector<Widths>& updated, const std::vector<Axis
   }
 }
 
-void add_array(Brief& brief, const Output& array) {
-  const std::size_t number = brief.starts.size();
+void add_array(PlanArgs& args, const Output& array) {
+  const std::size_t number = args.starts.size();
   if (!array.layout().is_contiguous()) fail(Fault::argument, "array {} has gaps", number);
   if (array.bytes() % array.element_bytes() != 0 ||
-      array.bytes() / array.element_bytes() != brief.elements) {
+      array.bytes() / array.element_bytes() != args.elements) {
     fail(Fault::argument, "array {} has {} elements, but the block with its halos has {}", number,
-         array.bytes() / array.element_bytes(), brief.elements);
+         array.bytes() / array.element_bytes(), args.elements);
   }
   std::byte* const start = datav::displace(array.base(), array.layout().offset_bytes());
-  if (brief.elements > 0) {
+  if (args.elements > 0) {
     if (array.base() == nullptr) fail(Fault::argument, "array {} has a null pointer", number);
     gpu::Device* const device = array.is_on_gpu() ? gpu::module().locate(start) : nullptr;
-    if (number > 0 && device != brief.device)
+    if (number > 0 && device != args.device)
       fail(Fault::argument, "arrays 0 and {} are neither both in host memory nor on one GPU",
            number);
-    brief.device = device;
+    args.device = device;
   }
   for (std::size_t i = 0; i < number; ++i) {
-    if (datav::overlap(start, array.bytes(), brief.starts[i],
-                       brief.elements * brief.element_bytes[i]))
+    if (datav::overlap(start, array.bytes(), args.starts[i], args.elements * args.element_bytes[i]))
       fail(Fault::argument, "arrays {} and {} overlap", i, number);
   }
   const std::optional<Scalar> scalar = array.scalar();
-  brief.starts.push_back(start);
-  brief.element_bytes.push_back(array.element_bytes());
-  brief.sums.push_back(scalar ? datav::find_builtin(Operator::sum, *scalar) : nullptr);
+  args.starts.push_back(start);
+  args.element_bytes.push_back(array.element_bytes());
+  args.sums.push_back(scalar ? datav::find_builtin(Operator::sum, *scalar) : nullptr);
 }
 
-bool can_add(const Brief& brief) {
-  return std::ranges::all_of(brief.sums, [&](const datav::Reduction* sum) {
-    return sum != nullptr && (brief.device == nullptr || gpu::can_fold(*sum));
+bool can_add(const PlanArgs& args) {
+  return std::ranges::all_of(args.sums, [&](const datav::Reduction* sum) {
+    return sum != nullptr && (args.device == nullptr || gpu::can_fold(*sum));
   });
 }
 
 }  // namespace
 
-Brief Brief::agree(const Parley& parley, const Distribution& distribution,
-                   std::span<const Output> arrays, const HaloOptions& options) {
-  const p2p::Bootstrap& all = parley.all();
+PlanArgs PlanArgs::agree(const SetupComm& setup, const Distribution& distribution,
+                         std::span<const Output> arrays, const HaloOptions& options) {
+  const p2p::Bootstrap& all = setup.bootstrap();
   require_agreement(all, distribution, arrays, options);
   require_fit(distribution.axes, all.ranks);
-  Brief brief{Grid(distribution), options};
-  brief.elements = brief.grid.subdomain(all.rank).size;
+  PlanArgs args{Grid(distribution), options};
+  args.elements = args.grid.subdomain(all.rank).size;
   all.together([&] {
-    require_narrower(options.widths, brief.grid.axes());
+    require_narrower(options.widths, args.grid.axes());
     if (arrays.empty()) fail(Fault::argument, "a halo needs an array");
-    for (const Output& array : arrays) add_array(brief, array);
+    for (const Output& array : arrays) add_array(args, array);
   });
-  if (std::ranges::min(all.allgather<char>(can_add(brief) ? 1 : 0)) == 0) brief.sums.clear();
-  return brief;
+  if (std::ranges::min(all.allgather<char>(can_add(args) ? 1 : 0)) == 0) args.sums.clear();
+  return args;
 }
 
 }  // namespace copse::halo

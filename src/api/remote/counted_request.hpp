@@ -11,35 +11,37 @@
 
 namespace copse::api {
 
-// An operation that ends with the last of its parts.
-class Joint final : public ApiRequest {
+// A request with a completion counter: it ends when the last of its Parts is destroyed.
+class CountedRequest final : public ApiRequest {
  public:
-  using Pointer = std::shared_ptr<Joint>;
+  using Pointer = std::shared_ptr<CountedRequest>;
 
   enum class Awaits : std::uint8_t { memory, target, handler };
 
-  Joint(std::shared_ptr<Instance> instance, Notifier&& notifier, Awaits awaits = Awaits::memory)
+  CountedRequest(std::shared_ptr<Instance> instance, Notifier&& notifier,
+                 Awaits awaits = Awaits::memory)
       : ApiRequest(std::move(instance), std::move(notifier)), awaits_(awaits) {}
 
-  // A copy is one more, and an empty one is of nothing. The courier's mutex guards all parts.
+  // One count of a request, or of none if it is empty. A copy is one more count. The mutex of
+  // RemoteOps guards the counter.
   class Part {
    public:
     Part() = default;
-    explicit Part(Pointer joint) : joint_(std::move(joint)) {
-      if (joint_) ++joint_->parts_;
+    explicit Part(Pointer request) : request_(std::move(request)) {
+      if (request_) ++request_->parts_;
     }
-    Part(const Part& other) : Part(other.joint_) {}
+    Part(const Part& other) : Part(other.request_) {}
     Part(Part&&) noexcept = default;
     ~Part() {
-      if (joint_ && --joint_->parts_ == 0) joint_->end(joint_);
+      if (request_ && --request_->parts_ == 0) request_->end(request_);
     }
 
     void report(const std::optional<Error>& error) const {
-      if (joint_ && error) joint_->set_error(*error);
+      if (request_ && error) request_->set_error(*error);
     }
 
    private:
-    Pointer joint_;
+    Pointer request_;
   };
 
   bool uses_programs_memory() const override { return awaits_ == Awaits::memory; }

@@ -15,21 +15,22 @@ inline void require_memory(const Input& data) {
   if (data.is_on_gpu()) fail(Fault::argument, "only collectives and halos take a GPU's memory");
 }
 
-// Of contiguous memory.
+// `data` must be contiguous.
 inline std::byte* first_byte(const Input& data) {
   return datav::displace(data.base(), data.layout().offset_bytes());
 }
 
-// A program's memory as the engine sees it.
-class Memory : Immovable {
+// A program's buffer as a datav::View. Owns the layout that the view of a buffer with gaps points
+// to.
+class UserBuffer : Immovable {
  public:
-  Memory() = default;
-  explicit Memory(const Input& data) {
+  UserBuffer() = default;
+  explicit UserBuffer(const Input& data) {
     require_memory(data);
     set(data);
   }
 
-  // This also takes a GPU's.
+  // Unlike the constructor, set() also accepts GPU memory.
   void set(const Input& data) {
     require_pointer(data);
     if (!data.layout().is_contiguous()) return set_scattered(data);
@@ -47,19 +48,20 @@ class Memory : Immovable {
   datav::View view_;
 };
 
-// A transfer of such memory.
-struct Shipment {
-  Shipment(int peer, p2p::Tag tag, const Input& data) : memory(data) {
+// A transfer together with the buffer description that it points to.
+struct BufferTransfer {
+  BufferTransfer(int peer, p2p::Tag tag, const Input& data) : memory(data) {
     transfer.peer = peer;
     transfer.tag = tag;
     transfer.data.append(memory.view());
   }
 
-  Memory memory;
+  UserBuffer memory;
   p2p::Transfer transfer;
 };
 
-// Of a transfer that is done, or whose endpoint has failed.
+// The endpoint's error, unless the transfer is done. Call it only once the transfer is done or the
+// endpoint has failed.
 inline std::optional<Error> failure_of(const p2p::Transfer& transfer,
                                        const p2p::Endpoint& endpoint) try {
   if (!transfer.is_done()) endpoint.throw_if_failed();

@@ -1,4 +1,4 @@
-#include "api/binding.hpp"
+#include "api/collective_args.hpp"
 
 #include <array>
 
@@ -36,19 +36,20 @@ bool hulls_overlap(const Input& a, const Input& b) {
 }  // namespace
 
 template <class... Args>
-void Binding::refuse(fmt::format_string<Args...> format, Args&&... args) const {
+void CollectiveArgs::refuse(fmt::format_string<Args...> format, Args&&... args) const {
   fail(Fault::argument, "{} on rank {}: {}", name(call_.op), rank_,
        fmt::format(format, std::forward<Args>(args)...));
 }
 
-Binding::Binding(const coll::Group& group, const Collective& given)
+CollectiveArgs::CollectiveArgs(const coll::Group& group, const Collective& given)
     : rank_(group.rank()), ranks_(group.size()), call_{.op = given.op, .root = given.root} {
   if (index(given.op) >= all_ops.size()) fail(Fault::argument, "there is no such collective");
   if (is_among_neighbors(given.op))
     fail(Fault::argument, "a communicator has no topology, and so no neighbourhood collectives");
   if (!traits(given.op).rooted) call_.root = 0;
   call_.may_be_on_gpu = given.input.is_on_gpu() || given.output.is_on_gpu();
-  if (call_.may_be_on_gpu) gpu::module();  // if it is missing, the call is refused before it counts
+  // Without the CUDA module, the call is refused before it is counted.
+  if (call_.may_be_on_gpu) gpu::module();
   if (call_.root < 0 || call_.root >= group.size()) {
     fail(Fault::rank, "{}: there is no root {}: the communicator has 0 to {}", name(given.op),
          given.root, group.size() - 1);
@@ -64,29 +65,30 @@ Binding::Binding(const coll::Group& group, const Collective& given)
     case Op::reduce_scatter: read_scatter(given, is_root); break;
     case Op::gather:
     case Op::allgather: read_gather(given, is_root); break;
-    case Op::alltoall: read_exchange(given); break;
-    default: read_vectors(given, is_root && (given.op != Op::exscan || rank_ > 0));
+    case Op::alltoall: read_alltoall(given); break;
+    default: read_reduction(given, is_root && (given.op != Op::exscan || rank_ > 0));
   }
   if (traits(given.op).reduces) read_operator(given);
   if (call_.input.bytes() > 0 && call_.output.bytes() > 0) find_overlap(given);
 }
 
-void Binding::require_length(const char* what, std::size_t bytes, std::size_t wanted) const {
+void CollectiveArgs::require_length(const char* what, std::size_t bytes, std::size_t wanted) const {
   if (bytes != wanted) refuse("{} has {} bytes, but must have {}", what, bytes, wanted);
 }
 
-void Binding::read_input(const Input& data) {
+void CollectiveArgs::read_input(const Input& data) {
   input_.memory.set(data);
   call_.input = input_.memory.view();
 }
 
-void Binding::read_output(const Output& data) {
+void CollectiveArgs::read_output(const Output& data) {
   output_.memory.set(data);
   call_.output = output_.memory.view();
 }
 
-// Of a buffer with a block for each rank. Null where they are all of one length.
-const std::size_t* Binding::cut(const Input& all, const Counts& counts, Side& side) {
+// The offsets of the ranks' blocks in `all`, in bytes. Null if the blocks are all of one length.
+const std::size_t* CollectiveArgs::block_starts(const Input& all, const Counts& counts,
+                                                Side& side) {
   call_.bytes = divide_up(all.bytes(), ranks_);
   if (has_equal_blocks(call_.op)) {
     if (all.bytes() % ranks_ != 0)
@@ -106,36 +108,36 @@ const std::size_t* Binding::cut(const Input& all, const Counts& counts, Side& si
   return side.starts.data();
 }
 
-void Binding::read_scatter(const Collective& given, bool is_root) {
+void CollectiveArgs::read_scatter(const Collective& given, bool is_root) {
   read_output(given.output);
   call_.bytes = call_.output.bytes();
   if (!is_root) return;
   read_input(given.input);
-  call_.input_starts = cut(given.input, given.input_counts, input_);
+  call_.input_starts = block_starts(given.input, given.input_counts, input_);
   require_length("its own block", call_.output.bytes(), call_.input_block(rank_).bytes());
 }
 
-void Binding::read_gather(const Collective& given, bool is_root) {
+void CollectiveArgs::read_gather(const Collective& given, bool is_root) {
   read_input(given.input);
   call_.bytes = call_.input.bytes();
   if (!is_root) return;
   read_output(given.output);
-  call_.output_starts = cut(given.output, given.output_counts, output_);
+  call_.output_starts = block_starts(given.output, given.output_counts, output_);
   require_length("its own block", call_.input.bytes(), call_.output_block(rank_).bytes());
 }
 
-void Binding::read_exchange(const Collective& given) {
+void CollectiveArgs::read_alltoall(const Collective& given) {
   read_input(given.input);
   read_output(given.output);
   if (has_equal_blocks(call_.op))
     require_length("the output", call_.output.bytes(), call_.input.bytes());
-  call_.output_starts = cut(given.output, given.output_counts, output_);
-  call_.input_starts = cut(given.input, given.input_counts, input_);
+  call_.output_starts = block_starts(given.output, given.output_counts, output_);
+  call_.input_starts = block_starts(given.input, given.input_counts, input_);
   require_length("the block from itself", call_.output_block(rank_).bytes(),
                  call_.input_block(rank_).bytes());
 }
 
-void Binding::read_vectors(const Collective& given, bool has_result) {
+void CollectiveArgs::read_reduction(const Collective& given, bool has_result) {
   read_input(given.input);
   call_.bytes = call_.input.bytes();
   if (!has_result) return;
@@ -143,7 +145,7 @@ void Binding::read_vectors(const Collective& given, bool has_result) {
   require_length("the result", call_.output.bytes(), call_.bytes);
 }
 
-void Binding::read_operator(const Collective& given) {
+void CollectiveArgs::read_operator(const Collective& given) {
   const Input& input = given.input;
   if (call_.output.bytes() > 0 && (given.output.scalar() != input.scalar() ||
                                    given.output.element_bytes() != input.element_bytes())) {
@@ -168,9 +170,9 @@ void Binding::read_operator(const Collective& given) {
     refuse("{} bytes are not whole elements of {}", call_.bytes, input.element_bytes());
 }
 
-// Where the engine cannot work in place it copies the input first, and then any overlap will do.
-// Layouts may interleave, so it refuses only what is sure to clash.
-void Binding::find_overlap(const Collective& given) {
+// A collective that cannot work in place copies its input first, so any overlap is safe there.
+// Layouts with gaps may interleave, so an overlap is refused only between contiguous buffers.
+void CollectiveArgs::find_overlap(const Collective& given) {
   if (!hulls_overlap(given.input, given.output)) return;
   const bool scatters = family(call_.op) == Op::scatter;
   const datav::View from = scatters ? call_.input_block(rank_) : call_.input;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "api/shipment.hpp"
+#include "api/user_buffer.hpp"
 #include "base/pool.hpp"
 #include "coll/collective.hpp"
 #include "coll/group.hpp"
@@ -11,19 +11,20 @@
 
 namespace copse::api {
 
-// A collective in the engine's terms. It checks all that one rank can, and owns all that the result
-// points to but the program's memory.
-class Binding : Immovable {
+// Translates the arguments of a public Collective into a coll::Collective. The constructor checks
+// all that one rank can check alone. This object owns all that call() points to, except the
+// program's buffers.
+class CollectiveArgs : Immovable {
  public:
-  Binding(const coll::Group& group, const Collective& given);
+  CollectiveArgs(const coll::Group& group, const Collective& given);
 
   const coll::Collective& call() const { return call_; }
-  // Empty for a call that has none.
+  // Empty for a collective that does not reduce.
   std::string_view operator_name() const { return operator_name_; }
 
  private:
   struct Side {
-    Memory memory;
+    UserBuffer memory;
     PooledVector<std::size_t> starts;
   };
 
@@ -33,11 +34,11 @@ class Binding : Immovable {
 
   void read_input(const Input& data);
   void read_output(const Output& data);
-  const std::size_t* cut(const Input& all, const Counts& counts, Side& side);
+  const std::size_t* block_starts(const Input& all, const Counts& counts, Side& side);
   void read_scatter(const Collective& given, bool is_root);
   void read_gather(const Collective& given, bool is_root);
-  void read_exchange(const Collective& given);
-  void read_vectors(const Collective& given, bool has_result);
+  void read_alltoall(const Collective& given);
+  void read_reduction(const Collective& given, bool has_result);
   void read_operator(const Collective& given);
   void find_overlap(const Collective& given);
 

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "api/user_buffer.hpp"
+
+namespace copse::api {
+
+// Sends and receives with a callback instead of a request. `on_done` gets the transfer's error, if
+// any. It is called at once if the transfer is already done, and otherwise from
+// RemoteOps::handle_events().
+class CallbackEndpoint {
+ public:
+  CallbackEndpoint(p2p::Endpoint& endpoint, std::uint64_t context)
+      : endpoint_(endpoint), context_(context) {}
+
+  p2p::Tag own_tag(std::uint32_t number) const { return p2p::Tag::user(context_, number); }
+
+  // The header of the oldest unexpected message with the tag own_tag(number).
+  std::optional<p2p::Header> probe(std::uint32_t number) const {
+    return endpoint_.probe({context_, p2p::any_peer, number});
+  }
+
+  void send(int peer, p2p::Tag tag, const Input& data, auto on_done,
+            std::uint8_t priority = 0) const {
+    auto buffer_transfer = std::make_shared<BufferTransfer>(peer, tag, data);
+    buffer_transfer->transfer.priority = priority;
+    endpoint_.send(buffer_transfer->transfer);
+    follow(std::move(buffer_transfer), std::move(on_done));
+  }
+
+  void receive(int peer, p2p::Tag tag, const Input& data, auto on_done) const {
+    auto buffer_transfer = std::make_shared<BufferTransfer>(peer, tag, data);
+    endpoint_.receive(buffer_transfer->transfer);
+    follow(std::move(buffer_transfer), std::move(on_done));
+  }
+
+ private:
+  void follow(std::shared_ptr<BufferTransfer> buffer_transfer, auto on_done) const {
+    p2p::Transfer& transfer = buffer_transfer->transfer;
+    if (transfer.is_done()) return on_done(std::optional<Error>());
+    endpoint_.follow(transfer, [this, buffer_transfer = std::move(buffer_transfer),
+                                on_done = std::move(on_done)] {
+      const p2p::Transfer& ended = buffer_transfer->transfer;
+      on_done(ended.is_cancelled() ? never_received() : failure_of(ended, endpoint_));
+    });
+  }
+
+  p2p::Endpoint& endpoint_;
+  std::uint64_t context_;
+};
+
+}  // namespace copse::api

@@ -1,0 +1,109 @@
+#include "api/remote/origin_side.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace copse::api {
+namespace {
+
+constexpr std::size_t window_bytes = 1 * mib;
+constexpr std::size_t bookkeeping_bytes = 256;
+
+auto report_to_local(const OriginSide::Completions& completions) {
+  return [completions](const std::optional<Error>& error) { completions.local.report(error); };
+}
+
+}  // namespace
+
+// An active message that a callback sends is never held by the window. The window opens only as the
+// target's handlers run, and those might in turn be waiting for this rank's.
+void OriginSide::send(int target, WireHeader wire, const Layout* place, const Input& header,
+                      const Input& payload, const Completions& completions) {
+  const Opcode opcode = wire.opcode;
+  wire.sequence = ++last_sequence_;
+  const auto envelope = std::make_shared<Envelope>(wire, place, header, payload);
+  const bool is_enclosed = envelope->wire_header().encloses_payload != 0;
+  const bool must_be_kept = !is_enclosed && place == nullptr;
+  const bool is_held = free_share(target, opcode) == 0 &&
+                       (opcode != Opcode::active_message || !Callbacks::is_running_here());
+  const std::size_t weight_bytes =
+      bookkeeping_bytes + envelope->bytes().size() + (must_be_kept ? payload.bytes() : 0);
+
+  pending_.emplace(wire.sequence, Pending{target, opcode, weight_bytes, completions.remote,
+                                          is_held ? completions.local : CountedRequest::Part()});
+  unacked_bytes_[target][window_of(opcode)] += weight_bytes;
+  if (opcode == Opcode::put) pending_puts_.emplace(target, wire.sequence);
+
+  if (opcode == Opcode::get)
+    endpoint_.receive(target, endpoint_.own_tag(reply_tag), payload, report_to_local(completions));
+  endpoint_.send(
+      target, endpoint_.own_tag(envelope_tag), envelope->bytes(),
+      [envelope](const std::optional<Error>&) {}, wire.priority);
+  if (opcode != Opcode::get && !is_enclosed)
+    endpoint_.send(target, endpoint_.own_tag(payload_tag), payload, report_to_local(completions),
+                   wire.priority);
+}
+
+// Each step hands half of the remaining targets to the first rank of that half.
+void OriginSide::multicast(std::vector<int> targets, const Relay& relay, const Input& data,
+                           const Completions& completions) {
+  const auto send_directly = [&](int target) {
+    endpoint_.send(target, p2p::Tag::relayed(relay.context, relay.tag, relay.author), data,
+                   report_to_local(completions), relay.priority);
+  };
+  const bool includes_self = std::erase(targets, rank_) > 0;
+  for (std::span<const int> left = targets; !left.empty();) {
+    const std::span<const int> half = left.last((left.size() + 1) / 2);
+    left = left.first(left.size() - half.size());
+    half.size() == 1 ? send_directly(half[0])
+                     : send_through(half[0], half.subspan(1), relay, data, completions);
+  }
+  if (includes_self) send_directly(rank_);
+}
+
+void OriginSide::send_through(int target, std::span<const int> further, const Relay& relay,
+                              const Input& data, const Completions& completions) {
+  const WireHeader wire{.opcode = Opcode::relay,
+                        .priority = relay.priority,
+                        .number = static_cast<std::int32_t>(relay.tag),
+                        .author = relay.author,
+                        .address = relay.context};
+  send(target, wire, nullptr, further, data, completions);
+}
+
+void OriginSide::acknowledge(std::uint64_t sequence, const std::optional<Error>& error) {
+  const auto entry = pending_.extract(sequence);
+  if (!entry)
+    fail(Fault::transport, "rank {} has a receipt for a parcel that it has not sent", rank_);
+  settle(sequence, entry.mapped(), error);
+}
+
+void OriginSide::settle(std::uint64_t sequence, const Pending& pending,
+                        const std::optional<Error>& error) {
+  unacked_bytes_[pending.target][window_of(pending.opcode)] -= pending.weight_bytes;
+  if (pending.opcode == Opcode::put) pending_puts_.erase({pending.target, sequence});
+  pending.remote.report(error);
+}
+
+void OriginSide::fail_all(const Error& cause) {
+  while (!pending_.empty()) {
+    const auto entry = pending_.extract(pending_.begin());
+    settle(entry.key(), entry.mapped(), cause);
+  }
+}
+
+bool OriginSide::have_puts_landed(std::uint64_t up_to_sequence, int ignored_target) const {
+  constexpr std::uint64_t last = std::numeric_limits<std::uint64_t>::max();
+  for (auto oldest = pending_puts_.begin(); oldest != pending_puts_.end();
+       oldest = pending_puts_.upper_bound({oldest->first, last})) {
+    if (oldest->first != ignored_target && oldest->second <= up_to_sequence) return false;
+  }
+  return true;
+}
+
+double OriginSide::free_share(int target, Opcode opcode) const {
+  const std::size_t used_bytes = std::min(unacked_bytes_[target][window_of(opcode)], window_bytes);
+  return static_cast<double>(window_bytes - used_bytes) / window_bytes;
+}
+
+}  // namespace copse::api

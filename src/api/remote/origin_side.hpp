@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <memory_resource>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "api/remote/callback_endpoint.hpp"
+#include "api/remote/counted_request.hpp"
+#include "api/remote/envelope.hpp"
+#include "base/free_lists.hpp"
+
+namespace copse::api {
+
+// A tagged message that may pass through other ranks.
+struct Relay {
+  std::uint64_t context = 0;
+  std::uint32_t tag = 0;
+  int author = 0;
+  std::uint8_t priority = 0;
+};
+
+// Sends this rank's operations, and keeps each until its ack comes. Ranks are those of the job. For
+// one thread at a time.
+//
+// A target must buffer the operations that it has not yet served, so there is a flow-control window
+// for each target. An operation beyond the window is still sent, but its local completion waits for
+// the ack, which slows down an origin that waits for it.
+class OriginSide : Immovable {
+ public:
+  // The requests that an operation completes, and the owner of a payload that is not the program's.
+  // Members are destroyed last to first, so local completion comes before remote completion.
+  struct Completions {
+    CountedRequest::Part remote{};
+    CountedRequest::Part local{};
+    std::shared_ptr<const void> payloads_owner{};
+  };
+
+  OriginSide(const CallbackEndpoint& endpoint, int rank, int ranks)
+      : endpoint_(endpoint), rank_(rank), unacked_bytes_(ranks) {}
+
+  void send(int target, WireHeader wire, const Layout* place, const Input& header,
+            const Input& payload, const Completions& completions);
+
+  // Sends down a binomial tree, in which ranks that are adjacent in `targets` share subtrees.
+  void multicast(std::vector<int> targets, const Relay& relay, const Input& data,
+                 const Completions& completions);
+  // Sends to `target` after all earlier operations, and has it relay the data to `further` ranks.
+  void send_through(int target, std::span<const int> further, const Relay& relay, const Input& data,
+                    const Completions& completions);
+
+  // Ends the operation that an ack or a nack names. `error` is the nack's.
+  void acknowledge(std::uint64_t sequence, const std::optional<Error>& error);
+  void fail_all(const Error& cause);
+
+  bool is_empty() const { return pending_.empty(); }
+  std::uint64_t last_sequence() const { return last_sequence_; }
+  bool have_puts_landed(std::uint64_t up_to_sequence, int ignored_target) const;
+  // The unused share of the target's flow-control window, from 0 to 1.
+  double free_share(int target, Opcode opcode) const;
+
+ private:
+  // Active messages have a window of their own, so that no other operation waits for handlers.
+  using WindowUse = std::array<std::size_t, 2>;
+  static std::size_t window_of(Opcode opcode) { return opcode == Opcode::active_message ? 1 : 0; }
+
+  struct Pending {
+    int target;
+    Opcode opcode;
+    std::size_t weight_bytes;
+    CountedRequest::Part remote;
+    CountedRequest::Part held_local;
+  };
+
+  void settle(std::uint64_t sequence, const Pending& pending, const std::optional<Error>& error);
+
+  const CallbackEndpoint& endpoint_;
+  int rank_;
+  std::uint64_t last_sequence_ = 0;
+  std::vector<WindowUse> unacked_bytes_;
+  FreeLists memory_;
+  std::pmr::unordered_map<std::uint64_t, Pending> pending_{&memory_};
+  // The target and the sequence number of each put that lacks its ack.
+  std::pmr::set<std::pair<int, std::uint64_t>> pending_puts_{&memory_};
+};
+
+}  // namespace copse::api
