@@ -39,7 +39,8 @@ const std::size_t* Cast::add_starts(int ranks, auto bytes_of) {
   return starts.data();
 }
 
-// In the ragged graph a rank has up to four edges to those nearby, which repeat or lead back to it.
+// In the irregular graph a rank has up to four edges to nearby ranks, including repeated edges and
+// loops.
 void Cast::connect(const Scenario& scenario) {
   const int ranks = scenario.ranks();
   std::vector<std::vector<int>> sources(ranks);

@@ -9,17 +9,17 @@
 
 namespace copse::analysis {
 
-// One imagined call.
+// One collective call to be simulated.
 struct Scenario {
   coll::Plan plan;
   std::vector<int> node_labels;  // one for each rank
   int root = 0;
   std::size_t bytes = 0;
   std::size_t element_bytes = 1;
-  // Where the operation allows, blocks have 0, 1 or 2 times `bytes`, and neighbours form a ragged
-  // graph instead of a ring.
+  // Where the operation allows, blocks have 0, 1 or 2 times `bytes`, and neighbours form an
+  // irregular graph instead of a ring.
   bool has_uneven_blocks = false;
-  // Of those ranks that may, every so-manieth works in place. 0: none.
+  // A rank works in place if it may, and its number is a multiple of this. With 0, none does.
   int in_place_every = 0;
 
   Op op() const { return plan.algorithm->op; }
@@ -27,7 +27,7 @@ struct Scenario {
   std::string describe() const;
 };
 
-// Labels for consecutive ranks on each node.
+// Node labels that put `size` consecutive ranks on each node.
 std::vector<int> nodes_of_size(int ranks, int size);
 
 // Every rank's call and schedule for a scenario, made just as the executor makes its own.

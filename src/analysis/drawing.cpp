@@ -20,14 +20,14 @@ struct Arrow {
   Run run;  // of the vector; for blocks, only its length means anything
 };
 
-// Collects a rehearsal's messages.
-class Arrows final : public Observer {
+// Collects the messages that a schedule sends.
+class Arrows final : public Listener {
  public:
   explicit Arrows(const Cast& cast) : cast_(cast) { rehearse(cast, {{1, 1}}, this); }
 
   const std::vector<Arrow>& all() const { return arrows_; }
 
-  void on_message(int round, const Move& send, const Move& receive) override {
+  void on_message(int round, const RankStep& send, const RankStep& receive) override {
     const Call& call = cast_.call(send.rank);
     Run run{0, call.bytes_of(send.step.from)};
     if (traits(call.op).shape == Shape::vector) {
@@ -41,8 +41,8 @@ class Arrows final : public Observer {
     arrows_.push_back({round, send.rank, receive.rank, receive.step.reduces_message(), run});
   }
 
-  void on_work(const Move& move) override {
-    const auto& [rank, number, step] = move;
+  void on_work(const RankStep& rank_step) override {
+    const auto& [rank, number, step] = rank_step;
     if (step.into.buffer != Buffer::scratch || step.from.buffer == Buffer::scratch) return;
     homes_[{rank, step.into.run.offset_bytes}] = step.from.run.offset_bytes;
   }

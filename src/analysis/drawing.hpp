@@ -1,4 +1,4 @@
-// Pictures of a schedule, made from its rehearsal.
+// Pictures of the messages that a schedule sends.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace copse::analysis {
 
-// Beyond this, a picture shows nothing that a person could read.
+// With more ranks than this, a picture shows nothing that a person could read.
 constexpr int max_drawn_ranks = 128;
 
 // For a rooted collective: the trees that the first parts of the data follow.

@@ -13,7 +13,7 @@ namespace copse::analysis {
 // What the verifier proves.
 enum class Property : std::uint8_t { matching, progress, buffers, delivery, order, cost };
 
-// By Property.
+// The text of each Property, in the order of the enum.
 inline constexpr std::array<std::string_view, 6> promises{
     "every send meets a receive of its length",
     "no deadlock without buffering, at a window of one round",
@@ -23,7 +23,7 @@ inline constexpr std::array<std::string_view, 6> promises{
     "rounds and bytes are the documented cost",
 };
 
-// A counterexample.
+// A counterexample to a property.
 class Flaw : public Error {
  public:
   template <class... Args>

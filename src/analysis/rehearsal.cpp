@@ -24,10 +24,10 @@ struct Duplex {
 
 class Rehearsal {
  public:
-  Rehearsal(const Cast& cast, const coll::CostModel& model, Observer* observer)
+  Rehearsal(const Cast& cast, const coll::CostModel& model, Listener* listener)
       : cast_(cast),
         model_(model),
-        observer_(observer),
+        listener_(listener),
         firsts_(cast.ranks() + 1),
         clocks_(cast.ranks()),
         node_links_(cast.nodes().count()),
@@ -55,7 +55,7 @@ class Rehearsal {
  private:
   enum class State : std::uint8_t { waiting, arrived, finished };
 
-  struct Entry : Move {
+  struct Entry : RankStep {
     State state = State::waiting;
     Entry* partner = nullptr;
     double end_seconds = 0;
@@ -118,7 +118,8 @@ class Rehearsal {
     return cast_.call(entry.rank).bytes_of(entry.step.message());
   }
 
-  // A round's messages are meant to travel together.
+  // A round's messages are in flight together, so a receive must not overlap an earlier one's
+  // buffer.
   void check_is_apart(const Entry& receive) {
     for (const Entry& earlier : before(receive)) {
       if (earlier.step.kind != Kind::send && earlier.step.kind != Kind::receive) continue;
@@ -145,10 +146,10 @@ class Rehearsal {
       }
       clocks_[entry.rank] = std::max(clocks_[entry.rank], entry.end_seconds);
     }
-    if (observer_ != nullptr) observer_->on_round_end();
+    if (listener_ != nullptr) listener_->on_round_end();
   }
 
-  // When the steps that hold this one up are over, if they are.
+  // The time at which all steps that `entry` must follow are over. Empty if one is unfinished.
   std::optional<double> clear_at(const Entry& entry) {
     double seconds = clocks_[entry.rank];
     for (const Entry& earlier : before(entry)) {
@@ -166,7 +167,7 @@ class Rehearsal {
     if (!ready) return false;
     if (is_work) {
       entry.end_seconds = std::max(entry.end_seconds, *ready);
-      if (observer_ != nullptr) observer_->on_work(entry);
+      if (listener_ != nullptr) listener_->on_work(entry);
     } else {
       Entry& receive = *entry.partner;
       const bool lands_apart = receive.step.reduces_message();
@@ -191,17 +192,17 @@ class Rehearsal {
     out.bytes += bytes;
     in.bytes += bytes;
     tally_.rounds = round_ + 1;
-    if (observer_ != nullptr) observer_->on_message(round_, send, receive);
+    if (listener_ != nullptr) listener_->on_message(round_, send, receive);
   }
 
   const Cast& cast_;
   const coll::CostModel& model_;
-  Observer* observer_;
+  Listener* listener_;
   std::vector<int> rounds_;  // of each rank
   int round_ = 0;
   Steps steps_;
   std::vector<Entry> entries_;       // of this round, by rank
-  std::vector<std::size_t> firsts_;  // where each rank's begin
+  std::vector<std::size_t> firsts_;  // the index of each rank's first entry
   std::vector<double> clocks_;       // when each rank finished the last round
   std::vector<Duplex> node_links_;
   std::vector<Duplex> rank_links_;  // through shared memory
@@ -210,8 +211,8 @@ class Rehearsal {
 
 }  // namespace
 
-Tally rehearse(const Cast& cast, const coll::CostModel& model, Observer* observer) {
-  return Rehearsal(cast, model, observer).run();
+Tally rehearse(const Cast& cast, const coll::CostModel& model, Listener* listener) {
+  return Rehearsal(cast, model, listener).run();
 }
 
 }  // namespace copse::analysis

@@ -1,31 +1,31 @@
 // Runs all ranks' schedules in one process, with a clock, and with no data.
 //
-// It is the executor at its most cramped: a window of one round, and no buffering. A send meets
-// its receive in the same round, so the ranks can go through the rounds together. A wider window
-// only lets steps start sooner, in an order that must_follow keeps equivalent.
+// The model is the executor at its most restricted: a window of one round, and no buffering. A send
+// meets its receive in the same round, so the ranks can go through the rounds together. A wider
+// window only lets steps start sooner, in an order that must_follow keeps equivalent.
 #pragma once
 
 #include "analysis/cast.hpp"
 
 namespace copse::analysis {
 
-// A step in its place.
-struct Move {
+// A step, and the rank that takes it.
+struct RankStep {
   int rank;
   int number;  // unique in its round, and rising through a rank's steps
   Step step;
 };
 
-// Told of everything, in an order in which it could happen.
-class Observer {
+// Is told of every message and every local step, in an order in which they could really happen.
+class Listener {
  public:
-  virtual void on_message(int /*round*/, const Move& /*send*/, const Move& /*receive*/) {}
+  virtual void on_message(int /*round*/, const RankStep& /*send*/, const RankStep& /*receive*/) {}
   // A local step, or the folding of a message that has arrived.
-  virtual void on_work(const Move&) {}
+  virtual void on_work(const RankStep&) {}
   virtual void on_round_end() {}
 
  protected:
-  ~Observer() = default;
+  ~Listener() = default;
 };
 
 struct Tally {
@@ -36,6 +36,6 @@ struct Tally {
 
 // Throws a Flaw if messages do not match, if ranks would deadlock, or if a buffer in flight would
 // be written.
-Tally rehearse(const Cast& cast, const coll::CostModel& model, Observer* observer = nullptr);
+Tally rehearse(const Cast& cast, const coll::CostModel& model, Listener* listener = nullptr);
 
 }  // namespace copse::analysis

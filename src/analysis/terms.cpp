@@ -14,7 +14,8 @@ Terms::Term Terms::fold(Term left, Term right) {
   return ranks_ + static_cast<Term>(folds_.size());
 }
 
-// From left to right. It stops early, because a broken term can be exponentially long.
+// The ranks in a term, from left to right. Stops after `most`, because a broken algorithm's term
+// can be exponentially long.
 std::vector<int> Terms::leaves(Term term, std::size_t most) const {
   std::vector<int> ranks;
   for (std::vector<Term> open{term}; !open.empty() && ranks.size() < most;) {

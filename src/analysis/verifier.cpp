@@ -4,8 +4,8 @@
 #include <bit>
 #include <set>
 
-#include "analysis/signals.hpp"
-#include "analysis/symbols.hpp"
+#include "analysis/barrier_checker.hpp"
+#include "analysis/symbolic_buffers.hpp"
 
 namespace copse::analysis {
 namespace {
@@ -15,7 +15,7 @@ const coll::CostModel any_model{{1, 1}};
 // Reductions get elements of several bytes, so that a cut inside one shows.
 std::size_t element_bytes_for(Op op) { return traits(op).reduces ? 4 : 1; }
 
-// In elements.
+// The lengths of the data and of a segment, in elements.
 struct Lengths {
   std::size_t data;
   std::size_t segment;
@@ -68,13 +68,13 @@ std::vector<std::vector<int>> placements_for(const Algorithm& algorithm, int ran
 void prove_results(const Scenario& scenario) {
   const Cast cast(scenario);
   if (scenario.op() == Op::barrier) {
-    Signals signals(cast.ranks());
-    rehearse(cast, any_model, &signals);
-    signals.check_results();
+    BarrierChecker checker(cast.ranks());
+    rehearse(cast, any_model, &checker);
+    checker.check_results();
   } else {
-    Symbols symbols(cast);
-    rehearse(cast, any_model, &symbols);
-    symbols.check_results(scenario.plan.algorithm->order);
+    SymbolicBuffers buffers(cast);
+    rehearse(cast, any_model, &buffers);
+    buffers.check_results(scenario.plan.algorithm->order);
   }
 }
 
@@ -124,21 +124,21 @@ class Verifier {
     }
   }
 
-  // The choices that are left take turns.
+  // The window and the in-place ranks vary pseudo-randomly, instead of multiplying the scenarios.
   void set_scenario(const std::vector<int>& labels, std::size_t radix, int root, Lengths lengths) {
-    const std::uint64_t turn = mix(0, ++scenarios_);
+    const std::uint64_t draw = mix(0, ++scenarios_);
     const std::size_t element_bytes = element_bytes_for(algorithm_.op);
     const Parameters& usual = algorithm_.defaults;
     const Parameters parameters{radix,
                                 usual.segment_bytes == 0 ? 0 : lengths.segment * element_bytes,
-                                turn % 4 == 0 ? usual.window : 1};
+                                draw % 4 == 0 ? usual.window : 1};
     current_ = {.plan = {&algorithm_, parameters},
                 .node_labels = labels,
                 .root = root,
                 .bytes = lengths.data * element_bytes,
                 .element_bytes = element_bytes,
                 .has_uneven_blocks = true,
-                .in_place_every = static_cast<int>(turn % 3)};
+                .in_place_every = static_cast<int>(draw % 3)};
   }
 
   const Algorithm& algorithm_;

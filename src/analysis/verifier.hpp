@@ -14,13 +14,13 @@ namespace copse::analysis {
 constexpr int thorough_ranks = 64;
 constexpr int default_most_ranks = 4096;
 
-// From 2, because on one rank no schedule runs.
+// The rank counts to verify, up to `most`. They start at 2, because on one rank no schedule runs.
 std::vector<int> rank_counts(int most);
 
 struct Verdict {
   int scenarios = 0;
-  std::optional<Flaw> flaw;  // the first
-  std::string scenario;      // in which it showed
+  std::optional<Flaw> flaw;  // the first that was found
+  std::string scenario;      // the one in which the flaw showed
 };
 
 // Runs a schedule on symbols, and checks every property in flaw.hpp.

@@ -7,8 +7,8 @@ namespace {
 
 using namespace analysis;
 
-double simulate(const coll::Plan& plan, const std::vector<int>& labels, std::size_t bytes,
-                const coll::CostModel& model) {
+double simulated_seconds(const coll::Plan& plan, const std::vector<int>& labels, std::size_t bytes,
+                         const coll::CostModel& model) {
   return rehearse(Cast({.plan = plan, .node_labels = labels, .bytes = bytes, .element_bytes = 8}),
                   model)
       .seconds;
@@ -21,7 +21,7 @@ TEST_CASE("simulated times are the textbook's") {
   const auto time_of = [&](Op op, const char* name, int ranks, std::size_t segment_bytes) {
     const Algorithm& algorithm = catalogue.find(op, name);
     const Parameters parameters{algorithm.defaults.radix, segment_bytes, 1};
-    return simulate({&algorithm, parameters}, nodes_of_size(ranks, 1), 5600, {{3, 1}});
+    return simulated_seconds({&algorithm, parameters}, nodes_of_size(ranks, 1), 5600, {{3, 1}});
   };
   CHECK(time_of(Op::bcast, "binomial", 8, mib) == 3 * (3 + 5600));
   CHECK(time_of(Op::bcast, "pipeline", 7, 560) == (10 + 5) * (3 + 560));
@@ -44,13 +44,13 @@ TEST_CASE("what `auto` picks by formula is close to the best in simulation") {
                                         .shm = coll::ShmState::several_nodes,
                                         .nodes = &nodes};
         const coll::Plan picked = selector.choose(situation).plan;
-        const double seconds = simulate(picked, labels, bytes, selector.model());
+        const double seconds = simulated_seconds(picked, labels, bytes, selector.model());
         for (const Algorithm& rival : selector.catalogue().of(op.op)) {
           if (rival.build == nullptr) continue;
           INFO(op.name, " of ", bytes, " bytes on ", ranks, " ranks, ", per_node,
                " a node: ", picked.algorithm->name, " against ", rival.name);
           const coll::Plan plan = selector.model().settle(rival, rival.defaults, situation.call());
-          CHECK(seconds <= 1.5 * simulate(plan, labels, bytes, selector.model()));
+          CHECK(seconds <= 1.5 * simulated_seconds(plan, labels, bytes, selector.model()));
         }
       }
     }

@@ -1,4 +1,4 @@
-#include "analysis/symbols.hpp"
+#include "analysis/symbolic_buffers.hpp"
 
 #include <array>
 
@@ -47,12 +47,12 @@ std::size_t output_bytes(const Call& call) {
 
 }  // namespace
 
-Symbols::Symbols(const Cast& cast)
+SymbolicBuffers::SymbolicBuffers(const Cast& cast)
     : cast_(cast), cell_bytes_(cast.call(0).element_bytes), terms_(cast.ranks()) {
   for (int rank = 0; rank < cast.ranks(); ++rank) memories_.push_back(initial_memory(rank));
 }
 
-Symbols::Memory Symbols::initial_memory(int rank) const {
+SymbolicBuffers::Memory SymbolicBuffers::initial_memory(int rank) const {
   const Call& call = cast_.call(rank);
   Memory memory{input_bytes(call) / cell_bytes_, Cells(output_bytes(call) / cell_bytes_),
                 Cells(cast_.schedule(rank).scratch_bytes() / cell_bytes_)};
@@ -66,8 +66,8 @@ Symbols::Memory Symbols::initial_memory(int rank) const {
   return memory;
 }
 
-// Calls visit(index in its buffer).
-void Symbols::for_each_cell(int rank, const Region& region, auto visit) const {
+// Calls `visit` with the index of each cell of the region in its buffer, after checking the bounds.
+void SymbolicBuffers::for_each_cell(int rank, const Region& region, auto visit) const {
   const Memory& memory = memories_[rank];
   const std::array sizes{memory.input_cells, memory.output.size(), memory.scratch.size()};
   const std::array names{"input", "output", "scratch memory"};
@@ -87,7 +87,7 @@ void Symbols::for_each_cell(int rank, const Region& region, auto visit) const {
   });
 }
 
-void Symbols::read(int rank, const Region& region, Cells& cells) const {
+void SymbolicBuffers::read(int rank, const Region& region, Cells& cells) const {
   const Memory& memory = memories_[rank];
   const Cells& stored = region.buffer == Buffer::output ? memory.output : memory.scratch;
   cells.clear();
@@ -99,7 +99,7 @@ void Symbols::read(int rank, const Region& region, Cells& cells) const {
   });
 }
 
-void Symbols::write(int rank, const Region& region, const Cells& cells, bool is_message) {
+void SymbolicBuffers::write(int rank, const Region& region, const Cells& cells, bool is_message) {
   const std::size_t bytes = cast_.call(rank).bytes_of(region);
   if (bytes != cells.size() * cell_bytes_) {
     throw Flaw(Property::buffers, "rank {} puts {} bytes into {}", rank, cells.size() * cell_bytes_,
@@ -118,7 +118,7 @@ void Symbols::write(int rank, const Region& region, const Cells& cells, bool is_
   });
 }
 
-void Symbols::on_message(int, const Move& send, const Move& receive) {
+void SymbolicBuffers::on_message(int, const RankStep& send, const RankStep& receive) {
   if (receive.step.reduces_message()) {
     landed_.resize(std::max<std::size_t>(landed_.size(), receive.number + 1));
     return read(send.rank, send.step.from, landed_[receive.number]);
@@ -127,16 +127,16 @@ void Symbols::on_message(int, const Move& send, const Move& receive) {
   write(receive.rank, receive.step.into, left_, true);
 }
 
-void Symbols::on_work(const Move& move) {
-  const int rank = move.rank;
-  const Step& step = move.step;
+void SymbolicBuffers::on_work(const RankStep& rank_step) {
+  const int rank = rank_step.rank;
+  const Step& step = rank_step.step;
   // Copies and kernels allow an operand to be the result, but not to be shifted against it.
   if (step.from != step.into && coll::overlap(cast_.call(rank), step.from, step.into)) {
     throw Flaw(Property::buffers, "rank {} writes a region that partly overlaps its operand", rank);
   }
   read(rank, step.from, left_);
   if (step.kind == Kind::copy) return write(rank, step.into, left_, false);
-  step.is_local() ? read(rank, step.into, right_) : right_.swap(landed_[move.number]);
+  step.is_local() ? read(rank, step.into, right_) : right_.swap(landed_[rank_step.number]);
   if (step.kind == Kind::reduce_left || step.kind == Kind::append) left_.swap(right_);
   if (left_.size() != right_.size() || !traits(cast_.call(rank).op).reduces) {
     throw Flaw(Property::buffers, "rank {} folds operands that do not belong together", rank);
@@ -151,14 +151,14 @@ void Symbols::on_work(const Move& move) {
   write(rank, step.into, left_, false);
 }
 
-void Symbols::check_results(Order order) const {
+void SymbolicBuffers::check_results(Order order) const {
   for (int rank = 0; rank < cast_.ranks(); ++rank) {
     if (memories_[rank].output.empty()) continue;
     traits(cast_.call(rank).op).reduces ? check_reduced(rank, order) : check_moved(rank);
   }
 }
 
-void Symbols::check_moved(int rank) const {
+void SymbolicBuffers::check_moved(int rank) const {
   const Call& call = cast_.call(rank);
   if (is_among_neighbors(call.op)) return check_edges(rank);
   const bool is_from_root = call.op == Op::bcast || family(call.op) == Op::scatter;
@@ -173,7 +173,7 @@ void Symbols::check_moved(int rank) const {
   }
 }
 
-void Symbols::check_edges(int rank) const {
+void SymbolicBuffers::check_edges(int rank) const {
   const Call& call = cast_.call(rank);
   for (std::size_t i = 0; i < call.neighbors->sources.size(); ++i) {
     const auto [source, number] = call.neighbors->sources[i];
@@ -184,7 +184,8 @@ void Symbols::check_edges(int rank) const {
 }
 
 // `place` must hold the source's input from `first_byte` on.
-void Symbols::check_block(int rank, const Region& place, int source, std::size_t first_byte) const {
+void SymbolicBuffers::check_block(int rank, const Region& place, int source,
+                                  std::size_t first_byte) const {
   auto position = static_cast<std::uint32_t>(first_byte / cell_bytes_);
   for_each_cell(rank, place, [&](std::size_t i) {
     if (memories_[rank].output[i] == Cell{position++, Terms::of(source)}) return;
@@ -193,7 +194,7 @@ void Symbols::check_block(int rank, const Region& place, int source, std::size_t
   });
 }
 
-void Symbols::check_reduced(int rank, Order order) const {
+void SymbolicBuffers::check_reduced(int rank, Order order) const {
   const Call& call = cast_.call(rank);
   const Cells& output = memories_[rank].output;
   const int count = is_scan(call.op) ? scanned_ranks(call.op, rank) : call.ranks;

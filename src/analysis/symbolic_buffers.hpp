@@ -7,16 +7,16 @@
 
 namespace copse::analysis {
 
-// All ranks' buffers, in which each element says what it was made from. It throws a Flaw as soon
-// as a step misuses one.
-class Symbols final : public Observer {
+// All ranks' buffers, in which each element records the inputs that it was made from. Throws a Flaw
+// as soon as a step misuses a buffer.
+class SymbolicBuffers final : public Listener {
  public:
-  explicit Symbols(const Cast& cast);
+  explicit SymbolicBuffers(const Cast& cast);
 
-  void on_message(int round, const Move& send, const Move& receive) override;
-  void on_work(const Move& move) override;
+  void on_message(int round, const RankStep& send, const RankStep& receive) override;
+  void on_work(const RankStep& rank_step) override;
 
-  // Holds every output to what the operation means.
+  // Throws a Flaw unless every rank's output is what the collective specifies.
   void check_results(Order order) const;
 
  private:
@@ -48,7 +48,7 @@ class Symbols final : public Observer {
   std::size_t cell_bytes_;
   Terms terms_;
   std::vector<Memory> memories_;
-  std::vector<Cells> landed_;  // messages that wait to be folded, by their moves' numbers
+  std::vector<Cells> landed_;  // messages that wait to be folded, by RankStep::number
   Cells left_;
   Cells right_;
 };

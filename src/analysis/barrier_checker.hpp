@@ -7,26 +7,26 @@
 
 namespace copse::analysis {
 
-// For a barrier: whom each rank has heard from, directly or not.
-class Signals final : public Observer {
+// Checks that no rank leaves a barrier before it has heard from every rank, directly or not.
+class BarrierChecker final : public Listener {
  public:
-  explicit Signals(int ranks) : heard_(ranks, Set(divide_up(ranks, 64))), arrivals_(ranks) {
+  explicit BarrierChecker(int ranks) : heard_(ranks, Set(divide_up(ranks, 64))), arrivals_(ranks) {
     for (int rank = 0; rank < ranks; ++rank)
       heard_[rank][rank / 64] = std::uint64_t{1} << rank % 64;
   }
 
-  // A signal speaks only for the receives that come before it.
-  void on_message(int, const Move& send, const Move& receive) override {
-    Set news = heard_[send.rank];
+  // A message carries word only of the ranks that its sender has heard from in earlier steps.
+  void on_message(int, const RankStep& send, const RankStep& receive) override {
+    Set senders = heard_[send.rank];
     for (const Arrival& arrival : arrivals_[send.rank]) {
-      if (arrival.number < send.number) add(news, arrival.news);
+      if (arrival.number < send.number) add(senders, arrival.senders);
     }
-    arrivals_[receive.rank].push_back({receive.number, std::move(news)});
+    arrivals_[receive.rank].push_back({receive.number, std::move(senders)});
   }
 
   void on_round_end() override {
     for (std::size_t rank = 0; rank < heard_.size(); ++rank) {
-      for (const Arrival& arrival : arrivals_[rank]) add(heard_[rank], arrival.news);
+      for (const Arrival& arrival : arrivals_[rank]) add(heard_[rank], arrival.senders);
       arrivals_[rank].clear();
     }
   }
@@ -44,7 +44,7 @@ class Signals final : public Observer {
   using Set = std::vector<std::uint64_t>;
   struct Arrival {
     int number;
-    Set news;
+    Set senders;
   };
 
   static void add(Set& set, const Set& more) {
