@@ -9,7 +9,8 @@ namespace {
 
 using datav::Move;
 
-// So that the numbers of units, with those beyond the end of a last block, suit a Divisor.
+// Keeps the numbers of a task's units below a Divisor's limit of 2^31, including those past the end
+// in the task's last block.
 constexpr std::size_t most_task_bytes = 1024 * mib;
 
 std::size_t widest_unit(const Move& move) {

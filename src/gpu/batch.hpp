@@ -10,14 +10,15 @@ namespace copse::gpu {
 
 bool can_fold(const datav::Reduction& reduction);
 
-// With the widest units that addresses, strides and lengths allow, or else with a reduction's
-// elements.
+// Cuts moves into the kernel's tasks. A copy uses the widest unit that its addresses, strides and
+// lengths allow. A reduction's unit is its element.
 std::vector<Task> tasks_for(std::span<const datav::Move> moves, const datav::Reduction* reduction);
 
-// Moves whose targets do not overlap, ready to be run by one kernel. It outlives that.
+// Moves whose targets do not overlap, ready to be run by one kernel. The batch must outlive the
+// kernel, which reads its table of tasks.
 class Batch {
  public:
-  // They copy, unless there is a reduction.
+  // The moves copy if `reduction` is null, and otherwise reduce into their targets.
   Batch(Device& device, std::span<const datav::Move> moves,
         const datav::Reduction* reduction = nullptr);
 
@@ -31,7 +32,8 @@ class Batch {
   Launch launch_;
 };
 
-// Between a view of a device's memory and a buffer of either kind. They return when it is done.
+// Copy between a view of device memory and a packed buffer on the host or the device. These calls
+// block until the copy is done.
 void pack(Device& device, const datav::View& from, std::byte* packed);
 void unpack(Device& device, const std::byte* packed, const datav::View& to);
 

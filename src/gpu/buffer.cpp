@@ -25,7 +25,7 @@ Store& store() {
   return only;
 }
 
-// Four sizes to an octave, so that little is wasted and few are kept.
+// There are four size classes for each power of two, so that little is wasted and few are kept.
 std::size_t size_class_of(Memory memory, std::size_t bytes) {
   const std::size_t step =
       std::max(std::bit_floor(bytes) / 4, memory == Memory::shareable ? 2 * mib : 4 * kib);

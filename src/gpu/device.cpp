@@ -6,7 +6,7 @@
 
 namespace copse::gpu {
 
-// The library's run path leads to its own folder.
+// The module is found through copse's run path, which names copse's own folder.
 Module& module() {
   static Module& loaded = []() -> Module& {
     void* const library = dlopen("libcopse-cuda.so", RTLD_NOW | RTLD_LOCAL);

@@ -13,21 +13,21 @@
 
 namespace copse::gpu {
 
-// Under which another process of the machine opens an allocation.
+// An IPC handle, with which another process on the node opens an allocation.
 using Handle = std::array<std::byte, 64>;
 
-// A place in a stream.
+// A point in a stream, like a CUDA event.
 class Event : Immovable {
  public:
   virtual ~Event() = default;
 
   virtual void record(GpuStream stream) = 0;
-  // Whether the stream has done all that came before.
+  // Whether the stream has done all the work that was queued before record().
   virtual bool has_passed() = 0;
 };
 
-// Thread-safe. It leaves the thread's current device as it is, and reports a failure by throwing.
-// It lasts as long as the process, and so does the memory that it returns.
+// One GPU. Thread-safe. Its functions leave the thread's current device as it is, and throw on
+// failure. A Device lasts as long as the process, and so does the memory that it returns.
 class Device : Immovable {
  public:
   virtual std::byte* allocate(std::size_t bytes) = 0;
@@ -36,11 +36,12 @@ class Device : Immovable {
   virtual Handle share(std::byte* allocation) = 0;
   virtual std::byte* open(const Handle& handle) = 0;
 
-  // It never waits for a stream of the program's.
+  // A stream of copse's own, which never waits for a stream of the program's.
   virtual GpuStream own_stream() = 0;
   virtual std::unique_ptr<Event> make_event() = 0;
 
-  // These two only join the stream, unless they copy ordinary host memory.
+  // copy() and launch() only queue their work, except that a copy of pageable host memory may
+  // block.
   virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes, GpuStream stream) = 0;
   virtual void launch(const Launch& launch, GpuStream stream) = 0;
   virtual void wait(GpuStream stream) = 0;
@@ -51,7 +52,8 @@ class Device : Immovable {
 
 class Module : Immovable {
  public:
-  // Null for host memory. It starts no GPU that the program has not started.
+  // The GPU that holds `memory`, or null for host memory. Initializes no GPU that the program has
+  // not.
   virtual Device* locate(const void* memory) = 0;
   // Null if there is no such GPU.
   virtual Device* device(int ordinal) = 0;
@@ -63,7 +65,7 @@ class Module : Immovable {
 // The module's one symbol.
 extern "C" [[gnu::visibility("default")]] Module* copse_gpu_module();
 
-// Loads it at the first call, or throws.
+// Loads the module at the first call. Throws if it cannot be loaded.
 Module& module();
 
 }  // namespace copse::gpu

@@ -1,4 +1,4 @@
-// What each thread of the one kernel does. It is plain C++, so that the CPU can test it.
+// What each thread of the copy and reduce kernel does. It is plain C++, so that a CPU can test it.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@
 namespace copse::gpu {
 
 constexpr std::uint32_t block_threads = 256;
-// A thread has so many loads under way before its first store.
+// The number of loads that a thread has under way before its first store.
 constexpr std::uint32_t thread_units = 4;
 constexpr std::uint32_t block_units = block_threads * thread_units;
 constexpr std::size_t widest_unit_bytes = 16;
@@ -44,7 +44,7 @@ class Divisor {
   std::uint32_t factor_ = 1;
 };
 
-// A move, as units of one width that are numbered in the order of its packed form. So neighbouring
+// A move, cut into units of one width. The units are numbered in packed order, so that neighbouring
 // threads touch neighbouring bytes.
 struct Task {
   datav::Move::Side from;
@@ -62,7 +62,7 @@ struct Launch {
   const Task* tasks = nullptr;  // on the device
   std::uint32_t task_count = 0;
   std::uint32_t blocks = 0;
-  std::optional<datav::Builtin> folds{};  // into the targets, instead of copying
+  std::optional<datav::Builtin> folds{};  // if set, the tasks reduce instead of copying
 };
 
 constexpr const Task& task_of(const Task* tasks, std::uint32_t count, std::uint32_t block) {
@@ -127,7 +127,8 @@ struct Folding {
   }
 };
 
-// Gives `use` the work of a launch, as a value of its type. False if a GPU cannot do it.
+// Calls `use` with a Copying or a Folding, whose type selects the kernel. Returns false if a GPU
+// cannot do the reduction.
 bool with_work(const std::optional<datav::Builtin>& folds, auto use) {
   if (!folds) return use(Copying()), true;
   bool is_possible = false;

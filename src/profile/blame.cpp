@@ -9,8 +9,8 @@ namespace {
 
 double seconds_outside(const Rank& rank) { return rank.run_seconds - total(rank).seconds; }
 
-// Someone always comes last, so a rank is blamed only for a delay that matters, that is well above
-// its share, and that is either a habit or too long for a hiccup of the machine's.
+// Some rank always comes last, so a rank is blamed only for a delay that matters, that is well
+// above its share, and that is either frequent or too long to be system noise.
 bool stands_out(const Block& block, double run_seconds) {
   const double ranks = block.mean_participants();
   const double least_share = 0.25 + 1 / ranks;

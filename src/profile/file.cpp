@@ -14,13 +14,13 @@ namespace copse::profile {
 namespace {
 
 using Json = nlohmann::ordered_json;
-// The ordered kind copies its members recursively as it grows, and deep nesting would overflow the
-// stack.
+// Files are parsed as plain json: ordered_json copies its members recursively as it grows, and deep
+// nesting would overflow the stack.
 using Parsed = nlohmann::json;
 
 constexpr int format_version = 1;
 
-// Each of the next four names a structure's fields once, for reading and for writing.
+// Each *_fields function names a structure's fields once, for both reading and writing.
 
 void key_fields(auto& key, auto field) {
   field("op", key.op);
@@ -137,7 +137,7 @@ auto reader(const Parsed& object) {
   };
 }
 
-// An absent one is empty.
+// A member that is absent reads as empty.
 template <Parsed::value_t Type>
 const Parsed& member(const Parsed& object, const char* name) {
   static const Parsed empty(Type);

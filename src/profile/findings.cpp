@@ -14,7 +14,7 @@
 namespace copse::profile {
 namespace {
 
-// Of the run. Less is not worth a sentence.
+// A share of the run below this is not worth a sentence.
 constexpr double least_share = 0.05;
 constexpr std::size_t most_of_a_kind = 3;
 
@@ -72,7 +72,7 @@ class Reader {
     }
   }
 
-  // Where the rank has made the others wait longest in such calls.
+  // Names the call site at which `rank` has made the others wait longest in calls of `op`.
   std::string worst_site(const std::string& op, int rank) const {
     const Table::value_type* worst = nullptr;
     for (const auto& row : report_.sites) {

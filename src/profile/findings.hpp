@@ -7,7 +7,7 @@
 
 namespace copse::profile {
 
-// What the figures say, in a few sentences, the weightiest first.
+// The conclusions from a report, in a few sentences, the most important first.
 std::vector<std::string> findings(const Report& report);
 
 }  // namespace copse::profile

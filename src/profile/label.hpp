@@ -10,7 +10,7 @@
 
 namespace copse::profile {
 
-// What ran a call. The strings outlive the profile.
+// Which algorithm ran a call, and why. The strings must outlive the profile.
 struct Label {
   Op op{};
   std::string_view algorithm{};
@@ -21,7 +21,7 @@ struct Label {
   auto operator<=>(const Label&) const = default;
 };
 
-// MPI's name, in lower case.
+// The operation's name in MPI, in lower case: "iallreduce", "bcast_init".
 inline std::string name(Op op, Form form) {
   return fmt::format("{}{}{}", form == Form::nonblocking ? "i" : "", copse::name(op),
                      form == Form::persistent && family(op) != Op::halo ? "_init" : "");

@@ -52,20 +52,20 @@ void Profile::pause(bool is_paused) {
   resumed_ = now;
 }
 
-// The caller holds both mutexes.
+// The caller holds the profile's mutex and the ledger's.
 void Profile::add_entries(Sums& sums, const Ledger& ledger) const {
-  for (const auto& [heading, entry] : ledger.entries_) {
+  for (const auto& [entry_key, entry] : ledger.entries_) {
     if (entry.calls.value() == 0 && entry.nanoseconds.value() == 0) continue;
-    add(sums[heading], {.calls = entry.calls.value(),
-                        .bytes = entry.bytes.value(),
-                        .participants = entry.participants.value(),
-                        .seconds = in_seconds(entry.nanoseconds),
-                        .compared_calls = entry.compared_calls.value(),
-                        .compared_seconds = in_seconds(entry.compared_nanoseconds),
-                        .wait_seconds = in_seconds(entry.wait_nanoseconds),
-                        .last_rank = rank_,
-                        .last_delay_seconds = in_seconds(entry.delay_nanoseconds),
-                        .last_calls = entry.last_calls.value()});
+    add(sums[entry_key], {.calls = entry.calls.value(),
+                          .bytes = entry.bytes.value(),
+                          .participants = entry.participants.value(),
+                          .seconds = in_seconds(entry.nanoseconds),
+                          .compared_calls = entry.compared_calls.value(),
+                          .compared_seconds = in_seconds(entry.compared_nanoseconds),
+                          .wait_seconds = in_seconds(entry.wait_nanoseconds),
+                          .last_rank = rank_,
+                          .last_delay_seconds = in_seconds(entry.delay_nanoseconds),
+                          .last_calls = entry.last_calls.value()});
   }
 }
 
@@ -88,14 +88,14 @@ Report Profile::report() const {
   Report report{.ranks = ranks_, .network = network_};
   std::map<const void*, Site> sites;
   for (const auto& [communicator, sums] : all) {
-    for (const auto& [heading, block] : sums) {
-      const auto [site, is_new] = sites.try_emplace(heading.site);
-      if (is_new) site->second = locate(heading.site);
-      Key key = key_of(heading.label);
+    for (const auto& [entry_key, block] : sums) {
+      const auto [site, is_new] = sites.try_emplace(entry_key.site);
+      if (is_new) site->second = locate(entry_key.site);
+      Key key = key_of(entry_key.label);
       add(report.sites[{.op = key.op, .site = site->second}], block);
       add(report.operations[key], block);
       key.communicator = communicator;
-      key.size_class = heading.size_class;
+      key.size_class = entry_key.size_class;
       add(report.blocks[key], block);
       Times& times = own.ops[key.op];
       times.seconds += block.seconds;
@@ -132,10 +132,10 @@ void Ledger::rename(std::string name) {
   name_ = std::move(name);
 }
 
-Entry& Ledger::find(const Heading& heading) {
+Entry& Ledger::find(const EntryKey& entry_key) {
   const std::scoped_lock lock(mutex_);
-  const auto [found, is_new] = entries_.try_emplace(heading);
-  if (is_new) found->second.heading = heading;
+  const auto [found, is_new] = entries_.try_emplace(entry_key);
+  if (is_new) found->second.entry_key = entry_key;
   return found->second;
 }
 

@@ -1,4 +1,4 @@
-// Counting calls.
+// Call statistics: a Ledger for each communicator, and a Profile for the process.
 #pragma once
 
 #include <array>
@@ -23,20 +23,20 @@ constexpr std::uint64_t size_class(std::size_t bytes) {
   return bytes == 0 ? 0 : std::uint64_t{1} << ((std::bit_width(bytes) - 1) & ~1U);
 }
 
-// What a ledger's entries go by.
-struct Heading {
+// Calls with the same key are counted in one entry.
+struct EntryKey {
   Label label;
   const void* site = nullptr;  // a return address
   std::uint64_t size_class = 0;
 
-  auto operator<=>(const Heading&) const = default;
+  auto operator<=>(const EntryKey&) const = default;
 };
 
-// A sum that other threads may read. It orders nothing.
+// A sum that other threads may read. Its accesses are relaxed, since no other data depends on it.
 class Counter {
  public:
   std::uint64_t value() const { return value_.load(std::memory_order_relaxed); }
-  // For one thread at a time, and for any.
+  // add() is for one thread at a time. add_shared() is for any number of threads.
   void add(std::uint64_t more) { value_.store(value() + more, std::memory_order_relaxed); }
   void add_shared(std::uint64_t more) { value_.fetch_add(more, std::memory_order_relaxed); }
 
@@ -53,10 +53,11 @@ struct Entry {
       (participants.*add)(call_count * ranks);
       (nanoseconds.*add)(time / std::chrono::nanoseconds(1));
     };
-    heading.label.form == Form::blocking ? add_with(&Counter::add) : add_with(&Counter::add_shared);
+    entry_key.label.form == Form::blocking ? add_with(&Counter::add)
+                                           : add_with(&Counter::add_shared);
   }
 
-  Heading heading;
+  EntryKey entry_key;
   Counter calls;
   Counter bytes;
   Counter participants;
@@ -78,13 +79,13 @@ class Profile : Immovable {
       : rank_(rank), ranks_(ranks), network_(std::move(network)) {}
   ~Profile();
 
-  // Makes it the one that profile::current() reads.
+  // Makes this the profile that profile::current() reads.
   void make_current();
 
-  // Its sites have not been looked up.
+  // This rank's figures so far. The report's call sites have not been looked up in the symbols.
   Report report() const;
 
-  // Stops the run's clock, and starts it again. Callers record nothing meanwhile.
+  // Stops the run's clock, or starts it again. Callers must record nothing during a pause.
   void pause(bool is_paused);
   bool is_paused() const { return is_paused_.load(std::memory_order_relaxed); }
 
@@ -94,7 +95,7 @@ class Profile : Immovable {
 
  private:
   friend Ledger;
-  using Sums = std::map<Heading, Block>;
+  using Sums = std::map<EntryKey, Block>;
 
   void add_entries(Sums& sums, const Ledger& ledger) const;
 
@@ -111,29 +112,32 @@ class Profile : Immovable {
   std::map<std::string, Sums> closed_;
 };
 
-// The entries of one communicator. They pass to the profile when it ends.
+// The call statistics of one communicator. They pass to the profile when the ledger is destroyed.
 class Ledger : Immovable {
  public:
-  // Ledgers with the same name are merged. One that begins with '#' is not the program's own.
+  // Ledgers with the same name are merged. A name that begins with '#' was not given by the
+  // program.
   Ledger(Profile& profile, std::string name);
   ~Ledger();
 
   void rename(std::string name);
 
-  // For one thread at a time. The entry lasts as long as the ledger.
+  // Finds a call's entry through a cache, for one thread at a time. The entry lasts as long as the
+  // ledger.
   [[gnu::always_inline]] Entry& entry(const Label& label, const void* site, std::size_t bytes) {
     const std::uint64_t size = size_class(bytes);
     const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(site) + 3 * std::bit_width(size);
     Entry*& memo = memos_[hash * 0x9e3779b97f4a7c15 >> (64 - memo_bits)];
-    const bool is_known = memo != nullptr && memo->heading.site == site &&
-                          memo->heading.size_class == size &&
-                          is_identical(memo->heading.label, label);
+    const bool is_known = memo != nullptr && memo->entry_key.site == site &&
+                          memo->entry_key.size_class == size &&
+                          is_identical(memo->entry_key.label, label);
     if (!is_known) memo = &find({label, site, size});
     return *memo;
   }
 
-  // Slower, and for any thread.
-  Entry& find(const Heading& heading);
+  // find() and record() take the lock, so they are slower than entry(), but any thread may call
+  // them.
+  Entry& find(const EntryKey& entry_key);
   void record(const Label& label, const void* site, std::size_t bytes, int ranks,
               Clock::duration time);
 
@@ -143,7 +147,7 @@ class Ledger : Immovable {
   friend Profile;
   static constexpr int memo_bits = 6;
 
-  // Compares no text, so it may miss an equal label.
+  // Compares the strings' addresses and not their text, so it may miss an equal label.
   static bool is_identical(const Label& a, const Label& b) {
     return a.op == b.op && a.form == b.form && a.algorithm.data() == b.algorithm.data() &&
            is_same_text(a.declined, b.declined) && is_same_text(a.reason, b.reason);
@@ -156,7 +160,7 @@ class Ledger : Immovable {
   std::array<Entry*, 1 << memo_bits> memos_{};
   mutable std::mutex mutex_;
   std::string name_;
-  std::map<Heading, Entry> entries_;
+  std::map<EntryKey, Entry> entries_;
 };
 
 }  // namespace copse::profile

@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 
 fs::path folder_of(const fs::path& profile_path) { return profile_path.string() + ".parts"; }
 
-// Also of a part that was being written when its rank was killed. Empty for any other file.
+// The job in a part's file name, even if the part was being written when its rank was killed. Empty
+// for any other file.
 std::optional<std::uint64_t> job_of(const fs::path& part) {
   const std::string name = part.filename();
   const char* const end = name.data() + name.size();
@@ -53,7 +54,7 @@ Report read_file(const fs::path& path) {
   }
 }
 
-// A large job has many, so each of a few threads takes a share.
+// A large job has many parts, so each of a few threads reads a share.
 Report read_parts(const std::vector<fs::path>& parts) {
   const std::size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
   std::vector<std::future<Report>> shares(threads);

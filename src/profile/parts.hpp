@@ -17,7 +17,7 @@ class Part {
 
   void save(const Report& report);
 
-  // Once the job's whole profile is safe. Rank 0 also removes what earlier jobs have left.
+  // Call this once the job's whole profile is written. Rank 0 also removes earlier jobs' parts.
   void remove() const;
 
  private:

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t most_communicators = 256;
 
-// Which ranks two merged rows share is no longer known, so their sum has no least and most.
+// Which ranks two merged rows share is no longer known, so their sum has no minimum and maximum.
 void join(Table& table, const Key& key, const Block& block, int ranks) {
   const auto [found, is_new] = table.try_emplace(key, block);
   if (is_new) return;

@@ -9,10 +9,10 @@
 
 namespace copse::profile {
 
-// Where communicators are counted that have no name, or that are too many to keep apart.
+// The name under which communicators are counted that have none, or are too many to keep apart.
 inline constexpr const char* other_communicators = "others";
 
-// Adds other calls of the same rank, and calls of other ranks.
+// add() sums further calls of the same rank. merge() sums the calls of other ranks.
 void add(Block& into, const Block& more);
 void add(Report& into, const Report& more);
 void merge(Block& into, const Block& other);
@@ -22,11 +22,11 @@ void merge(Report& into, Report other);
 // symbols, counts all but the heaviest communicators together, and names the late ranks.
 void finish(Report& report);
 
-// The longest time first.
+// heaviest_first() sorts a table's rows by their time, the longest first.
 using Row = std::pair<Key, Block>;
 std::vector<Row> heaviest_first(const Table& table);
 
-// How many ranks its sums are over: fewer than the job's, if some have saved nothing.
+// How many ranks the report's sums cover: fewer than the job's, if some have saved nothing.
 inline int saved_ranks(const Report& report) {
   return report.by_rank.empty() ? report.ranks : static_cast<int>(report.by_rank.size());
 }
@@ -40,12 +40,13 @@ inline double run_seconds(const Report& report) {
   return mean_over_ranks(report, &Rank::run_seconds);
 }
 
-// Summed over ranks.
+// The run's time, summed over ranks.
 inline double rank_seconds(const Report& report) {
   return run_seconds(report) * static_cast<double>(report.by_rank.size());
 }
 
-// Whether most of its time has been told apart. The rest is then taken to be alike.
+// Whether at least half of a block's time has been split into waiting and transfer. The rest is
+// then assumed to split in the same ratio.
 inline bool is_split(const Block& block) {
   return block.compared_seconds > 0 && 2 * block.compared_seconds >= block.seconds;
 }
@@ -59,7 +60,7 @@ inline double lateness_seconds(const Block& block) {
   return block.last_delay_seconds / (block.mean_participants() - 1);
 }
 
-// Over all its operations, and over all its rows.
+// The sum over a rank's operations, and the sum over a table's rows.
 Times total(const Rank& rank);
 Block total(const Table& table);
 

@@ -50,7 +50,7 @@ std::span<const unsigned char> build_id_of(const dl_phdr_info& module) {
   return {};
 }
 
-// Most jobs never need libdw, and it brings five more libraries. So it is loaded late, and stays.
+// Most jobs never need libdw, and it brings five more libraries, so it is loaded at its first use.
 void* libdw() {
   static void* const library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
   return library;
@@ -58,7 +58,7 @@ void* libdw() {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define COPSE_DW(function) (reinterpret_cast<decltype(&function)>(dlsym(libdw(), #function)))
 
-// Without its parameters, or the suffix of a copy that the compiler has specialised.
+// The demangled name, without parameters or the suffix of a copy that the compiler has specialised.
 std::string function_name(const std::string& symbol) {
   std::string mangled = symbol.substr(0, symbol.find_first_of(".@"));
   constexpr std::string_view in_module = "_MOD_";  // gfortran's
@@ -75,7 +75,7 @@ std::string function_name(const std::string& symbol) {
   return name.substr(0, name.find('('));
 }
 
-// The innermost one, which the line belongs to. Null if the code is the symbol's own.
+// The innermost inlined function at `address`. Null if the code there is not inlined.
 const char* inlined_function(Dwarf_Die* unit, Dwarf_Addr address) {
   Dwarf_Die* scopes = nullptr;
   const int count = COPSE_DW(dwarf_getscopes)(unit, address, &scopes);
@@ -89,8 +89,8 @@ const char* inlined_function(Dwarf_Die* unit, Dwarf_Addr address) {
 
 }  // namespace
 
-// The search runs under a lock of the dynamic linker's, which a heap profiler's malloc takes too,
-// within its own. So it allocates nothing.
+// The search must not allocate. It runs under a lock of the dynamic linker's, which a heap
+// profiler's malloc takes too while it holds its own lock.
 Site locate(const void* address) {
   struct Search {
     std::uintptr_t call;

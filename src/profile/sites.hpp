@@ -10,7 +10,7 @@
 
 namespace copse::profile {
 
-// The site of the call that returns to `address`. It reads no file.
+// The module and offset of the call that returns to `address`. Reads no file.
 Site locate(const void* address);
 
 // Reads modules' symbols and debug information with libdw, if the machine has that.
@@ -19,7 +19,8 @@ class Symbols : Immovable {
   Symbols();
   ~Symbols();
 
-  // Adds what it can. A module that is gone, or has been built anew, tells nothing.
+  // Returns the site with its function, file and line, as far as they can be found. Nothing is
+  // added if the module is gone or has been rebuilt.
   const Site& look_up(const Site& site);
 
  private:

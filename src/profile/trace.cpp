@@ -15,7 +15,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// To the nanosecond, so that the file has no longer numbers.
+// Rounded to the nanosecond, to keep the numbers in the file short.
 double microseconds(std::chrono::duration<double, std::nano> time) {
   return std::round(time.count()) / 1000;
 }

@@ -30,7 +30,7 @@ class Timeline : Immovable {
     std::size_t bytes;
     Clock::time_point began;
     Clock::time_point ended;
-    bool is_wait = false;  // for a call that began earlier
+    bool is_wait = false;  // a wait for a call that began earlier
     int thread = 0;        // set by add()
   };
 
@@ -38,7 +38,7 @@ class Timeline : Immovable {
 
   void add(Event event);
 
-  // For a TraceFile. Two readings give the clock's offset and its drift.
+  // The text for TraceFile::add(). The two readings give this rank's clock offset and drift.
   std::string serialise(ClockReading first, ClockReading last) const;
 
  private:

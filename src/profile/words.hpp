@@ -9,7 +9,7 @@
 
 namespace copse::profile {
 
-// Without the characters that would act on a terminal.
+// Replaces the control characters, which would act on a terminal.
 std::string printable(std::string_view name);
 
 // "solve (cg.c:41)", or as much as is known: "solve (app+0x11d4)", "app+0x11d4".
@@ -25,15 +25,15 @@ std::string describe_ranks(std::vector<int> ranks);
 
 // "41%".
 std::string percent(double part, double whole);
-// The share of a block's time, or "-" if it cannot be told.
+// The share of a block's time that was spent waiting, or "-" if that is unknown.
 std::string describe_waiting(const Block& block);
-// Its share of the run: "at least 12%" if much of the time in calls cannot be told apart, and empty
-// if hardly any can.
+// The share of the run that was spent waiting: "at least 12%" if much of the time in calls has not
+// been split into waiting and transfer, and empty if hardly any has.
 std::string describe_waiting(const Report& report);
-// Of a block's time that was not spent waiting: "1.2 GiB/s". Empty without bytes.
+// A block's bytes over the time that was not spent waiting: "1.2 GiB/s". Empty without bytes.
 std::string describe_bandwidth(const Block& block);
 
-// Indented lines whose columns are as wide as they need be. The first `words` are flush left.
+// tabulate() indents the lines and aligns their columns. The first `words` columns are flush left.
 using Line = std::vector<std::string>;
 std::string tabulate(const std::vector<Line>& lines, std::size_t words);
 

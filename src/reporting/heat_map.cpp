@@ -14,7 +14,7 @@ namespace {
 
 using namespace profile;
 
-// With more ranks they share columns, so that a column stays wide enough to be seen and pointed at.
+// Ranks beyond this number share columns, so that a column stays wide enough to see and point at.
 constexpr int most_columns = 256;
 constexpr std::size_t most_ops = 12;
 constexpr std::size_t most_ticks = 16;
@@ -50,7 +50,7 @@ struct Column {
     return describe_ranks(numbers);
   }
 
-  // The mean over those of its ranks that make such calls.
+  // The mean over those of the column's ranks that call the operation.
   std::optional<double> wait_seconds(const std::string& op) const {
     double sum = 0;
     int callers = 0;

@@ -10,15 +10,15 @@
 
 namespace copse::reporting {
 
-// Markup. Nothing else gets into a page without being escaped.
+// HTML markup. Any other text is escaped on its way into a page.
 class Html {
  public:
   Html() = default;
 
-  // For the page's own style and script.
+  // Takes text without escaping it. Only for the page's own style and script.
   static Html trusted(std::string markup) { return Html(std::move(markup)); }
 
-  // Like fmt::format, but arguments that are strings stay text.
+  // Like fmt::format, but string arguments are escaped.
   template <std::size_t Length, class... Args>
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): only a literal may be the pattern
   explicit Html(const char (&pattern)[Length], const Args&... args)

@@ -30,7 +30,7 @@ Html section(std::string_view id, std::string_view title, std::string_view note,
               id, title, note, body);
 }
 
-// Those that some row blames.
+// The ranks that some row of the report names as late.
 std::set<int> late_ranks(const Report& report) {
   std::set<int> ranks;
   for (const Table* const table : {&report.operations, &report.sites}) {
