@@ -34,7 +34,7 @@ std::set<pid_t> own_children() {
 
 }  // namespace
 
-Descendants::Descendants() : elders_(own_children()) {}
+Descendants::Descendants() : earlier_children_(own_children()) {}
 
 // Each generation's orphans become this process's children.
 void Descendants::kill_all() const {
@@ -42,7 +42,7 @@ void Descendants::kill_all() const {
   for (bool found = true; found;) {
     found = false;
     for (const pid_t child : own_children()) {
-      if (!elders_.contains(child) && kill(child, SIGKILL) == 0)
+      if (!earlier_children_.contains(child) && kill(child, SIGKILL) == 0)
         found |= waitpid(child, nullptr, 0) == child;
     }
   }

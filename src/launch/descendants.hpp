@@ -8,16 +8,17 @@
 
 namespace copse::launch {
 
-// The processes that this one starts from now on, and theirs: a rank may be behind a script.
+// The children that this process starts from now on, and their descendants: a rank may be behind a
+// script.
 class Descendants : Immovable {
  public:
   Descendants();
 
-  // Returns once they are gone. It misses those whose parents have ended earlier.
+  // Returns once all descendants are gone, except any whose parents had ended before this call.
   void kill_all() const;
 
  private:
-  std::set<pid_t> elders_;
+  std::set<pid_t> earlier_children_;
 };
 
 }  // namespace copse::launch

@@ -18,7 +18,7 @@
 namespace copse::launch {
 namespace {
 
-// After a failure, for the other ranks to say what they know of it.
+// How long the other ranks get after a failure, to print what they know of it.
 constexpr std::chrono::seconds grace(1);
 
 struct Failure {
@@ -26,7 +26,7 @@ struct Failure {
   std::string cause;
 };
 
-[[noreturn]] void be_rank(int rank, pid_t launcher, const std::function<int(int)>& main) {
+[[noreturn]] void run_rank(int rank, pid_t launcher, const std::function<int(int)>& main) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   int status = 1;
   try {
@@ -41,13 +41,13 @@ struct Failure {
 // The ranks that still run. Whatever happens, none outlives this object.
 class Children : Immovable {
  public:
-  explicit Children(int ranks) : ranks_(ranks), seats_(ranks) {}
+  explicit Children(int ranks) : ranks_(ranks), shared_(ranks) {}
   ~Children() {
     for (const auto& [rank, pid] : pids_) kill(pid, SIGKILL);
     for (const auto& [rank, pid] : pids_) waitpid(pid, nullptr, 0);
   }
 
-  const SharedBootstrap& seats() const { return seats_; }
+  const SharedBootstrap& shared() const { return shared_; }
 
   void start(const std::function<int(int)>& main) {
     std::fflush(nullptr);  // or every rank would write the buffered output again
@@ -55,12 +55,12 @@ class Children : Immovable {
     for (int rank = 0; rank < ranks_; ++rank) {
       const pid_t pid = fork();
       if (pid < 0) fail_with_errno("cannot start a rank");
-      if (pid == 0) be_rank(rank, launcher, main);
+      if (pid == 0) run_rank(rank, launcher, main);
       pids_[rank] = pid;
     }
   }
 
-  // Until all have ended, one has failed, or time is up.
+  // Waits until all ranks have ended, one has failed, or time is up.
   std::optional<Failure> wait(Clock::time_point deadline) {
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
       if (std::optional<Failure> failure = reap()) return failure;
@@ -68,7 +68,7 @@ class Children : Immovable {
     }
   }
 
-  // For when they have been reaped in another way.
+  // For when the ranks have been reaped in another way.
   void forget() { pids_.clear(); }
 
   std::optional<int> first_running() const {
@@ -91,15 +91,15 @@ class Children : Immovable {
       if (status != 0)
         return Failure{WEXITSTATUS(status),
                        fmt::format("rank {} returned {}", rank, WEXITSTATUS(status))};
-      if (seats_.is_awaited(rank))
+      if (shared_.is_awaited(rank))
         return Failure{1, fmt::format("rank {} ended without finishing its runtime", rank)};
-      seats_.note_departure(rank);
+      shared_.note_exit(rank);
     }
     return {};
   }
 
   int ranks_;
-  SharedBootstrap seats_;
+  SharedBootstrap shared_;
   std::map<int, pid_t> pids_;
 };
 
@@ -108,7 +108,7 @@ class Children : Immovable {
 void run_local_job(int ranks, const std::function<int(const p2p::Bootstrap&)>& main,
                    std::chrono::seconds limit) {
   Children children(ranks);
-  children.start([&](int rank) { return main(children.seats().bootstrap(rank)); });
+  children.start([&](int rank) { return main(children.shared().bootstrap(rank)); });
   if (const auto failure = children.wait(Clock::now() + limit))
     throw Error(Fault::transport, failure->cause);
   if (const auto rank = children.first_running())
@@ -120,7 +120,7 @@ int launch_local_job(int ranks, const std::function<int(int rank)>& become) {
   const Descendants descendants;
   Children children(ranks);
   children.start([&](int rank) {
-    children.seats().bequeath(rank);
+    children.shared().export_to_environment(rank);
     return become(rank);
   });
   const std::optional<Failure> failure = children.wait(Clock::time_point::max());

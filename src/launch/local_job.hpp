@@ -13,8 +13,9 @@ namespace copse::launch {
 void run_local_job(int ranks, const std::function<int(const p2p::Bootstrap&)>& main,
                    std::chrono::seconds limit);
 
-// The same for a `become` that replaces its process by a program, or else returns an exit status.
-// It says which rank has failed first, and returns that one's status as a shell would.
+// Runs `become` in `ranks` forked processes. That function replaces its process by a program, or
+// else returns an exit status. Prints which rank has failed first, and returns that rank's status
+// as a shell would.
 int launch_local_job(int ranks, const std::function<int(int rank)>& become);
 
 }  // namespace copse::launch

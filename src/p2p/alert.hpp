@@ -20,7 +20,7 @@ struct Alert {
   };
   using HostName = std::array<char, 64>;
 
-  // Of the last two kinds.
+  // Makes a `failed` or `revoked` alert.
   static Alert of(Kind kind, int rank, const Error& cause) {
     Alert alert{.kind = kind, .fault = cause.fault(), .rank = rank};
     std::string_view(cause.what()).copy(alert.cause.data(), alert.cause.size() - 1);
@@ -35,7 +35,7 @@ struct Alert {
   std::array<char, 2> padding{};
   std::int32_t rank = 0;
   HostName host{};
-  std::uint64_t context = 0;  // of a revocation, as is the call
+  std::uint64_t context = 0;  // this and `first_call` are set only in a revocation
   std::uint64_t first_call = 0;
   std::array<char, 232> cause{};
 };

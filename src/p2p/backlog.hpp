@@ -16,7 +16,8 @@ class Backlog {
 
   std::span<const Outgoing> packets() const { return std::span(packets_).subspan(gone_); }
 
-  // It passes the last packets that have lower priorities and other tags, at a cost for each.
+  // The new packet overtakes those at the end of the queue that have lower priorities and other
+  // tags. The cost is linear in their number.
   void add(const Outgoing& packet) {
     const auto holds_it_up = [&](const Outgoing& other) {
       return other.header.priority >= packet.header.priority ||
@@ -35,7 +36,7 @@ class Backlog {
 
  private:
   std::pmr::vector<Outgoing> packets_;
-  std::size_t gone_ = 0;  // from its front
+  std::size_t gone_ = 0;  // packets at the front of `packets_` that have already left
 };
 
 }  // namespace copse::p2p

@@ -13,15 +13,15 @@
 
 namespace copse::p2p {
 
-// The collectives of start-up and shutdown, which someone else runs out of band. Each calls
-// `meanwhile`, if that is set, for as long as it waits.
+// The collectives of start-up and shutdown, which the launcher or the MPI runs out of band. Each
+// calls `meanwhile`, if that is set, for as long as it waits.
 struct Bootstrap : copse::Bootstrap {
   using Meanwhile = std::function<void()>;
   // Replaces the value of some higher ranks by its combination with that of lower ones.
   using Combine = void (*)(const std::byte* lower, std::byte* higher);
 
-  // Optional, and an allgather stands in for it. Starts to combine all ranks' values in place, in
-  // the order of the ranks. Its handle is tested and freed as an allgather's is.
+  // Optional: without this function, an allgather is used. Starts to combine all ranks' values in
+  // place, in the order of the ranks. Its handle is tested and freed as an allgather's is.
   std::function<void*(std::span<std::byte> value, Combine combine)> start_allreduce{};
 
   void allgather_bytes(std::span<const std::byte> mine, std::span<std::byte> all,
@@ -36,7 +36,7 @@ struct Bootstrap : copse::Bootstrap {
     return all;
   }
 
-  // T::combine(lower, higher) is associative.
+  // T::combine(lower, higher) must be associative.
   template <class T>
     requires std::is_trivially_copyable_v<T>
   T allreduce(T value, const Meanwhile& meanwhile = {}) const {
@@ -52,11 +52,12 @@ struct Bootstrap : copse::Bootstrap {
     return value;
   }
 
-  // Whether any rank has said true.
+  // The logical OR of all ranks' values.
   bool any(bool own, const Meanwhile& meanwhile = {}) const;
   void barrier(const Meanwhile& meanwhile = {}) const { any(false, meanwhile); }
 
-  // For ranks that all know that some have an error. Returns the lowest such rank's.
+  // Collective. Returns the error of the lowest rank that has one. All ranks must already know that
+  // some rank has.
   Error first_error(const std::optional<Error>& own) const;
 
   // Runs a step that may fail on some ranks only. If it throws on any, then all ranks throw the

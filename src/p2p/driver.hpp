@@ -23,10 +23,10 @@ struct Piece {
 // failure by throwing.
 class Driver : Immovable {
  public:
-  // Called only from poll(). These may call the driver in turn.
+  // The driver calls its listener only from poll(). The listener may call back into the driver.
   class Listener {
    public:
-    // False if further frames had better stay where they are until the next poll.
+    // Returns false to ask that further frames be left for the next poll.
     virtual bool on_frame(std::span<const std::byte> frame) = 0;
     virtual void on_packet_sent(Transfer& owner) = 0;
     virtual void on_piece_sent(const Piece& piece) = 0;
@@ -39,8 +39,9 @@ class Driver : Immovable {
   struct Limits {
     std::size_t payload_bytes;  // of a packet that has a frame to itself
     std::size_t piece_bytes;
-    std::size_t expected_pieces;  // at one time
-    // It takes frames even for a peer that reads none. It must then not send at once, or peek.
+    std::size_t expected_pieces;  // the most receives that can be posted at one time
+    // Whether the driver accepts frames even for a peer that reads none (see Pace). Such a driver
+    // must not implement send_at_once() or peek_frame().
     bool hides_stalls = false;
   };
 
@@ -56,19 +57,21 @@ class Driver : Immovable {
   // Takes as many packets as fit into one frame, from the first on.
   virtual Posted send_frame(int peer, std::span<const Outgoing> packets) = 0;
 
-  // Sends one packet, if that can be over and done with now.
+  // Sends one packet if the send can complete within this call, as fi_inject does.
   virtual bool send_at_once(int /*peer*/, const Header& /*header*/, const std::byte* /*payload*/) {
     return false;
   }
 
-  // The frame that is next to arrive, if the driver can show it before a poll, and else nothing.
+  // The next incoming frame, without consuming it. Empty if there is none, or if the driver can
+  // show frames only in poll().
   virtual std::span<const std::byte> peek_frame() const { return {}; }
-  // No poll delivers that one then.
+  // Consumes the frame that peek_frame() has shown, so that no poll delivers it.
   virtual void drop_frame() {}
 
-  // Posts a receive, and returns the ticket that the sender needs. Empty if there is no room.
+  // Posts a receive for a piece, and returns its id, which the CTS carries to the sender. Empty if
+  // the driver has no room for another receive.
   virtual std::optional<std::uint32_t> expect_piece(const Piece& piece) = 0;
-  virtual void send_piece(const Piece& piece, std::uint32_t ticket) = 0;
+  virtual void send_piece(const Piece& piece, std::uint32_t receive_id) = 0;
 
   // True if anything moved.
   virtual bool poll(Listener& listener) = 0;

@@ -13,7 +13,7 @@ Header header_for(PacketKind kind, const Transfer& transfer, std::size_t bytes) 
           .context = transfer.tag.context(),
           .label = transfer.tag.label(),
           .bytes = bytes,
-          .ticket = transfer.signature};
+          .argument = transfer.signature};
 }
 
 MatchSpec message_of(const Header& header) {
@@ -55,7 +55,7 @@ bool Endpoint::poll() {
            bool moved = !backlogs_.empty() && flush_backlogs();
            for (Link& link : links_) {
              moved |= link.driver->poll(*this);
-             while (!link.starved.empty() && try_grant(*link.starved.begin()->second)) {
+             while (!link.starved.empty() && try_send_cts(*link.starved.begin()->second)) {
                link.starved.erase(link.starved.begin());
              }
            }
@@ -71,21 +71,21 @@ bool Endpoint::is_eager(const Peer& peer, std::size_t bytes) {
   return bytes <= peer.link->limits.payload_bytes && cost_units(bytes) <= peer.credit_units;
 }
 
-// The one unsettled item is a send's data or a receive's match.
+// A transfer starts with one pending part: a send's data, or a receive's match.
 void Endpoint::begin(Transfer& transfer) {
   mark_pending(transfer);
   transfer.is_cancelled_ = false;
-  transfer.unsettled_ = 1;
+  transfer.pending_parts_ = 1;
   transfer.message_bytes_ = 0;
   transfer.moved_bytes_ = 0;
   transfer.serial_ = 0;
-  transfer.granted_early_ = false;
+  transfer.has_sent_early_cts_ = false;
   if (transfer.tag.is_users()) ++counters_.unfinished;
 }
 
-// The owner may reuse the transfer as soon as the last item is settled.
-void Endpoint::settle(Transfer& transfer) {
-  if (--transfer.unsettled_ > 0) return;
+// The owner may reuse the transfer as soon as its last part is finished.
+void Endpoint::finish_part(Transfer& transfer) {
+  if (--transfer.pending_parts_ > 0) return;
   if (transfer.tag.is_users()) --counters_.unfinished;
   if (transfer.callback_) {
     due_callbacks_.splice(due_callbacks_.end(), awaited_callbacks_, *transfer.callback_);
@@ -107,7 +107,7 @@ Piece Endpoint::next_piece(Transfer& transfer) {
 void Endpoint::emit(int peer, Header header, Transfer* owner) {
   header.source = rank_;
   header.credit_units = static_cast<std::uint16_t>(std::exchange(peer_of(peer).owed_units, 0));
-  if (owner != nullptr) ++owner->unsettled_;
+  if (owner != nullptr) ++owner->pending_parts_;
   if (header.is_users()) ++counters_.packets_sent;
   const Outgoing packet{header, owner};
   if (is_backlogged(peer) || send_frame(peer, {&packet, 1}) == 0)
@@ -122,7 +122,7 @@ std::size_t Endpoint::send_frame(int peer, std::span<const Outgoing> packets) {
   ++counters_.frames_sent;
   if (target.link->limits.hides_stalls) target.pace.note_sent(packets[count - 1].header);
   for (const Outgoing& packet : packets.first(is_pending ? 0 : count)) {
-    if (packet.owner != nullptr) settle(*packet.owner);
+    if (packet.owner != nullptr) finish_part(*packet.owner);
   }
   return count;
 }
@@ -143,7 +143,7 @@ bool Endpoint::flush_backlogs() {
   return moved;
 }
 
-void Endpoint::on_packet_sent(Transfer& owner) { settle(owner); }
+void Endpoint::on_packet_sent(Transfer& owner) { finish_part(owner); }
 
 // Sending
 
@@ -156,15 +156,15 @@ void Endpoint::send(Transfer& transfer) {
     if (is_eager(peer, bytes) && !transfer.is_synchronous) {
       peer.credit_units -= cost_units(bytes);
       emit(transfer.peer, header_for(PacketKind::eager, transfer, bytes), &transfer);
-      settle(transfer);
+      finish_part(transfer);
       return;
     }
     if (!transfer.tag.is_collective()) transfer.serial_ = ++last_serial_;
     const bool is_tiny = transfer.tag.is_users() && bytes <= credit_unit_bytes;
-    Header offer = header_for(is_tiny ? PacketKind::unpaid : PacketKind::offer, transfer, bytes);
-    offer.serial = transfer.serial_;
-    emit(transfer.peer, offer, &transfer);
-    await_grant(transfer);
+    Header rts = header_for(is_tiny ? PacketKind::rts_with_data : PacketKind::rts, transfer, bytes);
+    rts.serial = transfer.serial_;
+    emit(transfer.peer, rts, &transfer);
+    await_cts(transfer);
   });
 }
 
@@ -186,36 +186,38 @@ bool Endpoint::send_at_once(int peer, Tag tag, std::span<const std::byte> data) 
   return true;
 }
 
-void Endpoint::await_grant(Transfer& send) {
+void Endpoint::await_cts(Transfer& send) {
   const MatchKey key{send.peer, send.tag, send.serial_};
-  if (const auto grant = unused_grants_.pop(key)) {
-    use_grant(send, *grant);
+  if (const auto cts = unexpected_cts_.pop(key)) {
+    use_cts(send, *cts);
   } else {
-    offers(send.tag).push(key, &send);
+    awaiting_cts(send.tag).push(key, &send);
   }
 }
 
-void Endpoint::use_grant(Transfer& send, const Header& grant) {
+void Endpoint::use_cts(Transfer& send, const Header& cts) {
   const std::size_t bytes = send.data.bytes();
-  if (send.tag.is_collective() ? grant.bytes != bytes : grant.bytes > bytes) {
-    fail_on_lengths(rank_, bytes, send.peer, grant.bytes);
+  if (send.tag.is_collective() ? cts.bytes != bytes : cts.bytes > bytes) {
+    fail_on_lengths(rank_, bytes, send.peer, cts.bytes);
   }
-  send.bulk_bytes_ = grant.bytes;
-  if (grant.bytes <= send.moved_bytes_) return settle(send);
+  send.bulk_bytes_ = cts.bytes;
+  if (cts.bytes <= send.moved_bytes_) return finish_part(send);
   if (!send.tag.is_users())
-    return peer_of(send.peer).link->driver->send_piece(next_piece(send), grant.ticket);
-  granted_.emplace(std::pair(send.peer, -send.priority), Granted{&send, grant.ticket});
+    return peer_of(send.peer).link->driver->send_piece(next_piece(send), cts.receive_id());
+  cleared_sends_.emplace(std::pair(send.peer, -send.priority),
+                         ClearedSend{&send, cts.receive_id()});
   launch_pieces(send.peer);
 }
 
 void Endpoint::launch_pieces(int peer) {
-  auto next = granted_.lower_bound({peer, std::numeric_limits<int>::min()});
-  for (std::size_t& flying = peer_of(peer).flying_bytes;
-       flying < flying_bytes_limit && next != granted_.end() && next->first.first == peer;
-       next = granted_.erase(next)) {
+  auto next = cleared_sends_.lower_bound({peer, std::numeric_limits<int>::min()});
+  for (std::size_t& in_flight = peer_of(peer).in_flight_bytes;
+       in_flight < in_flight_bytes_limit && next != cleared_sends_.end() &&
+       next->first.first == peer;
+       next = cleared_sends_.erase(next)) {
     const Piece piece = next_piece(*next->second.send);
-    flying += std::max(piece.bytes, least_piece_weight);
-    peer_of(peer).link->driver->send_piece(piece, next->second.ticket);
+    in_flight += std::max(piece.bytes, least_piece_weight);
+    peer_of(peer).link->driver->send_piece(piece, next->second.receive_id);
   }
 }
 
@@ -223,11 +225,11 @@ void Endpoint::on_piece_sent(const Piece& piece) {
   Transfer& send = *piece.transfer;
   send.moved_bytes_ += piece.bytes;
   if (send.tag.is_users()) {
-    peer_of(send.peer).flying_bytes -= std::max(piece.bytes, least_piece_weight);
+    peer_of(send.peer).in_flight_bytes -= std::max(piece.bytes, least_piece_weight);
     launch_pieces(send.peer);
   }
-  if (send.moved_bytes_ < send.bulk_bytes_) return await_grant(send);
-  settle(send);
+  if (send.moved_bytes_ < send.bulk_bytes_) return await_cts(send);
+  finish_part(send);
 }
 
 // Receiving
@@ -237,18 +239,18 @@ void Endpoint::receive(Transfer& transfer) {
   guarded([&] {
     begin(transfer);
     if (!transfer.tag.is_users()) return receive_exactly(transfer);
-    if (users_messages_.empty() || !accept_waiting(transfer))
+    if (users_messages_.empty() || !accept_unexpected(transfer))
       transfer.place_ = users_receives_.push(transfer.spec(), &transfer);
   });
 }
 
-bool Endpoint::accept_waiting(Transfer& receive) {
+bool Endpoint::accept_unexpected(Transfer& receive) {
   const auto arrival = users_messages_.pop(receive.spec());
   if (arrival) accept(receive, arrival->header, arrival->payload);
   return arrival.has_value();
 }
 
-// Only where nothing waits, so that no older message or receive can be passed over.
+// Applies only while both queues are empty, so that no older message or receive can be passed over.
 std::optional<Header> Endpoint::receive_at_once(const MatchSpec& spec, std::span<std::byte> room) {
   const std::scoped_lock lock(mutex_);
   if (users_receives_.size() > 0 || !users_messages_.empty()) return {};
@@ -277,16 +279,17 @@ void Endpoint::receive_exactly(Transfer& transfer) {
     return accept(transfer, arrival->header, arrival->payload);
   }
   posted_.push(key, &transfer);
-  // A grant sent now saves the sender a round trip that would queue behind bulk data. Half of
-  // the driver's receives are kept for offered data, which late senders thus cannot starve.
+  // An early CTS saves the sender a round trip that would queue behind bulk data. Half of the
+  // driver's receives are kept for messages whose RTS has arrived, so that late senders cannot
+  // starve those.
   if (transfer.tag.is_collective() && !transfer.has_spare_room &&
       transfer.data.bytes() > link.limits.payload_bytes &&
-      link.early_grants < link.limits.expected_pieces / 2) {
+      link.early_cts_count < link.limits.expected_pieces / 2) {
     transfer.bulk_bytes_ = transfer.data.bytes();
-    if (!try_grant(transfer)) return;
-    ++transfer.unsettled_;
-    transfer.granted_early_ = true;
-    ++link.early_grants;
+    if (!try_send_cts(transfer)) return;
+    ++transfer.pending_parts_;
+    transfer.has_sent_early_cts_ = true;
+    ++link.early_cts_count;
   }
 }
 
@@ -298,25 +301,26 @@ Header Endpoint::first_header(std::span<const std::byte> frame) const {
   return header;
 }
 
-// Once the last receive has its message, the next would only be copied aside to wait for one.
+// Stops the poll once the last posted receive is matched, because further messages would only be
+// copied to the unexpected queue.
 bool Endpoint::on_frame(std::span<const std::byte> frame) {
   const bool had_receives = users_receives_.size() > 0;
   while (!frame.empty()) {
     const Header header = first_header(frame);
     note_arrival(header);
-    if (header.kind == PacketKind::grant) {
-      on_grant(header);
+    if (header.kind == PacketKind::cts) {
+      on_cts(header);
     } else if (header.kind != PacketKind::credit) {
       on_message(header, frame.subspan(sizeof header, header.payload_bytes()));
     }
     frame = frame.subspan(sizeof header + header.payload_bytes());
-    if (frame.empty() && peer_of(header.source).link->limits.hides_stalls) keep_pace(header);
+    if (frame.empty() && peer_of(header.source).link->limits.hides_stalls) update_pace(header);
   }
   return !had_receives || users_receives_.size() > 0;
 }
 
-// A backlog is about to leave, and will do for an answer.
-void Endpoint::keep_pace(const Header& last) {
+// A peer with a backlog needs no separate answer, since the backlog is about to leave.
+void Endpoint::update_pace(const Header& last) {
   Pace& pace = peer_of(last.source).pace;
   pace.note_received(last);
   if (pace.owes_answer() && !is_backlogged(last.source))
@@ -328,20 +332,20 @@ void Endpoint::note_arrival(const Header& header) {
   if (header.is_users()) ++counters_.packets_received;
 }
 
-void Endpoint::on_grant(const Header& grant) {
-  const MatchKey key{grant.source, grant.tag(), grant.serial};
-  if (const auto send = offers(key.tag).pop(key)) return use_grant(**send, grant);
-  unused_grants_.push(key, grant);
+void Endpoint::on_cts(const Header& cts) {
+  const MatchKey key{cts.source, cts.tag(), cts.serial};
+  if (const auto send = awaiting_cts(key.tag).pop(key)) return use_cts(**send, cts);
+  unexpected_cts_.push(key, cts);
 }
 
 void Endpoint::on_message(const Header& header, std::span<const std::byte> payload) {
   const std::optional<Transfer*> receive = header.tag().is_users()
                                                ? users_receives_.pop(message_of(header))
                                                : posted_.pop({header.source, header.tag()});
-  receive ? accept(**receive, header, payload) : keep(header, payload);
+  receive ? accept(**receive, header, payload) : keep_unexpected(header, payload);
 }
 
-void Endpoint::keep(const Header& header, std::span<const std::byte> payload) {
+void Endpoint::keep_unexpected(const Header& header, std::span<const std::byte> payload) {
   const Tag tag = header.tag();
   Arrival arrival{header, {payload.begin(), payload.end(), &memory_}};
   if (!tag.is_users()) return unexpected_.push({header.source, tag}, std::move(arrival));
@@ -350,25 +354,25 @@ void Endpoint::keep(const Header& header, std::span<const std::byte> payload) {
 }
 
 void Endpoint::accept(Transfer& receive, const Header& header, std::span<const std::byte> payload) {
-  if (receive.tag.is_collective()) require_fit(receive, rank_, header.bytes, header.ticket);
+  if (receive.tag.is_collective()) require_fit(receive, rank_, header.bytes, header.signature());
   receive.peer = header.source;
   receive.tag = header.tag();
   receive.priority = header.priority;
   receive.place_.reset();
   receive.message_bytes_ = header.bytes;
   const std::size_t bytes = std::min(header.bytes, receive.data.bytes());
-  if (header.kind != PacketKind::offer) receive.data.unpack(0, bytes, payload.data());
+  if (header.kind != PacketKind::rts) receive.data.unpack(0, bytes, payload.data());
   if (header.kind == PacketKind::eager) {
     return_credit(receive.peer, payload.size());
-  } else if (receive.granted_early_) {
-    --peer_of(receive.peer).link->early_grants;
+  } else if (receive.has_sent_early_cts_) {
+    --peer_of(receive.peer).link->early_cts_count;
   } else {
-    receive.bulk_bytes_ = header.kind == PacketKind::offer ? bytes : 0;
+    receive.bulk_bytes_ = header.kind == PacketKind::rts ? bytes : 0;
     receive.serial_ = header.serial;
-    if (receive.bulk_bytes_ > 0) ++receive.unsettled_;
-    grant(receive);
+    if (receive.bulk_bytes_ > 0) ++receive.pending_parts_;
+    send_or_queue_cts(receive);
   }
-  settle(receive);
+  finish_part(receive);
 }
 
 // Credit rides on whatever goes to the peer next, and travels alone only once much is owed.
@@ -379,30 +383,31 @@ void Endpoint::return_credit(int peer, std::size_t bytes) {
   }
 }
 
-bool Endpoint::try_grant(Transfer& receive) {
-  Header grant = header_for(PacketKind::grant, receive, receive.bulk_bytes_);
-  grant.serial = receive.serial_;
+bool Endpoint::try_send_cts(Transfer& receive) {
+  Header cts = header_for(PacketKind::cts, receive, receive.bulk_bytes_);
+  cts.serial = receive.serial_;
   if (receive.bulk_bytes_ > 0) {
-    const auto ticket = peer_of(receive.peer).link->driver->expect_piece(next_piece(receive));
-    if (!ticket) return false;
-    grant.ticket = *ticket;
+    const auto receive_id = peer_of(receive.peer).link->driver->expect_piece(next_piece(receive));
+    if (!receive_id) return false;
+    cts.argument = *receive_id;
   }
-  emit(receive.peer, grant, &receive);
+  emit(receive.peer, cts, &receive);
   return true;
 }
 
-// Room that has just come free is for those that have been waiting, not for a new message.
-void Endpoint::grant(Transfer& receive) {
+// Room in the driver that has just come free is for the receives that have been waiting, not for a
+// new message.
+void Endpoint::send_or_queue_cts(Transfer& receive) {
   auto& starved = peer_of(receive.peer).link->starved;
   const bool must_queue = !starved.empty() && receive.bulk_bytes_ > 0 && receive.moved_bytes_ == 0;
-  if (must_queue || !try_grant(receive)) starved.emplace(receive.priority, &receive);
+  if (must_queue || !try_send_cts(receive)) starved.emplace(receive.priority, &receive);
 }
 
 void Endpoint::on_piece_received(const Piece& piece) {
   Transfer& receive = *piece.transfer;
   receive.moved_bytes_ += piece.bytes;
-  if (receive.moved_bytes_ < receive.bulk_bytes_) return grant(receive);
-  settle(receive);
+  if (receive.moved_bytes_ < receive.bulk_bytes_) return send_or_queue_cts(receive);
+  finish_part(receive);
 }
 
 }  // namespace copse::p2p

@@ -22,9 +22,10 @@ namespace copse::p2p {
 
 // Tagged messages between the ranks of a job, over any mix of drivers. Thread-safe.
 //
-// A short message goes at once if the sender has credit, which bounds what a receiver must buffer.
-// Any other message is offered, and stays with its sender until the receiver grants it, piece by
-// piece. Offers and grants need no credit, so a late peer can hold up only its own messages.
+// A short message is sent eagerly if the sender has credit, which bounds what a receiver must
+// buffer. Any other goes by rendezvous: the sender sends an RTS and keeps the data, and the
+// receiver answers with a CTS for each piece. RTS and CTS need no credit, so a late peer can hold
+// up only its own messages.
 //
 // After any error the endpoint has failed for good: it touches no transfer again, and every call
 // that would move one throws that first error.
@@ -45,7 +46,8 @@ class Endpoint final : public Transport, Driver::Listener {
   void throw_if_failed() const { failure_.throw_if_any(); }
   bool has_failed() const { return failure_.is_set(); }
 
-  // A rank is gone. That also ends the calls that need no endpoint, once they have to wait.
+  // Fails the endpoint because a rank is gone. Unlike abandon(), this also fails the shared-memory
+  // collectives, which need no endpoint, as soon as they have to wait.
   void lose_rank(const Error& cause) {
     abandon(cause);
     loss_.keep(cause);
@@ -53,27 +55,30 @@ class Endpoint final : public Transport, Driver::Listener {
   bool has_lost_rank() const { return loss_.is_set(); }
   void throw_if_rank_is_lost() const { loss_.throw_if_any(); }
 
-  // What a peer may make this rank buffer.
+  // The most unexpected eager data that one peer can make this rank buffer.
   static constexpr std::size_t credit_bytes = 128 * kib;
 
-  // The rest is for transfers with user tags.
+  // The functions below are for transfers with user tags.
 
-  // Each does all of an ordinary send or receive, if that takes no waiting, and otherwise nothing.
+  // Fast paths that need no Transfer. Each completes a whole send or receive if that takes no
+  // waiting, and otherwise does nothing.
   bool send_at_once(int peer, Tag tag, std::span<const std::byte> data);
   std::optional<Header> receive_at_once(const MatchSpec& spec, std::span<std::byte> room);
 
-  // Of the message that a receive would get.
+  // The header of the message that a receive with this match spec would get.
   std::optional<Header> probe(const MatchSpec& spec);
 
-  // True if the receive had no message yet. It is then done.
+  // Returns true, and completes the receive as cancelled, unless it has been matched already.
   bool cancel(Transfer& receive);
-  // Cancels all receives and sends that wait for each other, and drops the messages that wait.
+  // Cancels all unmatched receives and all sends that await a CTS, and drops the unexpected
+  // messages.
   void cancel_all();
 
-  // Makes `callback` events once the transfer is done or the endpoint has failed.
+  // Queues `callback` for take_completions() once the transfer is done or the endpoint has failed.
   void follow(Transfer& transfer, Callback callback);
 
-  // News is also a failure, a message for a service, and whatever a caller announces.
+  // Whether the endpoint's user has anything to attend to: a callback that is due, a failure, a
+  // message for a service, or a call of post_event().
   bool has_events() const { return has_events_.load(std::memory_order_relaxed); }
   void post_event() { has_events_.store(true, std::memory_order_relaxed); }
   // Appends the callbacks that are due, in order.
@@ -82,26 +87,27 @@ class Endpoint final : public Transport, Driver::Listener {
   struct Counters {
     std::uint64_t packets_sent = 0;
     std::uint64_t packets_received = 0;
-    std::uint64_t unfinished = 0;  // events, and the transfers that wait for no call of a program's
+    // Transfers that can finish without a further call by a program, plus one if has_events().
+    std::uint64_t unfinished = 0;
     std::uint64_t frames_sent = 0;  // with any tags
   };
   Counters counters();
 
  private:
-  // Credit is counted in these, and one more per message pays for the bookkeeping.
+  // The unit of credit. Each message costs one unit more than its data, for the bookkeeping.
   static constexpr std::size_t credit_unit_bytes = 128;
   static constexpr int initial_credit_units = credit_bytes / credit_unit_bytes;
-  // Nothing overtakes what a driver has been given, so it gets users' data in short pieces, and a
-  // few at a time. A piece weighs at least as much as a frame.
+  // No priority can overtake what a driver has been given, so the driver gets users' data in short
+  // pieces, and a few at a time. Against that limit, a piece counts as at least a frame.
   static constexpr std::size_t user_piece_bytes = 1 * mib;
-  static constexpr std::size_t flying_bytes_limit = 2 * user_piece_bytes;
+  static constexpr std::size_t in_flight_bytes_limit = 2 * user_piece_bytes;
   static constexpr std::size_t least_piece_weight = 16 * kib;
 
   struct Link {
     std::unique_ptr<Driver> driver;
     Driver::Limits limits;
-    std::size_t early_grants = 0;
-    // Offered receives that wait for room in the driver, by priority.
+    std::size_t early_cts_count = 0;
+    // Receives that have their RTS, and whose CTS waits for room in the driver. By priority.
     std::multimap<std::uint8_t, Transfer*, std::greater<>> starved{};
   };
 
@@ -109,7 +115,7 @@ class Endpoint final : public Transport, Driver::Listener {
     Link* link;
     int credit_units = initial_credit_units;
     int owed_units = 0;
-    std::size_t flying_bytes = 0;  // of users' pieces
+    std::size_t in_flight_bytes = 0;  // of users' pieces
     Pace pace{};
   };
 
@@ -118,12 +124,12 @@ class Endpoint final : public Transport, Driver::Listener {
     std::pmr::vector<std::byte> payload;
   };
 
-  struct Granted {
+  struct ClearedSend {
     Transfer* send;
-    std::uint32_t ticket;
+    std::uint32_t receive_id;
   };
 
-  // The caller holds the mutex.
+  // Runs `action`, and fails the endpoint if that throws. The caller holds the mutex.
   auto guarded(auto action) {
     throw_if_failed();
     try {
@@ -142,7 +148,7 @@ class Endpoint final : public Transport, Driver::Listener {
   static int cost_units(std::size_t bytes);
   static bool is_eager(const Peer& peer, std::size_t bytes);
   void begin(Transfer& transfer);
-  void settle(Transfer& transfer);
+  void finish_part(Transfer& transfer);
   void withdraw(Transfer& transfer);
   Piece next_piece(Transfer& transfer);
 
@@ -151,23 +157,25 @@ class Endpoint final : public Transport, Driver::Listener {
   bool is_backlogged(int peer) const { return !backlogs_.empty() && backlogs_.contains(peer); }
   bool flush_backlogs();
 
-  MatchTable<Transfer*>& offers(Tag tag) { return tag.is_users() ? users_offers_ : other_offers_; }
-  void await_grant(Transfer& send);
-  void use_grant(Transfer& send, const Header& grant);
+  MatchTable<Transfer*>& awaiting_cts(Tag tag) {
+    return tag.is_users() ? users_awaiting_cts_ : others_awaiting_cts_;
+  }
+  void await_cts(Transfer& send);
+  void use_cts(Transfer& send, const Header& cts);
   void launch_pieces(int peer);
 
   [[gnu::noinline]] void receive_exactly(Transfer& transfer);
-  [[gnu::noinline]] bool accept_waiting(Transfer& receive);
+  [[gnu::noinline]] bool accept_unexpected(Transfer& receive);
   Header first_header(std::span<const std::byte> frame) const;
   void note_arrival(const Header& header);
-  [[gnu::noinline]] void keep_pace(const Header& last);
-  [[gnu::noinline]] void on_grant(const Header& grant);
+  [[gnu::noinline]] void update_pace(const Header& last);
+  [[gnu::noinline]] void on_cts(const Header& cts);
   void on_message(const Header& header, std::span<const std::byte> payload);
-  [[gnu::noinline]] void keep(const Header& header, std::span<const std::byte> payload);
+  [[gnu::noinline]] void keep_unexpected(const Header& header, std::span<const std::byte> payload);
   void accept(Transfer& receive, const Header& header, std::span<const std::byte> payload);
   void return_credit(int peer, std::size_t bytes);
-  bool try_grant(Transfer& receive);
-  [[gnu::noinline]] void grant(Transfer& receive);
+  bool try_send_cts(Transfer& receive);
+  [[gnu::noinline]] void send_or_queue_cts(Transfer& receive);
 
   [[gnu::flatten]] bool on_frame(std::span<const std::byte> frame) override;
   void on_packet_sent(Transfer& owner) override;
@@ -193,11 +201,11 @@ class Endpoint final : public Transport, Driver::Listener {
   MatchTable<Arrival> unexpected_{&memory_};
   WaitingReceives<Transfer*> users_receives_{&memory_};
   WaitingMessages<Arrival> users_messages_{&memory_};
-  MatchTable<Transfer*> users_offers_{&memory_};
-  MatchTable<Transfer*> other_offers_{&memory_};
-  MatchTable<Header> unused_grants_{&memory_};
+  MatchTable<Transfer*> users_awaiting_cts_{&memory_};
+  MatchTable<Transfer*> others_awaiting_cts_{&memory_};
+  MatchTable<Header> unexpected_cts_{&memory_};
   // Users' pieces that wait their turn, by peer and then by negated priority.
-  std::pmr::multimap<std::pair<int, int>, Granted> granted_{&memory_};
+  std::pmr::multimap<std::pair<int, int>, ClearedSend> cleared_sends_{&memory_};
   std::pmr::list<Callback> awaited_callbacks_{&memory_};
   std::pmr::list<Callback> due_callbacks_{&memory_};
 };

@@ -1,4 +1,4 @@
-// What an endpoint offers besides moving messages: probes, cancels, events and the counters.
+// What an endpoint does besides moving messages: probes, cancels, events and the counters.
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -15,7 +15,7 @@ std::optional<int> Endpoint::find_sender(Tag tag) {
 void Endpoint::require_same_call(Tag tag, std::uint32_t signature) {
   const std::scoped_lock lock(mutex_);
   const auto peer = unexpected_.find_peer([&](Tag other, const Arrival& arrival) {
-    return other.is_of_same_call(tag) && arrival.header.ticket != signature;
+    return other.is_of_same_call(tag) && arrival.header.signature() != signature;
   });
   if (peer) fail_on_signatures(*peer, rank_);
 }
@@ -30,7 +30,7 @@ std::optional<Header> Endpoint::probe(const MatchSpec& spec) {
 void Endpoint::withdraw(Transfer& transfer) {
   if (const auto place = std::exchange(transfer.place_, {})) users_receives_.take(*place);
   transfer.is_cancelled_ = true;
-  settle(transfer);
+  finish_part(transfer);
 }
 
 bool Endpoint::cancel(Transfer& receive) {
@@ -44,7 +44,7 @@ void Endpoint::cancel_all() {
   const std::scoped_lock lock(mutex_);
   guarded([&] {
     for (Transfer* const receive : users_receives_.all()) withdraw(*receive);
-    for (Transfer* const send : users_offers_.take_all()) withdraw(*send);
+    for (Transfer* const send : users_awaiting_cts_.take_all()) withdraw(*send);
     while (const auto arrival = users_messages_.pop_oldest()) {
       if (arrival->header.kind == PacketKind::eager)
         return_credit(arrival->header.source, arrival->payload.size());
@@ -69,11 +69,11 @@ void Endpoint::take_completions(std::vector<Callback>& callbacks) {
   due_callbacks_.clear();
 }
 
-// A send that waits for a grant in mid-message is counted through its receiver.
+// A send that waits for a CTS in mid-message is counted through its receiver.
 Endpoint::Counters Endpoint::counters() {
   const std::scoped_lock lock(mutex_);
   Counters counters = counters_;
-  counters.unfinished -= users_receives_.size() + users_offers_.size();
+  counters.unfinished -= users_receives_.size() + users_awaiting_cts_.size();
   if (has_events()) ++counters.unfinished;
   return counters;
 }

@@ -21,9 +21,9 @@
 namespace copse::p2p {
 namespace {
 
-// Calls that need nothing more of a lost rank may still end well, and a launcher that is ending the
-// job gets to do so without a message from every rank.
-constexpr std::chrono::milliseconds respite(500);
+// How long a loss goes unreported. Calls that need nothing more of the lost rank may still end
+// well, and a launcher that is ending the job gets to do so without a message from every rank.
+constexpr std::chrono::milliseconds loss_report_delay(500);
 
 Descriptor open_pipe(pid_t process, int number, int access) {
   Descriptor end(open(descriptor_path(process, number).c_str(), access | O_CLOEXEC | O_NONBLOCK));
@@ -31,7 +31,7 @@ Descriptor open_pipe(pid_t process, int number, int access) {
   return end;
 }
 
-// It counts as a reader too, so a write raises no SIGPIPE when the true one has gone.
+// The descriptor is open for reading too, so a write raises no SIGPIPE when the peer has gone.
 Descriptor writing_end_of_new_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe");
@@ -49,7 +49,7 @@ Alert::HostName own_host_name() {
 }  // namespace
 
 // A forked child closes the connections, or it would hide its parent's end.
-class FailureDetector::Forks {
+class FailureDetector::ForkHandlers {
  public:
   static void add(FailureDetector& detector) {
     [[maybe_unused]] static const int once =
@@ -91,9 +91,9 @@ std::array<int, 2> FailureDetector::ring_neighbors(const Placement& placement, b
   return {order[ring.previous()], order[ring.next()]};
 }
 
-FailureDetector::FailureDetector(NodeMemory::Header& own) : alarm_(eventfd(0, EFD_CLOEXEC)) {
+FailureDetector::FailureDetector(NodeMemory::Header& own) : wakeup_(eventfd(0, EFD_CLOEXEC)) {
   own.pipes = {-1, -1};
-  if (!alarm_.is_open()) fail_with_errno("cannot make an eventfd");
+  if (!wakeup_.is_open()) fail_with_errno("cannot make an eventfd");
   for (std::size_t side = 0; side < connections_.size(); ++side) {
     connections_[side].out = writing_end_of_new_pipe();
     own.pipes[side] = connections_[side].out.number();
@@ -109,9 +109,9 @@ void FailureDetector::connect(const Placement& placement, const NodeMemory& memo
   const std::array peers = ring_neighbors(placement, sockets.has_value());
   const std::uint64_t key = mix(placement.job_key(), digest("failure detector"));
   if (sockets && !placement.is_local(peers[1]))
-    connections_[1].out = keepalive::call(sockets->next, key, settings.connect_limit);
+    connections_[1].out = keepalive::connect_to(sockets->next, key, settings.connect_limit);
   if (sockets && !placement.is_local(peers[0]))
-    connections_[0].out = keepalive::answer(sockets->listener, key, settings.connect_limit);
+    connections_[0].out = keepalive::accept_from(sockets->listener, key, settings.connect_limit);
 
   for (std::size_t side = 0; side < connections_.size(); ++side) {
     Connection& connection = connections_[side];
@@ -124,12 +124,12 @@ void FailureDetector::connect(const Placement& placement, const NodeMemory& memo
       keepalive::limit_silence(connection.out, silence_limit_);
     }
   }
-  tell({.kind = Alert::Kind::hello, .rank = rank_, .host = own_host_name()});
+  send_alert({.kind = Alert::Kind::hello, .rank = rank_, .host = own_host_name()});
 }
 
 void FailureDetector::start(Listener listener) {
   listener_ = std::move(listener);
-  Forks::add(*this);
+  ForkHandlers::add(*this);
   try {
     thread_ = start_thread("copse-detector", [this](const std::stop_token& stop) { watch(stop); });
   } catch (const std::system_error& error) {
@@ -140,37 +140,37 @@ void FailureDetector::start(Listener listener) {
 
 FailureDetector::~FailureDetector() {
   stop();
-  Forks::remove(*this);
+  ForkHandlers::remove(*this);
 }
 
 void FailureDetector::say_goodbye() {
   stop();
-  tell({.kind = Alert::Kind::goodbye});
+  send_alert({.kind = Alert::Kind::goodbye});
 }
 
 void FailureDetector::stop() {
   if (!thread_.joinable()) return;
   thread_.request_stop();
-  eventfd_write(alarm_.number(), 1);
+  eventfd_write(wakeup_.number(), 1);
   thread_.join();
 }
 
 void FailureDetector::watch(const std::stop_token& stop) {
   std::array<pollfd, 3> watched{{{connections_[0].source().number(), POLLIN, 0},
                                  {connections_[1].source().number(), POLLIN, 0},
-                                 {alarm_.number(), POLLIN, 0}}};
+                                 {wakeup_.number(), POLLIN, 0}}};
   while (!stop.stop_requested()) {
     if (poll(watched.data(), watched.size(), -1) <= 0) continue;
     for (std::size_t side = 0; side < connections_.size(); ++side) {
       if (watched[side].revents == 0) continue;
-      const auto [alert, is_witness] = read_alert(connections_[side]);
+      const auto [alert, is_neighbor] = read_alert(connections_[side]);
       switch (alert.kind) {
         case Alert::Kind::hello: connections_[side].host = alert.host; break;
         case Alert::Kind::goodbye: watched[side].fd = -1; break;
         case Alert::Kind::revoked:
-          if (listener_.on_revocation(alert)) tell(alert);
+          if (listener_.on_revocation(alert)) send_alert(alert);
           break;
-        default: return report_loss(alert, is_witness);
+        default: return report_loss(alert, is_neighbor);
       }
     }
   }
@@ -192,7 +192,7 @@ std::pair<Alert, bool> FailureDetector::read_alert(const Connection& connection)
           true};
 }
 
-void FailureDetector::tell(const Alert& alert) const {
+void FailureDetector::send_alert(const Alert& alert) const {
   for (const Connection& connection : connections_) {
     const int out = connection.out.number();
     std::ignore = connection.is_local ? write(out, &alert, sizeof alert)
@@ -202,12 +202,12 @@ void FailureDetector::tell(const Alert& alert) const {
 
 // The ranks next to the lost one also print the loss, in case the job waits in its MPI and never
 // calls copse again.
-void FailureDetector::report_loss(const Alert& alert, bool is_witness) const {
-  tell(alert);
-  pollfd alarm{alarm_.number(), POLLIN, 0};
-  if (poll(&alarm, 1, respite.count()) > 0) return;
+void FailureDetector::report_loss(const Alert& alert, bool is_neighbor) const {
+  send_alert(alert);
+  pollfd wakeup{wakeup_.number(), POLLIN, 0};
+  if (poll(&wakeup, 1, loss_report_delay.count()) > 0) return;
   const Error cause = explain_loss(alert);
-  if (is_witness) notice(cause.what());
+  if (is_neighbor) notice(cause.what());
   listener_.on_loss(cause);
 }
 

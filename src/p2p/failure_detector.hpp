@@ -15,8 +15,8 @@
 
 namespace copse::p2p {
 
-// Learns from the kernels when a rank has ended or has been cut off. A heartbeat could not tell
-// that from a debugger.
+// Learns from the kernels when a rank has ended or has been cut off. A heartbeat could not tell a
+// dead rank from one that a debugger has stopped.
 //
 // The ranks form a ring, node after node, of pipes within a node and of TCP between nodes. A thread
 // sleeps on this rank's two connections. Whoever finds one broken sends an alert round the ring.
@@ -38,19 +38,21 @@ class FailureDetector : Immovable {
   // The previous rank and the next.
   static std::array<int, 2> ring_neighbors(const Placement& placement, bool spans_nodes);
 
-  // Before the ranks meet. It makes this rank's pipes, and notes them in its shared memory.
+  // Makes this rank's pipes, and writes their descriptors to its shared memory. Call it before the
+  // start-up allgather, after which the neighbours read them.
   explicit FailureDetector(NodeMemory::Header& own);
   // Without a goodbye, the others take this rank for lost.
   ~FailureDetector();
 
-  // All ranks call it at about the same time. Without `sockets`, each node has a ring of its own.
+  // Connects this rank to its two neighbours, which must call this at about the same time. Without
+  // `sockets`, each node has a ring of its own.
   void connect(const Placement& placement, const NodeMemory& memory, const Settings& settings,
                const std::optional<Sockets>& sockets);
-  // Once all ranks have connected.
+  // Starts the thread. All ranks must have connected.
   void start(Listener listener);
 
   // Sends an alert both ways round the ring. Thread-safe.
-  void tell(const Alert& alert) const;
+  void send_alert(const Alert& alert) const;
   void say_goodbye();
 
  private:
@@ -64,13 +66,13 @@ class FailureDetector : Immovable {
     const Descriptor& source() const { return is_local ? in : out; }
   };
 
-  class Forks;
+  class ForkHandlers;
 
-  // These run on the thread.
+  // These four run on the detector's thread.
   void watch(const std::stop_token& stop);
   // The flag is true if the alert is this rank's own, because the connection has broken.
   std::pair<Alert, bool> read_alert(const Connection& connection) const;
-  void report_loss(const Alert& alert, bool is_witness) const;
+  void report_loss(const Alert& alert, bool is_neighbor) const;
   Error explain_loss(const Alert& alert) const;
 
   void stop();
@@ -80,7 +82,7 @@ class FailureDetector : Immovable {
   std::chrono::seconds silence_limit_{};
   Listener listener_;
   std::array<Connection, 2> connections_;  // to the previous rank, and to the next
-  Descriptor alarm_;                       // wakes the thread
+  Descriptor wakeup_;                      // wakes the thread
   std::jthread thread_;
 };
 

@@ -10,11 +10,12 @@
 
 namespace copse::p2p {
 
-// One rank's part. Each node's leader greets the next node's. Two NICs of a machine may be in one
-// subnet and yet on separate switches, or answer ARP for each other. So if any machine uses
-// several, the first rank on each NIC is also greeted by the first rank of the next machine.
+// The ranks to which this rank sends a greeting, and from which it expects one. Each node's leader
+// greets the next node's. Two NICs of a machine may be in one subnet and yet on separate switches,
+// or answer ARP for each other. So if any machine uses several, the first rank on each NIC is also
+// greeted by the first rank of the next machine.
 struct Greetings {
-  // `nics` has a hash of each rank's.
+  // `nics` has a hash of each rank's NIC.
   static Greetings of(const Placement& placement, std::span<const std::uint32_t> nics);
 
   std::vector<int> to;

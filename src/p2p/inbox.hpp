@@ -21,9 +21,10 @@ class Inbox {
   static constexpr std::size_t payload_bytes = 8 * kib;
   static constexpr std::uint64_t cell_count = 64;
 
-  struct Letter {
+  struct Entry {
     std::uint32_t bytes;
-    std::optional<std::uint32_t> ticket;  // of the piece that it is a fragment of; else a frame
+    // Set for a fragment of a piece, and empty for a frame.
+    std::optional<std::uint32_t> receive_id;
     // A packet of 8 bytes shares the sequence number's line.
     std::array<std::byte, sizeof(Header) + payload_bytes> contents;
 
@@ -32,10 +33,10 @@ class Inbox {
     }
   };
 
-  // An empty one, as it is after so many letters.
-  explicit Inbox(std::uint64_t letters = 0) : tail_(letters), head_(letters) {}
+  // An empty inbox, in the state that it has after `entries` have passed through.
+  explicit Inbox(std::uint64_t entries = 0) : tail_(entries), head_(entries) {}
 
-  // Has `fill` write a letter, unless the inbox is full. The writer keeps `known_head`, from 0 on,
+  // Has `fill` write an entry, unless the inbox is full. The writer keeps `known_head`, from 0 on,
   // so that it seldom has to fetch a line that the reader writes.
   bool try_post(std::uint64_t& known_head, auto fill) {
     std::uint64_t position = tail_.load(std::memory_order_relaxed);
@@ -46,20 +47,20 @@ class Inbox {
     Cell& cell = cells_[position % cell_count];
     if (position + write_ahead < known_head + cell_count)
       prefetch_to_write(cells_[(position + write_ahead) % cell_count]);
-    fill(cell.letter);
+    fill(cell.entry);
     cell.sequence.store(static_cast<std::uint32_t>(position + 1), std::memory_order_release);
     doorbell_.ring();
     return true;
   }
 
-  // Null if there is none.
-  const Letter* oldest() const {
+  // Null if the inbox is empty.
+  const Entry* oldest() const {
     const std::uint64_t position = head_.load(std::memory_order_relaxed);
     const Cell& cell = cells_[position % cell_count];
     if (cell.sequence.load(std::memory_order_acquire) != static_cast<std::uint32_t>(position + 1))
       return nullptr;
     __builtin_prefetch(&cells_[(position + read_ahead) % cell_count]);
-    return &cell.letter;
+    return &cell.entry;
   }
 
   void drop_oldest() {
@@ -72,15 +73,15 @@ class Inbox {
   struct alignas(cache_line_bytes) Cell {
     // The low bits of one more than its position. The writer releases it, for the reader.
     std::atomic<std::uint32_t> sequence;
-    Letter letter;
+    Entry entry;
   };
 
-  // Cells lie too far apart for the processor to foresee, and a stream would wait for each line in
-  // turn. The writer stays well clear of the reader (bench/point_to_point).
+  // Prefetch distances. Cells lie too far apart for the hardware prefetcher, and a stream would
+  // wait for each line in turn. The writer stays well clear of the reader (bench/point_to_point).
   static constexpr std::uint64_t write_ahead = 8;
   static constexpr std::uint64_t read_ahead = 2;
 
-  // Compilers emit x86's instruction only for processors that have been named.
+  // Compilers emit prefetchw only if -march names a processor that has it.
   static void prefetch_to_write(const Cell& cell) {
 #ifdef __x86_64__
     asm volatile("prefetchw %0" : : "m"(cell.sequence));
@@ -90,7 +91,8 @@ class Inbox {
   }
 
   alignas(false_sharing_bytes) std::atomic<std::uint64_t> tail_;  // only hands out positions
-  // The reader releases it when it is done with a letter, and writers acquire it.
+  // Released by the reader when it is done with an entry. A writer acquires it before reusing a
+  // cell.
   alignas(false_sharing_bytes) std::atomic<std::uint64_t> head_;
   alignas(false_sharing_bytes) Doorbell doorbell_;
   alignas(false_sharing_bytes) std::array<Cell, cell_count> cells_;

@@ -8,7 +8,7 @@
 namespace copse::p2p {
 namespace {
 
-// Those of a rank's interfaces that are still in question.
+// The interfaces of a rank that are still in question.
 using Candidates = std::vector<const Interface*>;
 
 // Virtual NICs often tell no speed. Such a NIC neither beats an earlier one nor loses to a later.

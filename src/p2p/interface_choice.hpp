@@ -26,7 +26,7 @@ struct Subnets {
   struct Entry {
     std::uint64_t subnet = 0;
     std::uint32_t lowest_address = 0;       // of the ranks' digests. 0: they have none
-    std::int32_t machine = 0;               // that has that address, or `several_machines`
+    std::int32_t machine = 0;               // the one with that address, or `several_machines`
     std::uint32_t megabits_per_second = 0;  // of the slowest rank's fastest NIC
     std::uint32_t padding = 0;
 
@@ -35,7 +35,7 @@ struct Subnets {
   };
   static constexpr int several_machines = -1;
 
-  // Of one rank. If it has too many, the slowest are left out.
+  // The subnets of one rank. If the rank has too many, the slowest are left out.
   static Subnets of(std::span<const Interface> own, int machine);
   static Subnets combine(const Subnets& lower, const Subnets& higher);
 

@@ -16,11 +16,11 @@ struct IpAddress {
   bool is_loopback = false;
 };
 
-// Those of this machine's interfaces that are up, in the kernel's order. Link-local IPv6 addresses
-// are left out, because they mean nothing to another machine without a scope.
+// The addresses of this machine's interfaces that are up, in the kernel's order. Link-local IPv6
+// addresses are left out, because they mean nothing to another machine without a scope.
 std::vector<IpAddress> ip_addresses();
 
-// Both take an IPv4 or IPv6 address. The digest ignores the port.
+// These two functions take an IPv4 or IPv6 address. The digest ignores the port.
 socklen_t length_of(const sockaddr& address);
 std::uint64_t host_digest(const sockaddr& address);
 

@@ -13,8 +13,8 @@
 namespace copse::p2p::keepalive {
 namespace {
 
-// A true caller has sent its key before it is answered.
-constexpr std::chrono::seconds patience_for_key(2);
+// A rank of this job sends the key as soon as it has connected.
+constexpr std::chrono::seconds key_timeout(2);
 
 union SocketName {
   sockaddr any;
@@ -46,8 +46,8 @@ Descriptor open_socket(const Address& address) {
 }
 
 bool becomes_ready(const Descriptor& socket, short event, Clock::time_point deadline) {
-  for (pollfd wish{socket.number(), event, 0}; Clock::now() < deadline;) {
-    if (poll(&wish, 1, 100) > 0) return true;
+  for (pollfd watched{socket.number(), event, 0}; Clock::now() < deadline;) {
+    if (poll(&watched, 1, 100) > 0) return true;
   }
   return false;
 }
@@ -88,32 +88,33 @@ Descriptor listen_on(Address& address) {
   return listener;
 }
 
-// If the connection has been refused, it is the sending that says so.
-Descriptor call(const Address& address, std::uint64_t key, std::chrono::seconds patience) {
+// A refused connection shows up as an error of the send.
+Descriptor connect_to(const Address& address, std::uint64_t key, std::chrono::seconds timeout) {
   Descriptor connection = open_socket(address);
   const SocketName name = name_of(address);
   if (connect(connection.number(), &name.any, length_of(name.any)) != 0 && errno != EINPROGRESS)
     fail_with_errno("cannot call the next node");
-  if (!becomes_ready(connection, POLLOUT, Clock::now() + patience))
-    fail(Fault::transport, "the next node did not answer over TCP within {} s", patience.count());
+  if (!becomes_ready(connection, POLLOUT, Clock::now() + timeout))
+    fail(Fault::transport, "the next node did not answer over TCP within {} s", timeout.count());
   if (send(connection.number(), &key, sizeof key, MSG_NOSIGNAL) < 0)
     fail_with_errno("cannot call the next node");
   return connection;
 }
 
-Descriptor answer(const Descriptor& listener, std::uint64_t key, std::chrono::seconds patience) {
-  for (const Clock::time_point deadline = Clock::now() + patience;
+Descriptor accept_from(const Descriptor& listener, std::uint64_t key,
+                       std::chrono::seconds timeout) {
+  for (const Clock::time_point deadline = Clock::now() + timeout;
        becomes_ready(listener, POLLIN, deadline);) {
     Descriptor caller(accept4(listener.number(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!caller.is_open() && (errno == EMFILE || errno == ENFILE))
       fail_with_errno("cannot answer another node");
     std::uint64_t said = ~key;
-    if (caller.is_open() && becomes_ready(caller, POLLIN, Clock::now() + patience_for_key) &&
+    if (caller.is_open() && becomes_ready(caller, POLLIN, Clock::now() + key_timeout) &&
         recv(caller.number(), &said, sizeof said, 0) == sizeof said && said == key) {
       return caller;
     }
   }
-  fail(Fault::transport, "the previous node did not call over TCP within {} s", patience.count());
+  fail(Fault::transport, "the previous node did not call over TCP within {} s", timeout.count());
 }
 
 // A probe goes out after each second of silence, so an outage counts from at most a second before

@@ -26,20 +26,20 @@ struct Address {
 
 std::vector<Interface> as_interfaces(std::span<const IpAddress> addresses);
 
-// One of `own`: on the interface of that name or, if that has none, on one that leads to the other
-// nodes.
+// Picks from `own` an address on the named interface or, if that has none, on an interface that
+// leads to the other nodes.
 Address choose_address(std::span<const IpAddress> own, const Subnets& common,
                        const Placement& placement, std::string_view interface);
 
-// Gives the address its port.
+// Listens on a port that the kernel chooses, and writes that port to `address`.
 Descriptor listen_on(Address& address);
 
-// A caller that does not say the key is turned away. Neither waits longer than `patience`, and
-// their sockets never block.
-Descriptor call(const Address& address, std::uint64_t key, std::chrono::seconds patience);
-Descriptor answer(const Descriptor& listener, std::uint64_t key, std::chrono::seconds patience);
+// The two ends of a connection. A peer that does not send the key is turned away. Neither function
+// waits longer than `timeout`, and their sockets never block.
+Descriptor connect_to(const Address& address, std::uint64_t key, std::chrono::seconds timeout);
+Descriptor accept_from(const Descriptor& listener, std::uint64_t key, std::chrono::seconds timeout);
 
-// The connection breaks once the other machine has been silent for so long.
+// Makes the connection break once the other machine has been silent for `limit`.
 void limit_silence(const Descriptor& connection, std::chrono::seconds limit);
 
 }  // namespace copse::p2p::keepalive

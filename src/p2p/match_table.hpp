@@ -21,7 +21,7 @@ struct MatchKey {
   bool operator==(const MatchKey&) const = default;
 };
 
-// A queue for each key. Both operations take constant time however much is pending, and with a
+// A queue for each key. push() and pop() take constant time however much is pending, and with a
 // pooling memory resource neither allocates in the steady state.
 template <class T>
 class MatchTable {
@@ -67,8 +67,8 @@ class MatchTable {
     return values;
   }
 
-  // The peer of some key for which is_wanted(tag, oldest value). Unlike the others, it looks
-  // through all.
+  // The peer of some key for which is_wanted(tag, oldest value). The cost is linear in the number
+  // of keys.
   std::optional<int> find_peer(auto is_wanted) const {
     if (oldest_ && is_wanted(oldest_->first.tag, oldest_->second)) return oldest_->first.peer;
     for (const auto& [key, queue] : queues_) {

@@ -27,8 +27,9 @@ struct Network {
   std::optional<Error> socket_error;
 };
 
-// Loads libfabric and agrees on a provider. It succeeds or throws on all ranks. That takes two
-// collectives, unless the ranks' preferred providers differ or do not open.
+// Loads libfabric and agrees on a provider. Collective: it succeeds or throws on all ranks. It
+// costs two collectives of the bootstrap's, unless the ranks' preferred providers differ or do not
+// open.
 Network open_network(const Bootstrap& bootstrap, const Placement& placement,
                      const Settings& settings, Rails rails, bool has_detector);
 

@@ -9,7 +9,7 @@
 
 namespace copse::p2p {
 
-// Each is 0 where the kernel does not tell.
+// A field is 0 where the kernel does not tell.
 struct NicFacts {
   std::uint32_t megabits_per_second = 0;
   std::uint16_t distance = 0;  // from the nearest of the given cores, in the units of NUMA's table

@@ -26,11 +26,11 @@ class NodeMemory {
   void attach(const Placement& placement);
 
   Header& own_header() const { return *reinterpret_cast<Header*>(own_.data()); }
-  // Both are for a local rank, after attach().
+  // For these two, `rank` must be local, and attach() must have run.
   Header& header_of(int rank) const { return *reinterpret_cast<Header*>(file_of(rank)); }
   std::byte* area_of(int rank) const { return file_of(rank) + sizeof(Header); }
 
-  // Backs a part of this rank's area with memory. To touch it before that risks SIGBUS.
+  // Backs a part of this rank's area with memory. Touching an unreserved part risks SIGBUS.
   bool reserve(std::size_t offset_bytes, std::size_t bytes) const {
     return file_.reserve(sizeof(Header) + offset_bytes, bytes);
   }

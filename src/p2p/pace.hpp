@@ -7,11 +7,11 @@ namespace copse::p2p {
 // Tells when one peer has stalled, on a link whose buffers go on taking frames that nobody reads:
 // it has left many frames of users' packets unanswered. Any frame from it is an answer.
 //
-// A peer that reads them owes an answer after half as many. Having just heard from this rank, it
-// is free to give one, so two ranks never wait for each other.
+// A peer that reads its frames owes an answer after half the limit. Having just heard from this
+// rank, it is free to give one, so two ranks never wait for each other.
 class Pace {
  public:
-  // As many as an inbox holds within a node.
+  // As many frames as an inbox holds within a node.
   static constexpr int unanswered_frames_limit = 64;
 
   bool is_stalled() const { return sent_frames_ >= unanswered_frames_limit; }
@@ -28,7 +28,7 @@ class Pace {
   }
 
  private:
-  // Each since the last frame in the other direction.
+  // Each counts from the last frame that went in the other direction.
   int sent_frames_ = 0;
   int received_frames_ = 0;
 };

@@ -11,14 +11,14 @@
 namespace copse::p2p {
 
 enum class PacketKind : std::uint8_t {
-  eager,   // a whole message, paid for with credit
-  unpaid,  // a whole message that is no dearer to keep than an offer, and awaits an empty grant
-  offer,   // "I have a message, and keep it until you ask"
-  grant,   // "a receive is posted: send the next piece under this ticket"
-  credit,  // nothing but credit
+  eager,          // a whole message, paid for with credit
+  rts_with_data,  // an RTS that carries its whole, tiny message, and awaits an empty CTS
+  rts,            // request to send: the sender keeps the data until it gets a CTS
+  cts,            // clear to send: a receive for the next piece is posted, under receive_id()
+  credit,         // nothing but credit
 };
 
-// Where serials and tickets start, so that every test sees what a job would only after hours.
+// Where serials and receive ids start, so that every test sees what a job would only after hours.
 constexpr std::uint32_t about_to_wrap = std::numeric_limits<std::uint32_t>::max() - 3;
 
 struct Header {
@@ -28,15 +28,18 @@ struct Header {
   std::int32_t source = 0;
   std::uint64_t context = 0;
   std::uint64_t label = 0;
-  std::uint64_t bytes = 0;   // of the whole message
-  std::uint32_t serial = 0;  // tells apart messages that await grants, and whose tags are equal
-  std::uint32_t ticket = 0;  // of a grant. In a collective's message, its signature
+  std::uint64_t bytes = 0;     // of the whole message
+  std::uint32_t serial = 0;    // tells apart rendezvous messages whose tags are equal
+  std::uint32_t argument = 0;  // read through receive_id() or signature()
 
+  std::uint32_t receive_id() const { return argument; }  // of a CTS
+  std::uint32_t signature() const { return argument; }   // of a collective's eager packet or RTS
   Tag tag() const { return {context, label}; }
   bool is_users() const { return kind != PacketKind::credit && tag().is_users(); }
-  std::size_t payload_bytes() const { return kind <= PacketKind::unpaid ? bytes : 0; }
+  std::size_t payload_bytes() const { return kind <= PacketKind::rts_with_data ? bytes : 0; }
 
-  // Whether it could begin the last `room_bytes` of a frame, in a job of so many ranks.
+  // Whether this header is well formed in a job of `ranks`, and its packet fits in the `room_bytes`
+  // that are left of the frame.
   bool is_possible(std::size_t room_bytes, std::size_t ranks) const {
     const auto is_rank = [&](int rank) { return static_cast<unsigned>(rank) < ranks; };
     return room_bytes >= sizeof(Header) && payload_bytes() <= room_bytes - sizeof(Header) &&
@@ -58,7 +61,7 @@ struct Filling {
   std::size_t bytes = 0;
 };
 
-// Writes as many as fit, from the first on.
+// Writes as many packets as fit, from the first on.
 inline Filling fill_frame(std::span<std::byte> frame, std::span<const Outgoing> packets) {
   Filling filling;
   for (const auto& [header, owner] : packets) {

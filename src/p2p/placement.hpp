@@ -24,9 +24,9 @@ struct ProcessInfo {
   std::uint64_t nonce = 0;              // random
   std::uint64_t start_nanoseconds = 0;  // by the time of day
   std::int32_t pid = 0;
-  std::int32_t memory_descriptor = -1;  // see NodeMemory. It is -1 if the rank has no such memory
+  std::int32_t memory_descriptor = -1;  // of the rank's NodeMemory, or -1 if it has none
   std::uint32_t settings_hash = 0;
-  // Of the cores that it may run on. Those of two ranks are nearly always equal or disjoint.
+  // A hash of the rank's affinity mask. The masks of two ranks are nearly always equal or disjoint.
   std::uint32_t cores_hash = 0;
   std::uint16_t core_count = 0;
   Locality locality{};
@@ -46,8 +46,8 @@ class Placement {
   int rank() const { return rank_; }
   int ranks() const { return static_cast<int>(nodes_->by_node().size()); }
 
-  // Both are the same on all ranks. The first is a secret of the job's. The second is higher for a
-  // later job.
+  // The key is a secret of the job's, and the number is higher for a later job. All ranks have the
+  // same values.
   std::uint64_t job_key() const { return job_key_; }
   std::uint64_t job_number() const { return job_number_; }
 
@@ -63,7 +63,7 @@ class Placement {
   std::span<const int> local_ranks() const {
     return nodes_->by_node().subspan(nodes_->start(node_), nodes_->size(node_));
   }
-  // Both are for a local rank. The first is its position in local_ranks().
+  // For these two, `rank` must be local. Its place is its position in local_ranks().
   int place_of(int rank) const { return nodes_->place_of(rank); }
   const ProcessInfo& info_of(int rank) const { return local_infos_[place_of(rank)]; }
 

@@ -20,7 +20,7 @@ struct Revocation {
 // The revocations that a rank has made or heard of. Thread-safe.
 class Revocations {
  public:
-  // False if it tells nothing new.
+  // False if the context is already revoked from that call or an earlier one.
   bool add(const Revocation& revocation) {
     const std::scoped_lock lock(mutex_);
     const auto [known, is_new] = by_context_.try_emplace(revocation.context, revocation);

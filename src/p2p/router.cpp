@@ -15,7 +15,7 @@ bool Router::poll_with_host() try {
   const bool has_host_moved = host_->poll();
   while (const std::optional<Alert> alert = has_host_moved ? host_->take_alert() : std::nullopt) {
     if (alert->kind == Alert::Kind::revoked) {
-      hear_of_revocation(*alert);
+      record_revocation(*alert);
     } else {
       lose_rank(alert->error());
     }
@@ -50,14 +50,14 @@ void Router::require_same_call(Tag tag, std::uint32_t signature) {
 }
 
 // With a host transport, the detector's ring stays within the node.
-void Router::spread(const Alert& alert, std::span<const int> ranks) {
-  if (detector_) detector_->tell(alert);
+void Router::broadcast_alert(const Alert& alert, std::span<const int> ranks) {
+  if (detector_) detector_->send_alert(alert);
   for (const int rank : ranks) {
     if (goes_by_host(rank)) host_->send_alert(rank, alert);
   }
 }
 
-bool Router::hear_of_revocation(const Alert& alert) {
+bool Router::record_revocation(const Alert& alert) {
   return revocations_.add({alert.context, alert.first_call, alert.error()});
 }
 
@@ -67,11 +67,11 @@ void Router::revoke(const Revocation& revocation, std::span<const int> members) 
   Alert alert = Alert::of(Alert::Kind::revoked, placement_->rank(), revocation.cause);
   alert.context = revocation.context;
   alert.first_call = revocation.first_call;
-  if (is_new) spread(alert, members);
-  if (!endpoint_->has_failed() || has_told_of_failure_.exchange(true, std::memory_order_relaxed))
+  if (is_new) broadcast_alert(alert, members);
+  if (!endpoint_->has_failed() || has_sent_failure_alert_.exchange(true, std::memory_order_relaxed))
     return;
   alert.kind = Alert::Kind::failed;
-  spread(alert, placement_->nodes()->by_node());
+  broadcast_alert(alert, placement_->nodes()->by_node());
 }
 
 void Router::close(const Bootstrap& bootstrap) {

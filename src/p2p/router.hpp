@@ -23,8 +23,9 @@ namespace copse::p2p {
 // fails, all do. Thread-safe once it is connected.
 class Router : Immovable {
  public:
-  // Before the ranks exchange their ProcessInfo, which it completes. `area_bytes` of each rank's
-  // shared memory are for the layers above. It keeps any error for connect().
+  // Creates this rank's shared memory and writes its descriptor to `own`, so it must run before the
+  // ranks exchange their ProcessInfo. `area_bytes` of that memory are for the layers above. An
+  // error is kept for connect() to report.
   Router(std::size_t area_bytes, ProcessInfo& own);
 
   // Collective over the job: it succeeds or throws on all ranks. That takes one collective of the
@@ -34,7 +35,7 @@ class Router : Immovable {
                const Placement& placement, const Settings& settings,
                std::unique_ptr<HostTransport> host = nullptr);
 
-  // As a Transport's.
+  // The operations of a Transport, each passed to the transport that reaches the peer.
   void send(Transfer& transfer) {
     goes_by_host(transfer.peer) ? give_to_host(&Transport::send, transfer)
                                 : endpoint_->send(transfer);
@@ -51,25 +52,26 @@ class Router : Immovable {
   void throw_if_failed() const { endpoint_->throw_if_failed(); }
   void throw_if_rank_is_lost() const { endpoint_->throw_if_rank_is_lost(); }
 
-  // For user tags. It reaches all ranks unless there is a host transport.
+  // Transfers with user tags go straight to the endpoint, which reaches all ranks unless there is a
+  // host transport.
   Endpoint& endpoint() { return *endpoint_; }
-  // Null unless it is what connects the nodes.
+  // Null unless the host's transport connects the nodes.
   const HostTransport* host() const { return host_.get(); }
   bool goes_by_host(int rank) const { return host_ && !placement_->is_local(rank); }
   // Whether messages between nodes move while the program is outside copse.
   bool moves_in_background() const { return !host_ || host_->moves_in_background(); }
 
-  // Of libfabric. Both are empty if it is not in use.
+  // libfabric's provider and interface, or empty strings if libfabric is not in use.
   const std::string& provider() const { return provider_; }
   const std::string& interface() const { return interface_; }
 
   const NodeMemory& memory() const { return *memory_; }
-  // Each is rung when something arrives for its rank, which is a local one.
+  // A rank's doorbell is rung when something arrives in its inbox. `rank` must be local.
   Doorbell& doorbell() const { return memory_->own_header().inbox.doorbell(); }
   Doorbell& doorbell_of(int rank) const { return memory_->header_of(rank).inbox.doorbell(); }
 
-  // Tells the communicator's `members`. If the transports have failed too, no collective can count
-  // on this rank any more, and all ranks take it for lost.
+  // Records a revocation, and sends it to the communicator's `members`. If the transports have
+  // failed too, no collective can count on this rank any more, and all ranks take it for lost.
   void revoke(const Revocation& revocation, std::span<const int> members);
   void throw_if_revoked(std::uint64_t context, std::uint64_t call) const {
     revocations_.throw_if_revoked(context, call);
@@ -87,21 +89,21 @@ class Router : Immovable {
   void give_to_host(void (Transport::*post)(Transfer&), Transfer& transfer);
   bool poll_with_host();
   void poll_quietly();
-  void spread(const Alert& alert, std::span<const int> ranks);
-  bool hear_of_revocation(const Alert& alert);
+  void broadcast_alert(const Alert& alert, std::span<const int> ranks);
+  bool record_revocation(const Alert& alert);
   void lose_rank(const Error& cause);
 
   std::unique_ptr<NodeMemory> memory_;
   std::optional<Error> memory_error_;
   std::optional<Error> detector_error_;
   const Placement* placement_ = nullptr;
-  std::unique_ptr<Endpoint> endpoint_;  // it also holds the failure of either transport
+  std::unique_ptr<Endpoint> endpoint_;  // also holds the failure of either transport
   std::unique_ptr<HostTransport> host_;
   std::string provider_;
   std::string interface_;
   Revocations revocations_;
-  std::atomic<bool> has_told_of_failure_{false};  // orders nothing
-  std::unique_ptr<FailureDetector> detector_;     // null if it could not be made
+  std::atomic<bool> has_sent_failure_alert_{false};  // orders nothing
+  std::unique_ptr<FailureDetector> detector_;        // null if it could not be made
 };
 
 }  // namespace copse::p2p

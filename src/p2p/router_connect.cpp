@@ -1,5 +1,5 @@
-// How a router comes by its transports. A rank keeps each error until the next collective, which
-// also carries whether any rank has had one.
+// How a router opens its transports. A rank keeps each error until the next collective, which also
+// carries whether any rank has had one.
 #include <algorithm>
 #include <deque>
 #include <utility>
@@ -91,7 +91,7 @@ bool Router::try_connect(const Bootstrap& bootstrap, const Settings& settings, R
     detector_.reset();
   } else {
     detector_->start({[this](const Error& cause) { lose_rank(cause); },
-                      [this](const Alert& alert) { return hear_of_revocation(alert); }});
+                      [this](const Alert& alert) { return record_revocation(alert); }});
   }
   return true;
 }

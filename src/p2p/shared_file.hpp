@@ -12,7 +12,7 @@ namespace copse::p2p {
 // /proc: only its user can, and it vanishes with the last of them however they end.
 class SharedFile {
  public:
-  // It is good for as long as the file's object lasts.
+  // How another process finds the file. Valid for as long as the SharedFile exists.
   struct Address {
     std::int32_t pid = 0;
     std::int32_t descriptor = 0;
@@ -29,7 +29,7 @@ class SharedFile {
   Mapping map() const { return Mapping(address_.bytes, file_); }
   static Mapping map(int rank, const Address& address);
 
-  // Backs a part with memory. To touch a part before that risks SIGBUS.
+  // Backs a part of the file with memory. Touching an unreserved part risks SIGBUS.
   bool reserve(std::size_t offset_bytes, std::size_t bytes) const;
 
  private:

@@ -20,53 +20,53 @@ Driver::Limits ShmDriver::limits() const {
 
 Driver::Posted ShmDriver::send_frame(int peer, std::span<const Outgoing> packets) {
   Filling filling;
-  try_post(peer, [&](Inbox::Letter& letter) {
-    filling = fill_frame(letter.contents, packets);
-    letter.bytes = static_cast<std::uint32_t>(filling.bytes);
-    letter.ticket = std::optional<std::uint32_t>();
+  try_post(peer, [&](Inbox::Entry& entry) {
+    filling = fill_frame(entry.contents, packets);
+    entry.bytes = static_cast<std::uint32_t>(filling.bytes);
+    entry.receive_id = std::optional<std::uint32_t>();
   });
   return {filling.packets};
 }
 
 bool ShmDriver::send_at_once(int peer, const Header& header, const std::byte* payload) {
-  return try_post(peer, [&](Inbox::Letter& letter) {
-    datav::copy_bytes(letter.contents.data() + sizeof header, payload, header.bytes);
-    std::memcpy(letter.contents.data(), &header, sizeof header);
-    letter.bytes = static_cast<std::uint32_t>(sizeof header + header.bytes);
-    letter.ticket = std::optional<std::uint32_t>();
+  return try_post(peer, [&](Inbox::Entry& entry) {
+    datav::copy_bytes(entry.contents.data() + sizeof header, payload, header.bytes);
+    std::memcpy(entry.contents.data(), &header, sizeof header);
+    entry.bytes = static_cast<std::uint32_t>(sizeof header + header.bytes);
+    entry.receive_id = std::optional<std::uint32_t>();
   });
 }
 
 std::span<const std::byte> ShmDriver::peek_frame() const {
-  const Inbox::Letter* const letter = inbox_.oldest();
-  if (letter == nullptr || letter->ticket) return {};
-  return letter->filled();
+  const Inbox::Entry* const entry = inbox_.oldest();
+  if (entry == nullptr || entry->receive_id) return {};
+  return entry->filled();
 }
 
 std::optional<std::uint32_t> ShmDriver::expect_piece(const Piece& piece) {
-  if (free_tickets_.empty()) {
-    free_tickets_.push_back(static_cast<std::uint32_t>(incoming_.size()));
+  if (free_receive_ids_.empty()) {
+    free_receive_ids_.push_back(static_cast<std::uint32_t>(incoming_.size()));
     incoming_.emplace_back();
   }
-  const std::uint32_t ticket = free_tickets_.back();
-  free_tickets_.pop_back();
-  incoming_[ticket] = {piece, ticket};
-  return ticket;
+  const std::uint32_t receive_id = free_receive_ids_.back();
+  free_receive_ids_.pop_back();
+  incoming_[receive_id] = {piece, receive_id};
+  return receive_id;
 }
 
-void ShmDriver::send_piece(const Piece& piece, std::uint32_t ticket) {
-  outgoing_.push_back({piece, ticket});
+void ShmDriver::send_piece(const Piece& piece, std::uint32_t receive_id) {
+  outgoing_.push_back({piece, receive_id});
 }
 
 // Posts only a part of an inbox at a time, so that this rank goes on emptying its own.
 bool ShmDriver::post_fragments(Stream& stream) {
   const Piece& piece = stream.piece;
-  const auto fill = [&](Inbox::Letter& letter) {
+  const auto fill = [&](Inbox::Entry& entry) {
     const std::size_t bytes = std::min(Inbox::payload_bytes, piece.bytes - stream.moved_bytes);
     piece.transfer->data.pack(piece.offset_bytes + stream.moved_bytes, bytes,
-                              letter.contents.data());
-    letter.bytes = static_cast<std::uint32_t>(bytes);
-    letter.ticket = std::optional(stream.ticket);
+                              entry.contents.data());
+    entry.bytes = static_cast<std::uint32_t>(bytes);
+    entry.receive_id = std::optional(stream.receive_id);
     stream.moved_bytes += bytes;
   };
   std::size_t posted = 0;
@@ -77,30 +77,30 @@ bool ShmDriver::post_fragments(Stream& stream) {
   return posted > 0;
 }
 
-void ShmDriver::take_fragment(std::uint32_t ticket, std::span<const std::byte> fragment,
+void ShmDriver::take_fragment(std::uint32_t receive_id, std::span<const std::byte> fragment,
                               Listener& listener) {
-  if (ticket >= incoming_.size() ||
-      fragment.size() > incoming_[ticket].piece.bytes - incoming_[ticket].moved_bytes ||
+  if (receive_id >= incoming_.size() ||
+      fragment.size() > incoming_[receive_id].piece.bytes - incoming_[receive_id].moved_bytes ||
       fragment.empty())
     fail(Fault::transport, "rank {} received a malformed fragment", placement_.rank());
-  Stream& stream = incoming_[ticket];
+  Stream& stream = incoming_[receive_id];
   const Piece piece = stream.piece;
   piece.transfer->data.unpack(piece.offset_bytes + stream.moved_bytes, fragment.size(),
                               fragment.data());
   stream.moved_bytes += fragment.size();
   if (stream.moved_bytes < piece.bytes) return;
-  free_tickets_.push_back(stream.ticket);
+  free_receive_ids_.push_back(stream.receive_id);
   listener.on_piece_received(piece);
 }
 
 bool ShmDriver::poll(Listener& listener) {
   std::size_t taken = 0;
   for (bool wants_more = true; wants_more && taken < Inbox::cell_count; ++taken) {
-    const Inbox::Letter* const letter = inbox_.oldest();
-    if (letter == nullptr) break;
-    const std::span<const std::byte> contents = letter->filled();
-    if (letter->ticket) {
-      take_fragment(*letter->ticket, contents, listener);
+    const Inbox::Entry* const entry = inbox_.oldest();
+    if (entry == nullptr) break;
+    const std::span<const std::byte> contents = entry->filled();
+    if (entry->receive_id) {
+      take_fragment(*entry->receive_id, contents, listener);
     } else {
       wants_more = listener.on_frame(contents);
     }

@@ -4,24 +4,25 @@
 
 namespace copse::p2p {
 
-// Each communicator has a context, and in it the three kinds of tag never meet.
+// What a message is matched by: its communicator's context id, and a label. The labels of user,
+// collective and internal tags never collide.
 class Tag {
  public:
-  // A user tag with this bit belongs to a service, which posts no receive until it hears the
-  // events.
+  // A user tag with this bit belongs to a service, which posts no receive in advance. So the
+  // arrival of such a message is an event (see Endpoint::has_events).
   static constexpr std::uint32_t service_bit = std::uint32_t{1} << 31;
 
   // For the C++ API. Messages with one tag arrive in order, a receive may be longer than its
   // message, and it may have wildcards.
   static constexpr Tag user(std::uint64_t context, std::uint32_t tag) { return {context, tag}; }
 
-  // The same, for a message that is to look as if `author` had sent it.
+  // A user tag for a message that is to look as if `author` had sent it.
   static constexpr Tag relayed(std::uint64_t context, std::uint32_t tag, int author) {
     return {context, (static_cast<std::uint64_t>(author) + 1) << 32 | tag};
   }
 
-  // Names a single message between two ranks, whose length both know. That lets the receiver ask
-  // for it before the sender has offered it.
+  // Names a single message between two ranks, whose length both know. So the receiver can send its
+  // CTS before the RTS has arrived.
   static constexpr Tag collective(std::uint64_t context, std::uint64_t call, int round) {
     return {context, collective_bit | call << 31 | static_cast<std::uint32_t>(round)};
   }
@@ -29,7 +30,8 @@ class Tag {
   // A round with this bit belongs to a prelude, which is a short exchange before the call's own.
   static constexpr int prelude_bit = 1 << 30;
 
-  // For copse's own notes. As a user tag, but without wildcards, and left out of a counters.
+  // For copse's own control messages. They arrive in order as users' messages do, but have no
+  // wildcards, and are not counted among the endpoint's packets.
   static constexpr Tag internal(std::uint64_t context) { return {context, internal_bit}; }
 
   constexpr Tag() = default;
@@ -45,7 +47,7 @@ class Tag {
     return context_ == other.context_ && (label_ ^ other.label_) < prelude_bit;
   }
 
-  // Of a user tag.
+  // These two apply only to a user tag.
   constexpr std::uint32_t number() const { return static_cast<std::uint32_t>(label_); }
   constexpr int author_or(int sender) const {
     return label_ >> 32 == 0 ? sender : static_cast<int>(label_ >> 32) - 1;

@@ -18,8 +18,8 @@ using Callback = std::function<void()>;
 
 class Transfer;
 
-// Hears that a transfer is complete, on any thread and under the transport's lock. It must call the
-// transfer's mark_done(), and can do so under a lock of its own.
+// Is told that a transfer is complete, on any thread and under the transport's lock. The listener
+// must call the transfer's mark_done(), and can do so under a lock of its own.
 class CompletionListener {
  public:
   virtual void on_completion(Transfer& transfer) noexcept = 0;
@@ -32,7 +32,7 @@ class CompletionListener {
 // untouched until it is done or the endpoint has failed. It may then be used again.
 class Transfer : Immovable {
  public:
-  // A rank of the job. A receive takes these two from its message.
+  // `peer` is a rank of the job. A match sets a receive's peer and tag to those of its message.
   int peer = 0;
   Tag tag;
   datav::Datav data;
@@ -51,10 +51,10 @@ class Transfer : Immovable {
   bool is_done() const { return done_.load(std::memory_order_acquire); }
   void mark_done() { done_.store(true, std::memory_order_release); }
 
-  // The rest is about a finished transfer.
+  // The functions below describe a finished transfer.
   bool is_cancelled() const { return is_cancelled_; }
 
-  // Of a receive: how long the message was. What did not fit was dropped.
+  // The length of the message that a receive has matched. What did not fit was dropped.
   std::size_t message_bytes() const { return message_bytes_; }
   bool is_truncated() const { return message_bytes_ > data.bytes(); }
 
@@ -66,12 +66,12 @@ class Transfer : Immovable {
 
   std::atomic<bool> done_{true};
   bool is_cancelled_ = false;
-  int unsettled_ = 0;  // packets, matches and bulk data that it still waits for
+  int pending_parts_ = 0;  // packets, the match and bulk data that are not yet finished
   std::size_t message_bytes_ = 0;
   std::size_t bulk_bytes_ = 0;  // to be moved in pieces
   std::size_t moved_bytes_ = 0;
   std::uint32_t serial_ = 0;
-  bool granted_early_ = false;
+  bool has_sent_early_cts_ = false;
   std::optional<WaitingReceives<Transfer*>::Place> place_;  // until it is matched
   std::optional<std::pmr::list<Callback>::iterator> callback_;
 };

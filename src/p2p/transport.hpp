@@ -31,7 +31,8 @@ class Transport : Immovable {
   virtual std::optional<int> find_sender(Tag tag) = 0;
 
   // Throws if a message of this collective call waits with another signature. Ranks that disagree
-  // may run different algorithms, whose messages never meet. It looks through all that wait.
+  // may run different algorithms, whose messages never meet. The cost is linear in the number of
+  // unexpected messages.
   virtual void require_same_call(Tag tag, std::uint32_t signature) = 0;
 
  protected:
@@ -61,11 +62,12 @@ class HostTransport : public Transport {
   // The libfabric provider whose usual latency and bandwidth are nearest to the host's.
   virtual std::string_view similar_provider() const = 0;
 
-  // Both work even after the transport has failed. A poll brings alerts in.
+  // Alerts can be sent and taken even after the transport has failed. poll() receives them.
   virtual void send_alert(int rank, const Alert& alert) = 0;
   virtual std::optional<Alert> take_alert() = 0;
 
-  // Whether all that has been sent has also left. Both are for a thread of the program's.
+  // Whether all that has been sent has also left. Only a thread of the program's may call this or
+  // close().
   virtual bool is_flushed() = 0;
   // The last use of the host.
   virtual void close() noexcept = 0;

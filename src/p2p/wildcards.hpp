@@ -18,7 +18,7 @@ namespace copse::p2p {
 constexpr int any_peer = -1;
 constexpr std::uint32_t whole_tag = ~std::uint32_t{0};
 
-// What a receive looks at.
+// The wildcards of a receive: the tag bits that it compares, and whether any source will do.
 struct Pattern {
   std::uint32_t mask = whole_tag;
   bool is_for_anyone = false;
@@ -130,7 +130,7 @@ class WaitingReceives {
     return value;
   }
 
-  // The oldest that `message` fulfils.
+  // Removes the oldest receive that `message` matches.
   std::optional<T> pop(const MatchSpec& message) {
     if (indexed_ > 0) {
       if (const std::optional<Place> entry = look_up(message)) return take(*entry);
@@ -183,12 +183,12 @@ class WaitingReceives {
   Queues<Entry> index_;
   std::vector<Use> uses_;  // of the patterns in the index
   std::size_t indexed_ = 0;
-  std::pmr::list<Entry> fresh_;  // all younger than those, and the oldest first
+  std::pmr::list<Entry> fresh_;  // not indexed: younger than all in the index, the oldest first
   std::uint64_t last_serial_ = 0;
 };
 
-// Messages that wait for a receive. Most are taken in order. The first receive of a pattern that
-// does otherwise has them indexed by that pattern, until none is left.
+// The unexpected messages. Most are taken in order. Once a receive skips the oldest, all are
+// indexed by that receive's pattern, until none is left.
 template <class T>
 class WaitingMessages {
  public:
@@ -201,7 +201,7 @@ class WaitingMessages {
     for (const Pattern pattern : patterns_) index(std::prev(entries_.end()), pattern);
   }
 
-  // The oldest that fulfils `match spec`, or null.
+  // The oldest message that matches `spec`, or null.
   const T* find(const MatchSpec& spec) {
     const auto found = locate(spec);
     return found != entries_.end() ? &found->value : nullptr;

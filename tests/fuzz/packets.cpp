@@ -26,7 +26,7 @@ class Wire final : public p2p::Driver {
     expected_.push_back(piece);
     return 1;
   }
-  void send_piece(const p2p::Piece& piece, std::uint32_t /*ticket*/) override {
+  void send_piece(const p2p::Piece& piece, std::uint32_t /*receive_id*/) override {
     sent_.push_back(piece);
   }
 

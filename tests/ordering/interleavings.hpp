@@ -28,31 +28,31 @@ class Interleaving : Immovable {
 
   // Each thread calls `step` with its number, until that says that it is done.
   void run(int threads, const std::function<Progress(int thread)>& step) {
-    std::vector<Seat> seats(threads);
-    std::vector<std::jthread> crew;
-    crew.reserve(threads);
+    std::vector<Stepper> steppers(threads);
+    std::vector<std::jthread> running;
+    running.reserve(threads);
     for (int thread = 0; thread < threads; ++thread)
-      crew.emplace_back([&, thread] { seats[thread].serve([&] { return step(thread); }); });
+      running.emplace_back([&, thread] { steppers[thread].serve([&] { return step(thread); }); });
 
     int unfinished = threads;
     for (int turn = 0, idle = 0; unfinished > 0 && idle < 10 * threads; ++steps_) {
       turn += static_cast<int>(std::ranges::count(delays_, steps_));
-      while (seats[turn % threads].is_done()) ++turn;
-      const Progress progress = seats[turn % threads].take_step();
+      while (steppers[turn % threads].is_done()) ++turn;
+      const Progress progress = steppers[turn % threads].take_step();
       idle = progress == Progress::none ? idle + 1 : 0;
       if (progress == Progress::done) --unfinished;
       if (progress != Progress::some) ++turn;
     }
-    for (Seat& seat : seats) seat.dismiss();
-    crew.clear();
+    for (Stepper& stepper : steppers) stepper.dismiss();
+    running.clear();
     REQUIRE_MESSAGE(unfinished == 0, "the threads wait for each other");
   }
 
   int steps() const { return steps_; }
 
  private:
-  // One relaxed word holds an order or the last step's outcome, so as to hide no race.
-  class Seat {
+  // One relaxed word holds a command or the last step's outcome, so as to hide no race.
+  class Stepper {
    public:
     void serve(auto step) {
       for (int word = 0; (word = word_.load(relaxed)) != leave; sched_yield()) {

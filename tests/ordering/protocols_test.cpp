@@ -49,7 +49,7 @@ TEST_CASE("segments: slots and chunks are written again after a lap") {
   }
 }
 
-TEST_CASE("segments: calls that are relayed along a tree") {
+TEST_CASE("segments: calls that go along the node tree") {
   explore_segments(17, 1, {{Op::allreduce, 0, 1}});
   explore_segments(17, 0, Program(70, {Op::bcast, 3, 1}));
 }
@@ -72,7 +72,7 @@ TEST_CASE("segments: one that its last holder has left is claimed again") {
 }
 
 TEST_CASE("an inbox keeps each writer's order, while it fills up and its sequences wrap around") {
-  constexpr std::uint32_t letters_each = 40;
+  constexpr std::uint32_t entries_each = 40;
   explore(1, [](Interleaving& interleaving) {
     const Mapping memory(sizeof(p2p::Inbox));
     p2p::Inbox& inbox = *new (memory.data()) p2p::Inbox((std::uint64_t{1} << 32) - 70);
@@ -80,23 +80,23 @@ TEST_CASE("an inbox keeps each writer's order, while it fills up and its sequenc
     std::array<std::uint32_t, 2> sent{};
     std::array<std::vector<std::uint32_t>, 2> received;
     const auto write = [&](int writer) {
-      if (!inbox.try_post(known_heads.at(writer), [&](p2p::Inbox::Letter& letter) {
-            letter.bytes = sent.at(writer)++;
-            letter.contents[0] = static_cast<std::byte>(writer);
+      if (!inbox.try_post(known_heads.at(writer), [&](p2p::Inbox::Entry& entry) {
+            entry.bytes = sent.at(writer)++;
+            entry.contents[0] = static_cast<std::byte>(writer);
           })) {
         return Progress::none;
       }
-      return done_if(sent.at(writer) == letters_each);
+      return done_if(sent.at(writer) == entries_each);
     };
     const auto read = [&] {
-      const p2p::Inbox::Letter* const letter = inbox.oldest();
-      if (letter == nullptr) return Progress::none;
-      received.at(static_cast<int>(letter->contents[0])).push_back(letter->bytes);
+      const p2p::Inbox::Entry* const entry = inbox.oldest();
+      if (entry == nullptr) return Progress::none;
+      received.at(static_cast<int>(entry->contents[0])).push_back(entry->bytes);
       inbox.drop_oldest();
-      return done_if(received[0].size() + received[1].size() == 2 * letters_each);
+      return done_if(received[0].size() + received[1].size() == 2 * entries_each);
     };
     interleaving.run(3, [&](int thread) { return thread < 2 ? write(thread) : read(); });
-    std::vector<std::uint32_t> numbers(letters_each);
+    std::vector<std::uint32_t> numbers(entries_each);
     std::iota(numbers.begin(), numbers.end(), 0);
     CHECK(received == std::array{numbers, numbers});
   });
@@ -134,7 +134,7 @@ TEST_CASE("a halo's tile is filled and emptied in turns") {
   }
 }
 
-TEST_CASE("the launcher's seats serve one allgather after another") {
+TEST_CASE("the launcher's shared memory serves one allgather after another") {
   struct Rank {
     int own = 0;
     std::array<int, 2> all{};
@@ -142,8 +142,8 @@ TEST_CASE("the launcher's seats serve one allgather after another") {
     std::vector<int> seen;
   };
   explore(2, [](Interleaving& interleaving) {
-    const launch::SharedBootstrap seats(2);
-    const std::array bootstraps{seats.bootstrap(0), seats.bootstrap(1)};
+    const launch::SharedBootstrap shared(2);
+    const std::array bootstraps{shared.bootstrap(0), shared.bootstrap(1)};
     std::array<Rank, 2> ranks;
     interleaving.run(2, [&](int number) {
       const p2p::Bootstrap& bootstrap = bootstraps.at(number);

@@ -7,8 +7,8 @@
 
 #include "p2p/driver.hpp"
 #include "p2p/network.hpp"
-#include "p2p/ofi/offers.hpp"
 #include "p2p/ofi/port.hpp"
+#include "p2p/ofi/providers.hpp"
 #include "support/ranks.hpp"
 
 namespace copse::test {
@@ -27,12 +27,13 @@ struct LabelCollector final : p2p::Driver::Listener {
   void on_piece_received(const p2p::Piece& /*piece*/) override {}
 };
 
-// Of the provider under test, and on loopback if it has that.
+// A port of the provider under test, on loopback if the provider has that.
 inline p2p::ofi::Port local_port(int ranks = 1) {
   const Settings settings = Settings::load(with_provider(network));
-  auto offers = p2p::ofi::find_offers(p2p::survey_network(settings).providers.at(0).name, settings);
-  std::ranges::stable_partition(offers, [](const auto& one) { return one.interface.is_loopback; });
-  return {std::move(offers.at(0).info), false, ranks};
+  auto usable =
+      p2p::ofi::find_interfaces(p2p::survey_network(settings).providers.at(0).name, settings);
+  std::ranges::stable_partition(usable, [](const auto& one) { return one.interface.is_loopback; });
+  return {std::move(usable.at(0).info), false, ranks};
 }
 
 }  // namespace copse::test

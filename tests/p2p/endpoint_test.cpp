@@ -22,14 +22,14 @@ Bytes pattern(std::size_t bytes, std::size_t seed) {
 }
 
 // One rank's endpoint, and the messages that it has posted.
-class Post {
+class Messenger {
  public:
   struct Message {
     Bytes data;
     p2p::Transfer transfer;
   };
 
-  Post(const p2p::Bootstrap& job, const Settings& settings) : job_(job) {
+  Messenger(const p2p::Bootstrap& job, const Settings& settings) : job_(job) {
     const std::vector<p2p::ProcessInfo> all = job.allgather(own_);
     router_.connect(job, all, placement_.emplace(job.rank, all, settings), settings);
   }
@@ -104,13 +104,13 @@ void limit_locked_memory(std::size_t bytes) {
   REQUIRE(pinnable_bytes() == limit.rlim_cur);
 }
 
-void on_each_driver(int ranks, void (*body)(Post&)) {
+void on_each_driver(int ranks, void (*body)(Messenger&)) {
   for (const Environment& environment : {shared_memory, network, registering}) {
     INFO("with ", environment.size(), " settings");
     on_ranks(ranks, [&, settings = Settings::load(with_provider(environment))](const auto& job) {
-      Post post(job, settings);
-      body(post);
-      post.finish();
+      Messenger messenger(job, settings);
+      body(messenger);
+      messenger.finish();
     });
   }
 }
@@ -121,49 +121,50 @@ const std::vector<std::size_t> sizes{0, 1, 8192, 8193, 16336, 16337, 5, 1'000'00
 }  // namespace
 
 TEST_CASE("messages with one tag arrive in order, whichever side posts first") {
-  on_each_driver(2, [](Post& post) {
+  on_each_driver(2, [](Messenger& messenger) {
     for (const int early : {0, 1}) {
-      if (post.rank() != early) post.meet();
-      std::vector<Post::Message*> posted;
+      if (messenger.rank() != early) messenger.meet();
+      std::vector<Messenger::Message*> posted;
       posted.reserve(sizes.size());
       for (std::size_t i = 0; i < sizes.size(); ++i) {
-        posted.push_back(post.rank() == 0 ? &post.send(1, Tag::user(1, 7), pattern(sizes[i], i))
-                                          : &post.receive(0, Tag::user(1, 7), sizes[i]));
+        posted.push_back(messenger.rank() == 0
+                             ? &messenger.send(1, Tag::user(1, 7), pattern(sizes[i], i))
+                             : &messenger.receive(0, Tag::user(1, 7), sizes[i]));
       }
-      if (post.rank() == early) post.meet();
+      if (messenger.rank() == early) messenger.meet();
       for (std::size_t i = 0; i < sizes.size(); ++i) {
-        CHECK(post.wait(*posted[i]) == pattern(sizes[i], i));
+        CHECK(messenger.wait(*posted[i]) == pattern(sizes[i], i));
       }
     }
   });
 }
 
 TEST_CASE("senders, contexts, users' tags and collectives' tags are all kept apart") {
-  on_each_driver(3, [](Post& post) {
+  on_each_driver(3, [](Messenger& messenger) {
     const std::array tags{Tag::user(1, 0),          Tag::user(2, 0),
                           Tag::user(1, 1),          Tag::collective(1, 0, 0),
                           Tag::collective(1, 1, 0), Tag::collective(1, 0, 1)};
     for (const std::size_t bytes : {40, 40'000}) {
       for (std::size_t i = 0; i < tags.size(); ++i) {
-        post.send(0, tags.at(i), pattern(bytes, 3 * i + post.rank()));
+        messenger.send(0, tags.at(i), pattern(bytes, 3 * i + messenger.rank()));
       }
-      for (std::size_t i = 3 * tags.size(); post.rank() == 0 && i-- > 0;) {
-        CHECK(post.wait(post.receive(static_cast<int>(i % 3), tags.at(i / 3), bytes)) ==
+      for (std::size_t i = 3 * tags.size(); messenger.rank() == 0 && i-- > 0;) {
+        CHECK(messenger.wait(messenger.receive(static_cast<int>(i % 3), tags.at(i / 3), bytes)) ==
               pattern(bytes, i));
       }
-      post.meet();
+      messenger.meet();
     }
   });
 }
 
 TEST_CASE("calls are kept apart when their count outgrows the 32 bits of a tag") {
-  on_each_driver(2, [](Post& post) {
+  on_each_driver(2, [](Messenger& messenger) {
     constexpr std::uint64_t first = (std::uint64_t{1} << 32) - 2;
     for (std::uint64_t i = 0; i < 4; ++i) {
-      if (post.rank() == 0) {
-        post.send(1, Tag::collective(0, first + i, 0), pattern(20'000, i));
+      if (messenger.rank() == 0) {
+        messenger.send(1, Tag::collective(0, first + i, 0), pattern(20'000, i));
       } else {
-        CHECK(post.wait(post.receive(0, Tag::collective(0, first + 3 - i, 0), 20'000)) ==
+        CHECK(messenger.wait(messenger.receive(0, Tag::collective(0, first + 3 - i, 0), 20'000)) ==
               pattern(20'000, 3 - i));
       }
     }
@@ -171,17 +172,17 @@ TEST_CASE("calls are kept apart when their count outgrows the 32 bits of a tag")
 }
 
 TEST_CASE("a user's receive may be longer or shorter than its message") {
-  on_each_driver(2, [](Post& post) {
+  on_each_driver(2, [](Messenger& messenger) {
     for (const std::size_t bytes : {100, 100'000}) {
       for (const std::size_t room : {std::size_t{0}, bytes / 2, 2 * bytes}) {
-        if (post.rank() == 0) {
-          post.send(1, Tag::user(1, 0), pattern(bytes, 1));
+        if (messenger.rank() == 0) {
+          messenger.send(1, Tag::user(1, 0), pattern(bytes, 1));
           continue;
         }
-        const Post::Message& message = post.receive(0, Tag::user(1, 0), room);
+        const Messenger::Message& message = messenger.receive(0, Tag::user(1, 0), room);
         Bytes expected = pattern(bytes, 1);
         expected.resize(room);
-        CHECK(post.wait(message) == expected);
+        CHECK(messenger.wait(message) == expected);
         CHECK(message.transfer.message_bytes() == bytes);
         CHECK(message.transfer.is_truncated() == (room < bytes));
       }
@@ -190,55 +191,60 @@ TEST_CASE("a user's receive may be longer or shorter than its message") {
 }
 
 TEST_CASE("a receiver buffers only its credit, and a flood holds up no other message") {
-  on_each_driver(2, [](Post& post) {
+  on_each_driver(2, [](Messenger& messenger) {
     constexpr std::size_t count = 3000;
     constexpr std::size_t bytes = 4 * kib;
-    if (post.rank() == 0) {
-      std::vector<Post::Message*> flood(count);
+    if (messenger.rank() == 0) {
+      std::vector<Messenger::Message*> flood(count);
       for (std::size_t i = 0; i < count; ++i) {
-        flood[i] = &post.send(1, Tag::user(1, 0), pattern(bytes, i));
+        flood[i] = &messenger.send(1, Tag::user(1, 0), pattern(bytes, i));
       }
-      post.wait(post.send(1, Tag::user(1, 1), pattern(bytes, 9)));
-      const auto is_gone = [](const Post::Message* message) { return message->transfer.is_done(); };
+      messenger.wait(messenger.send(1, Tag::user(1, 1), pattern(bytes, 9)));
+      const auto is_gone = [](const Messenger::Message* message) {
+        return message->transfer.is_done();
+      };
       CHECK(std::ranges::count_if(flood, is_gone) * bytes <= p2p::Endpoint::credit_bytes);
-      post.meet();
+      messenger.meet();
       return;
     }
-    CHECK(post.wait(post.receive(0, Tag::user(1, 1), bytes)) == pattern(bytes, 9));
-    post.meet();
-    std::vector<Post::Message*> flood(count);
-    for (Post::Message*& message : flood) message = &post.receive(0, Tag::user(1, 0), bytes);
-    for (std::size_t i = 0; i < count; ++i) REQUIRE(post.wait(*flood[i]) == pattern(bytes, i));
+    CHECK(messenger.wait(messenger.receive(0, Tag::user(1, 1), bytes)) == pattern(bytes, 9));
+    messenger.meet();
+    std::vector<Messenger::Message*> flood(count);
+    for (Messenger::Message*& message : flood)
+      message = &messenger.receive(0, Tag::user(1, 0), bytes);
+    for (std::size_t i = 0; i < count; ++i) REQUIRE(messenger.wait(*flood[i]) == pattern(bytes, i));
   });
 }
 
 TEST_CASE("receives whose senders are late leave room for those whose senders are not") {
-  on_each_driver(2, [](Post& post) {
+  on_each_driver(2, [](Messenger& messenger) {
     constexpr int late = 1500;
     constexpr std::size_t bytes = 20 * kib;
-    if (post.rank() == 0) {
-      post.meet();
-      post.wait(post.send(1, Tag::collective(2, 0, 0), pattern(bytes, 1)));
-      for (int i = 0; i < late; ++i) post.send(1, Tag::collective(1, i, 0), Bytes(bytes));
+    if (messenger.rank() == 0) {
+      messenger.meet();
+      messenger.wait(messenger.send(1, Tag::collective(2, 0, 0), pattern(bytes, 1)));
+      for (int i = 0; i < late; ++i) messenger.send(1, Tag::collective(1, i, 0), Bytes(bytes));
       return;
     }
-    for (int i = 0; i < late; ++i) post.receive(0, Tag::collective(1, i, 0), bytes);
-    post.meet();
-    CHECK(post.wait(post.receive(0, Tag::collective(2, 0, 0), bytes)) == pattern(bytes, 1));
+    for (int i = 0; i < late; ++i) messenger.receive(0, Tag::collective(1, i, 0), bytes);
+    messenger.meet();
+    CHECK(messenger.wait(messenger.receive(0, Tag::collective(2, 0, 0), bytes)) ==
+          pattern(bytes, 1));
   });
 }
 
 TEST_CASE("a message may be sent from read-only memory") {
-  on_each_driver(2, [](Post& post) {
+  on_each_driver(2, [](Messenger& messenger) {
     for (const std::size_t bytes : {100 * kib, mib}) {
-      if (post.rank() == 1) {
-        CHECK(post.wait(post.receive(0, Tag::collective(1, bytes, 0), bytes)) == pattern(bytes, 1));
+      if (messenger.rank() == 1) {
+        CHECK(messenger.wait(messenger.receive(0, Tag::collective(1, bytes, 0), bytes)) ==
+              pattern(bytes, 1));
         continue;
       }
       const Mapping table(bytes);
       std::ranges::copy(pattern(bytes, 1), table.data());
       REQUIRE(mprotect(table.data(), bytes, PROT_READ) == 0);
-      post.send_in_place(1, Tag::collective(1, bytes, 0), {table.data(), bytes});
+      messenger.send_in_place(1, Tag::collective(1, bytes, 0), {table.data(), bytes});
     }
   });
 }
@@ -247,18 +253,19 @@ TEST_CASE("a message may be sent from read-only memory") {
 TEST_CASE("more data may be under way than one of the ranks may lock") {
   on_ranks(3, [settings = Settings::load(with_provider(registering))](const p2p::Bootstrap& job) {
     if (job.rank == 0) limit_locked_memory(50 * mib);
-    Post post(job, settings);
+    Messenger messenger(job, settings);
     constexpr int count = 20;
     constexpr std::size_t bytes = 600 * kib;
-    std::vector<std::pair<const Post::Message*, int>> receives;
+    std::vector<std::pair<const Messenger::Message*, int>> receives;
     for (int i = 0; i < count; ++i) {
       for (const int peer : job.rank == 0 ? std::vector{1, 2} : std::vector{0}) {
-        receives.emplace_back(&post.receive(peer, Tag::collective(1, i, 0), bytes), i + peer);
-        post.send(peer, Tag::collective(1, i, 0), pattern(bytes, i + job.rank));
+        receives.emplace_back(&messenger.receive(peer, Tag::collective(1, i, 0), bytes), i + peer);
+        messenger.send(peer, Tag::collective(1, i, 0), pattern(bytes, i + job.rank));
       }
     }
-    for (const auto& [message, seed] : receives) CHECK(post.wait(*message) == pattern(bytes, seed));
-    post.finish();
+    for (const auto& [message, seed] : receives)
+      CHECK(messenger.wait(*message) == pattern(bytes, seed));
+    messenger.finish();
   });
 }
 

@@ -9,30 +9,30 @@ namespace {
 
 using p2p::Interface;
 using p2p::Rails;
-using Offers = std::vector<std::vector<Interface>>;
+using RankInterfaces = std::vector<std::vector<Interface>>;
 using Choices = std::vector<int>;
 
 constexpr Interface loopback{.subnet = 1, .address = 1, .is_loopback = true};
 constexpr Interface bridge{.subnet = 2, .address = 2};
 
-// With no address, so that all ranks can be given the same.
-Interface card(std::uint64_t nic, std::uint64_t subnet, std::uint32_t gigabits,
-               std::uint16_t distance = 0) {
+// The NIC has no address, so that all ranks can be given the same.
+Interface make_nic(std::uint64_t nic, std::uint64_t subnet, std::uint32_t gigabits,
+                   std::uint16_t distance = 0) {
   return {
       .subnet = subnet, .nic = nic, .megabits_per_second = 1000 * gigabits, .distance = distance};
 }
 
 // Each rank's choice, or -1.
-Choices choices(const std::vector<std::uint64_t>& machines, const Offers& offers,
+Choices choices(const std::vector<std::uint64_t>& machines, const RankInterfaces& interfaces,
                 Rails rails = Rails::several) {
   const p2p::Placement first = place(0, machines);
-  p2p::Subnets common = p2p::Subnets::of(offers.at(0), 0);
+  p2p::Subnets common = p2p::Subnets::of(interfaces.at(0), 0);
   for (int rank = 1; rank < first.ranks(); ++rank)
-    common =
-        p2p::Subnets::combine(common, p2p::Subnets::of(offers.at(rank), first.machine_of(rank)));
+    common = p2p::Subnets::combine(common,
+                                   p2p::Subnets::of(interfaces.at(rank), first.machine_of(rank)));
   Choices made;
   for (int rank = 0; rank < first.ranks(); ++rank) {
-    const auto choice = choose_interface(offers.at(rank), common, place(rank, machines), rails);
+    const auto choice = choose_interface(interfaces.at(rank), common, place(rank, machines), rails);
     made.push_back(choice ? static_cast<int>(*choice) : -1);
   }
   return made;
@@ -41,47 +41,55 @@ Choices choices(const std::vector<std::uint64_t>& machines, const Offers& offers
 }  // namespace
 
 TEST_CASE("a job on one machine uses loopback") {
-  CHECK(choices({7, 7}, Offers(2, {{3, 30}, loopback})) == Choices{1, 1});
+  CHECK(choices({7, 7}, RankInterfaces(2, {{3, 30}, loopback})) == Choices{1, 1});
 }
 
 TEST_CASE("between machines, a bridge is passed over and a common subnet preferred") {
   CHECK(choices({7, 5}, {{loopback, bridge, {9, 90}, {3, 30}}, {loopback, bridge, {3, 31}}}) ==
         Choices{3, 2});
-  CHECK(choices({7, 5}, Offers(2, {loopback, bridge})) == Choices{-1, -1});
+  CHECK(choices({7, 5}, RankInterfaces(2, {loopback, bridge})) == Choices{-1, -1});
 }
 
 TEST_CASE("the fastest common subnet wins, and is as fast as its slowest rank") {
-  CHECK(choices({7, 5}, Offers(2, {card(1, 3, 25), card(2, 4, 200)})) == Choices{1, 1});
-  CHECK(choices({7, 5}, {{card(1, 3, 25), card(2, 4, 200)}, {card(2, 4, 10), card(1, 3, 25)}}) ==
-        Choices{0, 1});
-  CHECK(choices({7, 5}, {{card(1, 3, 25), card(2, 4, 200)}, {card(1, 3, 25)}}) == Choices{0, 0});
+  CHECK(choices({7, 5}, RankInterfaces(2, {make_nic(1, 3, 25), make_nic(2, 4, 200)})) ==
+        Choices{1, 1});
+  CHECK(choices({7, 5}, {{make_nic(1, 3, 25), make_nic(2, 4, 200)},
+                         {make_nic(2, 4, 10), make_nic(1, 3, 25)}}) == Choices{0, 1});
+  CHECK(choices({7, 5}, {{make_nic(1, 3, 25), make_nic(2, 4, 200)}, {make_nic(1, 3, 25)}}) ==
+        Choices{0, 0});
 }
 
 TEST_CASE("a NIC of unknown speed keeps its place in the provider's order") {
-  CHECK(choices({7, 5}, Offers(2, {card(1, 3, 0), card(2, 4, 10)})) == Choices{0, 0});
-  CHECK(choices({7, 5}, Offers(2, {card(1, 3, 10), card(2, 4, 0)})) == Choices{0, 0});
+  CHECK(choices({7, 5}, RankInterfaces(2, {make_nic(1, 3, 0), make_nic(2, 4, 10)})) ==
+        Choices{0, 0});
+  CHECK(choices({7, 5}, RankInterfaces(2, {make_nic(1, 3, 10), make_nic(2, 4, 0)})) ==
+        Choices{0, 0});
 }
 
 TEST_CASE("each machine's ranks take turns on its fastest NICs") {
-  const Offers offers(6, {card(1, 3, 25), card(2, 3, 100), card(3, 3, 100)});
-  CHECK(choices({7, 5, 7, 5, 7, 5}, offers) == Choices{1, 1, 2, 2, 1, 1});
-  CHECK(choices({7, 5, 7, 5, 7, 5}, offers, Rails::one) == Choices(6, 1));
+  const RankInterfaces interfaces(6,
+                                  {make_nic(1, 3, 25), make_nic(2, 3, 100), make_nic(3, 3, 100)});
+  CHECK(choices({7, 5, 7, 5, 7, 5}, interfaces) == Choices{1, 1, 2, 2, 1, 1});
+  CHECK(choices({7, 5, 7, 5, 7, 5}, interfaces, Rails::one) == Choices(6, 1));
 }
 
 TEST_CASE("ranks take turns on the NICs that are nearest, but speed comes first") {
-  const std::vector left{card(1, 3, 100, 10), card(2, 3, 100, 10), card(3, 3, 100, 32)};
-  const std::vector right{card(1, 3, 100, 32), card(2, 3, 100, 32), card(3, 3, 100, 10)};
+  const std::vector left{make_nic(1, 3, 100, 10), make_nic(2, 3, 100, 10), make_nic(3, 3, 100, 32)};
+  const std::vector right{make_nic(1, 3, 100, 32), make_nic(2, 3, 100, 32),
+                          make_nic(3, 3, 100, 10)};
   CHECK(choices({7, 7, 7, 7, 7}, {left, right, left, right, left}) == Choices{0, 2, 1, 2, 0});
-  CHECK(choices({7, 5}, Offers(2, {card(1, 3, 25, 10), card(2, 3, 100, 32)})) == Choices{1, 1});
+  CHECK(choices({7, 5}, RankInterfaces(2, {make_nic(1, 3, 25, 10), make_nic(2, 3, 100, 32)})) ==
+        Choices{1, 1});
 }
 
 TEST_CASE("ranks are not spread over subnets, which need not be joined") {
-  CHECK(choices({7, 7, 5, 5}, Offers(4, {card(1, 3, 100), card(2, 4, 100)})) == Choices(4, 0));
+  CHECK(choices({7, 7, 5, 5}, RankInterfaces(4, {make_nic(1, 3, 100), make_nic(2, 4, 100)})) ==
+        Choices(4, 0));
 }
 
 TEST_CASE("with no common subnet, each rank takes its fastest NIC") {
-  CHECK(choices({7, 5}, {{card(1, 3, 1), card(2, 4, 100)}, {card(2, 5, 100), card(1, 6, 1)}}) ==
-        Choices{1, 0});
+  CHECK(choices({7, 5}, {{make_nic(1, 3, 1), make_nic(2, 4, 100)},
+                         {make_nic(2, 5, 100), make_nic(1, 6, 1)}}) == Choices{1, 0});
 }
 
 TEST_CASE("a NIC's speed and distance are read from the kernel's files") {

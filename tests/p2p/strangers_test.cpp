@@ -82,7 +82,7 @@ TEST_CASE("a packet with a length, a rank or a kind that cannot be is refused") 
 
 TEST_CASE("a fragment that fits no posted receive is refused, and writes nothing") {
   struct Forgery {
-    std::uint32_t ticket;
+    std::uint32_t receive_id;
     std::size_t bytes;
   };
   for (const Forgery forgery : {Forgery{1, 8}, Forgery{0, 9}}) {
@@ -96,7 +96,7 @@ TEST_CASE("a fragment that fits no posted receive is refused, and writes nothing
       send.data.append({sent.data(), sent.size()});
       receive.data.append({room.data(), room.size()});
       REQUIRE(driver.expect_piece({&receive, 0, 8}) == 0U);
-      driver.send_piece({&send, 0, forgery.bytes}, forgery.ticket);
+      driver.send_piece({&send, 0, forgery.bytes}, forgery.receive_id);
       LabelCollector heard;
       driver.poll(heard);
       CHECK(error_of([&] { driver.poll(heard); }) == Has{"received a malformed fragment"});
@@ -139,7 +139,7 @@ TEST_CASE("a stranger's message that is too long for a frame is dropped") {
       const std::vector<char> message(bytes);
       p2p::ofi::Port stranger = local_port();
       stranger.set_addresses(address);
-      const p2p::ofi::Registration registration = stranger.enrol(message.data(), bytes);
+      const p2p::ofi::Registration registration = stranger.register_memory(message.data(), bytes);
       fi_context2 context{};
       bool is_sent = false;
       for (bool has_arrived = false; !has_arrived; has_arrived = driver.poll(heard)) {

@@ -17,7 +17,7 @@ struct Affine {
             static_cast<std::uint32_t>((bits >> 32) % prime)};
   }
 
-  // Of ranks 0 to ranks-1, in that order.
+  // The composition of the maps of ranks 0 to ranks-1, in that order.
   static Affine fold(int ranks, std::size_t position) {
     Affine total = of(0, position);
     for (int rank = 1; rank < ranks; ++rank) total = total.then(of(rank, position));

@@ -6,7 +6,8 @@
 
 namespace copse::test {
 
-// Of such different sizes that any other order of addition rounds differently somewhere.
+// The terms have such different sizes that any other order of addition rounds differently
+// somewhere.
 inline double term(int rank, std::size_t i) {
   return 1.0 / static_cast<double>(mix(rank, i % 1000) % 100'000 + 1);
 }

@@ -62,7 +62,7 @@ inline std::string cores_of(const std::filesystem::path& thread) {
   return status.substr(first, status.find('\n', first) - first);
 }
 
-// The same for each of copse's workers.
+// The cores that each of copse's workers may use.
 inline std::vector<std::string> workers_cores() {
   std::vector<std::string> cores;
   for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {

@@ -2,7 +2,7 @@
 
 namespace copse::test {
 
-// So far in this process. A forked rank reports through it.
+// The checks that have failed in this process so far. A forked rank's exit status depends on it.
 int failed_checks();
 
 // Fails if a test does, or if the filters leave none, or another number than $EXPECTED_CASES.

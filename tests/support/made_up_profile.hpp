@@ -13,7 +13,8 @@ namespace copse::test {
 
 inline const std::string odd_name = "=1+1,\"</script><img src=x onerror=alert(1)>";
 
-// Of 100 seconds, with one rank late for the allreduce. It costs each of the others 20 seconds.
+// A run of 100 seconds, in which one rank is late for the allreduce. That costs each of the others
+// 20 seconds.
 inline profile::Report made_up_profile(int ranks, int late) {
   using namespace profile;
   struct Call {

@@ -7,17 +7,17 @@
 
 namespace copse::test {
 
-// One whose link is always busy, unless a test overrides that.
+// A driver whose link is always busy, unless a test overrides that.
 struct MockDriver : p2p::Driver {
   Limits limits() const override { return {}; }
   Posted send_frame(int /*peer*/, std::span<const p2p::Outgoing> /*packets*/) override {
     return {};
   }
   std::optional<std::uint32_t> expect_piece(const p2p::Piece& /*piece*/) override { return {}; }
-  void send_piece(const p2p::Piece& /*piece*/, std::uint32_t /*ticket*/) override {}
+  void send_piece(const p2p::Piece& /*piece*/, std::uint32_t /*receive_id*/) override {}
 };
 
-// In a job of two.
+// The endpoint of one rank in a job of two.
 inline p2p::Endpoint endpoint_over(std::unique_ptr<p2p::Driver> driver, int rank = 0) {
   return {rank, std::make_shared<const Nodes>(std::vector{0, 0}), std::move(driver)};
 }

@@ -7,7 +7,7 @@
 
 namespace copse::test {
 
-// Of one rank in a made-up job, whose ranks run on these machines of two cores.
+// The placement of one rank in a made-up job, whose ranks run on these machines of two cores.
 inline p2p::Placement place(int rank, const std::vector<std::uint64_t>& machines,
                             const Environment& given = {}, std::optional<int> core_quota = {}) {
   std::vector<p2p::ProcessInfo> all(machines.size());

@@ -16,10 +16,12 @@ namespace {
 
 constexpr std::uint32_t api_version = FI_VERSION(1, 17);
 
-// Without it, the PSM library takes over signals when it is loaded, and resets them at exit.
+// Unless this variable is set, the PSM library takes over signals when it is loaded, and resets
+// them at exit.
 constexpr const char* psm_leaves_signals = "IPATH_NO_BACKTRACE";
 
-// Some providers take over signals when they are loaded. This gives them back.
+// Some providers take over signals when they are loaded. The destructor restores the program's
+// handlers.
 class SignalKeeper : Immovable {
  public:
   SignalKeeper() {

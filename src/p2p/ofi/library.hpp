@@ -35,19 +35,22 @@ class Library : Immovable {
 
   std::string version() const;
 
-  // The ways in which `provider` offers what the driver needs, one for each interface and address.
+  // The configurations of `provider` that have what the driver needs, one for each interface and
+  // address.
   std::vector<Info> find(const std::string& provider) const;
   Info copy(const fi_info& info) const;
 
   Owned<fid_fabric> open_fabric(const fi_info& info) const;
 
-  // Makes `monitor` that of the domains which are opened from now on. False if another is in use.
+  // Installs `monitor` as the memory monitor of the domains that are opened from now on. False if
+  // another is in use.
   bool import_monitor(fid_mem_monitor& monitor) const;
 
   // Throws a transport fault if `result`, returned by `function`, is an error code.
   void check(long result, std::string_view function) const;
   std::string describe(int code) const { return strerror_(code); }
-  // With the provider's own account, which on RDMA networks has the real cause.
+  // Describes a failed completion, with the provider's own error text, which on RDMA networks has
+  // the real cause.
   std::string describe(fid_cq& queue, const fi_cq_err_entry& error) const;
 
  private:

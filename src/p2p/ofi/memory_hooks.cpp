@@ -58,7 +58,7 @@ void HookGuard::check() const {
        "FI_MR_CACHE_MONITOR is `disabled`");
 }
 
-// The C library's own, because the name may lead to a wrapper.
+// Reads the C library's own munmap, because the global symbol may be a wrapper.
 HookGuard::Code HookGuard::code_of_munmap() {
   Code code{};
   const auto libc = loaded_library(LIBC_SO);

@@ -8,15 +8,15 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "p2p/interface_choice.hpp"
-#include "p2p/ofi/offers.hpp"
 #include "p2p/ofi/ofi_driver.hpp"
+#include "p2p/ofi/providers.hpp"
 #include "p2p/ofi/rxm.hpp"
 
 namespace copse::p2p {
 namespace {
 
 using ofi::Library;
-using ofi::Offer;
+using ofi::ProviderInterface;
 
 // ofi_rxm pins its buffers when a connection is made, and retries for ever if it cannot.
 void check_room_to_pin(const fi_info& info, int ranks) {
@@ -48,14 +48,14 @@ struct Proposal {
 };
 
 // What each rank tells all others once it has opened the provider.
-struct Card {
+struct EndpointInfo {
   ofi::Port::Address address{};
   keepalive::Address listener{};
   std::uint32_t nic : 30 = 0;
   std::uint32_t has_failed : 1 = 0;
   std::uint32_t has_no_socket : 1 = 0;
 };
-static_assert(sizeof(Card) == 72);
+static_assert(sizeof(EndpointInfo) == 72);
 
 // One rank's part in opening the network.
 class Opening {
@@ -78,10 +78,10 @@ class Opening {
     }
   }
 
-  // Collective. Opens that provider.
+  // Collective. Opens the provider that the ranks have agreed on.
   Network open(Rails rails, bool has_detector) {
     Network network;
-    Card own;
+    EndpointInfo own;
     std::unique_ptr<ofi::OfiDriver> driver;
     const std::optional<Error> error =
         error_from([&] { driver = open_driver(rails, network, own); });
@@ -90,42 +90,44 @@ class Opening {
     own.has_failed = error ? 1 : 0;
     own.has_no_socket = network.socket_error || !has_detector ? 1 : 0;
 
-    const std::vector<Card> cards = bootstrap_.allgather(own);
-    if (std::ranges::any_of(cards, [](const Card& card) { return card.has_failed != 0; }))
+    const std::vector<EndpointInfo> endpoints = bootstrap_.allgather(own);
+    if (std::ranges::any_of(endpoints,
+                            [](const EndpointInfo& endpoint) { return endpoint.has_failed != 0; }))
       throw bootstrap_.first_error(error);
     std::vector<ofi::Port::Address> addresses;
     std::vector<std::uint32_t> nics;
-    for (const Card& card : cards) {
-      addresses.push_back(card.address);
-      nics.push_back(card.nic);
+    for (const EndpointInfo& endpoint : endpoints) {
+      addresses.push_back(endpoint.address);
+      nics.push_back(endpoint.nic);
     }
     driver->set_addresses(addresses);
     network.driver = std::move(driver);
     network.greetings = Greetings::of(placement_, nics);
-    if (std::ranges::none_of(cards, [](const Card& card) { return card.has_no_socket != 0; })) {
+    if (std::ranges::none_of(
+            endpoints, [](const EndpointInfo& endpoint) { return endpoint.has_no_socket != 0; })) {
       const int next = FailureDetector::ring_neighbors(placement_, true).back();
-      network.sockets = {std::move(listener), cards[next].listener};
+      network.sockets = {std::move(listener), endpoints[next].listener};
     }
     return network;
   }
 
  private:
   std::vector<Interface> interfaces() const {
-    std::vector<Interface> all(offers_.size());
-    std::ranges::transform(offers_, all.begin(), &Offer::interface);
+    std::vector<Interface> all(usable_.size());
+    std::ranges::transform(usable_, all.begin(), &ProviderInterface::interface);
     return all;
   }
 
   Proposal propose(std::uint32_t provider) {
     Library::get(bootstrap_.ranks);
-    for (offers_.clear(); provider < providers_.size(); ++provider) {
-      offers_ = ofi::find_offers(providers_[provider], settings_);
-      if (!offers_.empty()) break;
+    for (usable_.clear(); provider < providers_.size(); ++provider) {
+      usable_ = ofi::find_interfaces(providers_[provider], settings_);
+      if (!usable_.empty()) break;
     }
     ip_addresses_ = ip_addresses();
     const int machine = placement_.machine_of(placement_.rank());
     const bool registers =
-        !offers_.empty() && ofi::Port::registers(*offers_.front().info, settings_.ofi_register);
+        !usable_.empty() && ofi::Port::registers(*usable_.front().info, settings_.ofi_register);
     return {.subnets = Subnets::of(interfaces(), machine),
             .ip_subnets = Subnets::of(keepalive::as_interfaces(ip_addresses_), machine),
             .lowest_provider = provider,
@@ -133,23 +135,24 @@ class Opening {
             .is_pinning_limited = registers && pinnable_bytes()};
   }
 
-  std::unique_ptr<ofi::OfiDriver> open_driver(Rails rails, Network& network, Card& card) const {
+  std::unique_ptr<ofi::OfiDriver> open_driver(Rails rails, Network& network,
+                                              EndpointInfo& endpoint) const {
     const auto choice = choose_interface(interfaces(), agreed_.subnets, placement_, rails);
     if (!choice && settings_.ofi_interface.empty())  // a user who has named one knows better
       fail(Fault::transport, "no network interface leads to the other nodes");
-    const Offer& offer = offers_[choice.value_or(0)];
-    network.provider = offer.info->fabric_attr->prov_name;
-    network.interface = offer.info->domain_attr->name;
-    check_room_to_pin(*offer.info, bootstrap_.ranks);
-    ofi::Port port(Library::get().copy(*offer.info), settings_.ofi_register, bootstrap_.ranks);
-    card.address = port.address();
-    card.nic = offer.interface.nic % (1 << 30);
+    const ProviderInterface& entry = usable_[choice.value_or(0)];
+    network.provider = entry.info->fabric_attr->prov_name;
+    network.interface = entry.info->domain_attr->name;
+    check_room_to_pin(*entry.info, bootstrap_.ranks);
+    ofi::Port port(Library::get().copy(*entry.info), settings_.ofi_register, bootstrap_.ranks);
+    endpoint.address = port.address();
+    endpoint.nic = entry.interface.nic % (1 << 30);
     const auto pinning =
         agreed_.is_pinning_limited ? ofi::Pinning::at_start_only : ofi::Pinning::on_demand;
     return std::make_unique<ofi::OfiDriver>(std::move(port), placement_.job_key(), pinning);
   }
 
-  // Only a node's first rank is called from another node.
+  // Only a node's first rank accepts a connection from another node.
   Descriptor listen(std::string_view interface, keepalive::Address& address) const {
     if (placement_.local_ranks().front() != placement_.rank()) return Descriptor();
     address = keepalive::choose_address(ip_addresses_, agreed_.ip_subnets, placement_, interface);
@@ -160,7 +163,7 @@ class Opening {
   const Placement& placement_;
   const Settings& settings_;
   std::vector<std::string> providers_ = ofi::provider_names(settings_);
-  std::vector<Offer> offers_;  // this rank's, of the agreed provider
+  std::vector<ProviderInterface> usable_;  // this rank's, of the agreed provider
   std::vector<IpAddress> ip_addresses_;
   Proposal agreed_;
 };
@@ -194,12 +197,12 @@ Network open_network(const Bootstrap& bootstrap, const Placement& placement,
 NetworkSurvey survey_network(const Settings& settings) {
   NetworkSurvey survey{Library::get().version(), {}};
   for (const std::string& name : ofi::provider_names(settings)) {
-    const std::vector<Offer> offers = ofi::find_offers(name, settings);
-    if (offers.empty()) continue;
+    const std::vector<ProviderInterface> usable = ofi::find_interfaces(name, settings);
+    if (usable.empty()) continue;
     auto& provider = survey.providers.emplace_back();
-    provider.name = offers.front().info->fabric_attr->prov_name;
-    for (const Offer& offer : offers) {
-      const char* const domain = offer.info->domain_attr->name;
+    provider.name = usable.front().info->fabric_attr->prov_name;
+    for (const ProviderInterface& entry : usable) {
+      const char* const domain = entry.info->domain_attr->name;
       if (std::ranges::count(provider.interfaces, domain) == 0)
         provider.interfaces.emplace_back(domain);
     }

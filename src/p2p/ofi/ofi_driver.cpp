@@ -14,13 +14,16 @@ namespace {
 constexpr std::size_t frame_bytes = 16 * kib;
 constexpr std::size_t prefix_bytes = sizeof(std::uint64_t);
 constexpr std::size_t frames_out = 64;
-// Beyond these a link counts as busy, and packets wait to share a frame.
+// With this many frames in flight to a peer, its link counts as busy, and packets wait to share a
+// frame.
 constexpr int frames_to_a_peer = 8;
-// They are used in turn, so more would be cold when their turn comes (bench/cluster pair).
+// The receive buffers are used in turn, so more would be cold when their turn comes (bench/cluster
+// pair).
 constexpr std::size_t frames_in = 8;
 // Bounds the staging of scattered data. The pause between pieces is one round trip.
 constexpr std::size_t max_piece_bytes = 16 * mib;
-// A bounce buffer holds the longest segment that a pipeline chooses. No benchmark has set these.
+// A bounce buffer holds the longest segment that a pipeline chooses. No benchmark has set these two
+// values.
 constexpr std::size_t bounce_buffer_bytes = 256 * kib;
 constexpr std::size_t bounce_buffers_each_way = 16;
 
@@ -59,7 +62,7 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
   const bool bounces = port_.registers() || pinning == Pinning::at_start_only;
   const std::size_t all_bytes = all_frames_bytes + (bounces ? all_bounce_bytes : 0);
   auto* const frames = reinterpret_cast<Frame*>(buffers_.reserve(all_bytes));
-  buffers_registration_ = port_.enrol(frames, all_bytes);
+  buffers_registration_ = port_.register_memory(frames, all_bytes);
   for (std::size_t at = all_frames_bytes; at < all_bytes; at += 2 * bounce_buffer_bytes) {
     free_bounce_out_.push_back(buffers_.data() + at);
     free_bounce_in_.push_back(buffers_.data() + at + bounce_buffer_bytes);
@@ -75,14 +78,14 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
 Driver::Limits OfiDriver::limits() const { return limits_; }
 
 // Some providers have only 48 tag bits.
-std::uint64_t OfiDriver::tag_of(std::uint32_t ticket) const {
-  return (job_key_ ^ ticket) & 0xffff'ffff'ffff;
+std::uint64_t OfiDriver::tag_of(std::uint32_t receive_id) const {
+  return (job_key_ ^ receive_id) & 0xffff'ffff'ffff;
 }
 
 // Not fi_inject: over TCP it queues silently, and the packet would then need this rank's progress
 // after its send had been reported done.
 Driver::Posted OfiDriver::send_frame(int peer, std::span<const Outgoing> packets) {
-  if (free_frames_.empty() || flying_frames_[peer] == frames_to_a_peer) return {};
+  if (free_frames_.empty() || frames_in_flight_[peer] == frames_to_a_peer) return {};
   Operation& operation = *free_frames_.back();
   Frame& frame = *operation.frame;
   frame.job_key = job_key_;
@@ -94,7 +97,7 @@ Driver::Posted OfiDriver::send_frame(int peer, std::span<const Outgoing> packets
     return {};
   }
   free_frames_.pop_back();
-  ++flying_frames_[peer];
+  ++frames_in_flight_[peer];
   operation.owners.clear();
   for (const Outgoing& packet : packets.first(filling.packets)) {
     if (packet.owner != nullptr) operation.owners.push_back(packet.owner);
@@ -103,14 +106,14 @@ Driver::Posted OfiDriver::send_frame(int peer, std::span<const Outgoing> packets
 }
 
 OfiDriver::Operation& OfiDriver::new_piece_operation(Role role, const Piece& piece,
-                                                     std::uint32_t ticket) {
+                                                     std::uint32_t receive_id) {
   if (free_pieces_.empty()) free_pieces_.push_back(&operations_.emplace_back());
   Operation& operation = *free_pieces_.back();
   free_pieces_.pop_back();
   operation.role = role;
   operation.piece = piece;
   operation.peer = piece.transfer->peer;
-  operation.ticket = ticket;
+  operation.receive_id = receive_id;
   operation.data = nullptr;
   return operation;
 }
@@ -129,7 +132,8 @@ bool OfiDriver::find_memory(Operation& operation) {
 
   if (std::byte* const place = transfer->data.contiguous(offset_bytes, bytes)) {
     const std::uint64_t access = operation.role == Role::piece_out ? FI_SEND : FI_RECV;
-    if (std::optional<Registration> registration = port_.try_enrol(place, bytes, access)) {
+    if (std::optional<Registration> registration =
+            port_.try_register_memory(place, bytes, access)) {
       operation.memory = Memory::in_place;
       operation.data = place;
       operation.registration = std::move(*registration);
@@ -138,7 +142,7 @@ bool OfiDriver::find_memory(Operation& operation) {
   }
   operation.memory = Memory::staging;
   operation.data = operation.staging.reserve(bytes);
-  operation.registration = port_.enrol(operation.data, bytes);
+  operation.registration = port_.register_memory(operation.data, bytes);
   return true;
 }
 
@@ -161,20 +165,20 @@ void OfiDriver::recycle(Operation& operation) {
 
 std::optional<std::uint32_t> OfiDriver::expect_piece(const Piece& piece) {
   if (expected_pieces_ == limits_.expected_pieces) return {};
-  Operation& operation = new_piece_operation(Role::piece_in, piece, ++last_ticket_);
+  Operation& operation = new_piece_operation(Role::piece_in, piece, ++last_receive_id_);
   if (!find_memory(operation) ||
       !accepted(fi_trecv(port_.endpoint(), operation.data, piece.bytes, descriptor_of(operation),
-                         FI_ADDR_UNSPEC, tag_of(operation.ticket), 0, &operation),
+                         FI_ADDR_UNSPEC, tag_of(operation.receive_id), 0, &operation),
                 "fi_trecv")) {
     recycle(operation);
     return {};
   }
   ++expected_pieces_;
-  return operation.ticket;
+  return operation.receive_id;
 }
 
-void OfiDriver::send_piece(const Piece& piece, std::uint32_t ticket) {
-  Operation& operation = new_piece_operation(Role::piece_out, piece, ticket);
+void OfiDriver::send_piece(const Piece& piece, std::uint32_t receive_id) {
+  Operation& operation = new_piece_operation(Role::piece_out, piece, receive_id);
   // A bounce buffer that has just come free is for the pieces that have been waiting.
   const bool must_queue = pinning_ == Pinning::at_start_only && !unposted_pieces_.empty();
   if (must_queue || !post_piece_send(operation)) unposted_pieces_.push_back(&operation);
@@ -188,7 +192,7 @@ bool OfiDriver::post_piece_send(Operation& operation) {
       piece.transfer->data.pack(piece.offset_bytes, piece.bytes, operation.data);
   }
   return accepted(fi_tsend(port_.endpoint(), operation.data, piece.bytes, descriptor_of(operation),
-                           port_.peer(operation.peer), tag_of(operation.ticket), &operation),
+                           port_.peer(operation.peer), tag_of(operation.receive_id), &operation),
                   "fi_tsend");
 }
 
@@ -228,7 +232,7 @@ void OfiDriver::complete(Operation& operation, std::size_t bytes, Listener& list
       break;
     case Role::frame_out:
       for (Transfer* const owner : operation.owners) listener.on_packet_sent(*owner);
-      --flying_frames_[operation.peer];
+      --frames_in_flight_[operation.peer];
       free_frames_.push_back(&operation);
       break;
     case Role::piece_out:
@@ -262,8 +266,8 @@ void OfiDriver::deliver_frames(Listener& listener) {
   }
 }
 
-// No rank of this job sends a frame that is too long, so that is a stranger's, and is dropped. Any
-// other failure is final.
+// No rank of this job sends a frame that is too long, so a truncated frame comes from outside the
+// job, and is dropped. Any other failure is final.
 void OfiDriver::handle_failed_operation(Listener& listener) {
   // Later versions of libfabric have lengthened the entry.
   struct {

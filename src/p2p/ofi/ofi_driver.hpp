@@ -19,7 +19,7 @@ enum class Pinning : std::uint8_t {
 
 // Messages between nodes. Frames are untagged and land in a short ring of receives. Those that
 // outrun the ring wait in the provider, until the next poll posts it again. Pieces are tagged with
-// their tickets, and are sent only once their receives are posted. So all that waits in the
+// their receive ids, and are sent only once their receives are posted. So all that waits in the
 // provider's queue of unexpected messages is short and soon taken, which matters because that queue
 // blocks the connection on some providers and has no bound on others.
 //
@@ -34,13 +34,13 @@ class OfiDriver final : public Driver {
   OfiDriver(Port port, std::uint64_t job_key, Pinning pinning = Pinning::on_demand);
   ~OfiDriver() override { port_.close_endpoint(); }
 
-  // Of all ranks, before anything is sent.
+  // Takes the addresses of all ranks. Call it before anything is sent.
   void set_addresses(std::span<const Port::Address> ranks) { port_.set_addresses(ranks); }
 
   Limits limits() const override;
   Posted send_frame(int peer, std::span<const Outgoing> packets) override;
   std::optional<std::uint32_t> expect_piece(const Piece& piece) override;
-  void send_piece(const Piece& piece, std::uint32_t ticket) override;
+  void send_piece(const Piece& piece, std::uint32_t receive_id) override;
   bool poll(Listener& listener) override;
 
  private:
@@ -50,7 +50,7 @@ class OfiDriver final : public Driver {
   // is not contiguous or cannot be registered in place.
   enum class Memory : std::uint8_t { in_place, bounce_buffer, staging };
 
-  // Something posted to the provider.
+  // A send or a receive that is posted to the provider.
   struct Operation {
     fi_context2 context{};  // first, so that a completion's context is also the operation
     Role role{};
@@ -58,7 +58,7 @@ class OfiDriver final : public Driver {
     std::vector<Transfer*> owners;  // of the packets in an outgoing frame
     Piece piece;
     int peer = 0;
-    std::uint32_t ticket = 0;
+    std::uint32_t receive_id = 0;
     std::byte* data = nullptr;  // of a piece: null until it has been given memory
     Memory memory{};
     Scratch staging;
@@ -67,7 +67,7 @@ class OfiDriver final : public Driver {
     std::size_t received_bytes = 0;
   };
 
-  Operation& new_piece_operation(Role role, const Piece& piece, std::uint32_t ticket);
+  Operation& new_piece_operation(Role role, const Piece& piece, std::uint32_t receive_id);
   bool find_memory(Operation& operation);
   std::vector<std::byte*>& free_bounce_buffers(Role role);
   void* descriptor_of(const Operation& operation) const;
@@ -77,7 +77,7 @@ class OfiDriver final : public Driver {
   void complete(Operation& operation, std::size_t bytes, Listener& listener);
   void deliver_frames(Listener& listener);
   void handle_failed_operation(Listener& listener);
-  std::uint64_t tag_of(std::uint32_t ticket) const;
+  std::uint64_t tag_of(std::uint32_t receive_id) const;
 
   Port port_;
   std::uint64_t job_key_;
@@ -89,14 +89,14 @@ class OfiDriver final : public Driver {
   std::vector<std::byte*> free_bounce_in_;
   std::deque<Operation> operations_;  // a deque, so that they never move
   std::vector<Operation*> free_frames_;
-  std::unordered_map<int, int> flying_frames_;  // to each rank that has been sent any
+  std::unordered_map<int, int> frames_in_flight_;  // to each rank that has been sent any
   std::vector<Operation*> free_pieces_;
   std::vector<Operation*> ring_;  // incoming frames
   std::size_t frames_delivered_ = 0;
   std::size_t frames_posted_ = 0;
   std::vector<Operation*> unposted_pieces_;
   std::size_t expected_pieces_ = 0;
-  std::uint32_t last_ticket_ = about_to_wrap;
+  std::uint32_t last_receive_id_ = about_to_wrap;
 };
 
 }  // namespace copse::p2p::ofi

@@ -90,7 +90,7 @@ fi_addr_t Port::peer(int rank) {
   return peers_[rank] = inserted;
 }
 
-Registration Port::enrol(const void* data, std::size_t bytes) {
+Registration Port::register_memory(const void* data, std::size_t bytes) {
   if (!registers_) return {};
   return activate(make<fid_mr>("fi_mr_reg", [&](auto out) {
     return fi_mr_reg(domain_.get(), data, bytes, FI_SEND | FI_RECV, 0, ++last_key_, 0, out,
@@ -98,8 +98,8 @@ Registration Port::enrol(const void* data, std::size_t bytes) {
   }));
 }
 
-std::optional<Registration> Port::try_enrol(const void* data, std::size_t bytes,
-                                            std::uint64_t access) {
+std::optional<Registration> Port::try_register_memory(const void* data, std::size_t bytes,
+                                                      std::uint64_t access) {
   if (!registers_) return Registration();
   fid_mr* region = nullptr;
   if (fi_mr_reg(domain_.get(), data, bytes, access, 0, ++last_key_, 0, &region, nullptr) != 0)

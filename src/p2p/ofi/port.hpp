@@ -14,7 +14,7 @@
 
 namespace copse::p2p::ofi {
 
-// Memory that the provider has been told about, or nothing where it need not be.
+// A registered memory region. Empty where the provider needs no registration.
 class Registration {
  public:
   Registration() = default;
@@ -26,7 +26,7 @@ class Registration {
   Owned<fid_mr> region_;
 };
 
-// An open libfabric endpoint with all that it needs.
+// An open libfabric endpoint, with its fabric, domain, address vector and completion queue.
 class Port {
  public:
   using Address = std::array<char, 48>;  // InfiniBand's, the longest of a supported provider
@@ -36,18 +36,20 @@ class Port {
     return always_register || (info.domain_attr->mr_mode & FI_MR_LOCAL) != 0;
   }
 
-  // Its queues are sized for a job of `ranks`.
+  // The queues are sized for a job of `ranks`.
   Port(Info info, bool always_register, int ranks = 1);
 
   Address address() const;
-  // Of all ranks. libfabric learns each when it is first needed.
+  // Takes the addresses of all ranks. Each enters the address vector when it is first needed.
   void set_addresses(std::span<const Address> ranks);
 
   bool registers() const { return registers_; }
-  // For sending and receiving. Throws if the provider refuses.
-  Registration enrol(const void* data, std::size_t bytes);
-  // For FI_SEND or FI_RECV. Empty if the provider refuses, as it may for read-only or mapped files.
-  std::optional<Registration> try_enrol(const void* data, std::size_t bytes, std::uint64_t access);
+  // Registers memory for both sending and receiving. Throws if the provider refuses.
+  Registration register_memory(const void* data, std::size_t bytes);
+  // `access` is FI_SEND or FI_RECV. Empty if the provider refuses, as it may for read-only or
+  // mapped files.
+  std::optional<Registration> try_register_memory(const void* data, std::size_t bytes,
+                                                  std::uint64_t access);
 
   // Cancels all that is posted. Registrations must end after this, and before the port does.
   void close_endpoint() { endpoint_.reset(); }
@@ -65,7 +67,7 @@ class Port {
   bool registers_;
   std::uint64_t last_key_ = 0;
   std::vector<char> peer_addresses_;  // without the zeros that all of them end in
-  std::size_t address_bytes_ = 0;     // of each of those
+  std::size_t address_bytes_ = 0;     // of each entry in `peer_addresses_`
   std::unordered_map<int, fi_addr_t> peers_;
   // In the order of opening, so that they close in reverse.
   Owned<fid_fabric> fabric_;

@@ -11,7 +11,7 @@
 
 namespace copse::p2p::ofi::rxm {
 
-// Its defaults. It pins its buffers in chunks, as it comes to need them.
+// The defaults of ofi_rxm, which pins its buffers in chunks, as it comes to need them.
 constexpr std::size_t receives_for_a_peer = 128;
 constexpr std::size_t shared_receives = 4096;
 constexpr std::size_t buffers_in_a_chunk = 1024;
@@ -27,7 +27,7 @@ constexpr bool shares_receives(std::size_t ranks) {
 }
 
 // The number of peers for which the completion queue is sized. libfabric reads it once, so it must
-// also do for a larger job later in the process. That one shares its receives, and has no more
+// also do for a larger job later in the process. Such a job shares its receives, and has no more
 // sends in flight than there is room for with 64 peers.
 constexpr std::size_t universe_size(std::size_t ranks) { return std::max<std::size_t>(ranks, 64); }
 

@@ -5,16 +5,16 @@
 namespace copse::test {
 namespace {
 
-// It has room for one piece. A poll completes that, and then delivers the offers.
+// A driver with room for one piece. A poll completes that piece, and then delivers the RTS packets.
 struct NarrowDriver final : MockDriver {
-  std::vector<p2p::Header> offers;
-  std::vector<std::uint64_t> granted_labels;
+  std::vector<p2p::Header> rts_packets;
+  std::vector<std::uint64_t> cts_labels;
   std::optional<p2p::Piece> expected;
 
   Limits limits() const override { return {.piece_bytes = kib, .expected_pieces = 1}; }
 
   Posted send_frame(int /*peer*/, std::span<const p2p::Outgoing> packets) override {
-    granted_labels.push_back(packets.front().header.label);
+    cts_labels.push_back(packets.front().header.label);
     return {1};
   }
 
@@ -26,8 +26,8 @@ struct NarrowDriver final : MockDriver {
 
   bool poll(Listener& listener) override {
     if (const auto piece = std::exchange(expected, {})) listener.on_piece_received(*piece);
-    listener.on_frame(as_bytes(std::span(offers)));
-    offers.clear();
+    listener.on_frame(as_bytes(std::span(rts_packets)));
+    rts_packets.clear();
     return true;
   }
 };
@@ -45,15 +45,16 @@ TEST_CASE("a new message does not take the room that an older one has been waiti
     receive.data.append({room.data(), room.size()});
     endpoint.receive(receive);
   }
-  const auto offer = [&](std::uint64_t tag) {
-    driver.offers.push_back({.kind = p2p::PacketKind::offer, .label = tag, .bytes = room.size()});
+  const auto send_rts = [&](std::uint64_t tag) {
+    driver.rts_packets.push_back(
+        {.kind = p2p::PacketKind::rts, .label = tag, .bytes = room.size()});
   };
-  offer(0);
-  offer(1);
+  send_rts(0);
+  send_rts(1);
   endpoint.poll();
-  offer(2);
+  send_rts(2);
   for (int poll = 0; poll < 3; ++poll) endpoint.poll();
-  CHECK(driver.granted_labels == std::vector<std::uint64_t>{0, 1, 2});
+  CHECK(driver.cts_labels == std::vector<std::uint64_t>{0, 1, 2});
   CHECK(std::ranges::all_of(receives, &p2p::Transfer::is_done));
 }
 

@@ -1,4 +1,4 @@
-#include "p2p/ofi/offers.hpp"
+#include "p2p/ofi/providers.hpp"
 
 #include <fmt/core.h>
 
@@ -55,22 +55,23 @@ std::vector<std::string> provider_names(const Settings& settings) {
   return {settings.ofi_provider == "verbs" ? verbs : settings.ofi_provider};
 }
 
-std::vector<Offer> find_offers(const std::string& provider, const Settings& settings) {
+std::vector<ProviderInterface> find_interfaces(const std::string& provider,
+                                               const Settings& settings) {
   std::vector<Info> infos = Library::get().find(provider);
   if (infos.empty()) return {};
   const std::vector<IpAddress> addresses = ip_addresses();
-  std::vector<Offer> offers;
+  std::vector<ProviderInterface> usable;
   for (Info& info : infos) {
     const std::string_view domain = info->domain_attr->name;
     if (!settings.ofi_interface.empty() && settings.ofi_interface != domain) continue;
     const std::optional<Interface> interface = describe(*info, addresses);
-    const auto is_same = [&](const Offer& other) {
+    const auto is_same = [&](const ProviderInterface& other) {
       return other.interface.nic == interface->nic && other.interface.address == interface->address;
     };
-    if (interface && std::ranges::none_of(offers, is_same))
-      offers.push_back({std::move(info), *interface});
+    if (interface && std::ranges::none_of(usable, is_same))
+      usable.push_back({std::move(info), *interface});
   }
-  return offers;
+  return usable;
 }
 
 }  // namespace copse::p2p::ofi
