@@ -21,7 +21,7 @@ class AdaptedCall : Immovable {
 
   const Collective& call() const { return call_; }
 
-  // After that call.
+  // Once call() is complete, copies a result that was set aside to the caller's buffer.
   void deliver() const {
     if (result_place_.bytes() > 0) copy(call_.output, result_place_);
   }

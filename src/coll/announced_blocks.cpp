@@ -5,7 +5,7 @@
 namespace copse::coll {
 namespace {
 
-// True if it has moved. An executor that is done is destroyed.
+// True if the executor has moved. An executor that is done is destroyed.
 bool step(std::optional<Executor>& executor) {
   const Progress progress = executor ? executor->advance() : Progress::none;
   if (progress == Progress::done) executor.reset();
@@ -58,7 +58,7 @@ Progress AnnouncedBlocks::advance() {
   return Progress::done;
 }
 
-// It is asked only of senders, which have begun their blocks with the prelude.
+// Only senders are asked, and they have begun their blocks with the prelude.
 Remaining AnnouncedBlocks::remaining() const {
   const auto needs_program = [](const std::optional<Executor>& part) {
     return part && part->remaining().needs_program;

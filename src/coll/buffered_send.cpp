@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A call's weight is about its memory, in these.
+// A call's weight is roughly the memory that it holds, in this unit.
 constexpr std::size_t weight_unit_bytes = 4 * kib;
 
 // How long a call of weight 1 waits before it joins the background's load. A receiver that is

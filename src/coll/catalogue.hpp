@@ -15,7 +15,8 @@ class Catalogue {
  public:
   // The built-in algorithms.
   Catalogue();
-  // Those and the plug-ins' that the settings name. Throws a setting fault.
+  // The built-in algorithms, and those of the plug-ins that the settings name. Throws a setting
+  // fault.
   explicit Catalogue(const Settings& settings);
 
   std::span<const Algorithm> of(Op op) const { return algorithms_[index(op)]; }
@@ -31,7 +32,8 @@ class Catalogue {
 
 // The built-in rules of a collective, in the users' grammar. The last serves every call.
 constexpr std::string_view default_rules(Op op) {
-  // In shared memory all ranks keep step, which these must not. See leniency.hpp.
+  // In shared memory all ranks keep step, which calls that skip empty blocks must not. See
+  // leniency.hpp.
   const bool skips_empty_blocks =
       is_among_neighbors(op) || op == Op::scatterv || op == Op::gatherv || op == Op::alltoallw;
   return skips_empty_blocks ? "auto" : "shm,auto";

@@ -23,8 +23,8 @@ struct Collective {
   // at its own place, and otherwise at the start.
   bool in_place = false;
   int root = 0;
-  // Of the vector, or of one block. Where blocks differ it is their mean, rounded up, or on a rank
-  // that knows only its own block, that one's.
+  // The length of the vector, or of one block. Where blocks differ it is their mean, rounded up, or
+  // on a rank that knows only its own block, that one's.
   std::size_t bytes = 0;
   datav::View input{};
   datav::View output{};
@@ -33,7 +33,8 @@ struct Collective {
   const std::size_t* input_starts = nullptr;
   const std::size_t* output_starts = nullptr;
   const Neighbors* neighbors = nullptr;  // of a neighbourhood collective
-  // Each view is then wholly on one GPU, or wholly in host memory. This may differ between ranks.
+  // If this is set, each view is wholly on one GPU, or wholly in host memory. This may differ
+  // between ranks.
   bool may_be_on_gpu = false;
   // The input may share memory with the output, though not as `in_place` says.
   bool has_overlap = false;
@@ -43,7 +44,7 @@ struct Collective {
   datav::View input_block(int rank) const { return block(input, input_starts, rank); }
   datav::View output_block(int rank) const { return block(output, output_starts, rank); }
 
-  // Of a view that holds them all.
+  // The number of blocks in an input or output that holds one for each peer.
   int input_block_count(int ranks) const {
     return neighbors != nullptr ? static_cast<int>(neighbors->destinations.size()) : ranks;
   }
@@ -55,7 +56,7 @@ struct Collective {
     return bytes == 0 && op != Op::barrier && traits(op).shape != Shape::unknown;
   }
 
-  // Of those that this rank knows.
+  // The longest of the blocks whose lengths this rank knows.
   std::size_t longest_block_bytes(int ranks) const {
     std::size_t longest = bytes;
     for (const std::size_t* const starts : {input_starts, output_starts}) {

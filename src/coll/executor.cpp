@@ -77,7 +77,7 @@ Progress Executor::advance() {
       return progress;
     }
   } catch (...) {
-    route_.router.abandon(Error::current());  // it still points to our transfers
+    route_.router.abandon(Error::current());  // the router still points to our transfers
     route_.revoke(Error::current());
     throw;
   }

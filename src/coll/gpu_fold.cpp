@@ -58,7 +58,7 @@ class GpuFold : Immovable {
   std::vector<char> gather_flags(bool own) const { return allgather<char>(own ? 1 : 0); }
   void barrier() const { run_({.op = Op::barrier}, "dissemination"); }
 
-  // The slices are each rank's part in this rank's. The result replaces the first.
+  // `slices` has each rank's contribution to this rank's slice. The result replaces the first.
   void fold(const std::vector<std::byte*>& slices) const {
     const std::size_t bytes = slice_bytes(group_.rank());
     if (!sum_) {
@@ -108,7 +108,7 @@ class GpuFold : Immovable {
     deliver(pinned.get());
   }
 
-  // From host memory, which is pinned if the input is on a GPU.
+  // `result` is in host memory, which is pinned if the input is on a GPU.
   void deliver(const std::byte* result) const {
     const Staging staging({.output = call_.output, .may_be_on_gpu = call_.may_be_on_gpu},
                           group_.rank());

@@ -13,16 +13,16 @@
 
 namespace copse::coll {
 
-// It depends only on what all ranks have alike.
+// The answer depends only on what all ranks have alike, so they agree on it.
 bool suits_gpu_fold(const Collective& call, int ranks);
 
 // Runs a collective on host memory to its end, by the named schedule.
 using RunSchedule = std::function<void(const Collective& call, std::string_view algorithm)>;
 
-// Collective, and it waits. False if no rank's input is on a GPU, and then nothing has been done.
+// Collective and blocking. False if no rank's input is on a GPU, and then nothing has been done.
 bool fold_on_gpus(const Collective& call, const Group& group, const RunSchedule& run);
 
-// What the profile says of such a call.
+// The choice under which the profile counts a call that fold_on_gpus() has run.
 Choice gpu_fold_choice(Op op);
 
 }  // namespace copse::coll

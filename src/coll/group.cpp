@@ -9,22 +9,23 @@
 namespace copse::coll {
 namespace {
 
-struct Memo {
+struct CachedChoice {
   std::uint64_t group = 0;
   Situation situation;
   Choice choice;
 };
 
-constexpr int memo_bits = 5;
-constinit thread_local std::array<Memo, 1 << memo_bits> memos;
+constexpr int choice_cache_bits = 5;
+constinit thread_local std::array<CachedChoice, 1 << choice_cache_bits> choice_cache;
 
 std::atomic<std::uint64_t> next_serial{1};  // orders nothing
 
 // Inlined, its wide copies of the situation would stall every call (bench/shim).
-[[gnu::noinline]] const Choice& remember(Memo& memo, std::uint64_t group,
-                                         const Situation& situation, const Selector& selector) {
-  memo = {group, situation, selector.choose(situation)};
-  return memo.choice;
+[[gnu::noinline]] const Choice& choose_and_cache(CachedChoice& cached, std::uint64_t group,
+                                                 const Situation& situation,
+                                                 const Selector& selector) {
+  cached = {group, situation, selector.choose(situation)};
+  return cached.choice;
 }
 
 std::shared_ptr<const Nodes> nodes_of(const p2p::Placement& placement, std::vector<int> members) {
@@ -73,9 +74,9 @@ int Group::look_up(int job_rank) const {
 const Choice& Group::choose(const Situation& situation) const {
   const std::uint64_t key = (serial_ << 40) + (situation.bytes << 8) + (index(situation.op) << 2) +
                             static_cast<std::uint64_t>(situation.shm);
-  Memo& memo = memos[key * 0x9e3779b97f4a7c15 >> (64 - memo_bits)];
-  const bool is_known = memo.group == serial_ && memo.situation == situation;
-  return is_known ? memo.choice : remember(memo, serial_, situation, selector_);
+  CachedChoice& cached = choice_cache[key * 0x9e3779b97f4a7c15 >> (64 - choice_cache_bits)];
+  const bool is_known = cached.group == serial_ && cached.situation == situation;
+  return is_known ? cached.choice : choose_and_cache(cached, serial_, situation, selector_);
 }
 
 }  // namespace copse::coll

@@ -21,24 +21,24 @@ class Group : Immovable {
   int rank() const { return rank_; }
   int size() const { return static_cast<int>(members_.size()); }
   const std::vector<int>& members() const { return members_; }
-  // Of the members, in their order.
+  // A hash of the members, in their order.
   std::uint64_t hash() const { return hash_; }
   const Nodes& nodes() const { return *nodes_; }
   const Selector& selector() const { return selector_; }
   const Shortcuts& shortcuts(Op op) const { return shortcuts_[index(op)]; }
 
-  // From the group's ranks to the job's. Both throw for a rank that the group lacks, and the second
-  // for one that is named twice.
+  // These two translate the group's ranks to the job's. They throw for a rank that the group lacks,
+  // and job_ranks() also for one that is named twice.
   int job_rank(int rank) const {
     if (rank < 0 || rank >= size()) refuse(rank);
     return members_[rank];
   }
   std::vector<int> job_ranks(std::span<const int> ranks) const;
-  // The other way, for a member.
+  // Translates a member's rank in the job to its rank in the group.
   int rank_of(int job_rank) const { return is_in_job_order_ ? job_rank : look_up(job_rank); }
 
-  // As the selector chooses, but a call that this thread has made before costs only a look. The
-  // result lasts until the thread chooses again.
+  // The selector's choice, through a small cache for each thread. The result lasts until the thread
+  // chooses again.
   const Choice& choose(const Situation& situation) const;
 
  private:

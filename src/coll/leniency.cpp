@@ -9,7 +9,8 @@ std::size_t sent_bytes(const Collective& call, int block) {
   return call.input_starts != nullptr ? call.input_block(block).bytes() : call.bytes;
 }
 
-// To be quick, it looks for a neighbour's answer only at the same place among the sources.
+// Whether a block goes to a rank that sends nothing back. To be quick, a neighbour's answer is
+// looked for only at the same position among the sources.
 bool is_one_way(const Collective& call, int rank, int block) {
   if (sent_bytes(call, block) == 0) return false;
   if (call.neighbors != nullptr) {

@@ -13,8 +13,8 @@
 
 namespace copse::coll {
 
-// The longest messages that both MPIs send without its receiver: Open MPI's eager limits in shared
-// memory and over TCP.
+// The longest messages that both MPIs send without waiting for the receiver: Open MPI's eager
+// limits in shared memory and over TCP.
 constexpr std::size_t node_eager_limit_bytes = 4 * kib;
 constexpr std::size_t network_eager_limit_bytes = 64 * kib;
 

@@ -63,8 +63,8 @@ class ShmSetupWork final : public Work {
   std::shared_ptr<ShmSetup> setup_;
 };
 
-// A call that starts during that set-up. Ranks learn the outcome at different times, so each has
-// both algorithms ready.
+// A call that starts while its communicator is setting up shared memory. Ranks learn the outcome at
+// different times, so each has both algorithms ready.
 class TentativeWork final : public Work {
  public:
   TentativeWork(std::shared_ptr<ShmSetup> setup, std::unique_ptr<Work> in_shm,

@@ -20,7 +20,7 @@ void* open_library(const std::string& path) {
   return library;
 }
 
-// The version comes first, since nothing else in a plug-in of another can be trusted.
+// The version comes first, since nothing else in a plug-in of another version can be trusted.
 std::span<const Algorithm> read_table(const std::string& path) {
   void* const library = open_library(path);
   auto* const version = reinterpret_cast<int (*)()>(dlsym(library, "copse_plugin_version"));

@@ -31,7 +31,7 @@ struct Situation {
 
   bool operator==(const Situation&) const = default;
 
-  // As rank 0 sees it, with equal blocks.
+  // The call as rank 0 sees it, with equal blocks.
   Call call() const {
     return {.op = op,
             .ranks = std::max(ranks, 2),
@@ -51,7 +51,7 @@ struct Choice {
   const Rule* rule = nullptr;
   bool by_user = false;
   const Algorithm* declined = nullptr;  // matched first, but could not serve the call
-  const char* reason = "";              // for that, or else for leaving the call to the MPI
+  const char* reason = "";              // why it could not, or else why the call goes to the MPI
 
   Algorithm::Kind kind() const { return plan.algorithm->kind; }
   bool is_built_in(std::string_view name) const { return coll::is_built_in(*plan.algorithm, name); }
@@ -64,7 +64,7 @@ struct Choice {
 
 // A set of lengths that is quick to ask: for each n, all or none of those with n binary digits.
 struct SizeClasses {
-  // All that lie within a range, and all that share a length with it.
+  // The classes that lie wholly within a range, and the classes that share a length with it.
   static SizeClasses within(Range range);
   static SizeClasses touching(Range range);
 
@@ -110,14 +110,14 @@ class Selector : Immovable {
   // The user's rules, for comparing between ranks.
   std::vector<SharedSetting> shared_settings() const;
 
-  // Whether every such call goes to the MPI.
+  // Whether every call of `op` goes to the MPI.
   bool leaves_to_mpi(Op op) const;
   // Whether any call could be run by copse.
   bool needs_transport() const;
 
   // From now on, chooses the MPI for this reason, which outlives the selector.
   void leave_all_to_mpi(const char* reason);
-  // From now on, passes over the rules that name it.
+  // From now on, passes over the rules that name `mpi`.
   void leave_none_to_mpi();
 
  private:

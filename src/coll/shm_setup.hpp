@@ -12,9 +12,9 @@
 
 namespace copse::coll {
 
-// How a communicator comes by its channel: every member claims one of its first `shared segments`
-// and tells the others which. If one has none, all let go. It is a collective, advanced like any
-// other.
+// Sets up a communicator's channel: every member claims one of the first `segments` in its pool,
+// and tells the others which. If any member has none free, all release theirs. The set-up is a
+// collective, and is advanced like any other.
 class ShmSetup : Immovable {
  public:
   static constexpr bool uses_messages = true;
@@ -28,14 +28,14 @@ class ShmSetup : Immovable {
   // `not_yet` until the set-up is over. Any thread may ask, and then sees the channel open.
   ShmState outcome() const { return outcome_.load(std::memory_order_acquire); }
 
-  // Collectives may queue for it at once, but get their turn only if the set-up succeeds.
+  // Collectives may queue for the channel at once, but get their turn only if the set-up succeeds.
   shm::Channel& channel() { return channel_; }
 
  private:
   ShmState conclude();
 
   shm::SegmentPool& pool_;
-  std::shared_ptr<const Group> group_;  // which the route points to
+  std::shared_ptr<const Group> group_;  // keeps alive what the route points to
   std::span<const int> members_;
   Doorbell& doorbell_;
   int own_;

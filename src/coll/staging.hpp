@@ -9,14 +9,14 @@
 
 namespace copse::coll {
 
-// Null if the view is empty or in host memory. It waits for that GPU's legacy default stream, as
-// programs expect of an MPI that copies with cudaMemcpy.
+// The GPU that holds a view, or null if the view is empty or in host memory. Waits for that GPU's
+// legacy default stream, as programs expect of an MPI that copies with cudaMemcpy.
 gpu::Device* device_of(const Collective& call, const datav::View& view);
 
 // A call with pinned buffers in place of those that are on a GPU. No other rank can tell.
 class Staging {
  public:
-  // Returns once the input is there.
+  // Returns once the input has been copied to host memory.
   Staging(const Collective& given, int rank);
 
   // Returns at once. The call may begin when `try_load` has returned true.
@@ -26,7 +26,7 @@ class Staging {
   bool try_load();
 
   const Collective& call() const { return call_; }
-  // After that call. Returns once the result is on the GPU.
+  // Once call() is complete, copies the result to the GPU, and waits for the copy.
   void deliver() const;
 
  private:

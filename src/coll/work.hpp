@@ -21,13 +21,14 @@ class Work : public Pooled, Immovable {
 
   // Does all that needs no waiting. If it throws, the work is over.
   virtual Progress advance() = 0;
-  // What the ranks that it waits for will ring.
+  // The doorbell that is rung when the work may be able to move.
   virtual Doorbell& doorbell() const = 0;
 
-  // False if it cannot move until one of its transfers completes, which its route's listener hears.
+  // False if the work cannot move until one of its transfers completes, which its route's listener
+  // is told.
   virtual bool needs_polling() const { return true; }
-  // Asked when it has made no progress. True if its call is to count as complete, while the work
-  // goes on in the background.
+  // Asked when advance() has made no progress. True if its call is to count as complete, while the
+  // work goes on in the background.
   virtual bool releases_caller() { return false; }
   virtual Remaining remaining() const { return {}; }
 };

@@ -28,7 +28,7 @@ void WorkspacePool::GiveBack::operator()(Workspace* workspace) const {
   if (owned->active.empty() && owned->kept_bytes <= max_kept_bytes) pool->keep(std::move(owned));
 }
 
-// Those that have lain longest make room.
+// The workspaces that have been unused longest are freed to make room.
 void WorkspacePool::keep(std::unique_ptr<Workspace> workspace) {
   const std::scoped_lock lock(mutex_);
   kept_bytes_ += workspace->kept_bytes;

@@ -41,7 +41,7 @@ struct Workspace {
   std::size_t kept_bytes = 0;  // in its buffers, while the pool has it
 };
 
-// Thread-safe.
+// Keeps workspaces between calls. Thread-safe.
 class WorkspacePool {
  public:
   struct GiveBack {
@@ -57,8 +57,8 @@ class WorkspacePool {
   Lease take();
 
  private:
-  static constexpr std::size_t max_spare =
-      256;  // as many calls may be under way without allocating
+  // This many calls may be under way without allocating.
+  static constexpr std::size_t max_spare = 256;
 
   void keep(std::unique_ptr<Workspace> workspace);
 

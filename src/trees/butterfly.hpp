@@ -31,7 +31,7 @@ class Butterfly {
 
   // The ranks that this corner speaks for before the exchange along `dimension`.
   constexpr RankRange ours(int dimension = 0) const { return group(corner_, dimension); }
-  // The same for the corner at the other end of that exchange.
+  // As ours(), for the corner at the other end of that exchange.
   constexpr RankRange theirs(int dimension) const { return group(across(dimension), dimension); }
   constexpr int partner(int dimension) const { return group(across(dimension), 0).first; }
   // Whether the partner has the lower ranks.

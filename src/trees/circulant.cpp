@@ -7,14 +7,15 @@
 
 namespace copse::trees {
 
-// Of ranks 1 to `last`. Base j first appears at rank skip(j).
+// The bases of ranks 1 to `last`. Base j first appears at rank skip(j).
 Circulant::Bases Circulant::bases_up_to(int last) const {
   int count = 0;
   while (count < levels_ && skip(count) <= last) ++count;
   return (Bases{1} << count) - 1;
 }
 
-// Of ranks below skip(level + 1), without rank 0. Those above skip(level) repeat those from 1 on.
+// The bases of ranks `first` to `last`, which are below skip(level + 1). Rank 0 has none. The ranks
+// above skip(level) repeat the bases of those from 1 on.
 Circulant::Bases Circulant::bases_between(int first, int last, int level) const {
   if (first > last) return 0;
   if (first <= 1 || level < 0) return bases_up_to(last);
@@ -46,11 +47,11 @@ Circulant::Table Circulant::receipts(int rank) const {
       table[level] = static_cast<std::int8_t>(std::countr_zero(own));
       continue;
     }
-    Bases offered = wanted;
-    if (level < levels_ - 1) offered &= bases_behind(rank, skip(level), skip(level + 1) - 1);
-    if (offered == 0) offered = wanted & bases_behind(rank, skip(level + 1), reach);
-    wanted &= ~std::bit_floor(offered);
-    table[level] = static_cast<std::int8_t>(std::countr_zero(std::bit_floor(offered)) - levels_);
+    Bases available = wanted;
+    if (level < levels_ - 1) available &= bases_behind(rank, skip(level), skip(level + 1) - 1);
+    if (available == 0) available = wanted & bases_behind(rank, skip(level + 1), reach);
+    wanted &= ~std::bit_floor(available);
+    table[level] = static_cast<std::int8_t>(std::countr_zero(std::bit_floor(available)) - levels_);
   }
   return table;
 }

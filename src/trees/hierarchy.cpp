@@ -39,7 +39,7 @@ Hierarchy::Hierarchy(std::span<const Locality> localities)
   find_partials(unite(socket_leaders));
 }
 
-// Returns their leader.
+// Joins `members` into one subtree, and returns its top.
 int Hierarchy::unite(std::vector<int> members) {
   while (members.size() > 1) {
     const RankRange all{0, static_cast<int>(members.size())};

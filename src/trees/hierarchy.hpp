@@ -19,7 +19,7 @@ namespace copse::trees {
 //   [0                             8]
 class Hierarchy {
  public:
-  // Up to this many, it is faster for all ranks to read each other directly.
+  // Up to this many ranks, it is faster for all to read each other directly.
   static constexpr int most_flat_ranks = 16;
   static constexpr int most_in_group = 8;
 

@@ -31,12 +31,12 @@ class TwoTree {
     }
   }
 
-  // Of the edge into `rank`, which is not the root.
+  // The colour of the edge into `rank`, which is not the root.
   int colour(int rank) const { return arrival(rank) % 2; }
 
   // The first round in which `rank` can hear from the root along the colours; -1 for the root.
   int arrival(int rank) const;
-  // No rank's arrival is later, on either side.
+  // An upper bound on every rank's arrival, on either side.
   int latest_arrival() const;
 
  private:

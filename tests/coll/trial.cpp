@@ -53,7 +53,7 @@ class Values {
  public:
   explicit Values(const Trial::Shape& shape) : shape_(shape) {}
 
-  // Of the block that goes from one rank to another. Only an alltoall's depends on both.
+  // The length of the block that goes from one rank to another. Only an alltoall's depends on both.
   std::size_t bytes(int from, int to) const {
     std::size_t length = shape_.bytes;
     if (!has_equal_blocks(shape_.op)) {
@@ -84,7 +84,7 @@ class Values {
     });
   }
 
-  // Also notes where each starts.
+  // Joins the blocks, and writes the offset of each to `starts`.
   static Bytes side_by_side(std::size_t count, auto block_of, std::vector<std::size_t>& starts) {
     Bytes all;
     starts = {0};

@@ -17,7 +17,7 @@ class Memory : Immovable {
   datav::View view() const;
   // Also checks that the gaps and the end are untouched.
   bool holds(const Bytes& packed) const;
-  // Into a part of its view.
+  // Unpacks into a part of view().
   void store(const datav::View& part, const Bytes& packed) const;
 
  private:

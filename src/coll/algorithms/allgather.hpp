@@ -1,4 +1,5 @@
-// All of these work in the result buffer, and so need no scratch memory and no final rotation.
+// All the allgathers work in the result buffer, and so need no scratch memory and no final
+// rotation.
 #pragma once
 
 #include "copse/schedule.hpp"

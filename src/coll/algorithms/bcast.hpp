@@ -1,4 +1,4 @@
-// The broadcasts of whole vectors. Those of segments are in flows.hpp.
+// The broadcasts of whole vectors. The pipelined ones are in flows.hpp.
 #pragma once
 
 #include "copse/schedule.hpp"

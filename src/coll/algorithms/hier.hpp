@@ -13,9 +13,9 @@ namespace copse::coll {
 
 // A rank's two groups: its node, and the leaders. The root leads its node, and the first rank any
 // other.
-class Teams {
+class Subgroups {
  public:
-  explicit Teams(const Call& call)
+  explicit Subgroups(const Call& call)
       : nodes_(call.nodes), node_(nodes_->node_of(call.rank)), rank_(call.rank), root_(call.root) {}
 
   bool leads() const { return leader(node_) == rank_; }
@@ -58,7 +58,7 @@ class Teams {
   int root_;
 };
 
-// Of a binomial tree in the largest node.
+// The levels of a binomial tree in the largest node.
 inline int node_levels(const Call& call) { return log_up(call.nodes->largest()); }
 
 // Signals go up a tree in each node, round the leaders by dissemination, and down again.
@@ -81,7 +81,7 @@ struct HierBarrier : Schedule {
     if (down >= 0) groups.emit_in_node(within, levels + down, steps);
   }
 
-  Teams groups{call};
+  Subgroups groups{call};
   TreeBarrier within{groups.in_node(call)};
   DisseminationBarrier across{groups.among_leaders(call)};
 };
@@ -98,7 +98,7 @@ class HierFlow {
         rounds_(cost(call).rounds) {}
 
   static Cost cost(const Call& call) {
-    Cost cost = CirculantFlow::cost(Teams(call).among_leaders(call));
+    Cost cost = CirculantFlow::cost(Subgroups(call).among_leaders(call));
     const std::size_t height = trees::Kary(call.nodes->largest(), 0, 2).height();
     const int lag = 2 * log_up(call.nodes->count());
     cost.rounds = std::max(cost.rounds, lag + call.segments() + static_cast<int>(height) - 1);
@@ -122,7 +122,7 @@ class HierFlow {
   }
 
  private:
-  Teams groups_;
+  Subgroups groups_;
   CirculantFlow across_;
   KaryFlow within_;
   int lag_;
@@ -137,7 +137,7 @@ class HierAllreduce : public Schedule {
 
   static Cost cost(const Call& call) {
     const Slices<CirculantAllreduce> slices(call);
-    Cost cost = Sliced<CirculantAllreduce>::cost(Teams(call).among_leaders(call));
+    Cost cost = Sliced<CirculantAllreduce>::cost(Subgroups(call).among_leaders(call));
     cost.rounds = (slices.count() + 2) * stage_rounds(call);
     // A slice need not divide by the nodes, so each block that moves may have an element more.
     cost.bytes += 2 * call.element_bytes * call.nodes->count() * slices.count();
@@ -172,12 +172,12 @@ class HierAllreduce : public Schedule {
     return std::max(2 * log_up(call.nodes->count()), node_levels(call));
   }
 
-  Teams groups_{call};
+  Subgroups groups_{call};
   Slices<CirculantAllreduce> slices_{call};
 };
 
 // A gather in each node, and Bruck's exchange of whole nodes' blocks among the leaders. Whatever a
-// round of that brings goes down the node's binomial tree during the next.
+// round of that exchange brings goes down the node's binomial tree during the next.
 class HierAllgather : public Schedule {
  public:
   using Schedule::Schedule;
@@ -206,10 +206,10 @@ class HierAllgather : public Schedule {
     }
     const int leaving = turn - trees::depth(tree_, place_);
     tree_.for_each_child(place_, [&](int child) {
-      const Region blocks = parcel(leaving, child);
+      const Region blocks = from_parent(leaving, child);
       if (blocks.pattern.count > 0) steps.send(groups_.neighbour(child), blocks);
     });
-    const Region blocks = parcel(leaving + 1, place_);
+    const Region blocks = from_parent(leaving + 1, place_);
     if (place_ > 0 && blocks.pattern.count > 0) {
       steps.receive(groups_.neighbour(tree_.parent(place_)), blocks);
     }
@@ -232,7 +232,7 @@ class HierAllgather : public Schedule {
 
   // What `top` gets from its parent: its node's blocks before its subtree's, then those after, and
   // then what each of Bruck's rounds brought.
-  Region parcel(int number, int top) const {
+  Region from_parent(int number, int top) const {
     const int end = top + tree_.weight(top);
     if (number == 0) return in_node(0, top);
     if (number == 1) return in_node(end, size_ - end);
@@ -250,7 +250,7 @@ class HierAllgather : public Schedule {
                          [&](int child) { steps.send(groups_.neighbour(child), subtree(child)); });
   }
 
-  Teams groups_{call};
+  Subgroups groups_{call};
   Ring ring_{call.nodes->count(), call.nodes->node_of(call.rank)};
   int across_ = log_up(ring_.ranks);
   int size_ = call.nodes->size(ring_.origin);

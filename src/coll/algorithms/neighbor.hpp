@@ -11,7 +11,7 @@ namespace copse::coll {
 struct DirectNeighbors : Schedule {
   using Schedule::Schedule;
 
-  // On a ring.
+  // The cost assumes that the topology is a ring.
   static Cost cost(const Call& call) {
     return {
         .rounds = call.ranks == 2 ? 2 : 1, .bytes = 2 * call.bytes, .path = {2, 2 * call.bytes}};

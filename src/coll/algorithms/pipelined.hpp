@@ -53,7 +53,8 @@ class PipelinedReduce : public Schedule {
  private:
   bool has_result() const { return call.rank == call.root || call.op == Op::allreduce; }
 
-  // Those that can be open at once, and more so that the window's rounds need not wait.
+  // Scratch segments: as many as can be open at once, and more so that the window's rounds need not
+  // wait.
   int slots() const {
     return std::min(call.segments(), 2 * flow_.span() + static_cast<int>(call.parameters.window));
   }

@@ -1,4 +1,4 @@
-// The reduce of whole vectors. Those of segments are flows run backwards (pipelined.hpp).
+// The reduce of whole vectors. The pipelined ones are flows run backwards (pipelined.hpp).
 #pragma once
 
 #include "copse/schedule.hpp"

@@ -1,4 +1,5 @@
-// The first two also serve allreduce, whose partial results then stay in the output.
+// The circulant and the ring reduce-scatter also serve allreduce, whose partial results then stay
+// in the output.
 #pragma once
 
 #include "copse/schedule.hpp"

@@ -1,4 +1,5 @@
-// Each serves scan and exscan. Rank 0 gets nothing from an exscan, and its output is not touched.
+// Each algorithm here serves scan and exscan. Rank 0 gets nothing from an exscan, and its output is
+// not touched.
 #pragma once
 
 #include "coll/algorithms/flows.hpp"

@@ -1,4 +1,4 @@
-// Run backwards, these are the gathers.
+// The scatters, which are also the gathers when they are run backwards.
 #pragma once
 
 #include "copse/schedule.hpp"

@@ -33,7 +33,7 @@ bool Channel::has_finished(Member& member, std::uint64_t end) {
   return member.finished >= end;
 }
 
-bool Channel::look_at_all(std::uint64_t end) {
+bool Channel::poll_all_finished(std::uint64_t end) {
   if (!std::ranges::all_of(members_, [&](Member& member) { return has_finished(member, end); }))
     return false;
   slowest_ = std::ranges::min(members_, {}, &Member::finished).finished;

@@ -15,20 +15,22 @@
 
 namespace copse::coll::shm {
 
-// One rank's hold on the shared segments of a communicator. Its collectives use it one after
-// another, in the order in which they took tickets. Pipeline count from its opening.
+// One rank's hold on the shared segments of a communicator. The communicator's collectives use the
+// channel one after another, in the order of their turn numbers. Rounds are counted from the
+// channel's opening.
 class Channel : Immovable {
  public:
   // Claiming more takes longer than a short call waits (bench/race).
   static constexpr std::size_t most_claimed_bytes = kib;
 
-  // `localities` has each rank's. Ranks may differ in `hands_lines_back`. On a lenient channel, a
-  // reader may have more room for a block than its writer tells of.
+  // `localities` has an entry for each rank. Ranks may differ in `hands_lines_back`. On a lenient
+  // channel, a reader may have more room for a block than its writer tells of.
   Channel(int rank, std::span<const Locality> localities,
           bool hands_lines_back = is_slow_to_rewrite_lines(), bool is_lenient = false);
   ~Channel();
 
-  // Gives the first ticket its turn. Until then a channel has no shared segments and no doorbell.
+  // Attaches the ranks' shared segments, and lets the first collective have its turn. Until then
+  // the channel has no doorbell either.
   void open(std::span<SharedSegment* const> segments);
 
   int rank() const { return rank_; }
@@ -41,11 +43,13 @@ class Channel : Immovable {
   // Null unless there are too many ranks for all to read all.
   const NodeTree* node_tree() const { return node_tree_.get(); }
 
-  std::uint64_t take_ticket() { return tickets_++; }
-  bool is_turn_of(std::uint64_t ticket) const {
-    return turn_.load(std::memory_order_acquire) == ticket;
+  std::uint64_t take_turn_number() { return next_turn_++; }
+  bool is_turn_of(std::uint64_t turn_number) const {
+    return current_turn_.load(std::memory_order_acquire) == turn_number;
   }
-  void end_turn(std::uint64_t ticket) { turn_.store(ticket + 1, std::memory_order_release); }
+  void end_turn(std::uint64_t turn_number) {
+    current_turn_.store(turn_number + 1, std::memory_order_release);
+  }
 
   SharedSegment::Slot& slot(int rank, std::uint64_t round) const {
     return members_[rank].segment->slots[round % SharedSegment::slot_count];
@@ -60,28 +64,32 @@ class Channel : Immovable {
                 .segment->chunks[chunk % SharedSegment::chunk_count * SharedSegment::chunk_bytes];
   }
 
-  // Whether all ranks have finished with what was in that place of this rank's before.
+  // Whether this rank may write its piece of a round: all ranks have finished with what its slot or
+  // chunk held before.
   bool has_room(std::uint64_t round, std::size_t bytes) {
     return have_all_finished(end_of_last_use(round, bytes));
   }
-  // The same for the first round of a new collective, which must also have its turn at once.
+  // As has_room, for the first round of a new collective, which must also have its turn at once.
   bool has_room_now(std::size_t bytes) {
-    return is_turn_of(tickets_) && has_room(own_->finished.load(std::memory_order_relaxed), bytes);
+    return is_turn_of(next_turn_) &&
+           has_room(own_->finished.load(std::memory_order_relaxed), bytes);
   }
-  // As has_room, if only this rank's neighbours in the relay plan have read its rounds from `since`
+  // As has_room, if only this rank's neighbours in the node tree have read its rounds from `since`
   // on.
   bool has_room_among_neighbors(std::uint64_t round, std::size_t bytes, std::uint64_t since);
 
-  // What is known without a look at a rank's `finished`, which would cost both ranks a miss.
+  // These two record progress that follows from a protocol. They save a read of a rank's
+  // `finished`, which would cost both ranks a miss.
   void note_finished(int rank, std::uint64_t end) {
     members_[rank].finished = std::max(members_[rank].finished, end);
   }
   void note_all_finished(std::uint64_t end) { slowest_ = std::max(slowest_, end); }
 
-  // Where the unbroken run of relayed rounds starts that these continue.
-  std::uint64_t note_relayed(std::uint64_t first, std::uint64_t end) {
-    if (std::exchange(relayed_end_, end) != first) relayed_since_ = first;
-    return relayed_since_;
+  // Records that the rounds from `first` to `end` go along the node tree. Returns where the
+  // unbroken run of such rounds starts.
+  std::uint64_t note_tree_rounds(std::uint64_t first, std::uint64_t end) {
+    if (std::exchange(tree_rounds_end_, end) != first) tree_rounds_since_ = first;
+    return tree_rounds_since_;
   }
 
   // For a short piece: takes the lines of its later place from their last readers now, while this
@@ -92,8 +100,8 @@ class Channel : Immovable {
     if (bytes > SharedSegment::inline_bytes) touch_lines(place(rank_, round, bytes), bytes);
   }
 
-  // For bytes of a long piece that this rank has read and no other will. It may spoil them, to
-  // speed up their next writer.
+  // For bytes of a long piece that this rank has read and no other will. It may overwrite them,
+  // which speeds up their next writer on some processors.
   void hand_back(std::byte* read, std::size_t bytes) const {
     if (bytes > most_claimed_bytes && hands_lines_back_) touch_lines(read, bytes);
   }
@@ -111,7 +119,7 @@ class Channel : Immovable {
  private:
   struct Member {
     SharedSegment* segment = nullptr;
-    std::uint64_t finished = 0;  // its shared segment's is no lower
+    std::uint64_t finished = 0;  // a lower bound on `segment->finished`
   };
 
   static void touch_lines(std::byte* first, std::size_t bytes) {
@@ -123,8 +131,8 @@ class Channel : Immovable {
                                     : SharedSegment::chunk_count >> is_pair_;
     return std::max(round + 1, depth) - depth;
   }
-  bool have_all_finished(std::uint64_t end) { return slowest_ >= end || look_at_all(end); }
-  bool look_at_all(std::uint64_t end);
+  bool have_all_finished(std::uint64_t end) { return slowest_ >= end || poll_all_finished(end); }
+  bool poll_all_finished(std::uint64_t end);
   static bool has_finished(Member& member, std::uint64_t end);
 
   std::vector<Member> members_;
@@ -132,17 +140,17 @@ class Channel : Immovable {
   Doorbell* doorbell_ = nullptr;
   int rank_;
   int ranks_;
-  std::uint64_t tickets_ = 1;
-  // Hands all of the channel from one collective to the next, which another thread may advance.
-  std::atomic<std::uint64_t> turn_{0};
+  std::uint64_t next_turn_ = 1;
+  // Released by a collective that ends, and acquired by the next, which another thread may advance.
+  std::atomic<std::uint64_t> current_turn_{0};
   std::uint64_t slowest_ = 0;  // no rank's `finished` is lower
   // 1 or 0. Two ranks take their chunks two at a time, and trade them after every lap, so that each
   // writes the lines that it has read. Either gains up to 20% on bench/race.
   std::uint64_t is_pair_;
   bool hands_lines_back_;
   bool is_lenient_;
-  std::uint64_t relayed_since_ = 0;
-  std::uint64_t relayed_end_ = 0;
+  std::uint64_t tree_rounds_since_ = 0;
+  std::uint64_t tree_rounds_end_ = 0;
   std::unique_ptr<const NodeTree> node_tree_;
   ChunkWriter writer_;
   Scratch spare_;

@@ -14,8 +14,9 @@
 
 namespace copse::coll::shm {
 
-// Which stores to use for pieces of about one length. At intervals it *looks*: it times two pieces,
-// and at some looks two more with the other stores. Those trials get rarer while they lose.
+// Which stores to use for pieces of about one length. At intervals it takes a *sample*: it times
+// two pieces, and in some samples two more with the other stores. Those trials get rarer while they
+// lose.
 class StoreChoice {
  public:
   enum Stores : std::uint8_t { cached, streaming };
@@ -23,11 +24,11 @@ class StoreChoice {
   Stores stores() const { return is_trial() ? other() : best_; }
   bool is_timed() const { return untimed_ == 0; }
 
-  // One of these follows each piece.
+  // After each piece, call record() if is_timed(), and otherwise count().
   void count() { --untimed_; }
   void record(double cost);
 
-  // All of that for one piece. `copy` is given the stores to use.
+  // Writes one piece, and times or counts it. `copy` is given the stores to use.
   void write(std::size_t bytes, auto copy) {
     if (!is_timed()) {
       copy(stores());
@@ -45,14 +46,14 @@ class StoreChoice {
  private:
   bool is_trial() const { return timed_ >= 2; }
   Stores other() const { return best_ == cached ? streaming : cached; }
-  void end_look();
+  void end_sample();
 
   std::array<double, 2> costs_{};
   Stores best_ = cached;
-  int untimed_ = 0;  // pieces until the next look
-  int timed_ = 0;    // pieces in this look
-  int looks_to_trial_ = 0;
-  int looks_between_trials_ = 1;
+  int untimed_ = 0;  // pieces until the next sample
+  int timed_ = 0;    // pieces in this sample
+  int samples_to_trial_ = 0;
+  int samples_between_trials_ = 1;
 };
 
 class ChunkWriter {
@@ -68,7 +69,7 @@ class ChunkWriter {
  private:
   void write_long(std::byte* chunk, const std::byte* from, std::size_t bytes);
 
-  std::array<StoreChoice, 4> choices_;  // for its least_bytes, twice that and so on
+  std::array<StoreChoice, 4> choices_;  // for StoreChoice::least_bytes, twice that and so on
 };
 
 }  // namespace copse::coll::shm

@@ -17,7 +17,7 @@ inline bool is_flat(const Channel& channel, Op op, std::size_t bytes) {
          !SlicedReduce::pays_off(channel, op, bytes);
 }
 
-// For a rank that only sends.
+// Whether a rank that only sends would finish the call without waiting.
 inline bool can_send_at_once(Channel& channel, Op op, std::size_t bytes) {
   return is_flat(channel, op, bytes) && Flat::has_room_now(channel, op, bytes);
 }

@@ -22,10 +22,10 @@ class Exchange : public Pipeline {
     if (!has_turn() || (is_measuring_ && !measure())) return Progress::none;
     return keep_going(
         [&] {
-          const bool offered = offer();
-          return collect() || offered;
+          const bool published = publish_own();
+          return consume() || published;
         },
-        [&] { return collected_.round == count(); });
+        [&] { return consumed_.round == count(); });
   }
 
  private:
@@ -35,7 +35,7 @@ class Exchange : public Pipeline {
         is_measuring_(is_measuring),
         longest_bytes_(call.longest_block_bytes(channel.ranks())) {}
 
-  // In a scatterv only the root does, so that no rank waits for any other.
+  // In a scatterv only the root publishes its longest block, so that no rank waits for any other.
   bool tells_longest(int rank) const { return call().op != Op::scatterv || rank == call().root; }
 
   bool measure() {
@@ -43,7 +43,7 @@ class Exchange : public Pipeline {
       const std::size_t own = longest_bytes_;
       if (!tells_longest(rank())) {
         longest_bytes_ = 0;
-      } else if (!try_offer(0, {&own, sizeof own})) {
+      } else if (!try_publish(0, {&own, sizeof own})) {
         return false;
       }
       measured_ = 1;
@@ -72,13 +72,13 @@ class Exchange : public Pipeline {
     return call().op == Op::scatterv ? call().output : call().output_block(from);
   }
 
-  // The part of that block which its sender fills, as far as this rank has heard.
+  // The part of a received block that its sender fills, as far as this rank knows yet.
   datav::View filled_by(int from) const {
     const datav::View block = block_from(from);
     return spare_bytes_.empty() ? block : block.excerpt(0, block.bytes() - spare_bytes_[from]);
   }
 
-  void hear_length(int from, std::size_t round) {
+  void read_length(int from, std::size_t round) {
     const std::size_t room = block_from(from).bytes();
     const std::size_t spare = room - told_bytes(from, round, room);
     if (spare == 0) return;
@@ -103,43 +103,44 @@ class Exchange : public Pipeline {
     return piece == 0 || offset_of(piece) < block.bytes();
   }
 
-  bool offer() {
-    const auto [round, piece, lane] = offered_;
+  bool publish_own() {
+    const auto [round, piece, lane] = published_;
     if (round == count()) return false;
     const int target = ahead(lane + 1);
     if (has_block(rank(), target)) {
       const datav::View own = leaving(target, piece);
-      if (has_piece(block_for(target), piece) && !try_offer(round, own, block_for(target).bytes()))
+      if (has_piece(block_for(target), piece) &&
+          !try_publish(round, own, block_for(target).bytes()))
         return false;
     }
     if (lane == 0 && has_block(rank(), rank()) && !call().in_place) {
       const datav::View own = part(block_for(rank()), piece);
       copy(own, part(block_from(rank()), piece).excerpt(0, own.bytes()));
     }
-    offered_.advance(ranks() - 1);
+    published_.advance(ranks() - 1);
     return true;
   }
 
-  bool collect() {
-    const auto [round, piece, lane] = collected_;
-    if (round == offered_.round) return false;
+  bool consume() {
+    const auto [round, piece, lane] = consumed_;
+    if (round == published_.round) return false;
     const int source = ahead(ranks() - 1 - lane);
     if (has_block(source, rank()) && has_piece(filled_by(source), piece)) {
       std::byte* const data = peek(source, round);
       if (data == nullptr) return false;
-      if (piece == 0 && tells_lengths(call().op)) hear_length(source, round);
+      if (piece == 0 && tells_lengths(call().op)) read_length(source, round);
       take(data, part(filled_by(source), piece));
     }
-    collected_.advance(ranks() - 1);
-    finish(collected_.round);
+    consumed_.advance(ranks() - 1);
+    finish(consumed_.round);
     return true;
   }
 
   bool is_measuring_;
   std::size_t longest_bytes_;
   int measured_ = 0;  // ranks, from this one on
-  Cursor offered_;
-  Cursor collected_;
+  Cursor published_;
+  Cursor consumed_;
   std::vector<std::size_t> spare_bytes_;  // in each rank's block; empty while there are none
   Scratch aside_;
   std::size_t piece_set_aside_ = std::numeric_limits<std::size_t>::max();

@@ -27,11 +27,11 @@ class FanOut : public Pipeline {
     return op == Op::bcast ? block_bytes : (channel.ranks() - 1) * block_bytes;
   }
 
-  // On a reader, this is the root's only after hear_root().
+  // On a reader, this is the root's length only once read_root_length() has returned true.
   std::size_t block_bytes() const { return block_bytes_; }
 
-  // False until the root's first round, which tells a scatter's length.
-  bool hear_root() {
+  // False until the root has published its first round, which tells a scatter's length.
+  bool read_root_length() {
     if (!has_published(call().root, 0)) return false;
     if (call().op == Op::scatter) block_bytes_ = told_bytes(call().root, 0, call().bytes);
     return true;
@@ -39,25 +39,26 @@ class FanOut : public Pipeline {
 
  private:
   bool write() {
-    if (!(call().op == Op::bcast ? try_offer(next_, part(call().output, next_)) : offer_blocks()))
+    if (!(call().op == Op::bcast ? try_publish(next_, part(call().output, next_))
+                                 : publish_blocks()))
       return false;
     finish(++next_);
     return true;
   }
 
-  bool offer_blocks() const {
+  bool publish_blocks() const {
     const std::size_t begin = offset_of(next_);
     const std::size_t end = begin + bytes_of(next_);
     const std::size_t gap = std::clamp(call().root * call().bytes, begin, end);
-    if (!try_offer(next_, call().input.excerpt(begin, gap - begin), call().bytes,
-                   call().input.excerpt(gap + call().bytes, end - gap))) {
+    if (!try_publish(next_, call().input.excerpt(begin, gap - begin), call().bytes,
+                     call().input.excerpt(gap + call().bytes, end - gap))) {
       return false;
     }
     keep_own_block();
     return true;
   }
 
-  // A piece at a time, while the readers are busy.
+  // The root copies its own block a piece at a time, while the readers are busy.
   void keep_own_block() const {
     const std::size_t begin = offset_of(next_);
     if (call().in_place || begin >= call().bytes) return;
@@ -67,7 +68,7 @@ class FanOut : public Pipeline {
   }
 
   bool read() {
-    if (next_ == 0 && !hear_root()) return false;
+    if (next_ == 0 && !read_root_length()) return false;
     const int blocks_before = call().op == Op::bcast ? 0 : rank() - (rank() > call().root ? 1 : 0);
     const std::size_t first = blocks_before * block_bytes_;
     const std::size_t last = first + block_bytes_;

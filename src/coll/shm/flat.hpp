@@ -9,7 +9,8 @@
 
 namespace copse::coll::shm {
 
-// On contiguous memory. It holds only numbers, so that for a known `op` little code is left.
+// The algorithm for contiguous buffers. The object holds only numbers, so that for a known `op`
+// little code is left.
 class Flat : public Machine {
  public:
   // Longer calls gain from being cut into pieces (bench/race).
@@ -51,9 +52,9 @@ class Flat : public Machine {
   }
 
   Progress advance() {
-    if (!has_offered_) {
-      if (!has_turn() || (has_readers() && !offer())) return Progress::none;
-      has_offered_ = true;
+    if (!has_published_own_) {
+      if (!has_turn() || (has_readers() && !publish_own())) return Progress::none;
+      has_published_own_ = true;
       if (!traits(op_).reduces && op_ != Op::bcast && !buffers_.in_place &&
           sources_.contains(rank()))
         take(rank());
@@ -79,21 +80,21 @@ class Flat : public Machine {
     return takes_all_blocks(op) ? (ranks - 1) * bytes : bytes;
   }
 
-  bool spreads() const { return op_ == Op::bcast || op_ == Op::scatter; }
+  bool is_fan_out() const { return op_ == Op::bcast || op_ == Op::scatter; }
 
   bool has_readers() const {
     if (is_scan(op_)) return rank() + 1 < ranks();
-    return !traits(op_).rooted || is_root() == spreads();
+    return !traits(op_).rooted || is_root() == is_fan_out();
   }
 
   // The ranks whose data make up this one's result.
   trees::RankRange find_sources() const {
-    if (spreads()) return {root_, 1};
+    if (is_fan_out()) return {root_, 1};
     if (is_scan(op_)) return {0, scanned_ranks(op_, rank())};
     return {0, !traits(op_).rooted || is_root() ? ranks() : 0};
   }
 
-  bool offer() const {
+  bool publish_own() const {
     if (!channel().has_room(absolute(0), piece_bytes_)) return false;
     std::byte* const space = channel().place(rank(), absolute(0), piece_bytes_);
     const std::byte* const data = op_ == Op::bcast ? buffers_.output : buffers_.input;
@@ -125,7 +126,7 @@ class Flat : public Machine {
                       block_from(source), bytes_);
   }
 
-  // As take, for a block that may be shorter than its room. It has no other reader.
+  // As take, for a block that may be shorter than its room. Such a block has no other reader.
   void take_told(int source) const {
     const std::size_t bytes = told_bytes(source, 0, bytes_);
     std::byte* const block = published_block(channel(), op_, absolute(0), bytes, source);
@@ -145,7 +146,7 @@ class Flat : public Machine {
   }
 
   void fold_many() const {
-    // It takes copies, or this object would have to be kept in memory.
+    // The lambda captures copies, or this object would have to be kept in memory.
     const auto find = [&channel = channel(), op = op_, round = absolute(0), bytes = bytes_,
                        own = block_from(rank())](trees::RankRange group) -> const std::byte* {
       if (group.size > 1) return nullptr;
@@ -172,10 +173,10 @@ class Flat : public Machine {
   const datav::Reduction* reduction_;
   trees::RankRange sources_;
   int awaited_;
-  bool has_offered_ = false;
+  bool has_published_own_ = false;
 };
 
-// On any memory. What is not contiguous goes through a spare chunk.
+// Flat for buffers of any layout. What is not contiguous goes through a spare chunk.
 class PackedFlat : public Flat {
  public:
   PackedFlat(Channel& channel, const Collective& call)

@@ -27,13 +27,13 @@ class Machine : Immovable {
       : channel_(channel),
         op_(op),
         bytes_(bytes),
-        facts_(((tells_lengths(op) ? 0 : bytes) * 1021 + root) * all_ops.size() + index(op)),
-        ticket_(channel.take_ticket()) {}
-  ~Machine() { channel_.end_turn(ticket_); }
+        call_key_(((tells_lengths(op) ? 0 : bytes) * 1021 + root) * all_ops.size() + index(op)),
+        turn_number_(channel.take_turn_number()) {}
+  ~Machine() { channel_.end_turn(turn_number_); }
 
-  // Nothing below may be used before this is true.
+  // Whether all earlier collectives have left the channel. No round may be used before then.
   bool has_turn() {
-    if (!started_ && channel_.is_turn_of(ticket_)) {
+    if (!started_ && channel_.is_turn_of(turn_number_)) {
       started_ = true;
       first_ = channel_.own().finished.load(std::memory_order_relaxed);
     }
@@ -46,13 +46,14 @@ class Machine : Immovable {
   int rank() const { return channel_.rank(); }
   int ranks() const { return channel_.ranks(); }
 
-  // As the channel counts it.
+  // The number of one of this call's rounds, as the channel counts them.
   std::uint64_t absolute(std::size_t round) const { return first_ + round; }
-  // Once so many rounds are finished, numbers the next ones from 0.
+  // Once `rounds` are finished, numbers the next ones from 0.
   void renumber(std::size_t rounds) { first_ += rounds; }
 
-  // Where writers tell lengths, `block_bytes` is that of the block which the piece belongs to. If
-  // it is too long for the sequence number, the piece must leave the end of the slot free.
+  // Makes this rank's piece of a round visible. Where writers tell lengths, `block_bytes` is that
+  // of the block which the piece belongs to. If it is too long for the sequence number, the piece
+  // must leave the end of the slot free.
   void publish(std::size_t round, std::size_t block_bytes = 0) const {
     SharedSegment::Slot& slot = channel_.slot(rank(), absolute(round));
     if (tells_lengths(op_) && block_bytes >= long_block)
@@ -72,7 +73,7 @@ class Machine : Immovable {
     return true;
   }
 
-  // The length that came with a published piece. It throws unless that suits this rank's room.
+  // The length that came with a published piece. Throws unless the length suits this rank's room.
   std::size_t told_bytes(int other, std::size_t round, std::size_t room_bytes) const {
     const SharedSegment::Slot& slot = channel_.slot(other, absolute(round));
     std::size_t bytes = slot.sequence.load(std::memory_order_relaxed) & long_block;
@@ -82,7 +83,7 @@ class Machine : Immovable {
     return bytes;
   }
 
-  // This rank will touch nothing more of the rounds before `end`.
+  // Announces that this rank will touch nothing more of the rounds before `end`.
   void finish(std::size_t end) const {
     channel_.own().finished.store(absolute(end), std::memory_order_release);
     doorbell().ring();
@@ -97,9 +98,9 @@ class Machine : Immovable {
   }
 
  private:
-  // A sequence number has the round, and below it a signature: a few bits of the facts, so that
-  // most mismatches are reported. Where writers tell lengths, the signature's lowest bits hold a
-  // short one.
+  // A sequence number has the round, and below it a signature: a few bits of a hash of the
+  // operation, root and length, so that most mismatches are reported. Where writers tell lengths,
+  // the signature's lowest bits hold a short one.
   static constexpr int signature_bits = 16;
   static constexpr std::size_t long_block = 63;
   static constexpr std::size_t long_length_at = SharedSegment::inline_bytes - sizeof(std::size_t);
@@ -108,15 +109,15 @@ class Machine : Immovable {
   std::size_t length_mask() const { return tells_lengths(op_) ? long_block : 0; }
 
   std::uint64_t sequence(std::size_t round) const {
-    const std::uint64_t signature = facts_ * 0x9e3779b97f4a7c15 >> (64 - signature_bits);
+    const std::uint64_t signature = call_key_ * 0x9e3779b97f4a7c15 >> (64 - signature_bits);
     return (absolute(round) + 1) << signature_bits | (signature & ~length_mask());
   }
 
   Channel& channel_;
   Op op_;
   std::size_t bytes_;
-  std::uint64_t facts_;
-  std::uint64_t ticket_;
+  std::uint64_t call_key_;
+  std::uint64_t turn_number_;
   std::uint64_t first_ = 0;
   bool started_ = false;
 };

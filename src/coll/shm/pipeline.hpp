@@ -45,7 +45,7 @@ class Pipeline : public Machine {
     return view.excerpt(offset, std::min(piece_bytes_, view.bytes() - offset));
   }
 
-  // Once these rounds are finished, goes on with others.
+  // Once all rounds are finished, starts a second pipeline, whose rounds count from 0 again.
   void follow_with(std::size_t bytes, std::size_t piece_bytes, int lanes) {
     renumber(count_);
     cut(bytes, piece_bytes, lanes);
@@ -61,8 +61,8 @@ class Pipeline : public Machine {
   }
 
   // Reserves, writes and publishes a piece, which may come in two parts.
-  bool try_offer(std::size_t round, const datav::View& piece, std::size_t block_bytes = 0,
-                 const datav::View& rest = {}) const {
+  bool try_publish(std::size_t round, const datav::View& piece, std::size_t block_bytes = 0,
+                   const datav::View& rest = {}) const {
     std::byte* const space = reserve(round);
     if (space == nullptr) return false;
     channel().writer().write(space, piece);
@@ -82,7 +82,8 @@ class Pipeline : public Machine {
     if (has_one_reader(call_.op, ranks())) channel().hand_back(data, target.bytes());
   }
 
-  // For a reader that has been told another length, before it has finished any round.
+  // Sets the pieces. A reader that is told another length may cut again, before it has finished any
+  // round.
   void cut(std::size_t bytes, std::size_t piece_bytes, int lanes = 1) {
     bytes_ = bytes;
     piece_bytes_ = piece_bytes;

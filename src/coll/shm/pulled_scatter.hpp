@@ -25,15 +25,15 @@ class PulledScatter : public FanOut {
       : FanOut(channel, call, sizeof(Address)) {}
 
   Progress advance() {
-    if (is_spreading_) return FanOut::advance();
-    if (!has_turn() || (rank() != call().root && !hear_root())) return Progress::none;
-    is_spreading_ = !pays_off(channel(), Op::scatter, block_bytes());  // the root sends less
-    if (is_spreading_) return Progress::some;
-    if (!(rank() == call().root ? hear_all() : pull())) return Progress::none;
+    if (uses_fan_out_) return FanOut::advance();
+    if (!has_turn() || (rank() != call().root && !read_root_length())) return Progress::none;
+    uses_fan_out_ = !pays_off(channel(), Op::scatter, block_bytes());  // the root sends less
+    if (uses_fan_out_) return Progress::some;
+    if (!(rank() == call().root ? await_answers() : pull())) return Progress::none;
     finish(1);
     follow_with(stream_bytes(channel(), Op::scatter, block_bytes()), SharedSegment::chunk_bytes, 1);
-    is_spreading_ = lacks_block_;
-    if (is_spreading_) return Progress::some;
+    uses_fan_out_ = lacks_block_;
+    if (uses_fan_out_) return Progress::some;
     finish(count());
     return Progress::done;
   }
@@ -47,16 +47,16 @@ class PulledScatter : public FanOut {
     bool operator==(const Address&) const = default;
   };
 
-  bool hear_all() {
-    if (heard_ == 0) {
+  bool await_answers() {
+    if (answers_ == 0) {
       address_ = {getpid(), call().input.is_contiguous() ? call().input.data() : nullptr,
                   &address_};
-      if (!try_offer(0, {&address_, sizeof address_}, call().bytes)) return false;
+      if (!try_publish(0, {&address_, sizeof address_}, call().bytes)) return false;
       if (!call().in_place) copy(call().input_block(rank()), call().output);
-      heard_ = 1;
+      answers_ = 1;
     }
-    for (; heard_ < ranks(); ++heard_) {
-      const std::byte* const answer = peek(ahead(heard_), 0);
+    for (; answers_ < ranks(); ++answers_) {
+      const std::byte* const answer = peek(ahead(answers_), 0);
       if (answer == nullptr) return false;
       lacks_block_ |= *answer != std::byte{0};
     }
@@ -68,7 +68,7 @@ class PulledScatter : public FanOut {
     Address address;
     std::memcpy(&address, place(call().root, 0), sizeof address);
     lacks_block_ = !try_read(address);
-    return try_offer(0, {&lacks_block_, sizeof lacks_block_});
+    return try_publish(0, {&lacks_block_, sizeof lacks_block_});
   }
 
   // Seen from another PID namespace, the number may be that of a process without the original.
@@ -83,9 +83,9 @@ class PulledScatter : public FanOut {
   }
 
   Address address_;           // on the root
-  int heard_ = 0;             // ranks, from the root on
+  int answers_ = 0;           // ranks, from the root on
   bool lacks_block_ = false;  // on the root: whether any rank does
-  bool is_spreading_ = false;
+  bool uses_fan_out_ = false;
 };
 
 }  // namespace copse::coll::shm

@@ -18,7 +18,8 @@ class Reducing : public Pipeline {
     return call().op == Op::reduce ? rank() == call().root : operands_ > 0;
   }
 
-  // Whether all operands of a round are published. Once true, it starts afresh for the next one.
+  // Whether all operands of a round are published. After a true answer, the next call must be about
+  // a new round.
   bool has_operands(std::size_t round) {
     for (; arrived_ < operands_; ++arrived_) {
       if (arrived_ != rank() && !has_published(arrived_, round)) return false;
@@ -43,7 +44,7 @@ class Reducing : public Pipeline {
     if (!result.is_contiguous()) result.unpack(total);
   }
 
-  // If no other rank folds them.
+  // Only for operands that no other rank folds.
   void hand_back_operands(std::size_t round, std::size_t bytes) const {
     for (int from = 0; from < operands_; ++from) {
       if (from != rank()) channel().hand_back(place(from, round), bytes);
@@ -67,16 +68,17 @@ class DirectReduce : public Reducing {
  public:
   DirectReduce(Channel& channel, const Collective& call)
       : Reducing(channel, call, call.bytes, usual_piece_bytes(channel, call.bytes)),
-        offered_(has_readers() ? 0 : count()) {}
+        published_(has_readers() ? 0 : count()) {}
 
   Progress advance() {
     if (!has_turn()) return Progress::none;
     return keep_going(
         [&] {
-          const bool offered =
-              offered_ < count() && try_offer(offered_, part(call().input, offered_));
-          if (offered) ++offered_;
-          if (finished_ == offered_ || (gets_result() && !has_operands(finished_))) return offered;
+          const bool published =
+              published_ < count() && try_publish(published_, part(call().input, published_));
+          if (published) ++published_;
+          if (finished_ == published_ || (gets_result() && !has_operands(finished_)))
+            return published;
           if (gets_result()) {
             fold(finished_, part(call().input, finished_), part(call().output, finished_));
             if (has_one_reader(call().op, ranks()))
@@ -94,7 +96,7 @@ class DirectReduce : public Reducing {
     return call().op == Op::allreduce || rank() != call().root;
   }
 
-  std::size_t offered_;
+  std::size_t published_;
   std::size_t finished_ = 0;
 };
 
@@ -108,8 +110,8 @@ class ReduceScatter : public Reducing {
     if (!has_turn()) return Progress::none;
     return keep_going(
         [&] {
-          const bool offered = offer();
-          return fold_own() || offered;
+          const bool published = publish_own();
+          return fold_own() || published;
         },
         [&] { return finished_.round == count(); });
   }
@@ -121,16 +123,17 @@ class ReduceScatter : public Reducing {
 
   datav::View contribution(Cursor at) const { return part(call().input_block(at.lane), at.piece); }
 
-  bool offer() {
-    if (offered_.round == count()) return false;
-    const datav::View own = contribution(offered_);
-    if (offered_.lane != rank() && own.bytes() > 0 && !try_offer(offered_.round, own)) return false;
-    offered_.advance(ranks());
+  bool publish_own() {
+    if (published_.round == count()) return false;
+    const datav::View own = contribution(published_);
+    if (published_.lane != rank() && own.bytes() > 0 && !try_publish(published_.round, own))
+      return false;
+    published_.advance(ranks());
     return true;
   }
 
   bool fold_own() {
-    if (finished_.round == offered_.round) return false;
+    if (finished_.round == published_.round) return false;
     const datav::View own = contribution(finished_);
     if (finished_.lane == rank() && own.bytes() > 0) {
       if (!has_operands(finished_.round)) return false;
@@ -142,7 +145,7 @@ class ReduceScatter : public Reducing {
     return true;
   }
 
-  Cursor offered_;
+  Cursor published_;
   Cursor finished_;
 };
 
@@ -166,9 +169,9 @@ class SlicedReduce : public Reducing {
     if (!has_turn()) return Progress::none;
     return keep_going(
         [&] {
-          const bool offered = offer();
+          const bool published = publish_own();
           const bool folded = fold_own();
-          return collect() || folded || offered;
+          return consume() || folded || published;
         },
         [&] { return finished_ == count(); });
   }
@@ -179,12 +182,12 @@ class SlicedReduce : public Reducing {
 
   int folder_of(std::size_t piece) const { return static_cast<int>(piece % ranks()); }
 
-  bool offer() {
-    if (offered_ == count() ||
-        (folder_of(offered_) != rank() && !try_offer(offered_, part(call().input, offered_)))) {
+  bool publish_own() {
+    if (published_ == count() || (folder_of(published_) != rank() &&
+                                  !try_publish(published_, part(call().input, published_)))) {
       return false;
     }
-    ++offered_;
+    ++published_;
     return true;
   }
 
@@ -199,8 +202,8 @@ class SlicedReduce : public Reducing {
     return true;
   }
 
-  bool collect() {
-    if (finished_ == std::min(offered_, next_own_)) return false;
+  bool consume() {
+    if (finished_ == std::min(published_, next_own_)) return false;
     if (gets_result()) {
       const std::byte* const total = peek(folder_of(finished_), finished_);
       if (total == nullptr) return false;
@@ -210,7 +213,7 @@ class SlicedReduce : public Reducing {
     return true;
   }
 
-  std::size_t offered_ = 0;
+  std::size_t published_ = 0;
   std::size_t next_own_;
   std::size_t finished_ = 0;
 };

@@ -7,7 +7,8 @@
 
 namespace copse::coll::shm {
 
-// Each rank's shared segments. A shared segment takes memory from its first use on. Thread-safe.
+// The shared segments of the node's ranks. A segment takes memory only from its first use on.
+// Thread-safe.
 class SegmentPool {
  public:
   // With the inbox, a rank's shared memory stays under 8 MiB.
@@ -17,12 +18,12 @@ class SegmentPool {
   // What each rank's NodeMemory must have room for.
   static constexpr std::size_t area_bytes = segment_count * sizeof(SharedSegment);
 
-  // Both outlive the pool.
+  // `memory` and `placement` outlive the pool.
   SegmentPool(const p2p::NodeMemory& memory, const p2p::Placement& placement)
       : memory_(memory), placement_(placement), rank_(placement.rank()) {}
 
-  // The number, below `limit`, of a clean shared segment of this rank's that `holders` ranks now
-  // hold, or no_segment.
+  // Claims and clears one of this rank's first `limit` segments, for `holders` ranks to use.
+  // Returns its number, or no_segment if none is free.
   int claim(int holders, int limit);
   // Takes back a claim that no other rank has acted on.
   void unclaim(int number) const {

@@ -11,7 +11,7 @@
 namespace copse::coll::shm {
 
 // What one rank shows to the others of one communicator. Only that rank writes its slots and
-// `finished`. So it is with its chunks, except in a pair and where a reader hands lines back (see
+// `finished`, and also its chunks, except in a pair and where a reader hands lines back (see
 // Channel).
 //
 // The collectives go in rounds, which all ranks number alike. In a round a rank may publish one
@@ -23,7 +23,7 @@ struct SharedSegment {
   static constexpr std::size_t chunk_bytes = 16 * kib;
   static constexpr std::uint64_t chunk_count = 16;
 
-  // One line, and apart from the next (4% on bench/race).
+  // A slot is one cache line, and lies apart from the next (4% on bench/race).
   struct alignas(false_sharing_bytes) Slot {
     std::array<std::byte, inline_bytes> payload;
     // Names the round and the call. Released after the piece is written; readers acquire it.
@@ -36,7 +36,7 @@ struct SharedSegment {
   // Ranks that still use the shared segment. Each releases its share, and the next claim acquires
   // zero.
   alignas(false_sharing_bytes) std::atomic<int> holders;
-  // Only the first rank's is used.
+  // All ranks use the doorbell of rank 0's segment.
   alignas(false_sharing_bytes) Doorbell doorbell;
   alignas(false_sharing_bytes) std::array<Slot, slot_count> slots;
   alignas(4 * kib) std::array<std::byte, chunk_bytes * chunk_count> chunks;

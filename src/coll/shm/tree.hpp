@@ -12,21 +12,21 @@ class TreeMachine : public Pipeline {
   TreeMachine(Channel& channel, const Collective& call, int rounds)
       : Pipeline(channel, call, call.bytes, SharedSegment::chunk_bytes, rounds) {}
 
-  const NodeTree& plan() const { return *channel().node_tree(); }
+  const NodeTree& node_tree() const { return *channel().node_tree(); }
 
   bool has_turn() {
     if (has_started()) return true;
     if (!Pipeline::has_turn()) return false;
-    relayed_since_ = channel().note_relayed(absolute(0), absolute(count()));
+    tree_rounds_since_ = channel().note_tree_rounds(absolute(0), absolute(count()));
     return true;
   }
 
-  // Here pieces differ in length from rank to rank.
+  // In a tree, pieces differ in length from rank to rank.
   std::byte* place(int rank, std::size_t round, std::size_t bytes) const {
     return channel().place(rank, absolute(round), bytes);
   }
   std::byte* reserve(std::size_t round, std::size_t bytes) const {
-    return channel().has_room_among_neighbors(absolute(round), bytes, relayed_since_)
+    return channel().has_room_among_neighbors(absolute(round), bytes, tree_rounds_since_)
                ? place(rank(), round, bytes)
                : nullptr;
   }
@@ -35,7 +35,7 @@ class TreeMachine : public Pipeline {
   Progress pass_on(int source, std::size_t round) const {
     const std::byte* const vector = peek(source, round);
     if (vector == nullptr) return Progress::none;
-    if (plan().neighbors.size() > 1) {
+    if (node_tree().neighbors.size() > 1) {
       std::byte* const space = reserve(round, call().bytes);
       if (space == nullptr) return Progress::none;
       datav::copy_bytes(space, vector, call().bytes);
@@ -51,7 +51,7 @@ class TreeMachine : public Pipeline {
   }
 
  private:
-  std::uint64_t relayed_since_ = 0;
+  std::uint64_t tree_rounds_since_ = 0;
 };
 
 // Bcast, outwards from the root, wherever in the tree that is.
@@ -66,7 +66,7 @@ class TreeBcast : public TreeMachine {
 
   Progress advance() {
     if (!has_turn()) return Progress::none;
-    if (rank() != call().root) return pass_on(plan().tree.toward(rank(), call().root), 0);
+    if (rank() != call().root) return pass_on(node_tree().tree.toward(rank(), call().root), 0);
     std::byte* const space = reserve(0, call().bytes);
     if (space == nullptr) return Progress::none;
     call().output.pack(space);
@@ -88,10 +88,11 @@ class TreeAllreduce : public TreeMachine {
 
   Progress advance() {
     if (!has_turn()) return Progress::none;
-    const int parent = plan().tree.parent(rank());
+    const int parent = node_tree().tree.parent(rank());
     if (!has_folded_) {
       const std::size_t round = parent == trees::no_rank ? down : up;
-      std::byte* const space = has_children_come() ? reserve(round, bytes_from(rank())) : nullptr;
+      std::byte* const space =
+          have_children_published() ? reserve(round, bytes_from(rank())) : nullptr;
       if (space == nullptr) return Progress::none;
       if (call().op == Op::allreduce) fold_subtree(space);
       publish(round);
@@ -108,24 +109,24 @@ class TreeAllreduce : public TreeMachine {
   static constexpr std::size_t down = 1;
 
   std::size_t bytes_from(int rank) const {
-    return plan().tree.partials(rank).size() * call().bytes;
+    return node_tree().tree.partials(rank).size() * call().bytes;
   }
 
-  bool has_children_come() {
-    const std::span<const int> children = plan().tree.children(rank());
+  bool have_children_published() {
+    const std::span<const int> children = node_tree().tree.children(rank());
     while (arrived_ < children.size() && has_published(children[arrived_], up)) ++arrived_;
     return arrived_ == children.size();
   }
 
   void fold_subtree(std::byte* space) const {
     const std::byte* const own = channel().packed(call().input);
-    const auto find = [&, next = plan().operands.begin()](trees::RankRange group) mutable {
+    const auto find = [&, next = node_tree().operands.begin()](trees::RankRange group) mutable {
       if (next->group.size != group.size) return static_cast<const std::byte*>(nullptr);
       const auto& [unused, from, position] = *next++;
       return from == rank() ? own : place(from, up, bytes_from(from)) + position * call().bytes;
     };
     CanonicalFold fold{channel(), *call().reduction, call().bytes, false, find};
-    for (const trees::RankRange partial : plan().tree.partials(rank())) {
+    for (const trees::RankRange partial : node_tree().tree.partials(rank())) {
       datav::copy_bytes(space, fold.value_of(partial, 2), call().bytes);
       space += call().bytes;
     }

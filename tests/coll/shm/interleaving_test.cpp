@@ -55,7 +55,7 @@ TEST_CASE("a few ranks get every bit right, however far one runs ahead") {
   }
 }
 
-TEST_CASE("so they do when the count of rounds outgrows 32 bits, and the 48 of a sequence") {
+TEST_CASE("results stay right when the round outgrows 32 bits, and the 48 of a sequence number") {
   std::mt19937 dice(1);
   for (const int bits : {32, 48}) {
     for (const int ranks : {2, 3}) {
@@ -66,7 +66,7 @@ TEST_CASE("so they do when the count of rounds outgrows 32 bits, and the 48 of a
   }
 }
 
-TEST_CASE("so do many ranks, when relayed calls mix with others") {
+TEST_CASE("many ranks get every bit right when calls along the node tree mix with others") {
   int seed = 0;
   for (const LargeNode& node : {nodes_of_128[1],
                                 nodes_of_128[3],
