@@ -32,11 +32,12 @@ void CallLog::identify(const std::shared_ptr<const coll::Group>& group, std::uin
   tracker_.identify(group, context);
   if (!is_observed_) return;
   if (ledger_) ledger_->rename(tracker_.name());
-  if (!observer_.exchanges_ || group->size() == 1) return;
+  if (!observer_.side_collectives_ || group->size() == 1) return;
   if (ledger_)
-    lateness_ = std::make_unique<Lateness>(*observer_.exchanges_, group, context, ledger_);
+    lateness_ = std::make_unique<Lateness>(*observer_.side_collectives_, group, context, ledger_);
   if (observer_.job_.settings.checking && observer_.watchdog_)
-    check_ = std::make_unique<Check>(*observer_.exchanges_, *observer_.watchdog_, group, context);
+    check_ =
+        std::make_unique<Check>(*observer_.side_collectives_, *observer_.watchdog_, group, context);
 }
 
 void CallLog::rename(std::string name) {

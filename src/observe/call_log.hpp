@@ -1,4 +1,4 @@
-// All that is noted about the calls of one communicator.
+// All that is recorded about the calls of one communicator.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,7 @@
 
 namespace copse::observe {
 
-// What is known about a call once it has been looked at.
+// What is known about a call once its arguments have been read and its algorithm chosen.
 struct CallDetails {
   profile::Label label;
   std::size_t bytes = 0;
@@ -20,11 +20,11 @@ struct CallDetails {
   bool hears_all = false;  // see lateness.hpp
 };
 
-// For one thread at a time, as its communicator is. Without a setting that asks for more, it keeps
-// only the tracker.
+// Passes a communicator's calls to its tracker and, if the settings ask for them, to the profile,
+// the trace and the check. For one thread at a time, as its communicator is.
 class CallLog : Immovable {
  public:
-  // Of a communicator that has no identity yet, or will never have one.
+  // For a communicator that has no context id yet, or will never have one.
   explicit CallLog(Observer& observer);
   CallLog(Observer& observer, const std::shared_ptr<const coll::Group>& group,
           std::uint64_t context)
@@ -33,22 +33,21 @@ class CallLog : Immovable {
   }
   ~CallLog();
 
-  // At most once, and before the first call.
+  // Gives the communicator's group and context id: at most once, and before the first call.
   void identify(const std::shared_ptr<const coll::Group>& group, std::uint64_t context);
   void rename(std::string name);
 
-  // After its last call. It waits for nobody.
+  // Starts the last comparisons, after the communicator's last call. It waits for no other rank.
   void close();
 
-  // The rest is for call scopes and request records. These are about the call that the tracker is
-  // in.
+  // The functions below serve CallScope and RequestRecord. The first five concern the current call.
   [[gnu::always_inline]] CallTracker& tracker() { return tracker_; }
   [[gnu::always_inline]] bool is_observed() const { return is_observed_; }
   [[gnu::always_inline]] bool is_checked() const { return check_ != nullptr; }
   void check(const coll::Collective& call, std::string_view operator_name);
   void record(const CallDetails& details, Clock::time_point began, bool has_succeeded) noexcept;
 
-  // These are about any call, and for any thread.
+  // These two concern any call, and any thread may use them.
   void count(const CallDetails& details, const void* site, std::uint64_t calls,
              Clock::duration time);
   void trace(const CallDetails& details, const void* site, Clock::time_point began,
@@ -66,12 +65,12 @@ class CallLog : Immovable {
 // One call, from the moment that the program makes it until it returns.
 class CallScope : Immovable {
  public:
-  [[gnu::always_inline]] CallScope(CallLog& log, CallKind call_kind, const void* site) : log_(log) {
-    log.tracker().enter(call_kind, site);
+  [[gnu::always_inline]] CallScope(CallLog& log, CallKind kind, const void* site) : log_(log) {
+    log.tracker().enter(kind, site);
     if (log.is_observed()) began_ = QuickClock::now();
   }
 
-  // If so, it wants to be described, whoever runs the call.
+  // An observed call must be given to describe(), whether copse or the MPI runs it.
   bool is_observed() const { return log_.is_observed(); }
   [[gnu::always_inline, gnu::flatten]] void describe(const CallDetails& details) {
     details_.emplace(details);
@@ -79,7 +78,8 @@ class CallScope : Immovable {
   CallDetails details() const { return details_.value_or(CallDetails()); }
   Clock::time_point began() const { return began_; }
 
-  // Before a valid call is run. It may wait for the other ranks, and may stop the job.
+  // If is_checked(), a valid call goes to check() before it is run. The check may wait for the
+  // other ranks, and may stop the job.
   bool is_checked() const { return log_.is_checked(); }
   void check(const coll::Collective& call, std::string_view operator_name) const {
     log_.check(call, operator_name);
@@ -89,7 +89,7 @@ class CallScope : Immovable {
     if (details_) log_.record(*details_, began_, has_succeeded);
     log_.tracker().leave(has_succeeded);
   }
-  // The call has succeeded unless `work` throws.
+  // Runs `work` and ends the call, which has succeeded unless `work` throws.
   void end_after(auto work) {
     try {
       work();

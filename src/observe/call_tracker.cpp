@@ -6,30 +6,30 @@
 
 namespace copse::observe {
 
-std::vector<Snapshot> CallTrackers::halts() const {
+std::vector<Snapshot> CallTrackers::active_calls() const {
   const std::scoped_lock lock(mutex_);
-  std::vector<Snapshot> halts;
-  for (const CallTracker* tracker : present_) {
+  std::vector<Snapshot> active;
+  for (const CallTracker* tracker : live_) {
     if (tracker->steps() % 2 == 0 && !tracker->awaited_) continue;
     Snapshot snapshot = tracker->snapshot();
-    if (snapshot.call_record.state != CallRecord::State::over) halts.push_back(std::move(snapshot));
+    if (snapshot.call.state != CallRecord::State::over) active.push_back(std::move(snapshot));
   }
-  return halts;
+  return active;
 }
 
 std::optional<Snapshot> CallTrackers::latest() const {
-  if (const std::vector<Snapshot> all = halts(); !all.empty()) return all.front();
+  if (const std::vector<Snapshot> all = active_calls(); !all.empty()) return all.front();
   const std::scoped_lock lock(mutex_);
   const CallTracker* const tracker = latest_.load(std::memory_order_relaxed);
-  return tracker != nullptr ? tracker->snapshot() : departed_latest_;
+  return tracker != nullptr ? tracker->snapshot() : freed_latest_;
 }
 
 CallRecord CallTrackers::last_on(std::uint64_t context) const {
   const std::scoped_lock lock(mutex_);
-  for (const Departure& departure : departures_) {
-    if (departure.context == context) return departure.last;
+  for (const Freed& freed : freed_) {
+    if (freed.context == context) return freed.last;
   }
-  for (const CallTracker* tracker : present_) {
+  for (const CallTracker* tracker : live_) {
     if (tracker->context_ == context) return tracker->last();
   }
   return {};
@@ -37,9 +37,9 @@ CallRecord CallTrackers::last_on(std::uint64_t context) const {
 
 CallTracker::CallTracker(CallTrackers& trackers) : trackers_(trackers) {
   const std::scoped_lock lock(trackers_.mutex_);
-  position_ = trackers_.present_.size();
+  position_ = trackers_.live_.size();
   serial_ = ++trackers_.serials_;
-  trackers_.present_.push_back(this);
+  trackers_.live_.push_back(this);
 }
 
 CallTracker::CallTracker(const CallTracker& parent, std::uint64_t call_number)
@@ -50,30 +50,28 @@ CallTracker::CallTracker(const CallTracker& parent, std::uint64_t call_number)
 
 CallTracker::~CallTracker() {
   const std::scoped_lock lock(trackers_.mutex_);
-  (trackers_.present_[position_] = trackers_.present_.back())->position_ = position_;
-  trackers_.present_.pop_back();
-  CallRecord call_record = last();
-  call_record.state = CallRecord::State::over;
-  trackers_.departures_[trackers_.departure_count_++ % trackers_.departures_.size()] = {
-      context_, call_record};
+  (trackers_.live_[position_] = trackers_.live_.back())->position_ = position_;
+  trackers_.live_.pop_back();
+  CallRecord call = last();
+  call.state = CallRecord::State::over;
+  trackers_.freed_[trackers_.freed_count_++ % trackers_.freed_.size()] = {context_, call};
   if (trackers_.latest_.load(std::memory_order_relaxed) != this) return;
   trackers_.latest_.store(nullptr, std::memory_order_relaxed);
-  trackers_.departed_latest_ = {
-      .context = context_, .given_name = std::move(name_), .call_record = call_record};
+  trackers_.freed_latest_ = {.context = context_, .given_name = std::move(name_), .call = call};
 }
 
 CallRecord CallTracker::last() const {
   const std::uint64_t steps = steps_.load(std::memory_order_acquire);
-  return {(steps + 1) / 2, call_kind_.load(std::memory_order_relaxed),
+  return {(steps + 1) / 2, kind_.load(std::memory_order_relaxed),
           site_.load(std::memory_order_relaxed),
           steps % 2 == 1 ? CallRecord::State::inside : CallRecord::State::over};
 }
 
-void CallTracker::await(CallRecord call_record) {
-  call_record.state = CallRecord::State::awaited;
+void CallTracker::await(CallRecord call) {
+  call.state = CallRecord::State::awaited;
   const std::scoped_lock lock(trackers_.mutex_);
   ++waits_;
-  if (!awaited_ || awaited_->number < call_record.number) awaited_ = call_record;
+  if (!awaited_ || awaited_->number < call.number) awaited_ = call;
 }
 
 void CallTracker::end_waiting() {
@@ -98,14 +96,13 @@ std::string CallTracker::name() const {
 }
 
 Snapshot CallTracker::snapshot() const {
-  const CallRecord call_record = last();
-  return {
-      serial_,
-      group_,
-      context_,
-      name_,
-      call_record.state == CallRecord::State::over ? awaited_.value_or(call_record) : call_record,
-      waits_};
+  const CallRecord call = last();
+  return {serial_,
+          group_,
+          context_,
+          name_,
+          call.state == CallRecord::State::over ? awaited_.value_or(call) : call,
+          waits_};
 }
 
 std::string Snapshot::communicator() const {

@@ -27,7 +27,7 @@ struct CallRecord {
   enum class State : std::uint8_t { over, inside, awaited };
 
   std::uint64_t number = 0;  // from 1 on, and alike on all ranks
-  CallKind call_kind{};
+  CallKind kind{};
   const void* site = nullptr;
   State state = State::over;
 };
@@ -35,14 +35,14 @@ struct CallRecord {
 // A copy of what a tracker knows.
 struct Snapshot {
   std::uint64_t serial = 0;  // of the tracker
-  // Both are null if the communicator has no identity.
+  // `group` and `context` are empty if the communicator has no context id.
   std::shared_ptr<const coll::Group> group{};
   std::optional<std::uint64_t> context{};
   std::string given_name{};
-  CallRecord call_record{};
-  std::uint64_t waits = 0;  // that have begun on the communicator
+  CallRecord call{};
+  std::uint64_t waits = 0;  // how many waits have begun on the communicator
 
-  // That name, or else one that the ranks share.
+  // The given name, or else one that is made from the context id, and so is alike on all ranks.
   std::string communicator() const;
 };
 
@@ -52,9 +52,9 @@ class CallTracker;
 class CallTrackers : Immovable {
  public:
   // The calls that threads are in or wait for.
-  std::vector<Snapshot> halts() const;
+  std::vector<Snapshot> active_calls() const;
 
-  // One of those, or else the last call, if there has been any.
+  // One of the active calls, or else the last call, if there has been any.
   std::optional<Snapshot> latest() const;
 
   // The last call that has begun on a communicator. Its number is 0 if there is none.
@@ -66,35 +66,36 @@ class CallTrackers : Immovable {
  private:
   friend CallTracker;
 
-  struct Departure {
+  struct Freed {
     std::optional<std::uint64_t> context;
     CallRecord last;
   };
 
-  std::atomic<const CallTracker*> latest_{nullptr};  // followed only under the mutex
+  std::atomic<const CallTracker*> latest_{nullptr};  // dereferenced only under the mutex
   std::atomic<bool> is_finishing_{false};            // orders nothing
   mutable std::mutex mutex_;
-  std::vector<CallTracker*> present_;
+  std::vector<CallTracker*> live_;
   std::uint64_t serials_ = 0;
-  // A rank may have finished a call and freed its communicator while others are still in it.
-  // It cannot get far ahead of them, since making another communicator needs them too.
-  std::array<Departure, 64> departures_{};
-  std::size_t departure_count_ = 0;
-  std::optional<Snapshot> departed_latest_;
+  // A ring of the last calls of freed communicators. A rank may have finished a call and freed its
+  // communicator while others are still in that call. It cannot get far ahead of them, since making
+  // another communicator needs them too.
+  std::array<Freed, 64> freed_{};
+  std::size_t freed_count_ = 0;
+  std::optional<Snapshot> freed_latest_;
 };
 
 // One rank's progress through the calls of one communicator.
 class CallTracker : Immovable {
  public:
   explicit CallTracker(CallTrackers& trackers);
-  // For the starts of the persistent call that `parent` is in, on the thread that is in it. They
-  // are watched only if `parent` has an identity.
+  // Tracks the starts of the persistent call that `parent` is setting up, and is made by the thread
+  // in that call. The starts are watched for stalls only if `parent` has a context id.
   CallTracker(const CallTracker& parent, std::uint64_t call_number);
   ~CallTracker();
 
   // For one thread at a time. A call that has failed does not count, as other ranks may lack it.
-  [[gnu::always_inline]] void enter(CallKind call_kind, const void* site) {
-    call_kind_.store(call_kind, std::memory_order_relaxed);
+  [[gnu::always_inline]] void enter(CallKind kind, const void* site) {
+    kind_.store(kind, std::memory_order_relaxed);
     site_.store(site, std::memory_order_relaxed);
     steps_.store(steps() | 1, std::memory_order_release);
     if (trackers_.latest_.load(std::memory_order_relaxed) != this)
@@ -108,11 +109,11 @@ class CallTracker : Immovable {
   bool is_in_call() const { return steps() % 2 == 1; }
   const void* site() const { return site_.load(std::memory_order_relaxed); }
 
-  // The rest is for any thread.
+  // Any thread may call the functions below.
   CallRecord last() const;
 
   // Of several calls that a thread waits for at once, the last one is kept.
-  void await(CallRecord call_record);
+  void await(CallRecord call);
   void end_waiting();
 
   void identify(std::shared_ptr<const coll::Group> group, std::uint64_t context);
@@ -124,16 +125,17 @@ class CallTracker : Immovable {
   friend CallTrackers;
 
   std::uint64_t steps() const { return steps_.load(std::memory_order_relaxed); }
-  // It needs the trackers's mutex.
+  // The caller holds the mutex of `trackers_`.
   Snapshot snapshot() const;
 
   CallTrackers& trackers_;
-  // Each call takes one step in and one out. The step in releases the other two. A reader may still
-  // see those of the next call, but not of a rank that stands still.
+  // Counts entries and exits, and so is odd during a call. The store on entry releases `kind_` and
+  // `site_`, and last() acquires it. A reader may see the kind and site of the next call, but not
+  // on a rank that is stuck.
   std::atomic<std::uint64_t> steps_{0};
-  std::atomic<CallKind> call_kind_{};
+  std::atomic<CallKind> kind_{};
   std::atomic<const void*> site_{nullptr};
-  // The trackers's mutex guards the rest.
+  // The mutex of `trackers_` guards the members below.
   std::size_t position_ = 0;
   std::uint64_t serial_ = 0;
   std::shared_ptr<const coll::Group> group_;

@@ -1,5 +1,6 @@
-// COPSE_CHECK. Before each call, one allreduce tells whether all ranks mean the same. If not, each
-// tells each what it has meant, and the first that has a complaint stops the job.
+// COPSE_CHECK. Before each call, one allreduce tells whether all ranks make the same call. If not,
+// they exchange descriptions of their calls, and the lowest rank that finds a mismatch stops the
+// job.
 #pragma once
 
 #include <memory>
@@ -13,26 +14,27 @@ namespace copse::observe {
 
 class Watchdog;
 
-// Of one communicator, and for one thread at a time.
+// Checks the calls of one communicator. For one thread at a time.
 class Check : Immovable {
  public:
-  Check(SideCollectives& exchanges, Watchdog& watchdog, std::shared_ptr<const coll::Group> group,
-        std::uint64_t context);
+  Check(SideCollectives& side_collectives, Watchdog& watchdog,
+        std::shared_ptr<const coll::Group> group, std::uint64_t context);
 
   // Unless the call is nonblocking, this returns only once all ranks have agreed.
   // `operator_name` is empty for a call that has none.
-  void compare(const CallRecord& call_record, const coll::Collective& call,
+  void compare(const CallRecord& record, const coll::Collective& call,
                std::string_view operator_name, std::string communicator);
 
-  // After the last call, since a rank that has skipped one comes here. It waits for nobody.
+  // Compares the end of the communicator as if it were a call, which exposes a rank that has
+  // skipped its last one. It waits for no other rank.
   void finish(std::string communicator);
 
  private:
-  class Hearing;
+  class Agreement;
 
-  std::shared_ptr<Hearing> open_hearing(std::string communicator);
+  std::shared_ptr<Agreement> new_agreement(std::string communicator);
 
-  SideCollectives& exchanges_;
+  SideCollectives& side_collectives_;
   Watchdog& watchdog_;
   SideCollectives::Address address_;
 };

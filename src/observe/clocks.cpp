@@ -7,11 +7,11 @@ namespace {
 
 // The quickest of these round trips counts.
 constexpr int round_trips = 32;
-constexpr std::chrono::seconds patience_for_clocks(60);
+constexpr std::chrono::seconds clock_timeout(60);
 
-class Line {
+class PeerClock {
  public:
-  Line(const Job& job, int peer) : job_(job) {
+  PeerClock(const Job& job, int peer) : job_(job) {
     transfer_.peer = peer;
     transfer_.tag = p2p::Tag::internal(digest("clocks"));
     transfer_.data.append({&value_, sizeof value_});
@@ -31,7 +31,7 @@ class Line {
 
  private:
   void wait() const {
-    const Clock::time_point deadline = Clock::now() + patience_for_clocks;
+    const Clock::time_point deadline = Clock::now() + clock_timeout;
     job_.wait_until([&] {
       if (Clock::now() > deadline) {
         job_.router->abandon(
@@ -54,8 +54,8 @@ Clock::duration lead_of_wall_clock() {
 }
 
 // Cristian's method: the answer was true halfway through the round trip.
-Clock::duration ask_offset(Line& parent) {
-  parent.receive();  // it is ready
+Clock::duration ask_offset(PeerClock& parent) {
+  parent.receive();  // the parent is ready
   Clock::duration quickest = Clock::duration::max();
   Clock::duration offset{};
   for (int trip = 0; trip < round_trips; ++trip) {
@@ -70,7 +70,7 @@ Clock::duration ask_offset(Line& parent) {
   return offset;
 }
 
-void tell_time(Line& child, Clock::duration offset) {
+void tell_time(PeerClock& child, Clock::duration offset) {
   child.send({});
   for (int trip = 0; trip < round_trips; ++trip) {
     child.receive();
@@ -92,11 +92,11 @@ profile::ClockReading read_clocks(const Job& job, Clock::time_point epoch) {
     };
     const auto tree = trees::Knomial::binomial(job.ranks(), 0);
     if (const int rank = tree.parent(job.rank()); rank != trees::no_rank) {
-      Line parent(job, rank);
+      PeerClock parent(job, rank);
       offset = shares_clock(rank) ? parent.receive() : ask_offset(parent);
     }
     tree.for_each_child(job.rank(), [&](int rank) {
-      Line child(job, rank);
+      PeerClock child(job, rank);
       shares_clock(rank) ? child.send(offset) : tell_time(child, offset);
     });
   }

@@ -6,8 +6,8 @@
 namespace copse::observe {
 
 // Collective over the job. The job's clock is rank 0's, less `epoch`, which only that rank gives.
-// It is passed down a binomial tree of the ranks: exactly within a machine, and to within half a
-// round trip between two. Ranks that are not connected each count from their own `epoch`.
+// That clock is passed down a binomial tree of the ranks: exactly within a machine, and to within
+// half a round trip between two. Ranks that are not connected go by the time of day.
 profile::ClockReading read_clocks(const Job& job, Clock::time_point epoch);
 
 }  // namespace copse::observe

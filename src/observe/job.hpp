@@ -17,7 +17,8 @@ struct Job {
   const p2p::Placement& placement;
   const coll::Selector& selector;
   p2p::Router* router;  // null if the ranks are not connected
-  // On a thread of the program's. It keeps the program's own communication moving meanwhile.
+  // Only a thread of the program's may call it. The wait keeps the program's own communication
+  // moving meanwhile.
   std::function<void(const std::function<bool()>& is_done)> wait_until;
 
   int rank() const { return placement.rank(); }

@@ -13,7 +13,7 @@ namespace copse::observe {
 namespace {
 
 // Once all ranks have met, only ranks that have made different calls need any time.
-constexpr std::chrono::seconds patience_for_exchanges(10);
+constexpr std::chrono::seconds side_collective_timeout(10);
 
 void open_file(std::optional<OutputFile>& file, const char* variable, const std::string& path) try {
   if (!path.empty()) file.emplace(path);
@@ -59,13 +59,13 @@ Observer::Observer(Job job, Files files)
   // A provider may have to be polled after a call has ended, as EFA's is for its last packet.
   const bool watches =
       is_observing_ || settings.stall_limit.count() > 0 || job_.placement.node_count() > 1;
-  if (watches && job_.router != nullptr && job_.ranks() > 1) exchanges_.emplace(job_);
-  if (exchanges_ || part_) start_watchdog();
+  if (watches && job_.router != nullptr && job_.ranks() > 1) side_collectives_.emplace(job_);
+  if (side_collectives_ || part_) start_watchdog();
 }
 
 // A job that has asked for nothing goes on if the system has no thread to spare.
 void Observer::start_watchdog() try {
-  watchdog_.emplace(job_, trackers_, exchanges_ ? &*exchanges_ : nullptr,
+  watchdog_.emplace(job_, trackers_, side_collectives_ ? &*side_collectives_ : nullptr,
                     part_ ? [this] { save_part(); } : std::function<void()>());
 } catch (const std::system_error& error) {
   if (is_observing_) fail(Fault::resource, "no thread for the watchdog: {}", error.what());
@@ -77,8 +77,8 @@ void Observer::save_part() try {
   if (const std::optional<Snapshot> latest = trackers_.latest()) {
     profile::Rank& own = report.by_rank.front();
     own.last_call = key_of(*latest);
-    own.is_in_last_call = latest->call_record.state != CallRecord::State::over;
-    const std::array call{latest->serial, latest->call_record.number, latest->waits};
+    own.is_in_last_call = latest->call.state != CallRecord::State::over;
+    const std::array call{latest->serial, latest->call.number, latest->waits};
     if (std::exchange(saved_call_, call) != call) saved_call_since_ = Clock::now();
     own.last_call_seconds = Seconds(Clock::now() - saved_call_since_).count();
   }
@@ -99,16 +99,17 @@ void Observer::save_before_abort() {
   if (watchdog_) watchdog_->save_before_abort();
 }
 
-// The watchdog call_records until all ranks are here, since one that is stuck will ask after this
+// The watchdog keeps running until all ranks are here, since a rank that is stuck will query this
 // one.
 void Observer::finish() {
   profile_.pause(true);
   trackers_.note_finishing();
   for (CallLog* const log : logs_) log->close();
-  if (exchanges_) {
-    job_.bootstrap.barrier([&] { exchanges_->poll(); });
-    const Clock::time_point deadline = Clock::now() + patience_for_exchanges;
-    exchanges_->wait_until([&] { return exchanges_->are_finished() || Clock::now() > deadline; });
+  if (side_collectives_) {
+    job_.bootstrap.barrier([&] { side_collectives_->poll(); });
+    const Clock::time_point deadline = Clock::now() + side_collective_timeout;
+    side_collectives_->wait_until(
+        [&] { return side_collectives_->are_finished() || Clock::now() > deadline; });
   }
   try {
     if (timeline_) last_reading_ = read_clocks(job_, epoch_);

@@ -16,13 +16,13 @@ namespace copse::observe {
 
 class CallLog;
 
-// All that one process notes about its collectives: the profile, the trace, the check and stalls.
+// All that one process records about its collectives: the profile, the trace, the check and stalls.
 // It outlives its call logs. Thread-safe.
 class Observer : Immovable {
  public:
-  // Rank 0 alone has them.
+  // The output files, which only rank 0 opens.
   struct Files {
-    // Throws a setting fault if one that the settings name cannot be written.
+    // Throws a setting fault if a file that the settings name cannot be written.
     static Files open(const Settings& settings);
 
     std::optional<OutputFile> profile;
@@ -32,7 +32,7 @@ class Observer : Immovable {
   // Collective over the job if there is a trace, and otherwise local.
   Observer(Job job, Files files);
 
-  // Of the profile and the trace. Each rank may pause on its own.
+  // Pauses or resumes the profile and the trace. Each rank may pause on its own.
   void pause(bool is_paused) { profile_.pause(is_paused); }
   void save();
   void save_before_abort();
@@ -43,11 +43,11 @@ class Observer : Immovable {
   profile::Report own_report() const { return profile_.report(); }
   std::string own_timeline() const;
 
-  // For rank 0, with all ranks' figures. Each says why if it cannot write its file.
+  // Rank 0 calls these with all ranks' figures. Each prints the reason if it cannot write its file.
   [[nodiscard]] bool publish(profile::Report report) const;
   void publish(const profile::TraceFile& trace) const;
 
-  // Once the job's profile has been published.
+  // Deletes this rank's partial profile, once the whole job's has been published.
   void remove_part() const;
 
  private:
@@ -60,7 +60,7 @@ class Observer : Immovable {
   bool is_observing_;
   Files files_;
   std::optional<profile::Part> part_;
-  bool has_failed_to_save_ = false;  // the watchdog's, as are the next two
+  bool has_failed_to_save_ = false;  // only the watchdog uses this and the next two
   std::array<std::uint64_t, 3> saved_call_{};
   Clock::time_point saved_call_since_ = Clock::now();
   profile::Profile profile_;
@@ -70,8 +70,9 @@ class Observer : Immovable {
   profile::ClockReading last_reading_;
   CallTrackers trackers_;
   std::mutex mutex_;
-  std::unordered_set<CallLog*> logs_;         // only while observing
-  std::optional<SideCollectives> exchanges_;  // unless the ranks are not connected
+  std::unordered_set<CallLog*> logs_;  // only while observing
+  // Empty if there is nothing to watch, or no connection to another rank.
+  std::optional<SideCollectives> side_collectives_;
   std::optional<Watchdog> watchdog_;
 };
 

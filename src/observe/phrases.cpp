@@ -10,27 +10,26 @@
 namespace copse::observe {
 
 profile::Key key_of(const Snapshot& snapshot) {
-  return {
-      .op = profile::name(snapshot.call_record.call_kind.op, snapshot.call_record.call_kind.form),
-      .communicator = snapshot.communicator(),
-      .site = profile::locate(snapshot.call_record.site)};
+  return {.op = profile::name(snapshot.call.kind.op, snapshot.call.kind.form),
+          .communicator = snapshot.communicator(),
+          .site = profile::locate(snapshot.call.site)};
 }
 
 std::string describe_site(const void* site) {
   return profile::describe(profile::Symbols().look_up(profile::locate(site)));
 }
 
-std::string describe(CallKind call_kind) {
-  return profile::name(call_kind.op, call_kind.form) +
-         (traits(call_kind.op).rooted ? fmt::format(" with root {}", call_kind.root) : "");
+std::string describe(CallKind kind) {
+  return profile::name(kind.op, kind.form) +
+         (traits(kind.op).rooted ? fmt::format(" with root {}", kind.root) : "");
 }
 
 std::string describe(const Snapshot& snapshot) {
   const bool is_named = !snapshot.given_name.empty() || snapshot.context;
   return fmt::format(
-      "{} on {} at {}", describe(snapshot.call_record.call_kind),
+      "{} on {} at {}", describe(snapshot.call.kind),
       is_named ? profile::printable(snapshot.communicator()) : "an unknown communicator",
-      describe_site(snapshot.call_record.site));
+      describe_site(snapshot.call.site));
 }
 
 std::string list_by_words(std::string_view prefix, const std::vector<Statement>& statements) {

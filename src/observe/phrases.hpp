@@ -16,32 +16,33 @@ template <std::size_t Bytes>
 class FixedText {
  public:
   FixedText() = default;
-  explicit FixedText(std::string_view text) { text.copy(letters_.data(), Bytes - 1); }
+  explicit FixedText(std::string_view text) { text.copy(characters_.data(), Bytes - 1); }
 
-  std::string text() const { return letters_.data(); }
+  std::string text() const { return characters_.data(); }
 
  private:
-  std::array<char, Bytes> letters_{};
+  std::array<char, Bytes> characters_{};
 };
 
-// Its site has not been looked up.
+// The profile's key for a call. The site in it has no function, file or line yet.
 profile::Key key_of(const Snapshot& snapshot);
 
-// These two read the program's debug information.
-// "solve (cg.c:41)".
+// "solve (cg.c:41)", from the program's debug information.
 std::string describe_site(const void* site);
-// "bcast with root 0 on world at solve (cg.c:41)".
+// "bcast with root 0 on world at solve (cg.c:41)", also from the debug information.
 std::string describe(const Snapshot& snapshot);
 
 // "bcast with root 0".
-std::string describe(CallKind call_kind);
+std::string describe(CallKind kind);
 
-// A line for each group of ranks with the same words, the smallest groups first.
+// What one rank says that it is doing.
 struct Statement {
   int rank = 0;
   std::string words;
   std::string host{};  // shown for a rank that stands alone
 };
+
+// A line for each group of ranks with the same words, the smallest groups first.
 std::string list_by_words(std::string_view prefix, const std::vector<Statement>& statements);
 
 }  // namespace copse::observe

@@ -21,7 +21,7 @@ void ReportCollector::publish(const Observer& observer, const Settings& settings
   }
 }
 
-// Up a tree, so that no rank holds more than two reports.
+// Reports go up a tree, so that no rank holds more than two reports.
 profile::Report ReportCollector::merge(profile::Report report) const {
   report =
       profile::from_json(to_json(report));  // names that are no UTF-8 change alike on all ranks
@@ -31,8 +31,8 @@ profile::Report ReportCollector::merge(profile::Report report) const {
   return report;
 }
 
-// Up the same tree, because the shim evens out the traffic of only its distances. A subtree is a
-// run of ranks.
+// Texts go up the same tree as reports, because the shim evens out the traffic only between ranks
+// at that tree's distances. A subtree is a run of ranks.
 void ReportCollector::collect(const std::string& own,
                               const std::function<void(int, const std::string&)>& take) const {
   const auto pass = [&](int rank, const std::string& text) {

@@ -9,8 +9,8 @@
 
 namespace copse::observe {
 
-// Brings what the ranks have observed to rank 0, over links that a subclass provides. All of it is
-// collective over the job.
+// Brings what the ranks have observed to rank 0, over links that a subclass provides. Every
+// function is collective over the job.
 class ReportCollector : Immovable {
  public:
   // Writes the profile and the trace, if the settings ask for them. `own` is this rank's report.
@@ -34,7 +34,7 @@ class ReportCollector : Immovable {
   // On rank 0, `take` gets each rank's text in turn.
   void collect(const std::string& own,
                const std::function<void(int rank, const std::string& text)>& take) const;
-  // Rank 0's value.
+  // Broadcasts rank 0's value.
   bool share(bool value) const;
 
   int rank_;

@@ -11,31 +11,30 @@ constexpr std::chrono::microseconds shortest_traced_wait(5);
 }  // namespace
 
 RequestRecord::RequestRecord(std::shared_ptr<CallLog> log, const CallScope& scope)
-    : log_(std::move(log)), details_(scope.details()), call_record_(log_->tracker().last()) {
+    : log_(std::move(log)), details_(scope.details()), call_(log_->tracker().last()) {
   if (!is_persistent()) return;
   uncounted_time_ = QuickClock::now() - scope.began();
-  own_tracker_.emplace(log_->tracker(), call_record_.number);
-  call_record_.number = 0;
+  own_tracker_.emplace(log_->tracker(), call_.number);
+  call_.number = 0;
 }
 
 void RequestRecord::count_start(const std::optional<profile::Label>& label, Clock::time_point began,
                                 Clock::duration time) {
   if (label) details_.label = *label;
-  ++call_record_.number;
-  tracker().enter(call_record_.call_kind, call_record_.site);
+  ++call_.number;
+  tracker().enter(call_.kind, call_.site);
   tracker().leave(true);
-  log_->count(details_, call_record_.site, 1, time + std::exchange(uncounted_time_, {}));
-  log_->trace(details_, call_record_.site, began, began + time);
+  log_->count(details_, call_.site, 1, time + std::exchange(uncounted_time_, {}));
+  log_->trace(details_, call_.site, began, began + time);
 }
 
-void RequestRecord::begin_waiting() { tracker().await(call_record_); }
+void RequestRecord::begin_waiting() { tracker().await(call_); }
 
 void RequestRecord::end_waiting(Clock::time_point began, Clock::duration time) {
   tracker().end_waiting();
-  if (call_record_.number == 0) return;  // it has never been started
-  log_->count(details_, call_record_.site, 0, time);
-  if (time >= shortest_traced_wait)
-    log_->trace(details_, call_record_.site, began, began + time, true);
+  if (call_.number == 0) return;  // it has never been started
+  log_->count(details_, call_.site, 0, time);
+  if (time >= shortest_traced_wait) log_->trace(details_, call_.site, began, began + time, true);
 }
 
 }  // namespace copse::observe

@@ -7,17 +7,18 @@
 
 namespace copse::observe {
 
-// What is noted about a nonblocking or persistent call after the call that made its request. Its
+// What is recorded about a nonblocking or persistent call after the call that made its request. Its
 // time is that for which the program was held up. For one thread at a time, as its request is.
 class RequestRecord : Immovable {
  public:
-  // Of a scope to that call log, which has been described and is about to end.
+  // `scope` is the call that makes the request. It is on `log`, has been described, and is about to
+  // end.
   RequestRecord(std::shared_ptr<CallLog> log, const CallScope& scope);
 
   bool is_persistent() const { return details_.label.form == Form::persistent; }
   bool is_run_by_mpi() const { return details_.label.algorithm == "mpi"; }
 
-  // `label` replaces the one that it was set up with.
+  // Counts one start of a persistent call. `label`, if given, replaces the label of its set-up.
   void count_start(const std::optional<profile::Label>& label, Clock::time_point began,
                    Clock::duration time);
 
@@ -29,7 +30,7 @@ class RequestRecord : Immovable {
 
   std::shared_ptr<CallLog> log_;
   CallDetails details_;
-  CallRecord call_record_;
+  CallRecord call_;
   Clock::duration uncounted_time_{};
   // Ranks may start persistent calls in any order, so each is numbered on its own.
   std::optional<CallTracker> own_tracker_;

@@ -20,8 +20,8 @@ coll::Plan plan_for(const coll::Selector& selector, const coll::Collective& call
 
 }  // namespace
 
-struct SideCollectives::Exchange : Immovable {
-  Exchange(SideCollectives& owner, Address address, const coll::Collective& given, OnDone then)
+struct SideCollectives::Operation : Immovable {
+  Operation(SideCollectives& owner, Address address, const coll::Collective& given, OnDone then)
       : group(std::move(address.group)),
         call(given),
         on_done(std::move(then)),
@@ -37,39 +37,39 @@ struct SideCollectives::Exchange : Immovable {
 };
 
 SideCollectives::~SideCollectives() {
-  if (moving_.empty()) return;
+  if (active_.empty()) return;
   job_.router->abandon({Fault::mismatch, "the ranks have not all made the same collective calls"});
 }
 
 void SideCollectives::start(Address address, const coll::Collective& call, OnDone on_done) {
-  auto exchange = std::make_shared<Exchange>(*this, std::move(address), call, std::move(on_done));
+  auto operation = std::make_shared<Operation>(*this, std::move(address), call, std::move(on_done));
   {
     const std::scoped_lock lock(mutex_);
-    moving_.push_back(std::move(exchange));
+    active_.push_back(std::move(operation));
     unfinished_.fetch_add(1, std::memory_order_relaxed);
   }
   poll();
 }
 
 void SideCollectives::poll() {
-  std::list<std::shared_ptr<Exchange>> taken;
-  std::list<std::shared_ptr<Exchange>> finished;
+  std::list<std::shared_ptr<Operation>> taken;
+  std::list<std::shared_ptr<Operation>> finished;
   std::unique_lock lock(mutex_);
-  taken.swap(moving_);
+  taken.swap(active_);
   lock.unlock();
   try {
     job_.router->poll();
     for (auto next = taken.begin(); next != taken.end();) {
-      const auto exchange = next++;
-      if ((*exchange)->executor.advance() == Progress::done)
-        finished.splice(finished.end(), taken, exchange);
+      const auto operation = next++;
+      if ((*operation)->executor.advance() == Progress::done)
+        finished.splice(finished.end(), taken, operation);
     }
   } catch (const Error&) {  // the program's own calls report it
     has_failed_.store(true, std::memory_order_relaxed);
     taken.clear();
   }
   lock.lock();
-  moving_.splice(moving_.begin(), taken);
+  active_.splice(active_.begin(), taken);
   lock.unlock();
   for (; !finished.empty(); unfinished_.fetch_sub(1, std::memory_order_release)) {
     finished.front()->on_done();

@@ -13,19 +13,20 @@
 namespace copse::observe {
 
 // The collectives in which ranks compare their observations. They go as messages beside the
-// program's calls, whatever its rules, and move only when this is polled. Thread-safe.
+// program's calls, whatever its rules, and move only in poll(). Thread-safe.
 class SideCollectives : Immovable {
  public:
-  // All members give the same, and use each number once.
+  // Identifies one side collective. All members give the same address, and use each number once.
   struct Address {
     std::shared_ptr<const coll::Group> group;
     std::uint64_t context = 0;
     std::uint64_t number = 0;
   };
-  // It keeps the data alive. It runs on whichever thread polls, and never if the transport fails.
+  // The completion callback, whose captures must keep the data alive. It runs on whichever thread
+  // polls, and never if the transport fails.
   using OnDone = std::function<void()>;
 
-  // The job has a router.
+  // `job` must have a router.
   explicit SideCollectives(const Job& job) : job_(job) {}
   ~SideCollectives();
 
@@ -39,7 +40,7 @@ class SideCollectives : Immovable {
           std::move(on_done));
   }
 
-  // One item for each member, and one from each.
+  // `sent` has one item for each member, and `received` has room for one from each.
   template <class T>
   void alltoall(Address address, const std::vector<T>& sent, std::vector<T>& received,
                 OnDone on_done) {
@@ -49,17 +50,19 @@ class SideCollectives : Immovable {
           std::move(on_done));
   }
 
-  // Gives the endpoint and each exchange a turn. It never throws for the transport's failure.
+  // Polls the router, and advances each collective that is under way. It never throws for the
+  // transport's failure.
   void poll();
 
-  // Keeps the program's requests and its host moving too. It gives up if the transport fails.
+  // Polls until `is_done`, or until the transport fails. The program's requests and the host keep
+  // moving meanwhile.
   void wait_until(const std::function<bool()>& is_done);
 
-  // Then all that they have written is visible.
+  // Once this is true, all that the collectives and their callbacks have written is visible.
   bool are_finished() const { return unfinished_.load(std::memory_order_acquire) == 0; }
 
  private:
-  struct Exchange;
+  struct Operation;
 
   template <auto Fold, class T>
   static void kernel(const std::byte* left, const std::byte* right, std::byte* out,
@@ -80,8 +83,8 @@ class SideCollectives : Immovable {
   coll::WorkspacePool workspaces_;       // so that the program's calls keep their large ones
   std::atomic<int> unfinished_{0};       // released after each OnDone
   std::atomic<bool> has_failed_{false};  // orders nothing
-  std::mutex mutex_;  // never held while an exchange moves, which may call the MPI
-  std::list<std::shared_ptr<Exchange>> moving_;  // less those that some thread is advancing
+  std::mutex mutex_;  // never held while an operation advances, which may call the MPI
+  std::list<std::shared_ptr<Operation>> active_;  // less those that some thread is advancing
 };
 
 }  // namespace copse::observe

@@ -11,76 +11,76 @@
 namespace copse::observe {
 namespace {
 
-// For answers. A rank may have to read much debug information first.
-constexpr Seconds patience(8);
+// How long a query waits for answers. A rank may have to read much debug information first.
+constexpr Seconds answer_timeout(8);
 constexpr int most_asked_again = 256;
 
-Standing standing_of(const CallRecord& last, const WatchdogMessage& question) {
-  if (last.number < question.call_number) return Standing::missing;
-  if (last.number > question.call_number) return Standing::gone_on;
-  if (last.call_kind != question.call_kind) return Standing::in_other_call;
-  return last.state == CallRecord::State::inside ? Standing::arrived : Standing::gone_on;
+RankStatus status_of(const CallRecord& last, const WatchdogMessage& question) {
+  if (last.number < question.call_number) return RankStatus::missing;
+  if (last.number > question.call_number) return RankStatus::gone_on;
+  if (last.kind != question.call_kind) return RankStatus::in_other_call;
+  return last.state == CallRecord::State::inside ? RankStatus::arrived : RankStatus::gone_on;
 }
 
 // Empty if there is nothing to tell: a wait may also be for requests that are no collectives.
 std::string describe_others(const std::map<int, std::optional<WatchdogMessage>>& answers,
                             const Snapshot& own, bool reaches_any_rank) {
-  std::map<Standing, std::vector<Statement>> by_standing;
+  std::map<RankStatus, std::vector<Statement>> by_status;
   std::vector<int> silent;
   for (const auto& [rank, answer] : answers) {
     if (answer) {
-      by_standing[answer->standing].push_back({rank, answer->doing.text(), answer->host.text()});
+      by_status[answer->status].push_back({rank, answer->activity.text(), answer->host.text()});
     } else {
       silent.push_back(rank);
     }
   }
-  std::string text = list_by_words("not arrived: ", by_standing[Standing::missing]) +
-                     list_by_words("in another call: ", by_standing[Standing::in_other_call]);
+  std::string text = list_by_words("not arrived: ", by_status[RankStatus::missing]) +
+                     list_by_words("in another call: ", by_status[RankStatus::in_other_call]);
   if (!silent.empty()) {
     text += fmt::format("\n  no answer: {}: {}stopped, dead or cut off",
                         profile::describe_ranks(silent),
                         reaches_any_rank ? "" : "in no collective of copse's, or else ");
   }
-  if (!text.empty() || own.call_record.state == CallRecord::State::awaited) return text;
-  return list_by_words("gone on: ", by_standing[Standing::gone_on]) +
+  if (!text.empty() || own.call.state == CallRecord::State::awaited) return text;
+  return list_by_words("gone on: ", by_status[RankStatus::gone_on]) +
          "\n  No rank is missing. Either the call is slow, or the ranks disagree about it, which "
          "COPSE_CHECK=1 would show";
 }
 
 }  // namespace
 
-// About one rank is expected in each of the first two turns, and twice as many in each further one,
-// whichever ranks are stuck.
+// Staggers the ranks' queries. About one rank is expected to ask in each of the first two turns,
+// and twice as many in each further one, whichever ranks are stuck.
 void Stalls::postpone(Watch& watch, Time from) const {
-  const std::uint64_t lot =
-      mix(watch.snapshot.call_record.number, notes_.rank()) % watch.snapshot.group->size();
-  watch.due = from + limit_ + turn_ * std::bit_width(lot);
+  const std::uint64_t draw =
+      mix(watch.snapshot.call.number, messages_.rank()) % watch.snapshot.group->size();
+  watch.due = from + limit_ + turn_ * std::bit_width(draw);
 }
 
 void Stalls::update_watches(Time now) {
   std::map<CallKey, Watch> current;
-  for (Snapshot& halt : trackers_.halts()) {
-    if (!halt.group || halt.group->size() == 1) continue;
-    const CallKey call{halt.serial, halt.call_record.number};
+  for (Snapshot& active : trackers_.active_calls()) {
+    if (!active.group || active.group->size() == 1) continue;
+    const CallKey call{active.serial, active.call.number};
     const auto known = watches_.find(call);
     // A program whose waits keep returning is not stuck, though each may include the same call.
-    const bool is_same = known != watches_.end() && known->second.snapshot.waits == halt.waits;
+    const bool is_same = known != watches_.end() && known->second.snapshot.waits == active.waits;
     Watch& watch = current[call] = is_same ? known->second : Watch{.since = now};
-    watch.snapshot = std::move(halt);
+    watch.snapshot = std::move(active);
     if (is_same) continue;
     postpone(watch, now);
-    if (inquiry_ && inquiry_->call == call) inquiry_.reset();
+    if (query_ && query_->call == call) query_.reset();
   }
   watches_ = std::move(current);
-  if (inquiry_ && !watches_.contains(inquiry_->call)) inquiry_.reset();
+  if (query_ && !watches_.contains(query_->call)) query_.reset();
 }
 
-std::optional<std::string> Stalls::look() {
+std::optional<std::string> Stalls::poll() {
   const Time now = Clock::now();
   update_watches(now);
-  if (inquiry_) return conclude(*inquiry_, now);
+  if (query_) return conclude(*query_, now);
   const auto overdue = std::ranges::find_if(watches_, [&](const auto& entry) {
-    return !entry.second.is_told && entry.second.due <= now;
+    return !entry.second.is_reported && entry.second.due <= now;
   });
   if (overdue != watches_.end()) ask(overdue->first, overdue->second, now);
   return {};
@@ -88,42 +88,42 @@ std::optional<std::string> Stalls::look() {
 
 void Stalls::ask(const CallKey& call, const Watch& watch, Time now) {
   const Snapshot& own = watch.snapshot;
-  Inquiry& inquiry = inquiry_.emplace(Inquiry{call,
-                                              {.inquiry = ++inquiries_,
-                                               .context = own.context.value_or(0),
-                                               .call_number = own.call_record.number,
-                                               .call_kind = own.call_record.call_kind},
-                                              now});
+  Query& query = query_.emplace(Query{call,
+                                      {.query = ++queries_,
+                                       .context = own.context.value_or(0),
+                                       .call_number = own.call.number,
+                                       .call_kind = own.call.kind},
+                                      now});
   for (const int member : own.group->members()) {
-    if (member == notes_.rank()) continue;
-    inquiry.answers[member];
-    notes_.send(inquiry.question, notes_.usual_way(member), member);
+    if (member == messages_.rank()) continue;
+    query.answers[member];
+    messages_.send(query.question, messages_.usual_way(member), member);
   }
 }
 
-std::optional<std::string> Stalls::conclude(Inquiry& inquiry, Time now) {
+std::optional<std::string> Stalls::conclude(Query& query, Time now) {
   const auto has_answered = [](const auto& entry) { return entry.second.has_value(); };
-  if (!std::ranges::all_of(inquiry.answers, has_answered) && now < inquiry.began + patience) {
-    if (now < inquiry.began + patience / 2 || std::exchange(inquiry.has_asked_again, true))
+  if (!std::ranges::all_of(query.answers, has_answered) && now < query.began + answer_timeout) {
+    if (now < query.began + answer_timeout / 2 || std::exchange(query.has_asked_again, true))
       return {};
     // The rank that should have passed the question on may be the only one that is dead.
     int asked = 0;
-    for (const auto& [rank, answer] : inquiry.answers) {
-      if (!answer && asked++ < most_asked_again) notes_.send(inquiry.question, rank, rank);
+    for (const auto& [rank, answer] : query.answers) {
+      if (!answer && asked++ < most_asked_again) messages_.send(query.question, rank, rank);
     }
     return {};
   }
-  Watch& watch = watches_.at(inquiry.call);
+  Watch& watch = watches_.at(query.call);
   const Snapshot& own = watch.snapshot;
-  const bool is_wait = own.call_record.state == CallRecord::State::awaited;
-  const std::string others = describe_others(inquiry.answers, own, notes_.reach_any_rank());
-  inquiry_.reset();
+  const bool is_wait = own.call.state == CallRecord::State::awaited;
+  const std::string others = describe_others(query.answers, own, messages_.reach_any_rank());
+  query_.reset();
   postpone(watch, now);
   if (others.empty()) return {};
-  watch.is_told = true;
+  watch.is_reported = true;
   return fmt::format("stall: rank {} has {} {} for {}. It is call {} on these {} ranks{}",
-                     notes_.rank(), is_wait ? "waited for" : "been in", describe(own),
-                     format_seconds((now - watch.since).count()), own.call_record.number,
+                     messages_.rank(), is_wait ? "waited for" : "been in", describe(own),
+                     format_seconds((now - watch.since).count()), own.call.number,
                      own.group->size(), others);
 }
 
@@ -132,45 +132,45 @@ std::optional<std::string> Stalls::conclude(Inquiry& inquiry, Time now) {
 bool Stalls::yields_to(const WatchdogMessage& question) {
   for (auto& [call, watch] : watches_) {
     if (watch.snapshot.context != question.context) continue;
-    const bool is_asking = inquiry_ && inquiry_->call == call;
+    const bool is_asking = query_ && query_->call == call;
     const bool comes_first =
-        std::pair(call.second, notes_.rank()) < std::pair(question.call_number, question.from);
-    if ((watch.is_told && call.second <= question.call_number) || (is_asking && comes_first))
+        std::pair(call.second, messages_.rank()) < std::pair(question.call_number, question.from);
+    if ((watch.is_reported && call.second <= question.call_number) || (is_asking && comes_first))
       return false;
     if (call.second < question.call_number) continue;
-    if (is_asking) inquiry_.reset();
-    postpone(watch, Clock::now() + patience);
+    if (is_asking) query_.reset();
+    postpone(watch, Clock::now() + answer_timeout);
   }
   return true;
 }
 
-std::string Stalls::own_doing() const {
+std::string Stalls::own_activity() const {
   const std::optional<Snapshot> latest = trackers_.latest();
   const char* const place = trackers_.is_finishing() ? "in MPI_Finalize" : "in no collective";
   if (!latest) return fmt::format("{}, and there has been none before", place);
-  if (latest->call_record.state == CallRecord::State::over)
+  if (latest->call.state == CallRecord::State::over)
     return fmt::format("{}, after {}", place, describe(*latest));
-  return (latest->call_record.state == CallRecord::State::inside ? "in " : "waiting for ") +
+  return (latest->call.state == CallRecord::State::inside ? "in " : "waiting for ") +
          describe(*latest);
 }
 
-void Stalls::answer(const WatchdogMessage& question) {
-  WatchdogMessage answer{.kind = WatchdogMessage::Kind::answer, .inquiry = question.inquiry};
-  answer.standing = yields_to(question) ? standing_of(trackers_.last_on(question.context), question)
-                                        : Standing::will_tell;
-  if (answer.standing != Standing::arrived && answer.standing != Standing::will_tell) {
+void Stalls::on_question(const WatchdogMessage& question) {
+  WatchdogMessage answer{.kind = WatchdogMessage::Kind::answer, .query = question.query};
+  answer.status = yields_to(question) ? status_of(trackers_.last_on(question.context), question)
+                                      : RankStatus::will_report;
+  if (answer.status != RankStatus::arrived && answer.status != RankStatus::will_report) {
     answer.host = decltype(answer.host)(host_name());
-    answer.doing = decltype(answer.doing)(own_doing());
+    answer.activity = decltype(answer.activity)(own_activity());
   }
-  notes_.send(answer, question.via, question.from);
+  messages_.send(answer, question.via, question.from);
 }
 
-void Stalls::hear(const WatchdogMessage& answer) {
-  if (!inquiry_ || answer.inquiry != inquiry_->question.inquiry) return;
-  inquiry_->answers[answer.from] = answer;
-  if (answer.standing != Standing::will_tell) return;
-  postpone(watches_.at(inquiry_->call), Clock::now() + patience);
-  inquiry_.reset();
+void Stalls::on_answer(const WatchdogMessage& answer) {
+  if (!query_ || answer.query != query_->question.query) return;
+  query_->answers[answer.from] = answer;
+  if (answer.status != RankStatus::will_report) return;
+  postpone(watches_.at(query_->call), Clock::now() + answer_timeout);
+  query_.reset();
 }
 
 }  // namespace copse::observe

@@ -10,33 +10,34 @@
 
 namespace copse::observe {
 
-// For the watchdog's thread.
+// Only the watchdog's thread uses this class.
 class Stalls : Immovable {
  public:
-  // `turn` is long enough for a note to reach any rank.
-  Stalls(const CallTrackers& trackers, WatchdogMessages& notes, Seconds limit, Seconds turn)
-      : trackers_(trackers), notes_(notes), limit_(limit), turn_(turn) {}
+  // A call is overdue after `limit`. `turn` must be long enough for a message to reach any rank.
+  Stalls(const CallTrackers& trackers, WatchdogMessages& messages, Seconds limit, Seconds turn)
+      : trackers_(trackers), messages_(messages), limit_(limit), turn_(turn) {}
 
-  // Returns what to tell the user, once for each call.
-  std::optional<std::string> look();
+  // Starts or advances a query. Returns the report of a stall, at most once for each call.
+  std::optional<std::string> poll();
 
-  void answer(const WatchdogMessage& question);
-  void hear(const WatchdogMessage& answer);
+  void on_question(const WatchdogMessage& question);
+  void on_answer(const WatchdogMessage& answer);
 
-  bool is_asking() const { return inquiry_.has_value(); }
+  bool is_asking() const { return query_.has_value(); }
 
  private:
   using Time = std::chrono::time_point<Clock, Seconds>;
-  using CallKey = std::pair<std::uint64_t, std::uint64_t>;  // a tracker's serial, and a number
+  // A tracker's serial, and a call number.
+  using CallKey = std::pair<std::uint64_t, std::uint64_t>;
 
   struct Watch {
     Snapshot snapshot;
     Time since;
     Time due;
-    bool is_told = false;
+    bool is_reported = false;
   };
 
-  struct Inquiry {
+  struct Query {
     CallKey call;
     WatchdogMessage question;
     Time began;
@@ -47,17 +48,17 @@ class Stalls : Immovable {
   void update_watches(Time now);
   void postpone(Watch& watch, Time from) const;
   void ask(const CallKey& call, const Watch& watch, Time now);
-  std::optional<std::string> conclude(Inquiry& inquiry, Time now);
+  std::optional<std::string> conclude(Query& query, Time now);
   bool yields_to(const WatchdogMessage& question);
-  std::string own_doing() const;
+  std::string own_activity() const;
 
   const CallTrackers& trackers_;
-  WatchdogMessages& notes_;
+  WatchdogMessages& messages_;
   Seconds limit_;
   Seconds turn_;
   std::map<CallKey, Watch> watches_;
-  std::uint64_t inquiries_ = 0;
-  std::optional<Inquiry> inquiry_;
+  std::uint64_t queries_ = 0;
+  std::optional<Query> query_;
 };
 
 }  // namespace copse::observe

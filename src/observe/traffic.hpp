@@ -6,8 +6,8 @@
 
 namespace copse::observe {
 
-// The bytes that one rank's arguments give to each member, and expect from each. Both are empty
-// for a call whose blocks are all alike.
+// The bytes that one rank's arguments give to each member, and expect from each. Both vectors are
+// empty for a call whose blocks are all alike.
 struct Traffic {
   static Traffic of(const coll::Collective& call, int rank, int ranks);
 

@@ -13,67 +13,68 @@
 
 namespace copse::observe {
 
-// A thread that wakes a few times a second at most. It tells of stalls, answers other ranks'
-// watchdogs, moves the exchanges, and saves the profile. It never calls the host runtime.
+// A thread that wakes a few times a second at most. It reports stalls, answers other ranks'
+// watchdogs, polls the side collectives, and saves the profile. It never calls the host runtime.
 // Thread-safe, and there is at most one.
 class Watchdog : Immovable {
  public:
   static constexpr int stop_status = 3;
 
-  // `exchanges` is null if the ranks are not connected, and `save` if there is nothing to save.
-  Watchdog(const Job& job, const CallTrackers& trackers, SideCollectives* exchanges,
+  // `side_collectives` is null if the ranks are not connected, and `save` if there is nothing to
+  // save.
+  Watchdog(const Job& job, const CallTrackers& trackers, SideCollectives* side_collectives,
            std::function<void()> save);
   ~Watchdog();
 
-  // The caller may be a signal handler that has interrupted anything, so the thread does the
-  // saving, and these wait for it only briefly.
+  // Saves this rank's profile. The caller may be a signal handler that has interrupted anything, so
+  // the watchdog's thread does the saving, and the caller waits for it only briefly.
   void save() {
-    if (save_) order({});
+    if (save_) submit({});
   }
-  // Other ranks are about to be killed, and get the time to save too.
+  // As save(), and gives the other ranks, which are about to be killed, the time to save too.
   void save_before_abort();
 
-  // Makes it look without rest for a while.
+  // Makes the thread poll at short intervals for a while.
   void hurry();
 
   // Prints `message`, lets all ranks save, and ends their processes.
   [[noreturn]] void stop_job(std::string_view message);
 
  private:
-  struct Order {
+  struct Command {
     bool tells_others = false;
     bool quits = false;
   };
 
   static void on_exit();
-  void order(Order order);
+  void submit(Command command);
   void run(const std::stop_token& stop);
-  void look();
-  void look_for_stall(Stalls& stalls);
-  void serve(Order order);
-  void read_notes(WatchdogMessages& notes);
+  void poll();
+  void poll_stalls(Stalls& stalls);
+  void serve(Command command);
+  void read_messages(WatchdogMessages& messages);
   void save_now();
   [[noreturn]] void end_process();
 
-  static inline std::atomic<Watchdog*> instance_{nullptr};  // released once it is whole
+  static inline std::atomic<Watchdog*> instance_{nullptr};  // released once it is constructed
 
   pid_t process_;
   int ranks_;
   bool aborts_on_stall_;
   Seconds tick_;
-  SideCollectives* exchanges_;
+  SideCollectives* side_collectives_;
   std::function<void()> save_;
   std::atomic<Clock::time_point> hurry_until_{};  // orders nothing
 
   std::recursive_mutex work_mutex_;  // guards the next four. Whoever stops the job keeps it
-  std::optional<WatchdogMessages> notes_;
+  std::optional<WatchdogMessages> messages_;
   std::optional<Stalls> stalls_;
   Seconds save_interval_;
   std::chrono::time_point<Clock, Seconds> save_due_;
 
-  std::mutex order_mutex_;
-  std::condition_variable_any order_changed_;
-  std::optional<Order> order_;  // until it has been served
+  std::mutex command_mutex_;
+  std::condition_variable_any command_changed_;
+  std::optional<Command> command_;  // until it has been served
   std::jthread thread_;
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr p2p::Tag tag = p2p::Tag::internal(digest("notes"));
 
-constexpr auto is_done = [](const auto& parcel) { return parcel.transfer.is_done(); };
+constexpr auto is_done = [](const auto& entry) { return entry.transfer.is_done(); };
 
 }  // namespace
 
@@ -16,27 +16,27 @@ WatchdogMessages::~WatchdogMessages() {
   router_.abandon({Fault::transport, "the job has ended"});
 }
 
-p2p::Transfer& WatchdogMessages::add(std::list<Parcel>& parcels, const WatchdogMessage& note,
+p2p::Transfer& WatchdogMessages::add(std::list<InFlight>& entries, const WatchdogMessage& message,
                                      int peer) {
-  Parcel& parcel = parcels.emplace_back();
-  parcel.note = note;
-  parcel.transfer.peer = peer;
-  parcel.transfer.tag = tag;
-  parcel.transfer.data.append({&parcel.note, sizeof parcel.note});
-  return parcel.transfer;
+  InFlight& entry = entries.emplace_back();
+  entry.message = message;
+  entry.transfer.peer = peer;
+  entry.transfer.tag = tag;
+  entry.transfer.data.append({&entry.message, sizeof entry.message});
+  return entry.transfer;
 }
 
-void WatchdogMessages::post(const WatchdogMessage& note) try {
-  router_.send(add(outgoing_, note, note.via == rank() ? note.to : note.via));
+void WatchdogMessages::post(const WatchdogMessage& message) try {
+  router_.send(add(outgoing_, message, message.via == rank() ? message.to : message.via));
 } catch (const Error&) {
   outgoing_.clear();
 }
 
-void WatchdogMessages::send(WatchdogMessage note, int via, int to) {
-  note.from = rank();
-  note.via = via;
-  note.to = to;
-  post(note);
+void WatchdogMessages::send(WatchdogMessage message, int via, int to) {
+  message.from = rank();
+  message.via = via;
+  message.to = to;
+  post(message);
 }
 
 void WatchdogMessages::send_to_all(WatchdogMessage::Kind kind) {
@@ -51,10 +51,10 @@ std::optional<WatchdogMessage> WatchdogMessages::receive() try {
   if (const auto sender = router_.find_sender(tag)) router_.receive(add(incoming_, {}, *sender));
   const auto whole = std::ranges::find_if(incoming_, is_done);
   if (whole == incoming_.end()) return {};
-  const WatchdogMessage note = whole->note;
+  const WatchdogMessage message = whole->message;
   incoming_.erase(whole);
-  if (note.to != rank()) post(note);
-  return note;
+  if (message.to != rank()) post(message);
+  return message;
 } catch (const Error&) {
   incoming_.clear();
   return {};

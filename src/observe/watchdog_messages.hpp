@@ -9,36 +9,39 @@
 
 namespace copse::observe {
 
-// How a rank stands to a call that another is stuck in.
-enum class Standing : std::uint8_t { arrived, missing, in_other_call, gone_on, will_tell };
+// Where a rank is, relative to a call that another is stuck in. With `will_report`, the rank is
+// stuck too, and asks the other to leave the report to it.
+enum class RankStatus : std::uint8_t { arrived, missing, in_other_call, gone_on, will_report };
 
 struct WatchdogMessage {
   enum class Kind : std::uint8_t { question, answer, save, stop };
 
   Kind kind = Kind::question;
   int from = 0;
-  int via = 0;  // it passes the note on, and may be either of the other two
+  int via = 0;  // the rank that forwards the message, which may be `from` or `to`
   int to = 0;
-  std::uint64_t inquiry = 0;  // an answer repeats it
+  std::uint64_t query = 0;  // the number of a question, which its answer repeats
 
-  // Of a question.
+  // Set in a question.
   std::uint64_t context = 0;
   std::uint64_t call_number = 0;
   CallKind call_kind{};
 
-  // Of an answer.
-  Standing standing = Standing::arrived;
+  // Set in an answer.
+  RankStatus status = RankStatus::arrived;
   FixedText<72> host{};
-  FixedText<320> doing{};
+  FixedText<320> activity{};
 };
 
-// Nothing here waits, and a note is lost if the transport has failed. For one thread at a time.
+// Sends and receives a watchdog's messages. No function waits, and a message is lost if the
+// transport has failed. For one thread at a time.
 class WatchdogMessages : Immovable {
  public:
   explicit WatchdogMessages(const Job& job) : placement_(job.placement), router_(*job.router) {}
   ~WatchdogMessages();
 
-  // If not, a rank of another node answers only while its program is in a call of copse's.
+  // If this is false, a rank of another node answers only while its program is in a call of
+  // copse's.
   bool reach_any_rank() const { return router_.moves_in_background(); }
 
   int rank() const { return placement_.rank(); }
@@ -48,25 +51,25 @@ class WatchdogMessages : Immovable {
     return placement_.is_local(to) ? to : placement_.leader_of(placement_.node_of(to));
   }
 
-  void send(WatchdogMessage note, int via, int to);
+  void send(WatchdogMessage message, int via, int to);
   void send_to_all(WatchdogMessage::Kind kind);
 
-  // The next one that has come, whoever it is for. It has been passed on if it is for another.
+  // The next message that has arrived. One that is for another rank is forwarded, and returned too.
   std::optional<WatchdogMessage> receive();
 
  private:
-  struct Parcel {
-    WatchdogMessage note;
+  struct InFlight {
+    WatchdogMessage message;
     p2p::Transfer transfer;
   };
 
-  void post(const WatchdogMessage& note);
-  static p2p::Transfer& add(std::list<Parcel>& parcels, const WatchdogMessage& note, int peer);
+  void post(const WatchdogMessage& message);
+  static p2p::Transfer& add(std::list<InFlight>& entries, const WatchdogMessage& message, int peer);
 
   const p2p::Placement& placement_;
   p2p::Router& router_;
-  std::list<Parcel> outgoing_;
-  std::list<Parcel> incoming_;
+  std::list<InFlight> outgoing_;
+  std::list<InFlight> incoming_;
 };
 
 }  // namespace copse::observe
