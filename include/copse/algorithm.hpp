@@ -25,7 +25,7 @@ enum class Order : std::uint8_t {
 struct Algorithm {
   enum class Kind : std::uint8_t { schedule, shared_memory, automatic, mpi };
 
-  // Four segments in each of two trees: enough to cover the round trip of a grant.
+  // Four segments in each of two trees: enough to cover the round trip of a rendezvous.
   static constexpr std::size_t default_window = 8;
 
   // `defaults` gives the parameters that a rule may set.

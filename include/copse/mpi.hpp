@@ -86,7 +86,7 @@ class MpiLink {
 }  // namespace api
 
 // A runtime whose world has the ranks of an MPI communicator. MPI_Finalize finishes it, unless it
-// has ended before. Under `copse run` it shares the engine and the profile of the MPI's calls.
+// has ended before. Under `copse run` it shares the connections and the profile of the MPI's calls.
 // NOLINTNEXTLINE(misc-multiple-inheritance): the link is a base only in order to be made first
 class MpiRuntime : api::MpiLink, public Runtime {
  public:

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "analysis/flaw.hpp"
-#include "analysis/rehearsal.hpp"
+#include "analysis/simulation.hpp"
 
 namespace copse::analysis {
 

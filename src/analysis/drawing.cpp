@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "analysis/rehearsal.hpp"
+#include "analysis/simulation.hpp"
 #include "base/units.hpp"
 
 namespace copse::analysis {
@@ -23,12 +23,12 @@ struct Arrow {
 // Collects the messages that a schedule sends.
 class Arrows final : public Listener {
  public:
-  explicit Arrows(const Cast& cast) : cast_(cast) { rehearse(cast, {{1, 1}}, this); }
+  explicit Arrows(const SimulatedJob& job) : job_(job) { simulate(job, {{1, 1}}, this); }
 
   const std::vector<Arrow>& all() const { return arrows_; }
 
   void on_message(int round, const RankStep& send, const RankStep& receive) override {
-    const Call& call = cast_.call(send.rank);
+    const Call& call = job_.call(send.rank);
     Run run{0, call.bytes_of(send.step.from)};
     if (traits(call.op).shape == Shape::vector) {
       const Region& from = send.step.from;
@@ -48,7 +48,7 @@ class Arrows final : public Listener {
   }
 
  private:
-  const Cast& cast_;
+  const SimulatedJob& job_;
   std::vector<Arrow> arrows_;
   // Which part of the vector a rank keeps at a place in its scratch memory.
   std::map<std::pair<int, std::size_t>, std::size_t> homes_;
@@ -94,16 +94,16 @@ std::string text(int x, int y, std::string_view anchor, std::string_view words) 
                      x, y, anchor, words);
 }
 
-std::string grid(const Cast& cast, int rounds) {
+std::string grid(const SimulatedJob& job, int rounds) {
   std::string picture = text(left - 12, top - 18, "end", "round");
   for (int round = 0; round < rounds; ++round) {
     picture += text(x_of(round) + column / 2, top - 18, "middle", std::to_string(round));
     if (round % 2 == 1) continue;
     picture += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="#f3f3f3"/>)"
                            "\n",
-                           x_of(round), top - 10, column, row * (cast.ranks() - 1) + 20);
+                           x_of(round), top - 10, column, row * (job.ranks() - 1) + 20);
   }
-  for (int rank = 0; rank < cast.ranks(); ++rank) {
+  for (int rank = 0; rank < job.ranks(); ++rank) {
     picture += text(left - 12, y_of(rank) + 4, "end", fmt::format("rank {}", rank));
     picture += fmt::format(R"(<path d="M{} {}H{}" stroke="#ccc"/>)"
                            "\n",
@@ -126,9 +126,9 @@ std::string arrow(const Arrow& arrow, std::string_view colour) {
 }  // namespace svg
 }  // namespace
 
-std::string draw_trees(const Cast& cast) {
-  const Call& call = cast.call(0);
-  const Arrows arrows(cast);
+std::string draw_trees(const SimulatedJob& job) {
+  const Call& call = job.call(0);
+  const Arrows arrows(job);
   const bool points_to_root = call.op == Op::reduce || family(call.op) == Op::gather;
   std::vector<std::pair<std::size_t, Children>> trees{
       {0, tree_of(arrows.all(), 0, points_to_root)}};
@@ -146,13 +146,13 @@ std::string draw_trees(const Cast& cast) {
   return text;
 }
 
-std::string draw_rounds_as_svg(const Cast& cast, std::string_view title) {
+std::string draw_rounds_as_svg(const SimulatedJob& job, std::string_view title) {
   using namespace svg;
-  const Arrows arrows(cast);
+  const Arrows arrows(job);
   const int all_rounds = arrows.all().empty() ? 0 : arrows.all().back().round + 1;
   const int rounds = std::min(all_rounds, max_rounds);
   const int width = std::max(x_of(rounds) + 16, 560);
-  const int height = y_of(cast.ranks()) + 16;
+  const int height = y_of(job.ranks()) + 16;
   std::string picture = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
       R"(font-family="sans-serif" font-size="11" fill="#333">)"
@@ -162,7 +162,7 @@ std::string draw_rounds_as_svg(const Cast& cast, std::string_view title) {
       R"(<text x="12" y="22" font-size="14">{2}</text>)"
       "\n",
       width, height, title);
-  picture += grid(cast, rounds);
+  picture += grid(job, rounds);
   std::map<std::size_t, std::size_t> parts;
   for (const Arrow& each : arrows.all()) {
     const std::size_t part = parts.try_emplace(each.run.offset_bytes, parts.size()).first->second;

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/cast.hpp"
+#include "analysis/simulated_job.hpp"
 
 namespace copse::analysis {
 
@@ -12,9 +12,9 @@ namespace copse::analysis {
 constexpr int max_drawn_ranks = 128;
 
 // For a rooted collective: the trees that the first parts of the data follow.
-std::string draw_trees(const Cast& cast);
+std::string draw_trees(const SimulatedJob& job);
 
 // A line for each rank, a column for each round, and an arrow for each message.
-std::string draw_rounds_as_svg(const Cast& cast, std::string_view title);
+std::string draw_rounds_as_svg(const SimulatedJob& job, std::string_view title);
 
 }  // namespace copse::analysis

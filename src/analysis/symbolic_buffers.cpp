@@ -47,15 +47,15 @@ std::size_t output_bytes(const Call& call) {
 
 }  // namespace
 
-SymbolicBuffers::SymbolicBuffers(const Cast& cast)
-    : cast_(cast), cell_bytes_(cast.call(0).element_bytes), terms_(cast.ranks()) {
-  for (int rank = 0; rank < cast.ranks(); ++rank) memories_.push_back(initial_memory(rank));
+SymbolicBuffers::SymbolicBuffers(const SimulatedJob& job)
+    : job_(job), cell_bytes_(job.call(0).element_bytes), terms_(job.ranks()) {
+  for (int rank = 0; rank < job.ranks(); ++rank) memories_.push_back(initial_memory(rank));
 }
 
 SymbolicBuffers::Memory SymbolicBuffers::initial_memory(int rank) const {
-  const Call& call = cast_.call(rank);
+  const Call& call = job_.call(rank);
   Memory memory{input_bytes(call) / cell_bytes_, Cells(output_bytes(call) / cell_bytes_),
-                Cells(cast_.schedule(rank).scratch_bytes() / cell_bytes_)};
+                Cells(job_.schedule(rank).scratch_bytes() / cell_bytes_)};
   const bool starts_in_output =
       call.op == Op::bcast ? rank == call.root : call.in_place && family(call.op) != Op::scatter;
   if (!starts_in_output) return memory;
@@ -72,7 +72,7 @@ void SymbolicBuffers::for_each_cell(int rank, const Region& region, auto visit) 
   const std::array sizes{memory.input_cells, memory.output.size(), memory.scratch.size()};
   const std::array names{"input", "output", "scratch memory"};
   const auto buffer = static_cast<std::size_t>(region.buffer);
-  cast_.call(rank).for_each_run(region, [&](Run run) {
+  job_.call(rank).for_each_run(region, [&](Run run) {
     if (run.bytes == 0) return;
     const std::size_t first = run.offset_bytes / cell_bytes_;
     const std::size_t count = run.bytes / cell_bytes_;
@@ -100,7 +100,7 @@ void SymbolicBuffers::read(int rank, const Region& region, Cells& cells) const {
 }
 
 void SymbolicBuffers::write(int rank, const Region& region, const Cells& cells, bool is_message) {
-  const std::size_t bytes = cast_.call(rank).bytes_of(region);
+  const std::size_t bytes = job_.call(rank).bytes_of(region);
   if (bytes != cells.size() * cell_bytes_) {
     throw Flaw(Property::buffers, "rank {} puts {} bytes into {}", rank, cells.size() * cell_bytes_,
                bytes);
@@ -131,14 +131,14 @@ void SymbolicBuffers::on_work(const RankStep& rank_step) {
   const int rank = rank_step.rank;
   const Step& step = rank_step.step;
   // Copies and kernels allow an operand to be the result, but not to be shifted against it.
-  if (step.from != step.into && coll::overlap(cast_.call(rank), step.from, step.into)) {
+  if (step.from != step.into && coll::overlap(job_.call(rank), step.from, step.into)) {
     throw Flaw(Property::buffers, "rank {} writes a region that partly overlaps its operand", rank);
   }
   read(rank, step.from, left_);
   if (step.kind == Kind::copy) return write(rank, step.into, left_, false);
   step.is_local() ? read(rank, step.into, right_) : right_.swap(landed_[rank_step.number]);
   if (step.kind == Kind::reduce_left || step.kind == Kind::append) left_.swap(right_);
-  if (left_.size() != right_.size() || !traits(cast_.call(rank).op).reduces) {
+  if (left_.size() != right_.size() || !traits(job_.call(rank).op).reduces) {
     throw Flaw(Property::buffers, "rank {} folds operands that do not belong together", rank);
   }
   for (std::size_t i = 0; i < left_.size(); ++i) {
@@ -152,14 +152,14 @@ void SymbolicBuffers::on_work(const RankStep& rank_step) {
 }
 
 void SymbolicBuffers::check_results(Order order) const {
-  for (int rank = 0; rank < cast_.ranks(); ++rank) {
+  for (int rank = 0; rank < job_.ranks(); ++rank) {
     if (memories_[rank].output.empty()) continue;
-    traits(cast_.call(rank).op).reduces ? check_reduced(rank, order) : check_moved(rank);
+    traits(job_.call(rank).op).reduces ? check_reduced(rank, order) : check_moved(rank);
   }
 }
 
 void SymbolicBuffers::check_moved(int rank) const {
-  const Call& call = cast_.call(rank);
+  const Call& call = job_.call(rank);
   if (is_among_neighbors(call.op)) return check_edges(rank);
   const bool is_from_root = call.op == Op::bcast || family(call.op) == Op::scatter;
   const bool is_addressed = family(call.op) == Op::scatter || family(call.op) == Op::alltoall;
@@ -168,16 +168,16 @@ void SymbolicBuffers::check_moved(int rank) const {
     const Region place =
         is_from_root ? Region{.run = {0, output_bytes(call)}} : call.output_blocks(source);
     const std::size_t first =
-        is_addressed ? cast_.call(source).blocks_in(Buffer::input, rank, 1).run.offset_bytes : 0;
+        is_addressed ? job_.call(source).blocks_in(Buffer::input, rank, 1).run.offset_bytes : 0;
     check_block(rank, place, source, first);
   }
 }
 
 void SymbolicBuffers::check_edges(int rank) const {
-  const Call& call = cast_.call(rank);
+  const Call& call = job_.call(rank);
   for (std::size_t i = 0; i < call.neighbors->sources.size(); ++i) {
     const auto [source, number] = call.neighbors->sources[i];
-    const Call& theirs = cast_.call(source);
+    const Call& theirs = job_.call(source);
     const Region sent = theirs.block_for_neighbor(theirs.neighbors->destination_at({rank, number}));
     check_block(rank, call.block_from_neighbor(i), source, sent.run.offset_bytes);
   }
@@ -195,7 +195,7 @@ void SymbolicBuffers::check_block(int rank, const Region& place, int source,
 }
 
 void SymbolicBuffers::check_reduced(int rank, Order order) const {
-  const Call& call = cast_.call(rank);
+  const Call& call = job_.call(rank);
   const Cells& output = memories_[rank].output;
   const int count = is_scan(call.op) ? scanned_ranks(call.op, rank) : call.ranks;
   const std::size_t first =

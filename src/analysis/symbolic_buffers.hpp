@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/rehearsal.hpp"
+#include "analysis/simulation.hpp"
 #include "analysis/terms.hpp"
 
 namespace copse::analysis {
@@ -11,7 +11,7 @@ namespace copse::analysis {
 // as soon as a step misuses a buffer.
 class SymbolicBuffers final : public Listener {
  public:
-  explicit SymbolicBuffers(const Cast& cast);
+  explicit SymbolicBuffers(const SimulatedJob& job);
 
   void on_message(int round, const RankStep& send, const RankStep& receive) override;
   void on_work(const RankStep& rank_step) override;
@@ -44,7 +44,7 @@ class SymbolicBuffers final : public Listener {
   void check_block(int rank, const Region& place, int source, std::size_t first_byte) const;
   void check_reduced(int rank, Order order) const;
 
-  const Cast& cast_;
+  const SimulatedJob& job_;
   std::size_t cell_bytes_;
   Terms terms_;
   std::vector<Memory> memories_;

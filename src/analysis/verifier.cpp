@@ -66,30 +66,30 @@ std::vector<std::vector<int>> placements_for(const Algorithm& algorithm, int ran
 }
 
 void prove_results(const Scenario& scenario) {
-  const Cast cast(scenario);
+  const SimulatedJob job(scenario);
   if (scenario.op() == Op::barrier) {
-    BarrierChecker checker(cast.ranks());
-    rehearse(cast, any_model, &checker);
+    BarrierChecker checker(job.ranks());
+    simulate(job, any_model, &checker);
     checker.check_results();
   } else {
-    SymbolicBuffers buffers(cast);
-    rehearse(cast, any_model, &buffers);
+    SymbolicBuffers buffers(job);
+    simulate(job, any_model, &buffers);
     buffers.check_results(scenario.plan.algorithm->order);
   }
 }
 
 void prove_cost(const Scenario& scenario) {
-  const Cast cast(scenario);
-  const Tally tally = rehearse(cast, any_model);
-  const Cost cost = scenario.plan.algorithm->cost(cast.call(0));
-  if (cost.is_bound ? tally.rounds <= cost.rounds && tally.bytes <= cost.bytes
-                    : tally.rounds == cost.rounds && tally.bytes == cost.bytes) {
+  const SimulatedJob job(scenario);
+  const SimulationResult result = simulate(job, any_model);
+  const Cost cost = scenario.plan.algorithm->cost(job.call(0));
+  if (cost.is_bound ? result.rounds <= cost.rounds && result.bytes <= cost.bytes
+                    : result.rounds == cost.rounds && result.bytes == cost.bytes) {
     return;
   }
   throw Flaw(
       Property::cost,
       "it takes {} rounds and puts {} bytes on the busiest link, but its cost is {}{} and {}",
-      tally.rounds, tally.bytes, cost.is_bound ? "at most " : "", cost.rounds, cost.bytes);
+      result.rounds, result.bytes, cost.is_bound ? "at most " : "", cost.rounds, cost.bytes);
 }
 
 class Verifier {

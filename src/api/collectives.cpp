@@ -19,7 +19,7 @@ void observed(Comm& comm, const CollectiveArgs& args, Form form, const void* sit
     const profile::Label label = run();
     if (scope.is_observed()) {
       const int ranks = comm.group().size();
-      scope.describe({label, call.bytes, ranks, observe::hears_all(call, ranks)});
+      scope.describe({label, call.bytes, ranks, observe::depends_on_all_ranks(call, ranks)});
       note(scope);
     }
   });

@@ -24,6 +24,8 @@ struct Link {
 struct Plan {
   const Algorithm* algorithm = nullptr;
   Parameters parameters{};
+  // On this rank the executor ignores the window. The schedule, which all ranks share, keeps it.
+  bool opens_all_rounds = false;
 };
 
 struct CostModel {

@@ -58,7 +58,8 @@ Executor::Executor(const Collective& collective, const Plan& plan, const Route& 
       call_(schedule_.call),
       has_spare_room_(route.is_lenient && tells_lengths(collective.op)),
       signature_(signature_of(collective, has_spare_room_)),
-      rounds_(schedule_.rounds()) {
+      rounds_(schedule_.rounds()),
+      most_open_rounds_(plan.opens_all_rounds ? rounds_ : call_.parameters.window) {
   const std::size_t bytes = schedule_.scratch_bytes();
   scratch_ = datav::View(space_->scratch.reserve(bytes), bytes);
 }
@@ -109,8 +110,7 @@ Remaining Executor::remaining() const {
 bool Executor::admit_rounds() {
   Workspace& space = *space_;
   const int first = next_round_;
-  for (; next_round_ < rounds_ && open_rounds_ < call_.parameters.window &&
-         open_bytes_ < window_bytes;
+  for (; next_round_ < rounds_ && open_rounds_ < most_open_rounds_ && open_bytes_ < window_bytes;
        ++next_round_) {
     space.steps.clear();
     schedule_.emit(next_round_, space.steps);

@@ -46,6 +46,7 @@ class Executor : Immovable {
   bool has_spare_room_;
   std::uint32_t signature_;
   int rounds_;
+  std::size_t most_open_rounds_;
   int next_round_ = 0;
   std::size_t open_rounds_ = 0;
   std::size_t open_bytes_ = 0;  // in the messages of those rounds

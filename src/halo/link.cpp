@@ -40,9 +40,10 @@ std::deque<Link> Link::connect(SetupComm& setup, const PlanArgs& args,
   std::ranges::transform(borders, peers.begin(), &Border::peer);
 
   std::vector<SharedPlace> places = shared_places(args);
-  Housing housing = places.empty() ? Housing::ordinary : Housing::shared;
-  if (args.device != nullptr) housing = Housing::gpu;
-  const std::vector<Housing> housings = setup.sendrecv(peers, std::vector(count, housing));
+  MemoryKind memory_kind = places.empty() ? MemoryKind::ordinary : MemoryKind::shared;
+  if (args.device != nullptr) memory_kind = MemoryKind::gpu;
+  const std::vector<MemoryKind> memory_kinds =
+      setup.sendrecv(peers, std::vector(count, memory_kind));
   places.resize(args.starts.size());
   std::vector<std::vector<SharedPlace>> their_places(count);
   for (const SharedPlace& place : places) {
@@ -54,8 +55,8 @@ std::deque<Link> Link::connect(SetupComm& setup, const PlanArgs& args,
   std::deque<Link> links;
   std::vector<Handles> handles;
   for (std::size_t i = 0; i < count; ++i) {
-    const Pairing pairing{nodes.node_of(peers[i]) == nodes.node_of(setup.group().rank()), housing,
-                          housings[i]};
+    const Pairing pairing{nodes.node_of(peers[i]) == nodes.node_of(setup.group().rank()),
+                          memory_kind, memory_kinds[i]};
     handles.push_back(
         links.emplace_back(setup, args, std::move(borders[i]), pairing).export_handles(args));
   }
@@ -207,8 +208,8 @@ std::unique_ptr<Tile> Link::tile_for(const SetupComm& setup, const TileWork& wor
   p2p::Router& router = *setup.runtime().router();
   const int peer = setup.group().members()[border_.peer];
   if (uses_shared_tiles()) {
-    auto& counter = *reinterpret_cast<SharedTile::Turn*>(shared_.data() +
-                                                         tile_work_.size() * false_sharing_bytes);
+    auto& counter = *reinterpret_cast<SharedTile::Counter*>(
+        shared_.data() + tile_work_.size() * false_sharing_bytes);
     return std::make_unique<SharedTile>(counter, border_.peer, router.doorbell_of(peer),
                                         route_ != HaloRoute::buffered);
   }

@@ -39,14 +39,14 @@ TileSizes tile_sizes_for(HaloRoute route, bool has_gpu) {
 }
 
 bool is_possible(HaloRoute route, const Pairing& pairing) {
-  const auto are_both = [&](Housing housing) {
-    return pairing.own == housing && pairing.peers == housing;
+  const auto are_both = [&](MemoryKind memory_kind) {
+    return pairing.own == memory_kind && pairing.peers == memory_kind;
   };
   switch (route) {
     case HaloRoute::local: return false;
-    case HaloRoute::direct: return pairing.is_in_node && are_both(Housing::shared);
+    case HaloRoute::direct: return pairing.is_in_node && are_both(MemoryKind::shared);
     case HaloRoute::buffered: return pairing.is_in_node && !pairing.has_gpu();
-    case HaloRoute::ipc: return pairing.is_in_node && are_both(Housing::gpu);
+    case HaloRoute::ipc: return pairing.is_in_node && are_both(MemoryKind::gpu);
     case HaloRoute::gathered: return !pairing.has_gpu();
     case HaloRoute::packed: break;
   }

@@ -9,16 +9,16 @@
 namespace copse::halo {
 
 // Where a rank's arrays are.
-enum class Housing : std::uint8_t { ordinary, shared, gpu };
+enum class MemoryKind : std::uint8_t { ordinary, shared, gpu };
 
 // What the choice of a route depends on, besides the border. The choice is symmetric in `own` and
 // `peers`, so that both ranks make the same one.
 struct Pairing {
   bool is_in_node = false;
-  Housing own = Housing::ordinary;
-  Housing peers = Housing::ordinary;
+  MemoryKind own = MemoryKind::ordinary;
+  MemoryKind peers = MemoryKind::ordinary;
 
-  bool has_gpu() const { return own == Housing::gpu || peers == Housing::gpu; }
+  bool has_gpu() const { return own == MemoryKind::gpu || peers == MemoryKind::gpu; }
 };
 
 // The route of a border with another rank. `requested` is taken if it is possible.

@@ -31,11 +31,11 @@ class Tile : Immovable {
 // replay ahead of its neighbour.
 class SharedTile final : public Tile {
  public:
-  using Turn = std::atomic<std::uint64_t>;
+  using Counter = std::atomic<std::uint64_t>;
 
   // With `lends`, the peer reads an exchange's data from the owner's memory, so the owner's tile is
   // not settled until the peer has read it.
-  SharedTile(Turn& counter, int peer, Doorbell& peers_doorbell, bool lends)
+  SharedTile(Counter& counter, int peer, Doorbell& peers_doorbell, bool lends)
       : counter_(counter), peer_(peer), peers_doorbell_(peers_doorbell), lends_(lends) {}
 
   void begin(std::uint64_t replay, Op op, bool fills) override;
@@ -48,7 +48,7 @@ class SharedTile final : public Tile {
   [[noreturn]] void fail_on(std::uint64_t count) const;
 
   // pass_on() releases the data or the emptied buffer, and the peer's loads acquire it.
-  Turn& counter_;
+  Counter& counter_;
   int peer_;
   Doorbell& peers_doorbell_;
   bool lends_;

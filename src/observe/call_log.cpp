@@ -69,7 +69,7 @@ void CallLog::record(const CallDetails& details, Clock::time_point began,
     entry->count(1, details.bytes, details.ranks, ended - began);
   }
   if (lateness_ && has_succeeded && label.form == Form::blocking && can_synchronise(label.op))
-    lateness_->add(details.hears_all ? entry : nullptr, ended - began);
+    lateness_->add(details.depends_on_all_ranks ? entry : nullptr, ended - began);
 } catch (...) {
   notice(Error::current().what());
 }

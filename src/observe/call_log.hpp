@@ -17,7 +17,7 @@ struct CallDetails {
   profile::Label label;
   std::size_t bytes = 0;
   int ranks = 0;
-  bool hears_all = false;  // see lateness.hpp
+  bool depends_on_all_ranks = false;  // see lateness.hpp
 };
 
 // Passes a communicator's calls to its tracker and, if the settings ask for them, to the profile,

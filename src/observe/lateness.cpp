@@ -14,7 +14,7 @@ constexpr int most_open_batches = 24;
 
 }  // namespace
 
-bool hears_all(const coll::Collective& call, int ranks) {
+bool depends_on_all_ranks(const coll::Collective& call, int ranks) {
   if (!can_synchronise(call.op)) return false;
   if (family(call.op) == Op::reduce_scatter) return call.output.bytes() > 0;
   for (int rank = 0; call.output_starts != nullptr && rank < ranks; ++rank) {

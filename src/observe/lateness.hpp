@@ -19,7 +19,7 @@ constexpr bool can_synchronise(Op op) {
 
 // Whether this rank's result in `call` does depend on every other rank. Empty blocks are not waited
 // for.
-bool hears_all(const coll::Collective& call, int ranks);
+bool depends_on_all_ranks(const coll::Collective& call, int ranks);
 
 // Compares the durations of one communicator's calls in batches. For one thread at a time.
 class Lateness : Immovable {

@@ -97,7 +97,7 @@ class Submission : Immovable {
   void describe(const profile::Label& label, const coll::Collective& call) {
     if (!scope_.is_observed()) return;
     const int ranks = communicator_.group().size();
-    scope_.describe({label, call.bytes, ranks, observe::hears_all(call, ranks)});
+    scope_.describe({label, call.bytes, ranks, observe::depends_on_all_ranks(call, ranks)});
   }
 
   // For a call on a communicator that copse does not serve.

@@ -1,7 +1,6 @@
 #include "runtime/dispatcher.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "coll/announced_blocks.hpp"
@@ -202,8 +201,7 @@ std::unique_ptr<coll::Work> Dispatcher::machine_work(const Collective& call, Sit
                                                      ShmState shm, const coll::Route& route,
                                                      bool is_buffered) {
   Choice choice = choose(situation, shm);
-  if (is_buffered && !moves_in_background_)
-    choice.plan.parameters.window = std::numeric_limits<int>::max();
+  choice.plan.opens_all_rounds = is_buffered && !moves_in_background_;
   std::unique_ptr<coll::Work> work;
   dispatch(call, situation, choice, route, [&](auto make) {
     work = std::make_unique<coll::MachineWork<decltype(make(call))>>(call, choice, route, make);

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "analysis/drawing.hpp"
-#include "analysis/rehearsal.hpp"
+#include "analysis/simulation.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -79,7 +79,7 @@ class Explanation {
  private:
   struct Row {
     Plan plan;
-    analysis::Tally tally;
+    analysis::SimulationResult result;
     std::string note;
   };
 
@@ -175,7 +175,8 @@ class Explanation {
   Row row_for(const Plan& plan) const {
     const char* const obstacle = selector_.obstacle(*plan.algorithm, situation_);
     const std::string note = obstacle != nullptr ? fmt::format("ruled out: {}", obstacle) : "";
-    if (can_simulate(plan)) return {plan, rehearse(analysis::Cast(scenario(plan)), model_), note};
+    if (can_simulate(plan))
+      return {plan, simulate(analysis::SimulatedJob(scenario(plan)), model_), note};
     const Call call = call_with(plan.parameters);
     const Cost cost = plan.algorithm->cost(call);
     return {plan,
@@ -194,17 +195,17 @@ class Explanation {
       const Plan& named = &algorithm == drawn.algorithm ? drawn : picked;
       rows.push_back(row_for(is_named ? named : settle(algorithm, algorithm.defaults)));
     }
-    std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.tally.seconds; });
+    std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.result.seconds; });
     const coll::Link link = nodes_.count() == 1 ? model_.node : model_.network;
     fmt::print("\nSimulated, not measured, for a latency of {} and a bandwidth of {}:\n",
                format_seconds(link.latency_seconds), format_rate(link.bytes_per_second));
     fmt::print("  {:<34}{:>10}{:>9}{:>14}\n", "schedule", "time", "rounds", "busiest link");
-    for (const auto& [plan, tally, note] : rows) {
+    for (const auto& [plan, result, note] : rows) {
       const bool is_picked =
           plan.algorithm == picked.algorithm && plan.parameters == picked.parameters;
       fmt::print("{} {:<34}{:>10}{:>9}{:>14}{}{}\n", is_picked ? '*' : ' ', describe(plan),
-                 format_seconds(tally.seconds), tally.rounds,
-                 tally.bytes > 0 ? rounded_bytes(static_cast<double>(tally.bytes)) : "-",
+                 format_seconds(result.seconds), result.rounds,
+                 result.bytes > 0 ? rounded_bytes(static_cast<double>(result.bytes)) : "-",
                  note.empty() ? "" : "  ", note);
     }
   }
@@ -228,11 +229,11 @@ class Explanation {
     if (plan.algorithm->build == nullptr || !can_simulate(plan)) return;
     if (options_.tree ||
         (traits(situation_.op).rooted && situation_.ranks <= max_unasked_tree_ranks)) {
-      fmt::print("\n{}:\n{}", describe(plan), draw_trees(analysis::Cast(scenario(plan))));
+      fmt::print("\n{}:\n{}", describe(plan), draw_trees(analysis::SimulatedJob(scenario(plan))));
     }
     if (options_.svg_path.empty()) return;
     OutputFile(options_.svg_path)
-        .write(draw_rounds_as_svg(analysis::Cast(scenario(plan)),
+        .write(draw_rounds_as_svg(analysis::SimulatedJob(scenario(plan)),
                                   describe(plan) + ": " + describe_call()));
   }
 

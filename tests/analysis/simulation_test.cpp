@@ -1,4 +1,5 @@
-#include "analysis/rehearsal.hpp"
+#include "analysis/simulation.hpp"
+
 #include "coll/selector.hpp"
 #include "support/checks.hpp"
 
@@ -9,7 +10,8 @@ using namespace analysis;
 
 double simulated_seconds(const coll::Plan& plan, const std::vector<int>& labels, std::size_t bytes,
                          const coll::CostModel& model) {
-  return rehearse(Cast({.plan = plan, .node_labels = labels, .bytes = bytes, .element_bytes = 8}),
+  return simulate(SimulatedJob(
+                      {.plan = plan, .node_labels = labels, .bytes = bytes, .element_bytes = 8}),
                   model)
       .seconds;
 }

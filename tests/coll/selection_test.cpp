@@ -1,4 +1,4 @@
-#include "analysis/cast.hpp"
+#include "analysis/simulated_job.hpp"
 #include "coll/selector.hpp"
 #include "support/checks.hpp"
 

@@ -111,8 +111,8 @@ TEST_SUITE("device") {
     on_runtimes(2, told, [](const Runtime& runtime) {
       for (const std::size_t count : {3, 100'001}) {
         for (const bool is_from_gpu : {false, true}) {
-          Field<double> given(count, is_from_gpu ? Housing::gpu : Housing::ordinary);
-          Field<double> sums(count, is_from_gpu ? Housing::ordinary : Housing::gpu);
+          Field<double> given(count, is_from_gpu ? MemoryKind::gpu : MemoryKind::ordinary);
+          Field<double> sums(count, is_from_gpu ? MemoryKind::ordinary : MemoryKind::gpu);
           given.assign(std::vector<double>(count, runtime.rank() + 1));
           runtime.world().run(allreduce(given.memory(), sums.memory(), Operator::sum));
           CHECK(sums.values() == std::vector<double>(count, 3));

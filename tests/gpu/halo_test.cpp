@@ -14,7 +14,7 @@ TEST_SUITE("device") {
           INFO("case ", number);
           const bool is_on_gpu = number % 2 == 0 || mix(seed, runtime.rank()) % 2 == 0;
           try_halo(runtime.world(), HaloCase::random(ranks, seed),
-                   is_on_gpu ? Housing::gpu : Housing::shared);
+                   is_on_gpu ? MemoryKind::gpu : MemoryKind::shared);
         }
       });
     }
@@ -24,8 +24,8 @@ TEST_SUITE("device") {
     if (!has_gpu()) return;
     on_runtimes(2, shared_memory, [](const Runtime& runtime) {
       const Distribution slabs{{{.cells = 150'000}, ring_of(2, 1).axes[0]}};
-      CHECK(try_halo(runtime.world(), {slabs}, Housing::gpu).at(0).route == HaloRoute::ipc);
-      CHECK(try_halo(runtime.world(), {slabs, {.route = HaloRoute::packed}}, Housing::gpu)
+      CHECK(try_halo(runtime.world(), {slabs}, MemoryKind::gpu).at(0).route == HaloRoute::ipc);
+      CHECK(try_halo(runtime.world(), {slabs, {.route = HaloRoute::packed}}, MemoryKind::gpu)
                 .at(0)
                 .route == HaloRoute::packed);
     });
@@ -34,8 +34,8 @@ TEST_SUITE("device") {
   TEST_CASE("an exchange follows the work that is in its stream") {
     if (!has_gpu()) return;
     on_runtimes(2, shared_memory, [](const Runtime& runtime) {
-      Field<int> cells(3, Housing::gpu);
-      Field<int> later(3, Housing::gpu);
+      Field<int> cells(3, MemoryKind::gpu);
+      Field<int> later(3, MemoryKind::gpu);
       cells.assign({-1, -1, -1});
       later.assign({-1, runtime.rank(), -1});
       const Halo halo(runtime.world(), ring_of(2, 1), {cells.memory()});
@@ -52,8 +52,8 @@ TEST_SUITE("device") {
     if (!has_gpu()) return;
     on_runtimes(2, shared_memory, [](const Runtime& runtime) {
       const Communicator world = runtime.world();
-      Field<int> cells(2, Housing::gpu);
-      Field<int> earlier(2, Housing::gpu);
+      Field<int> cells(2, MemoryKind::gpu);
+      Field<int> earlier(2, MemoryKind::gpu);
       cells.assign({-1, world.rank()});
       const Halo halo(world, {{{.cells = 2, .ranks = 2, .widths = {1, 0}}}}, {cells.memory()});
       const gpu::Batch work(
@@ -77,7 +77,7 @@ TEST_SUITE("device") {
   TEST_CASE("a replay on a GPU waits for neighbours only") {
     if (!has_gpu()) return;
     on_runtimes(4, shared_memory, [](const Runtime& runtime) {
-      try_with_late_rank(runtime.world(), Housing::gpu, HaloRoute::ipc);
+      try_with_late_rank(runtime.world(), MemoryKind::gpu, HaloRoute::ipc);
     });
   }
 
@@ -85,14 +85,14 @@ TEST_SUITE("device") {
     if (!has_gpu()) return;
     on_runtimes(2, shared_memory, [](const Runtime& runtime) {
       const Communicator world = runtime.world();
-      Field<long double> first(3, runtime.rank() == 0 ? Housing::gpu : Housing::ordinary);
-      Field<long double> second(3, Housing::ordinary);
+      Field<long double> first(3, runtime.rank() == 0 ? MemoryKind::gpu : MemoryKind::ordinary);
+      Field<long double> second(3, MemoryKind::ordinary);
       CHECK(thrown([&] { Halo(world, ring_of(2, 1), {first.memory(), second.memory()}); }) ==
             Refusal{Fault::argument,
                     "rank 0: arrays 0 and 1 are neither both in host memory nor on one GPU"});
       CHECK(thrown([&] { Halo(world, ring_of(2, 1), {first.memory()}).reverse(); }) ==
             Refusal{Fault::argument, "no sum"});
-      const Output cell = Field<int>(1, Housing::gpu).memory();
+      const Output cell = Field<int>(1, MemoryKind::gpu).memory();
       const Refusal refusal{Fault::argument, "only collectives and halos take a GPU's memory"};
       CHECK(thrown([&] { world.send(0, 0, cell); }) == refusal);
       CHECK(thrown([&] { world.receive(0, 0, cell); }) == refusal);
@@ -108,7 +108,7 @@ TEST_SUITE("emulator") {
       on_runtimes(2, environment, [&](const Runtime& runtime) {
         if (environment.empty() && runtime.rank() == 1) setenv("EMULATOR_REFUSES_IPC", "1", 1);
         const Distribution slabs{{{.cells = 150'000}, ring_of(2, 1).axes[0]}};
-        CHECK(try_halo(runtime.world(), {slabs}, Housing::gpu).at(0).route == HaloRoute::packed);
+        CHECK(try_halo(runtime.world(), {slabs}, MemoryKind::gpu).at(0).route == HaloRoute::packed);
       });
     }
   }

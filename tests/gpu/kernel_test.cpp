@@ -115,8 +115,8 @@ TEST_SUITE("device") {
       for (std::uint32_t i = 0; i < 10'000; ++i)
         operands[i % 2].push_back(i % 7 == 0 ? 0 : 0x3f800000 + mix(0, i) % 0x700000);
       const std::size_t bytes = 4 * operands[0].size();
-      std::array fields{Field<std::uint32_t>(bytes / 4, Housing::gpu),
-                        Field<std::uint32_t>(bytes / 4, Housing::gpu)};
+      std::array fields{Field<std::uint32_t>(bytes / 4, MemoryKind::gpu),
+                        Field<std::uint32_t>(bytes / 4, MemoryKind::gpu)};
       fields[1].assign(operands[1]);
       int tried = 0;
       for (std::size_t i = 0; i < datav::operator_count * datav::scalar_count; ++i) {

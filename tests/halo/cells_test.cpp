@@ -14,7 +14,7 @@ TEST_CASE("random halos have every cell right, and the reverse is the exchange's
         const bool is_shared =
             number % 3 == 0 || (number % 3 == 1 && mix(seed, runtime.rank()) % 2 == 0);
         try_halo(runtime.world(), HaloCase::random(ranks, seed),
-                 is_shared ? Housing::shared : Housing::ordinary);
+                 is_shared ? MemoryKind::shared : MemoryKind::ordinary);
       }
     });
   }
@@ -44,7 +44,7 @@ TEST_CASE(
       INFO(name(route));
       const Distribution slabs{{{.cells = 20'000, .widths = {1, 1}},
                                 {.cells = 7, .ranks = 2, .widths = {3, 2}, .periodic = true}}};
-      try_halo(backwards, {slabs, {.route = route}, true}, Housing::shared);
+      try_halo(backwards, {slabs, {.route = route}, true}, MemoryKind::shared);
     }
   });
 }

@@ -23,7 +23,7 @@ void check_refusals(const Runtime& runtime, bool changes,
     CHECK(thrown([&] { Halo(runtime.world(), draft.distribution, draft.arrays, draft.options); }) ==
           refusal);
   }
-  try_halo(runtime.world(), {Draft().distribution}, Housing::ordinary);
+  try_halo(runtime.world(), {Draft().distribution}, MemoryKind::ordinary);
 }
 
 }  // namespace

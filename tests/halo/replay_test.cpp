@@ -1,30 +1,7 @@
 // What a replay waits for, and what it costs.
-#include <dlfcn.h>
-
 #include "base/posix.hpp"
 #include "halo/trial.hpp"
-
-namespace {
-
-std::atomic<long> allocations{0};  // orders nothing
-
-}  // namespace
-
-// These stand in front of the C++ library's, which still do the work and the freeing.
-// NOLINTBEGIN(misc-new-delete-overloads)
-void* operator new(std::size_t bytes) {
-  static auto* const next = reinterpret_cast<void* (*)(std::size_t)>(dlsym(RTLD_NEXT, "_Znwm"));
-  allocations.fetch_add(1, std::memory_order_relaxed);
-  return next(bytes);
-}
-
-void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  static auto* const next = reinterpret_cast<void* (*)(std::size_t, std::align_val_t)>(
-      dlsym(RTLD_NEXT, "_ZnwmSt11align_val_t"));
-  allocations.fetch_add(1, std::memory_order_relaxed);
-  return next(bytes, alignment);
-}
-// NOLINTEND(misc-new-delete-overloads)
+#include "support/allocations.hpp"
 
 namespace copse::test {
 
@@ -60,7 +37,7 @@ TEST_CASE("a replay allocates nothing, once each rank has been both early and la
 TEST_CASE("a replay waits for neighbours only") {
   on_each_transport(4, [](const Runtime& runtime) {
     for (const HaloRoute route : host_routes)
-      try_with_late_rank(runtime.world(), Housing::shared, route);
+      try_with_late_rank(runtime.world(), MemoryKind::shared, route);
   });
 }
 

@@ -7,9 +7,10 @@
 namespace copse::test {
 namespace {
 
-std::string routes_of(const Runtime& runtime, const Distribution& distribution, Housing housing) {
+std::string routes_of(const Runtime& runtime, const Distribution& distribution,
+                      MemoryKind memory_kind) {
   std::string routes;
-  for (const HaloNeighbor& neighbor : try_halo(runtime.world(), {distribution}, housing))
+  for (const HaloNeighbor& neighbor : try_halo(runtime.world(), {distribution}, memory_kind))
     routes += fmt::format("{}:{} ", neighbor.rank, name(neighbor.route));
   return routes;
 }
@@ -25,10 +26,10 @@ Distribution plane(std::size_t split_axis, std::size_t other_cells) {
 TEST_CASE("within a node, long rows are read in place if both ranks share their arrays") {
   on_runtimes(2, shared_memory, [](const Runtime& runtime) {
     const std::string peer = fmt::format("{}:", 1 - runtime.rank());
-    CHECK(routes_of(runtime, plane(0, 1000), Housing::shared) == peer + "direct ");
-    CHECK(routes_of(runtime, plane(1, 1000), Housing::shared) == peer + "buffered ");
+    CHECK(routes_of(runtime, plane(0, 1000), MemoryKind::shared) == peer + "direct ");
+    CHECK(routes_of(runtime, plane(1, 1000), MemoryKind::shared) == peer + "buffered ");
     CHECK(routes_of(runtime, plane(0, 1000),
-                    runtime.rank() == 0 ? Housing::shared : Housing::ordinary) ==
+                    runtime.rank() == 0 ? MemoryKind::shared : MemoryKind::ordinary) ==
           peer + "buffered ");
   });
 }
@@ -36,9 +37,9 @@ TEST_CASE("within a node, long rows are read in place if both ranks share their 
 TEST_CASE("between nodes, long faces without gaps are not packed") {
   on_runtimes(2, network, [](const Runtime& runtime) {
     const std::string peer = fmt::format("{}:", 1 - runtime.rank());
-    CHECK(routes_of(runtime, plane(0, 50'000), Housing::shared) == peer + "gathered ");
-    CHECK(routes_of(runtime, plane(0, 10), Housing::shared) == peer + "packed ");
-    CHECK(routes_of(runtime, plane(1, 50'000), Housing::shared) == peer + "packed ");
+    CHECK(routes_of(runtime, plane(0, 50'000), MemoryKind::shared) == peer + "gathered ");
+    CHECK(routes_of(runtime, plane(0, 10), MemoryKind::shared) == peer + "packed ");
+    CHECK(routes_of(runtime, plane(1, 50'000), MemoryKind::shared) == peer + "packed ");
   });
 }
 
@@ -49,7 +50,7 @@ TEST_CASE("a rank that has no descriptor left gets messages instead") {
       getrlimit(RLIMIT_NOFILE, &usual);
       const rlimit none{0, usual.rlim_max};
       if (runtime.rank() == starved) setrlimit(RLIMIT_NOFILE, &none);
-      CHECK(routes_of(runtime, plane(0, 1000), Housing::ordinary) == Has{"packed"});
+      CHECK(routes_of(runtime, plane(0, 1000), MemoryKind::ordinary) == Has{"packed"});
       setrlimit(RLIMIT_NOFILE, &usual);
     }
   });
@@ -63,7 +64,7 @@ TEST_CASE("each neighbour has its own route, and the profile shows them") {
                {"COPSE_PROFILE", folder.path("run.json")}},
               [](const Runtime& runtime) {
                 const Distribution torus{{ring_of(4, 2).axes[0], ring_of(1, 2).axes[0]}};
-                const std::string routes = routes_of(runtime, torus, Housing::ordinary);
+                const std::string routes = routes_of(runtime, torus, MemoryKind::ordinary);
                 if (runtime.rank() == 1) CHECK(routes == "0:buffered 1:local 2:packed ");
               });
   std::map<std::string, std::uint64_t> calls;

@@ -69,11 +69,11 @@ std::size_t first_difference(const std::vector<T>& a, const std::vector<T>& b) {
 template <class T>
 class Subject {
  public:
-  Subject(const std::vector<std::vector<Cell>>& ranks_cells, int rank, Housing housing)
+  Subject(const std::vector<std::vector<Cell>>& ranks_cells, int rank, MemoryKind memory_kind)
       : ranks_cells_(ranks_cells),
         rank_(rank),
         cells_(ranks_cells[rank]),
-        field_(cells_.size(), housing) {}
+        field_(cells_.size(), memory_kind) {}
 
   Output memory() { return field_.memory(); }
 
@@ -189,11 +189,11 @@ HaloCase HaloCase::random(int ranks, std::uint64_t seed) {
 }
 
 std::vector<HaloNeighbor> try_halo(const Communicator& world, const HaloCase& given,
-                                   Housing housing) {
+                                   MemoryKind memory_kind) {
   std::vector<std::vector<Cell>> ranks_cells(world.size());
   for (int rank = 0; rank < world.size(); ++rank) ranks_cells[rank] = cells_of(given, rank);
-  Subject<std::uint16_t> narrow(ranks_cells, world.rank(), housing);
-  Subject<std::uint64_t> wide(ranks_cells, world.rank(), housing);
+  Subject<std::uint16_t> narrow(ranks_cells, world.rank(), memory_kind);
+  Subject<std::uint64_t> wide(ranks_cells, world.rank(), memory_kind);
   std::vector<Output> arrays{wide.memory()};
   if (given.has_two_arrays) arrays.insert(arrays.begin(), narrow.memory());
   const Halo halo(world, given.distribution, arrays, given.options);
@@ -223,9 +223,9 @@ std::vector<HaloNeighbor> try_halo(const Communicator& world, const HaloCase& gi
   return {halo.neighbors().begin(), halo.neighbors().end()};
 }
 
-void try_with_late_rank(const Communicator& world, Housing housing, HaloRoute route) {
+void try_with_late_rank(const Communicator& world, MemoryKind memory_kind, HaloRoute route) {
   constexpr std::size_t face = 40'000;
-  Field<int> cells(3 * face, housing);
+  Field<int> cells(3 * face, memory_kind);
   const Halo halo(world, {{ring_of(4, 1).axes[0], {.cells = face}}}, {cells.memory()},
                   {.route = route});
   const int opposite = (world.rank() + 2) % 4;

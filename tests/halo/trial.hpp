@@ -9,7 +9,7 @@
 
 namespace copse::test {
 
-using halo::Housing;
+using halo::MemoryKind;
 
 inline constexpr std::array host_routes{HaloRoute::direct, HaloRoute::buffered, HaloRoute::gathered,
                                         HaloRoute::packed};
@@ -18,11 +18,11 @@ inline constexpr std::array host_routes{HaloRoute::direct, HaloRoute::buffered, 
 template <class T>
 class Field {
  public:
-  Field(std::size_t size, Housing housing) : size_(size) {
-    if (housing == Housing::gpu) {
+  Field(std::size_t size, MemoryKind memory_kind) : size_(size) {
+    if (memory_kind == MemoryKind::gpu) {
       device_ = gpu::module().device(0);
       on_gpu_ = gpu::take_buffer(*device_, gpu::Memory::device, size * sizeof(T));
-    } else if (housing == Housing::shared) {
+    } else if (memory_kind == MemoryKind::shared) {
       shared_.resize(size + 1);  // so that it starts within its allocation
     } else {
       ordinary_.resize(size);
@@ -68,10 +68,10 @@ struct HaloCase {
 
 // Replays a plan both ways several times, and checks every cell each time. Returns its neighbours.
 std::vector<HaloNeighbor> try_halo(const Communicator& world, const HaloCase& given,
-                                   Housing housing);
+                                   MemoryKind memory_kind);
 
 // On a ring of four, each rank in turn begins a replay only once the one opposite has ended it.
-void try_with_late_rank(const Communicator& world, Housing housing, HaloRoute route);
+void try_with_late_rank(const Communicator& world, MemoryKind memory_kind, HaloRoute route);
 
 // A periodic line of blocks, with a halo of one cell.
 Distribution ring_of(int ranks, std::size_t block_cells);

@@ -87,14 +87,15 @@ TEST_CASE("a call that one rank leaves out of the comparison is left out on all"
 }
 
 TEST_CASE("a call shows lateness only if its result needs something from every rank") {
-  CHECK(observe::hears_all({.op = Op::barrier}, 3));
-  CHECK(observe::hears_all({.op = Op::allreduce, .bytes = 8}, 3));
-  CHECK_FALSE(observe::hears_all({.op = Op::allreduce, .bytes = 0}, 3));
+  CHECK(observe::depends_on_all_ranks({.op = Op::barrier}, 3));
+  CHECK(observe::depends_on_all_ranks({.op = Op::allreduce, .bytes = 8}, 3));
+  CHECK_FALSE(observe::depends_on_all_ranks({.op = Op::allreduce, .bytes = 0}, 3));
   for (const Op op : {Op::bcast, Op::gather, Op::scan, Op::neighbor_alltoall})
-    CHECK_FALSE(observe::hears_all({.op = op, .bytes = 8}, 3));
+    CHECK_FALSE(observe::depends_on_all_ranks({.op = op, .bytes = 8}, 3));
 
   const auto with_blocks_at = [](const std::vector<std::size_t>& starts) {
-    return observe::hears_all({.op = Op::alltoallv, .bytes = 8, .output_starts = starts.data()}, 3);
+    return observe::depends_on_all_ranks(
+        {.op = Op::alltoallv, .bytes = 8, .output_starts = starts.data()}, 3);
   };
   CHECK(with_blocks_at({0, 8, 16, 24}));
   CHECK_FALSE(with_blocks_at({0, 8, 24, 24}));

@@ -105,10 +105,10 @@ TEST_CASE("an inbox keeps each writer's order, while it fills up and its sequenc
 TEST_CASE("a halo's tile is filled and emptied in turns") {
   for (const bool lends : {false, true}) {
     explore(2, [&](Interleaving& interleaving) {
-      halo::SharedTile::Turn turn{0};
+      halo::SharedTile::Counter counter{0};
       Doorbell doorbell;
-      std::array tiles{halo::SharedTile(turn, 1, doorbell, lends),
-                       halo::SharedTile(turn, 0, doorbell, lends)};
+      std::array tiles{halo::SharedTile(counter, 1, doorbell, lends),
+                       halo::SharedTile(counter, 0, doorbell, lends)};
       std::array<int, 2> replays{};
       std::array<bool, 2> has_passed_on{};
       int cell = 0;

@@ -24,7 +24,7 @@ Interface make_nic(std::uint64_t nic, std::uint64_t subnet, std::uint32_t gigabi
 
 // Each rank's choice, or -1.
 Choices choices(const std::vector<std::uint64_t>& machines, const RankInterfaces& interfaces,
-                Rails rails = Rails::several) {
+                Rails rails = Rails::several, int sockets = 1) {
   const p2p::Placement first = place(0, machines);
   p2p::Subnets common = p2p::Subnets::of(interfaces.at(0), 0);
   for (int rank = 1; rank < first.ranks(); ++rank)
@@ -32,7 +32,8 @@ Choices choices(const std::vector<std::uint64_t>& machines, const RankInterfaces
                                    p2p::Subnets::of(interfaces.at(rank), first.machine_of(rank)));
   Choices made;
   for (int rank = 0; rank < first.ranks(); ++rank) {
-    const auto choice = choose_interface(interfaces.at(rank), common, place(rank, machines), rails);
+    const auto choice = choose_interface(interfaces.at(rank), common,
+                                         place(rank, machines, {}, {}, sockets), rails);
     made.push_back(choice ? static_cast<int>(*choice) : -1);
   }
   return made;
@@ -77,7 +78,8 @@ TEST_CASE("ranks take turns on the NICs that are nearest, but speed comes first"
   const std::vector left{make_nic(1, 3, 100, 10), make_nic(2, 3, 100, 10), make_nic(3, 3, 100, 32)};
   const std::vector right{make_nic(1, 3, 100, 32), make_nic(2, 3, 100, 32),
                           make_nic(3, 3, 100, 10)};
-  CHECK(choices({7, 7, 7, 7, 7}, {left, right, left, right, left}) == Choices{0, 2, 1, 2, 0});
+  CHECK(choices({7, 7, 7, 7, 7}, {left, right, left, right, left}, Rails::several, 2) ==
+        Choices{0, 2, 1, 2, 0});
   CHECK(choices({7, 5}, RankInterfaces(2, {make_nic(1, 3, 25, 10), make_nic(2, 3, 100, 32)})) ==
         Choices{1, 1});
 }

@@ -26,8 +26,8 @@ add_library(mock_gpu SHARED programs/mock_gpu.c)
 set_target_properties(mock_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 find_program(GFORTRAN gfortran REQUIRED)
-set(programs mpi_cases random_mpi every_call footprint on_gpu one_sum patient spawner with_api)
-set(modules one_sum_module tool tool_with_init)
+set(programs mpi_cases random_mpi counted_start every_call footprint on_gpu one_sum patient spawner with_api)
+set(modules no_hooks one_sum_module tool tool_with_init)
 
 # Compiles them once for a binary interface, as INTERFACE_NAME.
 function(compile_for interface)
@@ -38,7 +38,8 @@ function(compile_for interface)
   endfunction()
   compile(mpi_cases cases/*.cpp)
   compile(random_mpi random/*.cpp)
-  foreach(name every_call footprint on_gpu one_sum patient spawner tool with_api)
+  foreach(name counted_start every_call footprint no_hooks on_gpu one_sum patient spawner tool
+               with_api)
     compile(${name} programs/${name}.c*)
   endforeach()
   foreach(name mpi_cases on_gpu random_mpi with_api)
@@ -103,7 +104,7 @@ function(test_on mpi)
 
   list(JOIN arg_BINDINGS " " bindings)
   foreach(suite "hard cases" "every algorithm" calls start-up company profile hangs random tune
-                ${arg_SUITES})
+                transport ${arg_SUITES})
     set(configuration ${arg_CONFIGURATION})
     set(label ${mpi})
     if(suite IN_LIST arg_LONG_SUITES)

@@ -21,7 +21,9 @@ std::string last_words(const std::string& ailment, const std::string& settings, 
 
 TEST_SUITE("hangs") {
   TEST_CASE("a rank that skips a barrier is named, with what it last did") {
-    for (const char* settings : {"", "COPSE_DEFAULT=mpi", "COPSE_RANKS_PER_NODE=3"}) {
+    for (const char* settings :
+         {"", "COPSE_DEFAULT=mpi", "COPSE_RANKS_PER_NODE=3",
+          "COPSE_RANKS_PER_NODE=3 COPSE_TRANSPORT=mpi THREAD_LEVEL=multiple"}) {
       CAPTURE(settings);
       const std::string words = last_words("skips-and-sleeps", impatient + settings, 7);
       CHECK(words == Has{"has been in barrier on world at barrier_unless (" + site("barrier")});
@@ -81,7 +83,9 @@ TEST_SUITE("hangs") {
   }
 
   TEST_CASE("the check names ranks that disagree on a root, with both sides' lines") {
-    for (const char* settings : {"", "COPSE_DEFAULT=mpi", "COPSE_RANKS_PER_NODE=2"}) {
+    for (const char* settings :
+         {"", "COPSE_DEFAULT=mpi", "COPSE_RANKS_PER_NODE=2",
+          "COPSE_RANKS_PER_NODE=2 COPSE_TRANSPORT=mpi THREAD_LEVEL=multiple"}) {
       const std::string words = last_words("other-root", std::string("COPSE_CHECK=1 ") + settings);
       CHECK(words == Has{"rank 3: bcast with root 1, 8 bytes at other_root (" + site("odd root")});
       CHECK(words ==

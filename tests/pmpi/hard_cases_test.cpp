@@ -61,6 +61,13 @@ TEST_SUITE("hard cases") {
     }
   }
 
+  TEST_CASE("requests are cheap, also by the thousand") {
+    for (const std::string& settings : {std::string(), network}) {
+      launch_ours(2, settings, "requests allocate nothing*");
+      launch_ours(2, settings, "16000 short bcasts*");
+    }
+  }
+
   TEST_CASE("a call to a late rank holds up no other") {
     for (const std::string& settings :
          {std::string(), std::string("COPSE_BCAST=binomial"), network}) {

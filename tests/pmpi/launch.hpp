@@ -11,6 +11,7 @@
 namespace copse::test {
 
 inline const std::string with_yield = "LD_PRELOAD=$YIELD ";
+inline const std::string over_mpi = " COPSE_TRANSPORT=mpi ";
 
 // The name that CMakeLists.txt gives to the MPI under test.
 inline bool is_on(std::string_view mpi) {
@@ -41,7 +42,7 @@ inline Calls read_calls(const std::string& profile_path) {
 // assignments. The job runs twice, because a profile changes the path that a call takes: first
 // without one, which is the default, and then with the one whose calls are returned.
 // Only the status counts, because launchers garble the ranks' output.
-inline Calls launch(int ranks, const std::string& settings, const std::string& cases) {
+inline Calls launch_twice(int ranks, const std::string& settings, const std::string& cases) {
   const auto run = [&](const std::string& profile, const Folder& folder) {
     const std::string command =
         fmt::format(R"({} {} EXPECTED_CASES={} $MPIEXEC -n {} copse run mpi_cases -tc="{}")",
@@ -54,6 +55,24 @@ inline Calls launch(int ranks, const std::string& settings, const std::string& c
   const Folder folder;
   run("COPSE_PROFILE=run.json", folder);
   return read_calls(folder.path("run.json"));
+}
+
+inline Calls left_to_mpi(Calls calls) {
+  std::erase_if(calls, [](const auto& row) { return !(row.first == Has{" mpi"}); });
+  return calls;
+}
+
+// A job of several nodes then runs over the MPI's transport too, where copse must take the same
+// calls.
+inline Calls launch(int ranks, const std::string& settings, const std::string& cases) {
+  const Calls calls = launch_twice(ranks, settings, cases);
+  const bool has_nodes_of_one = settings == Has{"COPSE_TRANSPORT=ofi"};
+  if (has_nodes_of_one || settings == Has{"COPSE_RANKS_PER_NODE"}) {
+    const std::string again =
+        settings + over_mpi + (has_nodes_of_one ? "COPSE_RANKS_PER_NODE=1" : "");
+    CHECK(left_to_mpi(launch_twice(ranks, again, cases)) == left_to_mpi(calls));
+  }
+  return calls;
 }
 
 // The same, where copse must have run every call.

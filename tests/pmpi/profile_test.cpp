@@ -19,7 +19,8 @@ std::size_t bytes_of(Op op) {
 
 TEST_SUITE("profile") {
   TEST_CASE("a late rank is named with its line, whoever runs the calls") {
-    for (const char* settings : {"", "COPSE_DEFAULT=mpi", "COPSE_RANKS_PER_NODE=2"}) {
+    for (const char* settings : {"", "COPSE_DEFAULT=mpi", "COPSE_RANKS_PER_NODE=2",
+                                 "COPSE_RANKS_PER_NODE=2 COPSE_TRANSPORT=mpi"}) {
       CAPTURE(settings);
       const Folder folder;
       const Outcome job = examine("late", profiled + settings, folder);

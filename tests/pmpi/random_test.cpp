@@ -16,7 +16,7 @@ using Dice = std::mt19937_64;
 
 std::uint64_t job_count() {
   const char* const value = std::getenv("RANDOM_JOBS");
-  return value != nullptr ? std::stoull(value) : 6;
+  return value != nullptr ? std::stoull(value) : 10;
 }
 
 std::string random_rule(const coll::Catalogue& catalogue, Op op, Dice& dice) {
@@ -32,11 +32,13 @@ std::string random_rule(const coll::Catalogue& catalogue, Op op, Dice& dice) {
   return rule;
 }
 
-// Every kind of transport comes up within three jobs, and default rules in every other one. Two
-// jobs of six let copse cut the vectors of a user's operator.
+// Every kind of transport comes up within five jobs, and default rules in every other one. A third
+// of the jobs let copse cut the vectors of a user's operator.
 std::string random_settings(std::uint64_t job, Dice& dice) {
   static const coll::Catalogue catalogue;
-  const std::array transports{"", "COPSE_TRANSPORT=ofi", "COPSE_RANKS_PER_NODE=2"};
+  const std::array transports{"", "COPSE_TRANSPORT=ofi", "COPSE_RANKS_PER_NODE=2",
+                              "COPSE_TRANSPORT=mpi COPSE_RANKS_PER_NODE=2",
+                              "COPSE_TRANSPORT=mpi COPSE_RANKS_PER_NODE=1 THREAD_LEVEL=multiple"};
   std::string settings = with_yield + transports.at(job % transports.size());
   if (job / 2 % 3 == 1) settings += " COPSE_ELEMENTWISE=1";
   for (const OpTraits& op : all_ops) {
@@ -65,13 +67,25 @@ TEST_CASE("random programs agree with a sequential model" * doctest::test_suite(
     }
     for (const auto& [row, calls] : read_calls(folder.path("run.json"))) {
       INFO(ranks, " ranks, ", settings, ": ", row);
-      const bool must_be_passed_on = row == Has{"(a user's operator in a call that does not block"};
+      const bool must_be_passed_on =
+          row == Has{"(a user's operator in a call that does not block"} ||
+          (row == Has{"needs MPI_THREAD_MULTIPLE"} &&
+           settings == Has{"mpi COPSE_RANKS_PER_NODE=2"});
       CHECK((row == Has{" mpi"}) == must_be_passed_on);
       ours += must_be_passed_on ? 0 : calls;
     }
   }
   std::cout << "copse ran " << ours << " calls, summed over ranks\n";
   CHECK(ours > 0);
+}
+
+TEST_CASE("Wait and Test need no private hook of the MPI's" * doctest::test_suite("random")) {
+  const Outcome outcome = shell(fmt::format(
+      "$MPIEXEC -n 3 env LD_PRELOAD=$YIELD:$PROGRAMS/libno_hooks.so copse run random_mpi {} 1",
+      random_seed()));
+  INFO(outcome.out, outcome.err);
+  CHECK(outcome.status == 0);
+  CHECK(occurrences(outcome.err, "a hook was refused") == 3);
 }
 
 }  // namespace copse::test

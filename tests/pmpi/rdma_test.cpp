@@ -22,22 +22,20 @@ nlohmann::json network_in(const Folder& folder) {
 }  // namespace
 
 TEST_SUITE("cluster") {
-  TEST_CASE("with an RDMA device, the MPI runs what spans nodes and libfabric stays closed") {
+  TEST_CASE("with an RDMA device, the MPI is the transport and libfabric stays closed") {
     if (!can_make_hosts()) return;
     const Folder folder;
     const Outcome job = with_rdma_on_one_rank("COPSE_PROFILE=run.json",
                                               "run mpi_cases -tc='twins from every*'", folder);
     INFO(job.out, job.err);
     REQUIRE(job.status == 0);
-    CHECK(occurrences(job.err, "the job has an RDMA network") == 1);
     CHECK(network_in(folder).at("transport") == "mpi");
-    Calls calls = read_calls(folder.path("run.json"));
-    CHECK(calls["iallreduce mpi (the MPI has an RDMA network)"] > 0);
-    CHECK(calls["iallreduce recursive_doubling (not shm: the communicator is new)"] > 0);
+    const Calls calls = read_calls(folder.path("run.json"));
+    CHECK_FALSE(calls.empty());
+    CHECK(left_to_mpi(calls).empty());
 
     for (const char* settings : {"", "COPSE_DEFAULT=mpi COPSE_PROFILE=1"})
       CHECK(with_rdma_on_one_rank(settings, "run footprint", folder).out == Has{"libfabric 0"});
-    CHECK(with_rdma_on_one_rank("", "tune", folder).err == Has{"Tune on one node"});
   }
 
   TEST_CASE("libfabric is used where it is asked for, and the profile names it") {

@@ -97,6 +97,24 @@ TEST_SUITE("start-up") {
     CHECK(occurrences(outcome.out, "\"format\"") == 2);
   }
 
+  TEST_CASE("start-up takes 8 collectives at most, and 128 bytes for each further rank") {
+    for (const std::string& transport : {std::string(), over_mpi}) {
+      const auto start = [&](int ranks) {
+        return shell(
+            fmt::format("{}{} COPSE_RANKS_PER_NODE=2 $MPIEXEC -n {} copse run counted_start",
+                        with_yield, transport, ranks));
+      };
+      // The roll call has two rounds from 4 ranks on, and never more than three.
+      const Outcome few = start(9);
+      const Outcome more = start(12);
+      INFO(transport, few.out, more.out, more.err);
+      CHECK(figure(more, "collectives") == figure(few, "collectives") + 1);
+      CHECK(figure(more, "collectives") <= 8);
+      CHECK(figure(more, "bytes") > figure(few, "bytes"));
+      CHECK(figure(more, "bytes") - figure(few, "bytes") <= 3 * 128);
+    }
+  }
+
   TEST_CASE("on one node copse opens no socket and takes under 8 MiB a rank") {
     const Outcome without = shell("$MPIEXEC -n 2 footprint");
     const Outcome with = shell("$MPIEXEC -n 2 copse run footprint");

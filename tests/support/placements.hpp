@@ -7,12 +7,15 @@
 
 namespace copse::test {
 
-// The placement of one rank in a made-up job, whose ranks run on these machines of two cores.
+// The placement of one rank in a made-up job, whose ranks run on these machines of two cores. They
+// are dealt to the sockets in turn.
 inline p2p::Placement place(int rank, const std::vector<std::uint64_t>& machines,
-                            const Environment& given = {}, std::optional<int> core_quota = {}) {
+                            const Environment& given = {}, std::optional<int> core_quota = {},
+                            int sockets = 1) {
   std::vector<p2p::ProcessInfo> all(machines.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
     all[i].machine = machines[i];
+    all[i].locality.socket = static_cast<std::int16_t>(i % sockets);
     all[i].set_cores(CoreSet(0b11));
   }
   return {rank, all, Settings::load(given), core_quota};

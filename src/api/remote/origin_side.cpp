@@ -74,7 +74,8 @@ void OriginSide::send_through(int target, std::span<const int> further, const Re
 void OriginSide::acknowledge(std::uint64_t sequence, const std::optional<Error>& error) {
   const auto entry = pending_.extract(sequence);
   if (!entry)
-    fail(Fault::transport, "rank {} has a receipt for a parcel that it has not sent", rank_);
+    fail(Fault::transport, "rank {} has an acknowledgement of a message that it has not sent",
+         rank_);
   settle(sequence, entry.mapped(), error);
 }
 

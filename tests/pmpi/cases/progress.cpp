@@ -31,6 +31,21 @@ TEST_CASE("a barrier lets a long message through") {
   }
 }
 
+TEST_CASE("a receive with wildcards gets no message of a collective's") {
+  int received = -1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
+  for (const int count : {1, 100'000}) {
+    std::vector<int> sums(count, 1);
+    MPI_Allreduce(MPI_IN_PLACE, sums.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    CHECK(sums.back() == size_of());
+  }
+  const int sent = 77;
+  MPI_Send(&sent, 1, MPI_INT, rank_in(), 0, MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(received == sent);
+}
+
 TEST_CASE("a barrier serves one-sided calls") {
   alignas(64) int counter = 40;  // MPICH 4.0 misplaces a window that is less aligned
   MPI_Win window = MPI_WIN_NULL;

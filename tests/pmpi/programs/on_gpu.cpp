@@ -6,12 +6,12 @@
 #include "halo/trial.hpp"
 
 int main(int argc, char** argv) try {
-  using copse::test::Housing;
+  using copse::test::MemoryKind;
   MPI_Init(&argc, &argv);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   constexpr int count = 100'000;
-  copse::test::Field<int> field(count, rank == 1 ? Housing::gpu : Housing::ordinary);
+  copse::test::Field<int> field(count, rank == 1 ? MemoryKind::gpu : MemoryKind::ordinary);
   field.assign(std::vector(count, rank + 1));
   void* const values = copse::datav::displace(field.memory().base(), 0);
 

@@ -16,6 +16,7 @@
 #include "copse/profile.hpp"
 #include "pmpi/programs/shared_clock.hpp"
 #include "support/checks.hpp"
+#include "support/start_mpi.hpp"
 
 namespace {
 
@@ -276,7 +277,7 @@ void aborts() {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
   const std::map<std::string, void (*)()> ailments{{"late", late},
                                                    {"late-in-real-time", late_in_real_time},
                                                    {"balanced", balanced},
@@ -301,7 +302,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
                                                    {"other-operator", other_operator},
                                                    {"other-block", other_block},
                                                    {"aborts", aborts}};
-  MPI_Init(&argc, &argv);
+  copse::test::start_mpi(MPI_THREAD_SINGLE);
   MPI_Comm_rank(world, &rank);
   MPI_Comm_size(world, &ranks);
   ailments.at(argv[1])();

@@ -9,6 +9,7 @@
 
 #include "failure.hpp"
 #include "program.hpp"
+#include "support/start_mpi.hpp"
 
 namespace copse::test {
 namespace {
@@ -63,7 +64,7 @@ std::string run(const Options& options, const Communicator& world) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace copse::test;
-  MPI_Init(&argc, &argv);
+  copse::test::start_mpi(MPI_THREAD_SINGLE);
   const Communicator world(predefined<MPI_Comm>(MPI_COMM_WORLD), "world");
   Options options{.replay = argc == 4};
   if (argc < 3 || argc > 4 || !parse(argv[1], options.seed) || !parse(argv[2], options.seconds) ||

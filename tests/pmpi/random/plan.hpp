@@ -39,6 +39,15 @@ inline bool may_cut_vectors() { return is_set("COPSE_ELEMENTWISE"); }
 // The check holds a program to the standard, which allows a receive no spare room.
 inline bool may_take_liberties() { return !is_set("COPSE_CHECK"); }
 
+// Over the MPI's transport, copse runs requests between nodes only with MPI_THREAD_MULTIPLE.
+inline bool may_pass_on_requests() {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  const char* const transport = std::getenv("COPSE_TRANSPORT");
+  return level != MPI_THREAD_MULTIPLE && transport != nullptr &&
+         transport == std::string_view("mpi");
+}
+
 struct Plan {
   Plan(std::uint64_t call_seed, const Communicator& comm, Form call_form)
       : seed(call_seed), form(call_form) {
@@ -56,7 +65,7 @@ struct Plan {
     uneven = (collective.shape != Shape::adjacent || collective.kind == Kind::reduce_scatter) &&
              !dice.one_in(6);
     in_place = !among_neighbours && collective.kind != Kind::bcast && dice.one_in(3);
-    passed_on = form != Form::blocking && reduction.user_defined;
+    passed_on = form != Form::blocking && (reduction.user_defined || may_pass_on_requests());
     // In place, an allgather or alltoall has no count but that of its receive.
     has_spare_room = dice.one_in(5) && may_take_liberties() && !collective.reduces &&
                      collective.kind != Kind::bcast && (!in_place || collective.flow != Flow::all);

@@ -5,7 +5,7 @@
 // window only lets steps start sooner, in an order that must_follow keeps equivalent.
 #pragma once
 
-#include "analysis/cast.hpp"
+#include "analysis/simulated_job.hpp"
 
 namespace copse::analysis {
 
@@ -28,7 +28,7 @@ class Listener {
   ~Listener() = default;
 };
 
-struct Tally {
+struct SimulationResult {
   int rounds = 0;         // up to the last with a message
   std::size_t bytes = 0;  // the most that any node sent, or received
   double seconds = 0;     // until the last rank was done. Local work takes no time
@@ -36,6 +36,7 @@ struct Tally {
 
 // Throws a Flaw if messages do not match, if ranks would deadlock, or if a buffer in flight would
 // be written.
-Tally rehearse(const Cast& cast, const coll::CostModel& model, Listener* listener = nullptr);
+SimulationResult simulate(const SimulatedJob& job, const coll::CostModel& model,
+                          Listener* listener = nullptr);
 
 }  // namespace copse::analysis

@@ -31,9 +31,9 @@ struct Scenario {
 std::vector<int> nodes_of_size(int ranks, int size);
 
 // Every rank's call and schedule for a scenario, made just as the executor makes its own.
-class Cast : Immovable {
+class SimulatedJob : Immovable {
  public:
-  explicit Cast(const Scenario& scenario);
+  explicit SimulatedJob(const Scenario& scenario);
 
   int ranks() const { return static_cast<int>(schedules_.size()); }
   const Nodes& nodes() const { return nodes_; }

@@ -1,4 +1,4 @@
-#include "analysis/rehearsal.hpp"
+#include "analysis/simulation.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -22,21 +22,21 @@ struct Duplex {
   Port in;
 };
 
-class Rehearsal {
+class Simulation {
  public:
-  Rehearsal(const Cast& cast, const coll::CostModel& model, Listener* listener)
-      : cast_(cast),
+  Simulation(const SimulatedJob& job, const coll::CostModel& model, Listener* listener)
+      : job_(job),
         model_(model),
         listener_(listener),
-        firsts_(cast.ranks() + 1),
-        clocks_(cast.ranks()),
-        node_links_(cast.nodes().count()),
-        rank_links_(cast.ranks()) {}
+        firsts_(job.ranks() + 1),
+        clocks_(job.ranks()),
+        node_links_(job.nodes().count()),
+        rank_links_(job.ranks()) {}
 
-  Tally run() {
-    for (int rank = 0; rank < cast_.ranks(); ++rank) {
-      rounds_.push_back(cast_.schedule(rank).rounds());
-      if (rounds_[rank] == rounds_[0] || is_among_neighbors(cast_.call(rank).op)) continue;
+  SimulationResult run() {
+    for (int rank = 0; rank < job_.ranks(); ++rank) {
+      rounds_.push_back(job_.schedule(rank).rounds());
+      if (rounds_[rank] == rounds_[0] || is_among_neighbors(job_.call(rank).op)) continue;
       throw Flaw(Property::matching, "ranks 0 and {} count their rounds differently", rank);
     }
     const int rounds = std::ranges::max(rounds_);
@@ -45,11 +45,11 @@ class Rehearsal {
       match_messages();
       perform();
     }
-    tally_.seconds = std::ranges::max(clocks_);
+    result_.seconds = std::ranges::max(clocks_);
     for (const Duplex& link : node_links_) {
-      tally_.bytes = std::max({tally_.bytes, link.out.bytes, link.in.bytes});
+      result_.bytes = std::max({result_.bytes, link.out.bytes, link.in.bytes});
     }
-    return tally_;
+    return result_;
   }
 
  private:
@@ -70,9 +70,9 @@ class Rehearsal {
 
   void gather_steps() {
     entries_.clear();
-    for (int rank = 0; rank < cast_.ranks(); ++rank) {
+    for (int rank = 0; rank < job_.ranks(); ++rank) {
       steps_.clear();
-      if (round_ < rounds_[rank]) cast_.schedule(rank).emit(round_, steps_);
+      if (round_ < rounds_[rank]) job_.schedule(rank).emit(round_, steps_);
       for (const Step& step : steps_.all()) {
         entries_.push_back({{rank, static_cast<int>(entries_.size()), step}});
       }
@@ -95,7 +95,7 @@ class Rehearsal {
 
   void match(Entry& send) {
     const int peer = send.step.peer;
-    const bool is_peer = peer >= 0 && peer < cast_.ranks() && peer != send.rank;
+    const bool is_peer = peer >= 0 && peer < job_.ranks() && peer != send.rank;
     const std::span<Entry> theirs = is_peer ? entries_of(peer) : std::span<Entry>();
     const auto receive = std::ranges::find_if(theirs, [&](const Entry& entry) {
       return entry.step.kind != Kind::send && !entry.step.is_local() &&
@@ -115,7 +115,7 @@ class Rehearsal {
   }
 
   std::size_t bytes_of(const Entry& entry) const {
-    return cast_.call(entry.rank).bytes_of(entry.step.message());
+    return job_.call(entry.rank).bytes_of(entry.step.message());
   }
 
   // A round's messages are in flight together, so a receive must not overlap an earlier one's
@@ -123,7 +123,7 @@ class Rehearsal {
   void check_is_apart(const Entry& receive) {
     for (const Entry& earlier : before(receive)) {
       if (earlier.step.kind != Kind::send && earlier.step.kind != Kind::receive) continue;
-      if (!coll::overlap(cast_.call(receive.rank), receive.step.into, earlier.step.message()))
+      if (!coll::overlap(job_.call(receive.rank), receive.step.into, earlier.step.message()))
         continue;
       throw Flaw(
           Property::buffers,
@@ -153,7 +153,7 @@ class Rehearsal {
   std::optional<double> clear_at(const Entry& entry) {
     double seconds = clocks_[entry.rank];
     for (const Entry& earlier : before(entry)) {
-      if (!coll::must_follow(cast_.call(entry.rank), entry.step, earlier.step)) continue;
+      if (!coll::must_follow(job_.call(entry.rank), entry.step, earlier.step)) continue;
       if (earlier.state != State::finished) return {};
       seconds = std::max(seconds, earlier.end_seconds);
     }
@@ -181,8 +181,8 @@ class Rehearsal {
   }
 
   void transmit(Entry& send, Entry& receive, double start_seconds) {
-    const int from = cast_.nodes().node_of(send.rank);
-    const int to = cast_.nodes().node_of(receive.rank);
+    const int from = job_.nodes().node_of(send.rank);
+    const int to = job_.nodes().node_of(receive.rank);
     Port& out = from == to ? rank_links_[send.rank].out : node_links_[from].out;
     Port& in = from == to ? rank_links_[receive.rank].in : node_links_[to].in;
     const std::size_t bytes = bytes_of(send);
@@ -191,11 +191,11 @@ class Rehearsal {
     receive.end_seconds = in.free_at = std::max(out.free_at, in.free_at + seconds);
     out.bytes += bytes;
     in.bytes += bytes;
-    tally_.rounds = round_ + 1;
+    result_.rounds = round_ + 1;
     if (listener_ != nullptr) listener_->on_message(round_, send, receive);
   }
 
-  const Cast& cast_;
+  const SimulatedJob& job_;
   const coll::CostModel& model_;
   Listener* listener_;
   std::vector<int> rounds_;  // of each rank
@@ -206,13 +206,14 @@ class Rehearsal {
   std::vector<double> clocks_;       // when each rank finished the last round
   std::vector<Duplex> node_links_;
   std::vector<Duplex> rank_links_;  // through shared memory
-  Tally tally_;
+  SimulationResult result_;
 };
 
 }  // namespace
 
-Tally rehearse(const Cast& cast, const coll::CostModel& model, Listener* listener) {
-  return Rehearsal(cast, model, listener).run();
+SimulationResult simulate(const SimulatedJob& job, const coll::CostModel& model,
+                          Listener* listener) {
+  return Simulation(job, model, listener).run();
 }
 
 }  // namespace copse::analysis

@@ -1,4 +1,4 @@
-#include "analysis/cast.hpp"
+#include "analysis/simulated_job.hpp"
 
 #include <fmt/format.h>
 
@@ -23,7 +23,7 @@ std::vector<int> nodes_of_size(int ranks, int size) {
   return labels;
 }
 
-Cast::Cast(const Scenario& scenario) : nodes_(scenario.node_labels) {
+SimulatedJob::SimulatedJob(const Scenario& scenario) : nodes_(scenario.node_labels) {
   const Algorithm& algorithm = *scenario.plan.algorithm;
   if (is_among_neighbors(scenario.op())) connect(scenario);
   std::byte* const memory = memory_.reserve(scenario.ranks() * algorithm.schedule_bytes);
@@ -33,7 +33,7 @@ Cast::Cast(const Scenario& scenario) : nodes_(scenario.node_labels) {
   }
 }
 
-const std::size_t* Cast::add_starts(int ranks, auto bytes_of) {
+const std::size_t* SimulatedJob::add_starts(int ranks, auto bytes_of) {
   std::vector<std::size_t>& starts = starts_.emplace_back(ranks + 1);
   for (int rank = 0; rank < ranks; ++rank) starts[rank + 1] = starts[rank] + bytes_of(rank);
   return starts.data();
@@ -41,7 +41,7 @@ const std::size_t* Cast::add_starts(int ranks, auto bytes_of) {
 
 // In the irregular graph a rank has up to four edges to nearby ranks, including repeated edges and
 // loops.
-void Cast::connect(const Scenario& scenario) {
+void SimulatedJob::connect(const Scenario& scenario) {
   const int ranks = scenario.ranks();
   std::vector<std::vector<int>> sources(ranks);
   std::vector<std::vector<int>> destinations(ranks);
@@ -60,7 +60,7 @@ void Cast::connect(const Scenario& scenario) {
   }
 }
 
-void Cast::add_edges(const Scenario& scenario, Call& call) {
+void SimulatedJob::add_edges(const Scenario& scenario, Call& call) {
   const bool gathers = family(call.op) == Op::neighbor_allgather;
   const auto along = [&](int from, int to, int number) {
     const std::uint64_t key = gathers ? mix(from, 0) : mix(mix(from, to), number);
@@ -77,7 +77,7 @@ void Cast::add_edges(const Scenario& scenario, Call& call) {
   });
 }
 
-Call Cast::call_for(const Scenario& scenario, int rank) {
+Call SimulatedJob::call_for(const Scenario& scenario, int rank) {
   const Op op = scenario.op();
   const int ranks = scenario.ranks();
   const bool has_all = !traits(op).rooted || rank == scenario.root;
