@@ -56,7 +56,7 @@ class Router : Immovable {
   // host transport.
   Endpoint& endpoint() { return *endpoint_; }
   // Null unless the host's transport connects the nodes.
-  const HostTransport* host() const { return host_.get(); }
+  HostTransport* host() const { return host_.get(); }
   bool goes_by_host(int rank) const { return host_ && !placement_->is_local(rank); }
   // Whether messages between nodes move while the program is outside copse.
   bool moves_in_background() const { return !host_ || host_->moves_in_background(); }

@@ -59,6 +59,8 @@ class HostTransport : public Transport {
  public:
   // Whether copse's own threads may move messages. If not, theirs wait for a poll of the program's.
   virtual bool moves_in_background() const = 0;
+  // copse's own threads do not use the host once this has returned.
+  virtual void leave_background() = 0;
   // The libfabric provider whose usual latency and bandwidth are nearest to the host's.
   virtual std::string_view similar_provider() const = 0;
 

@@ -87,7 +87,7 @@ struct Binder {
 };
 
 #define COPSE_BINDER(symbol, language, role, handler, ...) \
-  {#symbol, bind<Languages::language, Role::role, Row_##symbol, __VA_ARGS__>},
+  {#symbol, bind<Languages::language, Role::role, Row_##symbol __VA_OPT__(, ) __VA_ARGS__>},
 constexpr auto binders = std::to_array<Binder>({COPSE_FUNCTIONS(COPSE_BINDER)});
 // NOLINTEND(bugprone-macro-parentheses,readability-redundant-declaration)
 

@@ -91,6 +91,8 @@
   X(mpi_init_f08_, fortran, init, (init), int*)                                                   \
   X(mpi_init_thread_, fortran, init, (init), int*, int*, int*)                                    \
   X(mpi_init_thread_f08_, fortran, init, (init), int*, int*, int*)                                \
+  X(MPI_Finalize, c, optional, (finalize), )                                                      \
+  X(mpi_finalize_f08_, fortran, optional, (finalize), int*)                                       \
   X(MPI_Session_init, c_unchecked, vital, (open_session), MPI_Info, MPI_Errhandler, void*)        \
   X(mpi_session_init_f08_, fortran, vital, (open_session), MPI_Info, MPI_Errhandler, void*, int*) \
   COPSE_C_AND_F08(X, Comm_set_attr, comm_set_attr, vital, (set_attribute), MPI_Comm, int, void*)  \

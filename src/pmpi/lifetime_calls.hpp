@@ -17,6 +17,11 @@ int init(auto next, auto... given) {
   return code;
 }
 
+int finalize(auto next) {
+  if (const Shim* const shim = Shim::current()) shim->prepare_for_finalize();
+  return next();
+}
+
 int open_session(auto next, auto... given) {
   Sessions::note_use();
   return next(given...);

@@ -120,6 +120,7 @@ void MpiTransport::on_frame(int source, const std::byte* frame) {
   std::memcpy(&header, frame, sizeof header);
   const std::byte* const payload = frame + sizeof header;
   if (options_.answers_every_peer && !peers_.contains(source)) queue_marker(source);
+  if (header.kind == FrameHeader::Kind::withdrawal) peers_[source].has_withdrawn = true;
   if (header.kind == FrameHeader::Kind::alert)
     std::memcpy(&alerts_.emplace_back(), payload, sizeof(p2p::Alert));
   if (header.kind < FrameHeader::Kind::inline_data || failure_) return;

@@ -18,7 +18,13 @@
 namespace copse::pmpi {
 
 struct FrameHeader {
-  enum class Kind : std::uint64_t { marker, alert, inline_data, long_data };
+  enum class Kind : std::uint64_t {
+    marker,
+    alert,
+    withdrawal,  // the sender has failed, so its long messages must not be read any more
+    inline_data,
+    long_data,
+  };
 
   Kind kind = Kind::marker;
   std::uint64_t context = 0;
@@ -57,6 +63,7 @@ class MpiTransport final : public p2p::HostTransport {
   void require_same_call(p2p::Tag tag, std::uint32_t signature) override;
 
   bool moves_in_background() const override { return options_.has_thread_multiple; }
+  void leave_background() override;
   std::string_view similar_provider() const override { return options_.has_rdma ? "verbs" : "tcp"; }
   void send_alert(int rank, const p2p::Alert& alert) override;
   std::optional<p2p::Alert> take_alert() override;
@@ -95,6 +102,7 @@ class MpiTransport final : public p2p::HostTransport {
   struct Peer {
     std::uint64_t frames_sent = 0;
     bool has_open_marker = false;
+    bool has_withdrawn = false;
   };
 
   class Driving;
@@ -107,8 +115,7 @@ class MpiTransport final : public p2p::HostTransport {
   void on_frame(int source, const std::byte* frame);
   void accept(p2p::Transfer& receive, const FrameHeader& header, const std::byte* payload);
 
-  // In mpi_transport_driving.cpp. The caller of all but the first two is driving.
-  bool may_call_mpi() const;
+  // In mpi_transport_driving.cpp. The caller of all but the first is driving.
   void try_post();
   bool post_queued();
   void post(MessagePointer message);
@@ -116,6 +123,7 @@ class MpiTransport final : public p2p::HostTransport {
   void on_complete(MessagePointer message);
   bool take_frame();
   void cancel_receives();
+  void withdraw_sends();
 
   MPI_Comm comm_;
   Options options_;
@@ -136,6 +144,7 @@ class MpiTransport final : public p2p::HostTransport {
 
   // Held by the one thread that calls the MPI. It guards the rest.
   std::atomic<bool> is_driven_{false};
+  bool is_in_background_ = options_.has_thread_multiple;  // copse's own threads may drive
   bool is_closed_ = false;
   std::vector<MessagePointer> posting_;
   std::vector<MessagePointer> in_mpi_;

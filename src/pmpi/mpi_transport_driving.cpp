@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "base/clock.hpp"
+#include "base/error.hpp"
 #include "base/thread.hpp"
 #include "pmpi/inside_copse.hpp"
 #include "pmpi/mpi_transport.hpp"
@@ -13,8 +15,8 @@
 namespace copse::pmpi {
 namespace {
 
-// A receive that has begun cannot be cancelled, and its sender may be dead.
-constexpr std::chrono::seconds patience_for_cancels(1);
+// A message that has begun to move cannot be cancelled, and its peer may be dead.
+constexpr std::chrono::seconds patience_after_failure(1);
 
 void require(int code) {
   if (code == MPI_SUCCESS) return;
@@ -28,7 +30,7 @@ void require(int code) {
 bool cancel(MPI_Request& request) {
   PMPI_Cancel(&request);
   int is_done = 0;
-  for (const auto deadline = Clock::now() + patience_for_cancels;
+  for (const auto deadline = Clock::now() + patience_after_failure;
        is_done == 0 && Clock::now() < deadline;) {
     if (PMPI_Test(&request, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS) return true;
   }
@@ -42,8 +44,9 @@ class MpiTransport::Driving : copse::Immovable {
  public:
   enum class Mode : std::uint8_t { if_free, when_free };
 
+  // A thread of the program's comes here only from within a call of the MPI's, which it may make.
   Driving(MpiTransport& transport, Mode mode) : transport_(transport) {
-    if (!transport.may_call_mpi()) return;
+    if (is_own_thread_ && !transport.options_.has_thread_multiple) return;
     while (!(is_held_ = !transport.is_driven_.exchange(true, std::memory_order_acquire)) &&
            mode == Mode::when_free)
       sched_yield();
@@ -52,16 +55,20 @@ class MpiTransport::Driving : copse::Immovable {
     if (is_held_) transport_.is_driven_.store(false, std::memory_order_release);
   }
 
-  explicit operator bool() const { return is_held_ && !transport_.is_closed_; }
+  explicit operator bool() const {
+    return is_held_ && !transport_.is_closed_ && (transport_.is_in_background_ || !is_own_thread_);
+  }
 
  private:
   MpiTransport& transport_;
   InsideCopse inside_;
+  bool is_own_thread_ = is_own_thread();
   bool is_held_ = false;
 };
 
-// A thread of the program's comes here only from within a call of the MPI's, which it may make.
-bool MpiTransport::may_call_mpi() const { return options_.has_thread_multiple || !is_own_thread(); }
+void MpiTransport::leave_background() {
+  if (const Driving driving(*this, Driving::Mode::when_free); driving) is_in_background_ = false;
+}
 
 void MpiTransport::try_post() {
   if (!has_queued_.load(std::memory_order_relaxed)) return;
@@ -85,6 +92,13 @@ bool MpiTransport::post_queued() {
     posting_.swap(queued_);
     has_queued_.store(false, std::memory_order_relaxed);
   }
+  const auto is_receive = [](const MessagePointer& message) {
+    return message->kind == Message::Kind::data_in;
+  };
+  if (std::ranges::any_of(posting_, is_receive)) {
+    while (take_frame()) {
+    }  // one may be a withdrawal
+  }
   for (MessagePointer& message : posting_) post(std::move(message));
   return true;
 }
@@ -97,7 +111,8 @@ void MpiTransport::post(MessagePointer message) {
   std::byte* data = message->buffer.data();
   if (is_data) {
     const std::scoped_lock lock(mutex_);
-    if (failure_) return;
+    const auto peer = peers_.find(message->peer);
+    if (failure_ || (peer != peers_.end() && peer->second.has_withdrawn)) return;
     const datav::Datav& whole = message->transfer->data;
     data = whole.contiguous(message->moved_bytes, bytes);
     if (data != nullptr) {
@@ -172,7 +187,6 @@ bool MpiTransport::take_frame() {
   return true;
 }
 
-// Sends only read their buffers, and are left to the MPI.
 void MpiTransport::cancel_receives() {
   for (std::size_t i = 0; i < in_mpi_.size(); ++i) {
     if (in_mpi_[i]->kind != Message::Kind::data_in || in_mpi_[i]->transfer == nullptr) continue;
@@ -186,14 +200,35 @@ void MpiTransport::cancel_receives() {
   std::erase(requests_, MPI_REQUEST_NULL);
 }
 
-// A thread that may not call the MPI leaves the receives to the threads that wait for them, which
+// The program gets its buffers back, but the MPI cannot cancel a send. So each peer is told not to
+// take its message, and one that has begun to is given time to finish.
+void MpiTransport::withdraw_sends() {
+  const auto is_open = [](const MessagePointer& message) {
+    return message->kind == Message::Kind::data_out && message->transfer != nullptr;
+  };
+  for (const MessagePointer& message : in_mpi_ | std::views::filter(is_open)) {
+    const std::scoped_lock lock(mutex_);
+    queued_.push_back(make_frame(message->peer, {FrameHeader::Kind::withdrawal}, 0));
+  }
+  post_queued();
+  const auto deadline = Clock::now() + patience_after_failure;
+  while (std::ranges::any_of(in_mpi_, is_open) && Clock::now() < deadline) {
+    if (!test_posted()) sched_yield();
+  }
+  for (const MessagePointer& message : in_mpi_) message->transfer = nullptr;
+}
+
+// A thread that may not call the MPI leaves the messages to the threads that wait for them, which
 // come here once they see the failure.
 void MpiTransport::abandon(const Error& cause) {
   {
     const std::scoped_lock lock(mutex_);
     if (!failure_) failure_ = cause;
   }
-  if (const Driving driving(*this, Driving::Mode::when_free); driving) cancel_receives();
+  if (const Driving driving(*this, Driving::Mode::when_free); driving) {
+    cancel_receives();
+    error_from([&] { withdraw_sends(); });  // the first error counts
+  }
 }
 
 bool MpiTransport::is_flushed() {

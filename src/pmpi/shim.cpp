@@ -113,6 +113,7 @@ int Shim::on_finalize(MPI_Comm, int, void* attribute, void*) {
     return MPI_SUCCESS;  // a forked child is no rank
   const std::unique_ptr<Hosting> hosting(static_cast<Hosting*>(attribute));
   guarded([&] {
+    shim->prepare_for_finalize();  // if the program has called PMPI_Finalize
     runtime::Runtime::share(nullptr);
     shim->runtime_->finish([&] { guarded([&] { shim->report(hosting->finalization); }); });
   });

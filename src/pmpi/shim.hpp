@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <memory>
@@ -33,6 +33,13 @@ class Shim : Immovable {
   static void precede_attribute(MPI_Comm comm) {
     if (Shim* const shim = current(); shim != nullptr && comm != MPI_COMM_NULL)
       shim->communicators_.attach(comm);
+  }
+
+  // No other thread may be in the MPI during MPI_Finalize, in which MPICH takes no locks.
+  void prepare_for_finalize() const {
+    const p2p::Router* const router = runtime_->router();
+    if (router != nullptr && router->host() != nullptr && process_ == getpid())
+      router->host()->leave_background();
   }
 
   // Whether copse neither runs nor counts any such call.

@@ -88,6 +88,7 @@ TEST_SUITE("hard cases") {
                                   "*has no room for its*", "*gathers in place"})
         launch(3, nodes, mistake);
     }
+    launch(3, nodes_of_two, "a late rank gets an error*");
     launch(3, one_node, "a disagreement in shared*");
   }
 

@@ -104,11 +104,11 @@ TEST_SUITE("start-up") {
             fmt::format("{}{} COPSE_RANKS_PER_NODE=2 $MPIEXEC -n {} copse run counted_start",
                         with_yield, transport, ranks));
       };
-      // The roll call has two rounds from 4 ranks on, and never more than three.
-      const Outcome few = start(9);
-      const Outcome more = start(12);
+      // The roll call has all of its three rounds from 10 ranks on.
+      const Outcome few = start(10);
+      const Outcome more = start(13);
       INFO(transport, few.out, more.out, more.err);
-      CHECK(figure(more, "collectives") == figure(few, "collectives") + 1);
+      CHECK(figure(more, "collectives") == figure(few, "collectives"));
       CHECK(figure(more, "collectives") <= 8);
       CHECK(figure(more, "bytes") > figure(few, "bytes"));
       CHECK(figure(more, "bytes") - figure(few, "bytes") <= 3 * 128);

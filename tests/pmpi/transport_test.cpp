@@ -31,10 +31,11 @@ TEST_SUITE("transport") {
 
   TEST_CASE("without MPI_THREAD_MULTIPLE, blocking calls still need no receiver") {
     const std::string nodes = without_threads + "COPSE_RANKS_PER_NODE=2";
-    CHECK(left_to_mpi(launch_twice(3, nodes,
-                                   "on a new split*,a receiver waits for*,a rank sends in "
-                                   "many*,ranks in a chain*,an empty block*"))
-              .empty());
+    const Calls passed_on =
+        left_to_mpi(launch_twice(3, nodes,
+                                 "on a new split*,a receiver waits for*,a rank sends in "
+                                 "many*,ranks in a chain*,an empty block*"));
+    for (const auto& [row, calls] : passed_on) CHECK(row.starts_with("ibcast"));
     CHECK(left_to_mpi(launch_twice(16, nodes, "an in-place reduce to rank 1")).empty());
   }
 

@@ -16,6 +16,7 @@ struct SilentTransport final : p2p::HostTransport {
   std::optional<int> find_sender(p2p::Tag /*tag*/) override { return {}; }
   void require_same_call(p2p::Tag /*tag*/, std::uint32_t /*signature*/) override {}
   bool moves_in_background() const override { return false; }
+  void leave_background() override {}
   std::string_view similar_provider() const override { return "tcp"; }
   void send_alert(int /*rank*/, const p2p::Alert& /*alert*/) override {}
   std::optional<p2p::Alert> take_alert() override { return {}; }

@@ -35,6 +35,17 @@ TEST_CASE("a rank expects one int of a long bcast on a new communicator") {
   bcast_more_than_expected(Comm(MPI_Comm_dup, MPI_COMM_WORLD), 1'000'000);
 }
 
+TEST_CASE("a late rank gets an error or the right data from a root that has failed") {
+  const Comm fresh(MPI_Comm_dup, MPI_COMM_WORLD);
+  check_all_ranks_learn(fresh, [&] {
+    constexpr int count = 1'000'000;
+    std::vector<int> data(count, rank_in() == 0 ? 7 : 0);
+    if (rank_in() == 2) usleep(1'500'000);
+    const int code = MPI_Bcast(data.data(), rank_in() == 1 ? 1 : count, MPI_INT, 0, fresh);
+    if (code == MPI_SUCCESS) CHECK(std::ranges::count(data, 7) == count);
+  });
+}
+
 TEST_CASE("the root of a gather has no room for its own block") {
   check_all_ranks_learn(MPI_COMM_WORLD, [] {
     std::vector<int> data(2L * size_of() + 2);
