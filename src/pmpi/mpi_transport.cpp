@@ -14,7 +14,7 @@ namespace {
 
 // An MPI buffers without bound for a receiver that falls behind. So after this many frames a sender
 // adds a marker, which is complete once the receiver has come so far. If the last one is still open
-// then, the sender waits.
+// then, each further frame waits for the receiver.
 constexpr std::uint64_t frames_between_markers = 64;
 
 }  // namespace
@@ -46,6 +46,7 @@ void MpiTransport::queue_marker(int peer) {
   marker.kind = Message::Kind::marker;
   marker.is_synchronous = true;
   peers_[peer].has_open_marker = true;
+  peers_[peer].frames_since_marker = 0;
 }
 
 int MpiTransport::take_data_tag() {
@@ -74,7 +75,7 @@ void MpiTransport::send(p2p::Transfer& transfer) {
         is_inline ? 0 : take_data_tag()};
     MessagePointer frame = make_frame(transfer.peer, header, is_inline ? bytes : 0);
     Peer& peer = peers_[transfer.peer];
-    if (++peer.frames_sent % frames_between_markers == 0) {
+    if (++peer.frames_since_marker >= frames_between_markers) {
       frame->is_synchronous = peer.has_open_marker;
       if (!peer.has_open_marker) queue_marker(transfer.peer);
     }

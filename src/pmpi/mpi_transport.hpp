@@ -100,7 +100,7 @@ class MpiTransport final : public p2p::HostTransport {
   using MessagePointer = std::unique_ptr<Message>;
 
   struct Peer {
-    std::uint64_t frames_sent = 0;
+    std::uint64_t frames_since_marker = 0;
     bool has_open_marker = false;
     bool has_withdrawn = false;
   };

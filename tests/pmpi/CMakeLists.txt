@@ -46,6 +46,7 @@ function(compile_for interface)
     target_precompile_headers(${interface}_${name} REUSE_FROM test_support)
   endforeach()
   target_compile_options(${interface}_patient PRIVATE -g -fno-inline)  # its lines are looked for
+  target_compile_definitions(${interface}_no_hooks PRIVATE _GNU_SOURCE)
   compile(one_sum_module programs/one_sum.c)
   compile(tool_with_init programs/tool.c)
   target_compile_definitions(${interface}_tool_with_init PRIVATE TAKES_INIT)

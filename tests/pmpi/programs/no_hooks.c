@@ -1,8 +1,10 @@
 // Takes away what lets the MPI call back into copse, as in an MPI that has only the standard's
 // calls.
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 static void tell_once(void) {
   static bool has_told = false;
@@ -14,7 +16,12 @@ static void tell_once(void) {
 
 #ifdef OPEN_MPI
 int opal_progress_register(int (*hook)(void)) {
-  (void)hook;
+  Dl_info home;
+  if (dladdr(__extension__(void*) hook, &home) == 0 || strstr(home.dli_fname, "libcopse") == NULL) {
+    int (*const next)(int (*)(void)) =
+        __extension__(int (*)(int (*)(void))) dlsym(RTLD_NEXT, __func__);
+    return next(hook);
+  }
   tell_once();
   return 0;
 }

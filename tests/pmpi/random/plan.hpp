@@ -121,12 +121,12 @@ struct Plan {
 
 // Legal calls that MPICH 4.0, MPICH 5.0 or Open MPI 5.0 gets wrong.
 inline bool trips_an_mpi(const Plan& plan) {
+  // Open MPI takes two null buffers for aliases, and skips a call only where its count is zero.
+  if (plan.grains == 0) return true;
   // Each MPI has faults in some other requests, such as a persistent allgather's second start.
   if (!plan.reduction.user_defined)
     return plan.collective.kind != Kind::barrier && plan.collective.kind != Kind::bcast;
   const Type& type = plan.reduction.type;
-  // Open MPI takes two null buffers for aliases.
-  if (plan.grains == 0) return true;
   // Open MPI overruns its scratch memory if the data starts at an offset.
   if (type.map[0] != 0) return true;
   // MPICH 4.0 copies between overlapping blocks.
