@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -44,6 +45,10 @@ struct Pooled {
 
 template <class T>
 using PooledVector = std::vector<T, pool::Allocator<T>>;
+
+template <class Key, class Value>
+using PooledMap = std::unordered_map<Key, Value, std::hash<Key>, std::equal_to<Key>,
+                                     pool::Allocator<std::pair<const Key, Value>>>;
 
 template <class T, class... Arguments>
 std::shared_ptr<T> make_pooled(Arguments&&... arguments) {

@@ -61,9 +61,10 @@ bool BufferedSend::releases_caller() {
   if (needs_caller()) return false;
   const Clock::time_point now = Clock::now();
   if (waiting_since_ == Clock::time_point()) waiting_since_ = now;
-  const std::size_t weight = 1 + data_.capacity_bytes() / weight_unit_bytes;
+  const std::size_t weight =
+      (options_.goes_by_host ? 2 : 1) + data_.capacity_bytes() / weight_unit_bytes;
   const std::size_t load = load_.load(std::memory_order_relaxed);
-  const Seconds patience = load == 0 && !moves_in_background_
+  const Seconds patience = load == 0 && !options_.moves_in_background
                                ? patience_without_background
                                : patience_at(load) * static_cast<double>(weight);
   if (now - waiting_since_ < patience) return false;

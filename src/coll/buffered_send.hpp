@@ -19,14 +19,19 @@ class BufferedSend final : public Work {
   // The memory, in units of 4 KiB, that a process's buffered sends hold in the background.
   using Load = std::atomic<std::size_t>;  // orders nothing
 
+  struct Options {
+    bool is_blocking;
+    bool moves_in_background;
+    bool goes_by_host;  // which has memory of its own for each message
+  };
+
   // `setup` has the communicator's channel, and may be null. `make_work` is given the copy.
   BufferedSend(const Collective& call, std::shared_ptr<const Group> group,
-               std::shared_ptr<ShmSetup> setup, Load& load, bool moves_in_background,
-               auto make_work)
+               std::shared_ptr<ShmSetup> setup, Load& load, Options options, auto make_work)
       : group_(std::move(group)),
         setup_(std::move(setup)),
         load_(load),
-        moves_in_background_(moves_in_background),
+        options_(options),
         call_(call) {
     copy_arguments(call);
     work_ = make_work(call_);
@@ -38,6 +43,7 @@ class BufferedSend final : public Work {
   Progress advance() override { return work_->advance(); }
   Doorbell& doorbell() const override { return work_->doorbell(); }
   bool needs_polling() const override { return work_->needs_polling(); }
+  bool holds_starter() const override { return options_.is_blocking && needs_caller(); }
   bool releases_caller() override;
 
  private:
@@ -47,7 +53,7 @@ class BufferedSend final : public Work {
   std::shared_ptr<const Group> group_;
   std::shared_ptr<ShmSetup> setup_;
   Load& load_;
-  bool moves_in_background_;
+  Options options_;
   std::size_t weight_ = 0;  // its share of the load, once it is in the background
   Clock::time_point waiting_since_;
 

@@ -99,7 +99,8 @@ Remaining Executor::remaining() const {
   for (const ActiveStep* const open : space_->active) {
     if (open->state == ActiveStep::State::finished) continue;
     const bool is_send = open->step.kind == Step::Kind::send;
-    const bool is_posted_send = is_send && open->state == ActiveStep::State::moving;
+    const bool is_posted_send = is_send && open->state == ActiveStep::State::moving &&
+                                open->message_bytes <= p2p::HostTransport::piece_bytes;
     remaining.uses_operands |= !is_send;
     remaining.needs_program |= is_program_driven && !is_posted_send && !open->step.is_local() &&
                                route_.router.goes_by_host(route_.members[open->step.peer]);

@@ -27,6 +27,8 @@ class Work : public Pooled, Immovable {
   // False if the work cannot move until one of its transfers completes, which its route's listener
   // is told.
   virtual bool needs_polling() const { return true; }
+  // True while only the thread that has started the work may advance it. That thread waits so long.
+  virtual bool holds_starter() const { return false; }
   // Asked when advance() has made no progress. True if its call is to count as complete, while the
   // work goes on in the background.
   virtual bool releases_caller() { return false; }

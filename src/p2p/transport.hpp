@@ -57,6 +57,10 @@ class Transport : Immovable {
 // collective and internal tags, and has no user tags.
 class HostTransport : public Transport {
  public:
+  // The host is given a longer message piece by piece, each in a poll. That bounds the memory for
+  // one with gaps.
+  static constexpr std::size_t piece_bytes = 8 * mib;
+
   // Whether copse's own threads may move messages. If not, theirs wait for a poll of the program's.
   virtual bool moves_in_background() const = 0;
   // copse's own threads do not use the host once this has returned.

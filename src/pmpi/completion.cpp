@@ -1,6 +1,7 @@
 #include "pmpi/completion.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace copse::pmpi {
@@ -32,6 +33,7 @@ Completion::~Completion() {
 }
 
 void Completion::wait_for_own() {
+  if (has_waited_) return;
   for (const Own& own : own_) progress().wait(*own.request);
   has_waited_ = true;
   timing_.note_own_completion();
@@ -45,17 +47,31 @@ bool Completion::test_own() {
   return std::all_of(first_open, own_.end(), is_complete);
 }
 
-// Each is tested alone, because MPICH's MPI_Testall fails on its own persistent collectives.
-int Completion::wait_for_others(MPI_Status* statuses) {
+// All are tested in turn, since some move only then, as do those of MPICH's file I/O. Each is
+// tested alone, because MPICH's MPI_Testall fails on its own persistent collectives.
+int Completion::wait_for_all(MPI_Status* statuses) {
+  PooledVector<int> open(handles_.size());
+  std::iota(open.rbegin(), open.rend(), 0);
   bool has_failed = false;
-  for (int position = 0; MPI_Request & handle : handles_) {
-    MPI_Status* const given = status_at(statuses, position++);
-    MPI_Status* const status = given != nullptr ? given : MPI_STATUS_IGNORE;
-    const int code = wait_polling(progress(), handle, status);
+  const auto has_completed = [&](int position) {
+    MPI_Status* const given = status_at(statuses, position);
+    const InsideCopse inside;
+    int is_done = 0;
+    const int code =
+        PMPI_Test(&handles_[position], &is_done, given != nullptr ? given : MPI_STATUS_IGNORE);
     if (given != nullptr) given->MPI_ERROR = code;
     has_failed = has_failed || code != MPI_SUCCESS;
-  }
-  return has_failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
+    return is_done != 0 || code != MPI_SUCCESS;
+  };
+  std::size_t next = 0;
+  progress().wait_until([&] {
+    if (!has_waited_ && test_own()) wait_for_own();
+    while (!open.empty() && has_completed(open.back())) open.pop_back();
+    if (!open.empty()) std::swap(open.back(), open[next++ % open.size()]);
+    return open.empty();
+  });
+  wait_for_own();
+  return finish_all(has_failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS, statuses);
 }
 
 int Completion::finish(Own& own, MPI_Status* status) {

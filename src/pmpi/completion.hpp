@@ -56,8 +56,8 @@ class Completion : Immovable {
   // Gives copse's requests a turn unless all are complete. True if all are.
   bool test_own();
 
-  // MPI_Waitall for the MPI's own requests, which gives copse's tasks their turns meanwhile.
-  int wait_for_others(MPI_Status* statuses);
+  // MPI_Waitall, by polling both copse's requests and the MPI's.
+  int wait_for_all(MPI_Status* statuses);
 
   // These add copse's results to those of the MPI's call, whose `code` they get, and return the
   // call's code. The first needs all of copse's requests to be complete.

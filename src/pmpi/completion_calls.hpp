@@ -42,14 +42,7 @@ int wait_in_mpi(auto next, const Completion& completion, auto test, auto call_mp
   return code ? *code : call_mpi();
 }
 
-// Each of these three joins copse's part of a Test and the MPI's, which `test_others` runs.
-
-int test_all_given(Completion& completion, int* flag, MPI_Status* statuses, auto test_others) {
-  *flag = completion.test_own() ? 1 : 0;
-  if (*flag == 0) return MPI_SUCCESS;
-  const int code = completion.has_only_own() ? MPI_SUCCESS : test_others();
-  return *flag != 0 || code != MPI_SUCCESS ? completion.finish_all(code, statuses) : code;
-}
+// Each of these two joins copse's part of a Test and the MPI's, which `test_others` runs.
 
 int test_any_given(Completion& completion, int* index, int* flag, MPI_Status* status,
                    auto test_others) {
@@ -96,11 +89,10 @@ template <class Next>
 int wait_all(Next next, int count, MPI_Request* handles, MPI_Status* statuses) {
   const auto call_mpi = [&] { return next(count, handles, statuses); };
   return complete<Next>(count, handles, true, call_mpi, [&](Completion& completion) {
+    if (next.is_mpis_own && !completion.has_only_own() && completion.progress().has_tasks())
+      return completion.wait_for_all(statuses);
     completion.wait_for_own();
-    if (completion.has_only_own()) return completion.finish_all(MPI_SUCCESS, statuses);
-    const bool may_block = !next.is_mpis_own || !completion.progress().has_tasks();
-    return completion.finish_all(may_block ? call_mpi() : completion.wait_for_others(statuses),
-                                 statuses);
+    return completion.finish_all(completion.has_only_own() ? MPI_SUCCESS : call_mpi(), statuses);
   });
 }
 
@@ -165,7 +157,12 @@ int test_all(Next next, int count, MPI_Request* handles, int* flag, MPI_Status* 
              Completion::Mode mode = Completion::Mode::release) {
   const auto call_mpi = [&] { return next(count, handles, flag, statuses); };
   const auto body = [&](Completion& completion) {
-    return test_all_given(completion, flag, statuses, call_mpi);
+    *flag = completion.test_own() ? 1 : 0;
+    if (completion.has_only_own())
+      return *flag != 0 ? completion.finish_all(MPI_SUCCESS, statuses) : MPI_SUCCESS;
+    if (*flag == 0) return poll_requests(std::span(handles, count));
+    const int code = call_mpi();
+    return *flag != 0 || code != MPI_SUCCESS ? completion.finish_all(code, statuses) : code;
   };
   return complete<Next>(count, handles, flag != nullptr, call_mpi, body, mode);
 }

@@ -35,6 +35,12 @@ Finalization::Finalization(Host& host)
       host_(host),
       queued_seconds_at_start_(queued_seconds()) {}
 
+// Of a long job, only an average stretch of twice the longest pause counts.
+double Finalization::usual_queued_seconds() const {
+  const double share = 2 * longest_pause_seconds / Seconds(Clock::now() - start_).count();
+  return (queued_seconds() - queued_seconds_at_start_) * std::min(share, 1.0);
+}
+
 void Finalization::send(int rank, const std::string& text) const {
   check(PMPI_Send(text.data(), static_cast<int>(text.size()), MPI_BYTE, rank, report_tag,
                   host_.comm()));
@@ -59,7 +65,7 @@ std::string Finalization::receive(int rank) const {
 void Finalization::settle() const {
   if (!Abi::may_hang_over_ucx_tcp) return;
   const Settling job = host_.bootstrap().allreduce(
-      Settling{queued_seconds() - queued_seconds_at_start_, host_.may_hang_at_end() ? 1 : 0});
+      Settling{usual_queued_seconds(), host_.may_hang_at_end() ? 1 : 0});
   if (job.is_needed == 0) return;
   const Ring ring{ranks(), rank()};
   for (std::int64_t distance = 1; distance < ranks(); distance *= 2) {

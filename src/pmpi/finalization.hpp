@@ -22,7 +22,10 @@ class Finalization final : public observe::ReportCollector {
   void send(int rank, const std::string& text) const override;
   std::string receive(int rank) const override;
 
+  double usual_queued_seconds() const;
+
   Host& host_;
+  Clock::time_point start_ = Clock::now();
   double queued_seconds_at_start_;
 };
 

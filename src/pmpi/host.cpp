@@ -9,6 +9,7 @@
 #include <string>
 #include <thread>
 
+#include "base/pool.hpp"
 #include "pmpi/abi.hpp"
 #include "pmpi/errors.hpp"
 #include "pmpi/inside_copse.hpp"
@@ -54,6 +55,19 @@ void* start_allreduce(MPI_Comm comm, std::span<std::byte> value, p2p::Bootstrap:
   return collective.release();
 }
 
+// A request that is not complete until end_open_request().
+MPI_Request start_open_request() {
+  MPI_Request request = MPI_REQUEST_NULL;
+  PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
+                      [](void*) { return MPI_SUCCESS; }, never_cancel, nullptr, &request);
+  return request;
+}
+
+void end_open_request(MPI_Request& request) {
+  PMPI_Grequest_complete(request);
+  PMPI_Request_free(&request);
+}
+
 bool is_tcp_connection(const std::filesystem::directory_entry& entry) {
   const int descriptor = std::stoi(entry.path().filename());
   int protocol = 0;
@@ -88,9 +102,7 @@ Host::Host(const Settings& settings) : facts_(call_roll(settings)) {
   check(PMPI_Comm_create(MPI_COMM_WORLD, world, &comm_));  // a duplicate would copy the attributes
   check(PMPI_Group_free(&world));
   may_hang_at_end_ = Abi::may_hang_over_ucx_tcp && has_loaded_ucx() && has_tcp_connection();
-  check(PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
-                            [](void*) { return MPI_SUCCESS; },
-                            [](void*, int) { return MPI_SUCCESS; }, nullptr, &endless_));
+  endless_ = start_open_request();
   check(PMPI_Comm_dup(MPI_COMM_SELF, &quiet_));
   check(PMPI_Comm_set_errhandler(quiet_, MPI_ERRORS_RETURN));
   int both = 0;
@@ -105,8 +117,7 @@ Host::Host(const Settings& settings) : facts_(call_roll(settings)) {
 Host::~Host() {
   PMPI_Comm_free(&quiet_);
   PMPI_Comm_free(&comm_);
-  PMPI_Grequest_complete(endless_);
-  PMPI_Request_free(&endless_);  // which makes the MPI progress
+  end_open_request(endless_);  // which makes the MPI progress
   std::this_thread::sleep_for(final_pause_);
 }
 
@@ -141,6 +152,20 @@ std::unique_ptr<p2p::HostTransport> Host::make_transport(const Settings& setting
       MpiTransport::Options{.has_thread_multiple = !facts_.lacks_thread_multiple,
                             .has_rdma = facts_.has_rdma,
                             .answers_every_peer = Abi::may_hang_over_ucx_tcp && has_loaded_ucx()});
+}
+
+// Some move only while they are tested, as do those of MPICH's file I/O. Threads may not share a
+// request in a Test, so this makes one of its own that is not complete.
+int poll_requests(std::span<MPI_Request> requests) {
+  const InsideCopse inside;
+  PooledVector<MPI_Request> all(requests.begin(), requests.end());
+  all.push_back(start_open_request());
+  int is_done = 0;
+  const int code =
+      PMPI_Testall(static_cast<int>(all.size()), all.data(), &is_done, MPI_STATUSES_IGNORE);
+  std::ranges::copy(std::span(all).first(requests.size()), requests.begin());
+  end_open_request(all.back());
+  return code;
 }
 
 bool Host::accepts_datatype(MPI_Datatype type) const {

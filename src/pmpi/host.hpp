@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <mutex>
+#include <span>
 
 #include "base/clock.hpp"
 #include "base/immovable.hpp"
@@ -15,6 +16,9 @@ namespace copse::pmpi {
 
 // Of this process.
 bool has_thread_multiple();
+
+// Lets requests of the MPI's move, as MPI_Testall does, but completes none of them.
+int poll_requests(std::span<MPI_Request> requests);
 
 // The MPI as the host of copse's runtime. It exists while the MPI is running. Thread-safe.
 class Host : Immovable {

@@ -12,10 +12,8 @@
 namespace copse::pmpi {
 namespace {
 
-// An MPI buffers without bound for a receiver that falls behind. So after this many frames a sender
-// adds a marker, which is complete once the receiver has come so far. If the last one is still open
-// then, each further frame waits for the receiver.
-constexpr std::uint64_t frames_between_markers = 64;
+// A frame also takes memory for its header, here and in the MPI.
+std::size_t credit_for(std::size_t payload_bytes) { return payload_bytes + 256; }
 
 }  // namespace
 
@@ -41,12 +39,11 @@ MpiTransport::MessagePointer MpiTransport::make_frame(int peer, const FrameHeade
   return frame;
 }
 
-void MpiTransport::queue_marker(int peer) {
-  Message& marker = *queued_.emplace_back(make_frame(peer, {}, 0));
-  marker.kind = Message::Kind::marker;
-  marker.is_synchronous = true;
-  peers_[peer].has_open_marker = true;
-  peers_[peer].frames_since_marker = 0;
+// The frame is synchronous, so that it cannot be left unreceived when the job ends.
+void MpiTransport::give_back_credit(int peer) {
+  const FrameHeader header{.kind = FrameHeader::Kind::credit,
+                           .bytes = std::exchange(peers_[peer].owed_bytes, 0)};
+  queued_.emplace_back(make_frame(peer, header, 0))->is_synchronous = true;
 }
 
 int MpiTransport::take_data_tag() {
@@ -61,11 +58,12 @@ int MpiTransport::take_data_tag() {
 // A long message is synchronous, so that its tag is known to be free again once it is complete.
 void MpiTransport::send(p2p::Transfer& transfer) {
   const std::size_t bytes = transfer.data.bytes();
-  const bool is_inline = bytes <= most_inline_bytes;
   {
     const std::scoped_lock lock(mutex_);
     throw_if_abandoned();
     mark_pending(transfer);
+    Peer& peer = peers_[transfer.peer];
+    const bool is_inline = bytes <= most_inline_bytes && credit_for(bytes) <= peer.credit_bytes;
     const FrameHeader header{
         is_inline ? FrameHeader::Kind::inline_data : FrameHeader::Kind::long_data,
         transfer.tag.context(),
@@ -74,12 +72,8 @@ void MpiTransport::send(p2p::Transfer& transfer) {
         transfer.signature,
         is_inline ? 0 : take_data_tag()};
     MessagePointer frame = make_frame(transfer.peer, header, is_inline ? bytes : 0);
-    Peer& peer = peers_[transfer.peer];
-    if (++peer.frames_since_marker >= frames_between_markers) {
-      frame->is_synchronous = peer.has_open_marker;
-      if (!peer.has_open_marker) queue_marker(transfer.peer);
-    }
     if (is_inline) {
+      peer.credit_bytes -= credit_for(bytes);
       transfer.data.pack(0, bytes, frame->buffer.data() + sizeof header);
       frame->transfer = &transfer;
     }
@@ -109,6 +103,8 @@ void MpiTransport::accept(p2p::Transfer& receive, const FrameHeader& header,
   require_fit(receive, rank_, header.bytes, header.signature);
   if (header.kind == FrameHeader::Kind::inline_data) {
     receive.data.unpack(0, header.bytes, payload);
+    if ((peers_[receive.peer].owed_bytes += credit_for(header.bytes)) >= credit_limit_bytes / 2)
+      give_back_credit(receive.peer);
     return complete(receive);
   }
   queued_.emplace_back(new Message{
@@ -120,7 +116,8 @@ void MpiTransport::on_frame(int source, const std::byte* frame) {
   FrameHeader header;
   std::memcpy(&header, frame, sizeof header);
   const std::byte* const payload = frame + sizeof header;
-  if (options_.answers_every_peer && !peers_.contains(source)) queue_marker(source);
+  if (options_.answers_every_peer && !peers_.contains(source)) give_back_credit(source);
+  if (header.kind == FrameHeader::Kind::credit) peers_[source].credit_bytes += header.bytes;
   if (header.kind == FrameHeader::Kind::withdrawal) peers_[source].has_withdrawn = true;
   if (header.kind == FrameHeader::Kind::alert)
     std::memcpy(&alerts_.emplace_back(), payload, sizeof(p2p::Alert));

@@ -19,17 +19,17 @@ namespace copse::pmpi {
 
 struct FrameHeader {
   enum class Kind : std::uint64_t {
-    marker,
+    credit,
     alert,
     withdrawal,  // the sender has failed, so its long messages must not be read any more
     inline_data,
     long_data,
   };
 
-  Kind kind = Kind::marker;
+  Kind kind = Kind::credit;
   std::uint64_t context = 0;
   std::uint64_t label = 0;
-  std::uint64_t bytes = 0;  // of the whole message
+  std::uint64_t bytes = 0;  // of the whole message, or of the credit that is given back
   std::uint32_t signature = 0;
   std::int32_t data_tag = 0;  // of a long one
 };
@@ -37,9 +37,10 @@ struct FrameHeader {
 // copse's messages between nodes, over the MPI's point-to-point calls on a private communicator.
 //
 // copse's tags have 128 bits and the MPI's may have 15, so copse matches messages itself. Each is
-// announced by a frame, and all frames have one tag of the MPI's. A short message is in its frame.
-// A long one follows at once, with a tag that no other unmatched message of its sender has, and so
-// moves by the MPI's own rendezvous, straight between the buffers.
+// announced by a frame, and all frames have one tag of the MPI's. A short message is in its frame,
+// if its sender has credit. Any other, called long here, follows at once, with a tag that no other
+// unmatched message of its sender has, and so moves by the MPI's own rendezvous, straight between
+// the buffers.
 //
 // Any thread may call it, but the MPI is called only by the threads that its level allows, by one
 // at a time, and under no lock that another could wait for.
@@ -72,11 +73,11 @@ class MpiTransport final : public p2p::HostTransport {
 
  private:
   static constexpr int frame_tag = 2;
-  // Longer messages gain from the MPI's rendezvous, which copies nothing on an RDMA network.
-  static constexpr std::size_t most_inline_bytes = 16 * kib;
-  // The MPI takes a long message in pieces of this length. That bounds the memory for one with
-  // gaps.
-  static constexpr std::size_t piece_bytes = 8 * mib;
+  // Below the MPIs' eager limits. A frame that needed its sender again would hold up all others.
+  static constexpr std::size_t most_inline_bytes = 8000;
+  // How much a receiver may have to keep for one sender, in short messages that it has not asked
+  // for.
+  static constexpr std::size_t credit_limit_bytes = 128 * kib;
 
   // A frame that no receive has matched yet.
   struct Arrival {
@@ -86,7 +87,7 @@ class MpiTransport final : public p2p::HostTransport {
 
   // One message of the MPI's, or the pieces of a long one.
   struct Message : Pooled {
-    enum class Kind : std::uint8_t { frame, marker, data_out, data_in };
+    enum class Kind : std::uint8_t { frame, data_out, data_in };
 
     Kind kind = Kind::frame;
     bool is_synchronous = false;
@@ -100,8 +101,8 @@ class MpiTransport final : public p2p::HostTransport {
   using MessagePointer = std::unique_ptr<Message>;
 
   struct Peer {
-    std::uint64_t frames_since_marker = 0;
-    bool has_open_marker = false;
+    std::size_t credit_bytes = credit_limit_bytes;  // for frames to it
+    std::size_t owed_bytes = 0;  // credit for its frames that has not been given back yet
     bool has_withdrawn = false;
   };
 
@@ -110,7 +111,7 @@ class MpiTransport final : public p2p::HostTransport {
   // The caller of these holds the lock.
   void throw_if_abandoned() const;
   MessagePointer make_frame(int peer, const FrameHeader& header, std::size_t payload_bytes);
-  void queue_marker(int peer);
+  void give_back_credit(int peer);
   int take_data_tag();
   void on_frame(int source, const std::byte* frame);
   void accept(p2p::Transfer& receive, const FrameHeader& header, const std::byte* payload);
@@ -137,7 +138,7 @@ class MpiTransport final : public p2p::HostTransport {
   p2p::MatchTable<Arrival> arrivals_{&memory_};
   std::vector<MessagePointer> queued_;   // for the MPI, in order
   std::atomic<bool> has_queued_{false};  // only a hint that spares the lock
-  std::unordered_map<int, Peer> peers_;  // that a frame has been sent to
+  std::unordered_map<int, Peer> peers_;  // that a frame has been sent to or has come from
   int next_data_tag_ = frame_tag + 1;
   std::vector<int> free_data_tags_;
   std::deque<p2p::Alert> alerts_;

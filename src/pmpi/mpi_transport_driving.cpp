@@ -153,7 +153,6 @@ bool MpiTransport::test_posted() {
 
 void MpiTransport::on_complete(MessagePointer message) {
   const std::scoped_lock lock(mutex_);
-  if (message->kind == Message::Kind::marker) peers_[message->peer].has_open_marker = false;
   if (message->transfer == nullptr || failure_) return;
   const std::size_t bytes = std::min(piece_bytes, message->bytes - message->moved_bytes);
   if (message->kind == Message::Kind::data_in && message->buffer.data() != nullptr)

@@ -25,7 +25,7 @@ template <Op Kind>
          given.send.type == given.receive.type;
 }
 
-// Offers a call to the dispatcher's short way: as a blocking one or, given a `handle`, as a
+// Offers a call to the dispatcher's fast path: as a blocking one or, given a `handle`, as a
 // nonblocking one.
 template <Op Kind, Form How>
 [[gnu::always_inline]] inline runtime::PlainOutcome submit_plain(Shim& shim,
@@ -52,7 +52,7 @@ template <Op Kind, Form How>
   return outcome;
 }
 
-// Most calls are valid, and have one count of one predefined type. This takes the short way with
+// Most calls are valid, and have one count of one predefined type. This takes the fast path with
 // such a call, and declines whatever would need a second look. Ranks need not agree on that,
 // because a Translation leads to the same steps.
 template <Op Kind, Form How>
@@ -64,7 +64,7 @@ template <Op Kind, Form How>
   constexpr auto declined = runtime::PlainOutcome::declined;
   if (!communicator.is_identified())
     return scope.is_observed() ? declined : runtime::PlainOutcome::for_mpi;
-  if (!shim.takes_short_ways() || (How != Form::blocking && handle == nullptr)) return declined;
+  if (!shim.has_fast_path() || (How != Form::blocking && handle == nullptr)) return declined;
   if constexpr (Kind == Op::barrier)
     return submit_plain<Kind, How>(shim, communicator, scope, {}, handle);
 

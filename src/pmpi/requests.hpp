@@ -5,10 +5,10 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 #include <vector>
 
 #include "base/intrusive_list.hpp"
+#include "base/pool.hpp"
 #include "base/spin_lock.hpp"
 #include "pmpi/communicators.hpp"
 #include "pmpi/errors.hpp"
@@ -24,8 +24,8 @@ struct KeptArguments : Pooled {
 };
 
 // What an MPI_Request stands for if copse runs its collective.
-// NOLINTNEXTLINE(misc-multiple-inheritance): the second base is a list's hook
-struct MpiRequest final : runtime::Request, ListNode {
+// NOLINTNEXTLINE(misc-multiple-inheritance): the other bases are a list's hook and an allocator
+struct MpiRequest final : runtime::Request, ListNode, Pooled {
   enum class State : std::uint8_t {
     inactive,
     active,
@@ -158,11 +158,11 @@ class Requests : Immovable {
   Mutex mutex_;  // guards the rest and the requests' states. It is never held in a call to the MPI
   std::atomic<int> active_count_{0};
   std::atomic<int> persistent_count_{0};
-  std::unordered_map<MPI_Request, std::unique_ptr<MpiRequest>> by_handle_;
+  PooledMap<MPI_Request, std::unique_ptr<MpiRequest>> by_handle_;
   std::vector<MpiRequest*> spare_;
   IntrusiveList<MpiRequest> untold_;  // the active nonblocking calls that the MPI thinks unfinished
-  std::vector<std::unique_ptr<MpiRequest>>
-      orphans_;  // freed by the program before they were complete
+  // The requests that the program has freed before they were complete.
+  std::vector<std::unique_ptr<MpiRequest>> orphans_;
 };
 
 }  // namespace copse::pmpi

@@ -94,7 +94,7 @@ bool Requests::hand_oldest_to_mpi() {
 
 // The MPI has freed the handle.
 void Requests::forget(MpiRequest& request) {
-  std::vector<std::unique_ptr<MpiRequest>> ended;  // destroyed outside the lock
+  PooledVector<std::unique_ptr<MpiRequest>> ended;  // destroyed outside the lock
   const std::scoped_lock lock(mutex_);
   std::unique_ptr<MpiRequest> owned = std::move(by_handle_.extract(request.handle).mapped());
   if (request.state == MpiRequest::State::active) untold_.remove(request);
@@ -104,7 +104,8 @@ void Requests::forget(MpiRequest& request) {
     if (orphan->is_complete()) ended.push_back(std::move(orphan));
   }
   std::erase(orphans_, nullptr);
-  (is_started && !request.is_complete() ? orphans_ : ended).push_back(std::move(owned));
+  is_started && !request.is_complete() ? orphans_.push_back(std::move(owned))
+                                       : ended.push_back(std::move(owned));
 }
 
 // The hook cannot know which request the MPI is waiting for, so it looks at each in turn.

@@ -59,7 +59,7 @@ Shim::Shim(Host& host, const Settings& settings)
       obstacle_(Obstacle::of(host.facts().obstacle, host.bootstrap().rank)),
       runtime_(std::make_shared<runtime::Runtime>(
           host.bootstrap(), with_own_files(settings, host.facts()),
-          runtime::Host{obstacle_.reason, host.make_transport(settings)})),
+          runtime::HostOptions{obstacle_.reason, host.make_transport(settings)})),
       datatypes_(host),
       communicators_(*runtime_,
                      obstacle_.can_observe && settings.is_observing() ? nullptr : obstacle_.reason),
@@ -69,7 +69,7 @@ Shim::Shim(Host& host, const Settings& settings)
   if (settings.comparing && obstacle_.reason == nullptr)
     comparison_ = std::make_unique<Comparison>();
   if (settings.is_observing()) request_timer_ = std::make_unique<RequestTimer>();
-  takes_short_ways_ = !settings.comparing && !settings.checking && !settings.takes_gpu_buffers();
+  has_fast_path_ = !settings.comparing && !settings.checking && !settings.takes_gpu_buffers();
   if (runtime_->rank() == 0) tell_of_limits();
   runtime::Runtime::share(runtime_);
 }

@@ -50,7 +50,7 @@ class Shim : Immovable {
 
   bool takes_gpu_buffers() const { return settings().takes_gpu_buffers(); }
   // Whether a plain call needs no second look.
-  bool takes_short_ways() const { return takes_short_ways_; }
+  bool has_fast_path() const { return has_fast_path_; }
 
   const Settings& settings() const { return runtime_->settings(); }
   Host& host() { return host_; }
@@ -75,7 +75,7 @@ class Shim : Immovable {
   Host& host_;
   Obstacle obstacle_;
   std::shared_ptr<runtime::Runtime> runtime_;  // the C++ API's handles may keep it for longer
-  bool takes_short_ways_ = true;
+  bool has_fast_path_ = true;
   PerOp<bool> ignored_{};
   Datatypes datatypes_;
   Communicators communicators_;

@@ -96,7 +96,7 @@ void tune(const Host& host, const Settings& settings, std::span<char*> words) {
     file.emplace(words[0]);
   });
   runtime::Runtime runtime(bootstrap, settings,
-                           runtime::Host{.transport = host.make_transport(settings)});
+                           runtime::HostOptions{.transport = host.make_transport(settings)});
   if (const auto& failure = runtime.connection_failure()) throw Error(*failure);
   runtime::Dispatcher world(runtime);
 

@@ -161,7 +161,7 @@ Choice Dispatcher::run(const Collective& call) try {
   const std::optional<ShmState> shm = shm_for(call, situation);
   if (needs_buffering(call, situation, shm)) {
     Request request;
-    choice = launch(call, situation, shm, true, request);
+    choice = launch(call, situation, shm, Buffering::blocking, request);
     progress_.wait(request);
     if (const std::optional<Error>& error = request.error()) throw Error(*error);
   } else {
@@ -211,7 +211,8 @@ std::unique_ptr<coll::Work> Dispatcher::machine_work(const Collective& call, Sit
 
 // `shm` is null while the call depends on a set-up whose outcome this rank has not heard.
 Choice Dispatcher::launch(const Collective& call, Situation situation, std::optional<ShmState> shm,
-                          bool is_buffered, Request& request) {
+                          Buffering buffering, Request& request) {
+  const bool is_buffered = buffering != Buffering::none;
   const Choice choice = choose(situation, shm.value_or(ShmState::available));
   const bool uses_channel = choice.kind() == Algorithm::Kind::shared_memory;
   progress_.start(
@@ -227,8 +228,11 @@ Choice Dispatcher::launch(const Collective& call, Situation situation, std::opti
         };
         if (call.may_be_on_gpu) return std::make_unique<coll::StagedWork>(call, rank(), make_work);
         if (!is_buffered) return make_work(call);
+        const coll::BufferedSend::Options options{
+            buffering == Buffering::blocking, moves_in_background_,
+            router_->host() != nullptr && group_->nodes().count() > 1};
         return std::make_unique<coll::BufferedSend>(call, group_, setup_, runtime_.buffered_load(),
-                                                    moves_in_background_, make_work);
+                                                    options, make_work);
       });
   return choice;
 }
@@ -239,7 +243,9 @@ Choice Dispatcher::start(const Collective& call, Request& request) try {
   if (choice.kind() == Algorithm::Kind::mpi) return choice;
   set_up_in_background(situation);
   const std::optional<ShmState> shm = shm_for(call, situation);
-  return launch(call, situation, shm, needs_buffering(call, situation, shm), request);
+  const bool is_buffered = needs_buffering(call, situation, shm);
+  return launch(call, situation, shm, is_buffered ? Buffering::nonblocking : Buffering::none,
+                request);
 } catch (...) {
   revoke_current_call();
   throw;

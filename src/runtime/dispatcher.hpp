@@ -46,7 +46,7 @@ class Dispatcher : Immovable {
   // is complete. While shared memory is being set up, the choice assumes that it will be.
   coll::Choice start(const coll::Collective& call, Request& request);
 
-  // Short ways to the same ends, whichever way the other ranks take. A call that they decline must
+  // Fast paths to the same ends, whichever path the other ranks take. A call that they decline must
   // go to run() or start().
   template <Op Kind>
   PlainOutcome run_plain(const coll::PlainCall& call);
@@ -71,6 +71,8 @@ class Dispatcher : Immovable {
  private:
   friend class Persistent;
   struct ForPersistentCall {};
+  // Whether a call runs as a BufferedSend and, if so, in which form the program has made it.
+  enum class Buffering : std::uint8_t { none, blocking, nonblocking };
   using ShmState = coll::ShmState;
   using Situation = coll::Situation;
 
@@ -129,7 +131,7 @@ class Dispatcher : Immovable {
                                            ShmState shm, const coll::Route& route,
                                            bool is_buffered);
   coll::Choice launch(const coll::Collective& call, Situation situation,
-                      std::optional<ShmState> shm, bool is_buffered, Request& request);
+                      std::optional<ShmState> shm, Buffering buffering, Request& request);
 
   Runtime& runtime_;
   ProgressEngine& progress_;

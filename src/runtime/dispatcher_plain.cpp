@@ -1,4 +1,4 @@
-// The short way of a plain call: a shm::Flat machine that is compiled for one operation.
+// The fast path of a plain call: a shm::Flat machine that is compiled for one operation.
 #include "coll/machine_work.hpp"
 #include "coll/shm/dispatch.hpp"
 #include "runtime/dispatcher.hpp"
@@ -37,15 +37,16 @@ class FlatWork final : public coll::Work {
 };
 
 // X(kind) for each collective that can be plain.
-#define COPSE_PLAIN_KINDS(X)                                                    \
-  X(barrier)                                                                    \
-  X(bcast) X(scatter) X(gather) X(allgather) X(alltoall) X(reduce) X(allreduce) \
-      X(reduce_scatter_block) X(scan)
+#define COPSE_PLAIN_KINDS(X)                                                                   \
+  X(barrier)                                                                                   \
+  X(bcast)                                                                                     \
+  X(scatter) X(gather) X(allgather) X(alltoall) X(reduce) X(allreduce) X(reduce_scatter_block) \
+      X(scan)
 
 }  // namespace
 
 // Counts the call if it is for the MPI. A blocking call that no rank may leave early would settle a
-// set-up that is under way, which only the long way does.
+// set-up that is under way, which only the general path does.
 template <Op Kind>
 PlainOutcome Dispatcher::admit_plain(const PlainCall& call, bool is_blocking) {
   const coll::Shortcuts& shortcuts = group_->shortcuts(Kind);

@@ -109,7 +109,7 @@ coll::ShmState Dispatcher::await_setup() const {
   return setup_->outcome();
 }
 
-// Before a plain call is counted. If so, the long way would take shared memory too.
+// Before a plain call is counted. If so, the general path would take shared memory too.
 bool Dispatcher::has_setup_succeeded_for(Op op) const {
   return is_setting_up_ && !group_->shortcuts(op).names_mpi &&
          calls_ + 1 >= first_early_call_with_shm_ && setup_->outcome() == ShmState::available;

@@ -137,7 +137,8 @@ class ProgressEngine : Immovable {
   bool advance_tasks();
   void spin_on(Request& request);
   void wake(Request& request);
-  static Outcome advance(Task& task) noexcept;
+  Outcome advance(Task& task) noexcept;
+  void alert_worker();
   void put_back(Task& task, Outcome outcome, std::unique_lock<SpinLock>& lock);
   // The caller of these holds the lock.
   void wake(Task& task);
@@ -149,8 +150,8 @@ class ProgressEngine : Immovable {
   std::function<void()> poll_host_;
   Pacer host_turns_;
   Doorbell silent_doorbell_;
-  std::atomic<std::uint64_t> turns_{
-      0};  // of the program's. It orders nothing, and may miss a count
+  // The turns of the program's threads. It orders nothing, and may miss a count.
+  std::atomic<std::uint64_t> turns_{0};
 
   SpinLock mutex_;  // guards the tasks. A transport's lock may be held while it is taken
   std::atomic<std::size_t> task_count_{0};  // read without the lock only as a hint
@@ -162,6 +163,7 @@ class ProgressEngine : Immovable {
   Client* client_ = nullptr;
 
   Worker worker_;
+  std::atomic<bool> lacks_worker_{false};  // its thread could not be started. It orders nothing
 };
 
 }  // namespace copse::runtime

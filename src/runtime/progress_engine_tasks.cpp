@@ -1,4 +1,5 @@
 // How the progress engine schedules its tasks, and completes their requests.
+#include "base/log.hpp"
 #include "runtime/progress_engine.hpp"
 
 namespace copse::runtime {
@@ -25,9 +26,9 @@ ProgressEngine::Outcome ProgressEngine::advance(Task& task) noexcept {
   try {
     const Progress progress = task.work_->advance();
     if (progress != Progress::done) {
-      const bool is_stuck = progress == Progress::none;
-      return {progress, is_stuck && task.request_ != nullptr && task.work_->releases_caller(),
-              task.work_->needs_polling()};
+      const bool may_release = progress == Progress::none && task.request_ != nullptr &&
+                               !lacks_worker_.load(std::memory_order_relaxed);
+      return {progress, may_release && task.work_->releases_caller(), task.work_->needs_polling()};
     }
   } catch (...) {
     if (task.request_ != nullptr) task.request_->set_error(Error::current());
@@ -43,7 +44,14 @@ void ProgressEngine::launch(std::unique_ptr<Task> task, Request* request, Lane* 
     request->error_.reset();
     request->doorbell_ = &task->work_->doorbell();
   }
-  const Outcome outcome = advance(*task);
+  Outcome outcome = advance(*task);
+  const auto is_free = [&] { return !task->work_ || !task->work_->holds_starter(); };
+  if (!is_free()) {
+    wait_until([&] {
+      outcome = advance(*task);
+      return is_free();
+    });
+  }
   if (outcome.progress == Progress::done) return request != nullptr ? request->finish() : void();
 
   task->arithmetic_ = Arithmetic::current();
@@ -60,7 +68,17 @@ void ProgressEngine::launch(std::unique_ptr<Task> task, Request* request, Lane* 
     }
   }
   put_back(*task.release(), outcome, lock);
-  worker_.alert();
+  alert_worker();
+}
+
+// Without the worker, tasks move only in the program's calls, and none releases its caller.
+void ProgressEngine::alert_worker() {
+  if (lacks_worker_.load(std::memory_order_relaxed)) return;
+  const std::optional<Error> error = error_from([&] { worker_.alert(); });
+  if (error && !lacks_worker_.exchange(true, std::memory_order_relaxed))
+    notice(fmt::format(
+        "cannot start a thread ({}), so calls move only while the program waits for them",
+        error->what()));
 }
 
 void ProgressEngine::close(Lane& lane) {

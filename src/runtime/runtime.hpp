@@ -17,7 +17,7 @@
 namespace copse::runtime {
 
 // An MPI under the runtime, which can run the calls that copse leaves to it.
-struct Host {
+struct HostOptions {
   const char* obstacle = nullptr;  // why it must run all of them. It outlives the runtime
   std::unique_ptr<p2p::HostTransport> transport{};  // null if libfabric is to connect the nodes
 };
@@ -29,7 +29,7 @@ class Runtime : Immovable {
   // Collective over the job. Throws, alike on all ranks, if a setting is bad or differs between
   // them. If the ranks cannot be connected it does not throw, but chooses `mpi` for every call.
   // All ranks give the same kind of `host`.
-  Runtime(p2p::Bootstrap bootstrap, Settings settings, std::optional<Host> host = {});
+  Runtime(p2p::Bootstrap bootstrap, Settings settings, std::optional<HostOptions> host = {});
   ~Runtime();
 
   // Collective over the job, and the last communication. `report` runs once observing has ended,

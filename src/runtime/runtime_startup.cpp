@@ -20,7 +20,7 @@ WaitPolicy wait_policy(const p2p::Bootstrap& bootstrap, const p2p::Placement& pl
 
 }  // namespace
 
-Runtime::Runtime(p2p::Bootstrap bootstrap, Settings settings, std::optional<Host> host)
+Runtime::Runtime(p2p::Bootstrap bootstrap, Settings settings, std::optional<HostOptions> host)
     : bootstrap_(std::move(bootstrap)),
       settings_(std::move(settings)),
       has_host_(host.has_value()) {

@@ -61,6 +61,15 @@ TEST_SUITE("hard cases") {
     }
   }
 
+  TEST_CASE("the MPI's requests move in a Wait or Test with copse's") {
+    CHECK(launch(2, "", "a collective write to a file*").at("iallreduce shm") == 4);
+  }
+
+  TEST_CASE("the worker never runs the program's operator") {
+    launch_ours(4, with_yield + "COPSE_PROGRESS=thread COPSE_REDUCE=binomial",
+                "a relay that waits*");
+  }
+
   TEST_CASE("requests are cheap, also by the thousand") {
     for (const std::string& settings : {std::string(), network}) {
       launch_ours(2, settings, "requests allocate nothing*");

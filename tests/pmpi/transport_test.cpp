@@ -29,6 +29,11 @@ TEST_SUITE("transport") {
               .empty());
   }
 
+  TEST_CASE("a slow receiver keeps only a few of a fast sender's messages") {
+    launch_twice(2, over_mpi + "COPSE_RANKS_PER_NODE=1 THREAD_LEVEL=single",
+                 "bcasts to a rank that computes*");
+  }
+
   TEST_CASE("without MPI_THREAD_MULTIPLE, blocking calls still need no receiver") {
     const std::string nodes = without_threads + "COPSE_RANKS_PER_NODE=2";
     const Calls passed_on =

@@ -29,7 +29,7 @@ TEST_CASE("wherever one rank runs out of descriptors, all ranks connect or none 
       INFO(count, " descriptors");
       on_ranks(4, [&, settings = with_provider(environment)](const p2p::Bootstrap& bootstrap) {
         if (bootstrap.rank == 0) leave_descriptors(static_cast<int>(count));
-        runtime::Runtime runtime(bootstrap, Settings::load(settings), runtime::Host());
+        runtime::Runtime runtime(bootstrap, Settings::load(settings), runtime::HostOptions());
         const bool has_failed = runtime.connection_failure().has_value();
         const std::vector<int> failures = bootstrap.allgather(has_failed ? 1 : 0);
         REQUIRE(std::ranges::count(failures, failures.front()) == 4);

@@ -85,7 +85,7 @@ TEST_CASE("if the ranks cannot be connected, all leave their calls to the MPI") 
   on_ranks(3, [&](const p2p::Bootstrap& job) {
     Environment own = environment;
     if (job.rank == 1) own["COPSE_OFI_INTERFACE"] = "absent0";
-    runtime::Runtime runtime(job, Settings::load(own), runtime::Host());
+    runtime::Runtime runtime(job, Settings::load(own), runtime::HostOptions());
     CHECK(runtime.connection_failure().has_value());
     CHECK(runtime::Dispatcher(runtime).run({}).label().reason ==
           "copse could not connect the ranks");

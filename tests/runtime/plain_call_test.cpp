@@ -5,7 +5,7 @@
 namespace copse::test {
 namespace {
 
-// Ranks take turns at the short way, while the others have gaps in their buffers.
+// Ranks take turns at the fast path, while the others have gaps in their buffers.
 template <Op Kind>
 void try_both_ways(runtime::Dispatcher& world) {
   int seed = 0;
@@ -40,7 +40,7 @@ void try_each(runtime::Dispatcher& world) {
 
 }  // namespace
 
-TEST_CASE("ranks that take the short way meet those that take the general one") {
+TEST_CASE("ranks that take the fast path meet those that take the general one") {
   for (const int ranks : {2, 3, 5}) {
     on_runtimes(ranks, shared_memory, [](runtime::Runtime&, runtime::Dispatcher& world) {
       try_each<Op::bcast, Op::scatter, Op::gather, Op::allgather, Op::alltoall, Op::reduce,

@@ -1,5 +1,7 @@
 #include "runtime/progress_engine.hpp"
 
+#include <pthread.h>
+
 #include <deque>
 
 #include "support/checks.hpp"
@@ -26,6 +28,25 @@ class WaitingWork final : public coll::Work {
 };
 
 }  // namespace
+
+TEST_CASE("requests still complete if the worker's thread cannot be started") {
+  pthread_attr_t usual;
+  pthread_attr_t impossible;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&impossible);
+  pthread_attr_setstacksize(&impossible, std::size_t{1} << 60);
+  pthread_setattr_default_np(&impossible);
+  bool may_end = false;
+  long visits = 0;
+  runtime::Request request;
+  runtime::ProgressEngine engine(nullptr, {}, {});
+  CHECK_NOTHROW(engine.start(&request, nullptr, [&](p2p::CompletionListener&) {
+    return std::make_unique<WaitingWork>(may_end, visits);
+  }));
+  pthread_setattr_default_np(&usual);
+  may_end = true;
+  CHECK(engine.test(request));
+}
 
 TEST_CASE("a turn visits the tasks that can move, however many others wait") {
   constexpr int count = 1000;

@@ -59,7 +59,7 @@ TEST_CASE("a rank keeps at most 32 bytes for each remote rank that it never talk
     const auto kept_bytes = [](int ranks) {
       const double before = heap_bytes();
       runtime::Runtime runtime(made_up_job(ranks), Settings(),
-                               runtime::Host{nullptr, std::make_unique<SilentTransport>()});
+                               runtime::HostOptions{nullptr, std::make_unique<SilentTransport>()});
       REQUIRE_FALSE(runtime.connection_failure().has_value());
       const runtime::Dispatcher world(runtime);
       return heap_bytes() - before;

@@ -1,4 +1,6 @@
 // Programs that count on a rank's leaving a short collective before another has come.
+#include <unistd.h>
+
 #include <array>
 #include <functional>
 #include <numeric>
@@ -92,6 +94,20 @@ TEST_CASE("on a new split, the root waits for a message that follows each short 
     const Comm comm(MPI_Comm_split, MPI_COMM_WORLD, 0, 0);
     for (int call = 0; call < 20; ++call)
       keep_one_waiting(size_of() - 1, 0, 1, [&](int) { reduce(comm, op, call); });
+  }
+}
+
+TEST_CASE("a relay that waits for its child runs the program's operator on the calling thread") {
+  static thread_local int sign = 0;
+  sign = 1;
+  const Operator own_sum(
+      [](void* in, void* in_out, int*, MPI_Datatype*) {
+        *static_cast<int*>(in_out) += sign * *static_cast<const int*>(in);
+      },
+      true);
+  for (int call = 0; call < 200; ++call) {
+    if (rank_in() == size_of() - 1) usleep(300);
+    reduce(MPI_COMM_WORLD, own_sum, call);
   }
 }
 

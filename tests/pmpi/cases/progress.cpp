@@ -77,6 +77,20 @@ TEST_CASE("a million bcasts to a rank that starts late") {
   CHECK(status_kib("VmRSS") - before_kib < 4096);
 }
 
+TEST_CASE("bcasts to a rank that computes between them") {
+  std::vector<int> values(1500);
+  const long before_kib = status_kib("VmRSS");
+  int wrong = 0;
+  for (int i = 0; i < 2000; ++i) {
+    values.back() = rank_in() == 0 ? i : -1;
+    MPI_Bcast(values.data(), static_cast<int>(values.size()), MPI_INT, 0, MPI_COMM_WORLD);
+    wrong += values.back() != i ? 1 : 0;
+    if (rank_in() == 1) usleep(100);
+  }
+  CHECK(wrong == 0);
+  CHECK(status_kib("VmRSS") - before_kib < 4096);
+}
+
 TEST_CASE("four threads first use their communicators at once") {
   constexpr int thread_count = 4;
   for (int attempt = 0; attempt < 10; ++attempt) {

@@ -96,6 +96,28 @@ TEST_CASE("a call goes on while its rank sits in a receive") {
   CHECK(all_are(data, sum_of_ranks()));
 }
 
+TEST_CASE("a collective write to a file goes on in a Waitall or Testall with a collective") {
+  MPI_File file = MPI_FILE_NULL;
+  MPI_File_open(MPI_COMM_WORLD, "interleaved", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
+                &file);
+  const Type strided(MPI_Type_vector, 1000, 1, size_of(), MPI_INT);
+  MPI_File_set_view(file, rank_in() * MPI_Offset{sizeof(int)}, MPI_INT, strided, "native",
+                    MPI_INFO_NULL);
+  const Ints written(1000, rank_in());
+  for (const bool waits : {true, false}) {
+    std::array<MPI_Request, 2> requests{};
+    MPI_File_iwrite_at_all(file, 0, written.data(), 1000, MPI_INT, &requests[1]);
+    if (rank_in() > 0) MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    Ints data(1, rank_in());
+    requests[0] = start_sum(data);
+    if (waits) MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+    for (int is_done = 0; is_done == 0;)
+      MPI_Testall(2, requests.data(), &is_done, MPI_STATUSES_IGNORE);
+    CHECK(all_are(data, sum_of_ranks()));
+  }
+  MPI_File_close(&file);
+}
+
 TEST_CASE("a call goes on while its rank makes no call at all") {
   Ints data(4 * ints_per_mib, rank_in() == 0 ? 7 : 0);
   MPI_Request request = MPI_REQUEST_NULL;

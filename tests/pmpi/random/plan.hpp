@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
@@ -123,6 +124,9 @@ struct Plan {
 inline bool trips_an_mpi(const Plan& plan) {
   // Open MPI takes two null buffers for aliases, and skips a call only where its count is zero.
   if (plan.grains == 0) return true;
+  // MPICH 4.0 cuts a nonblocking bcast of padded pairs in the wrong places.
+  if (plan.collective.kind == Kind::bcast && !std::has_single_bit<unsigned>(plan.element_bytes))
+    return true;
   // Each MPI has faults in some other requests, such as a persistent allgather's second start.
   if (!plan.reduction.user_defined)
     return plan.collective.kind != Kind::barrier && plan.collective.kind != Kind::bcast;
