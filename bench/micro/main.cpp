@@ -27,10 +27,12 @@ void run_on_two_cores() {
   const auto rank_main = [&](const p2p::Bootstrap& bootstrap) {
     keep_to_own_core(bootstrap.rank);
     runtime::Runtime runtime(bootstrap, Settings::load(copse_environment()));
+    // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns its benchmarks
     if (const auto& failure = runtime.connection_failure()) throw Error(*failure);
     Crew crew(runtime);
     add_limits(crew, {shared.data(), race_bytes.back()});
     add_collectives(crew);
+    // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
     crew.run();
     runtime.finish();
     return 0;

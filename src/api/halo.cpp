@@ -123,12 +123,13 @@ class PlannedHalo::Replay final : public CollectiveRequest {
     arrive(self);
   }
 
- private:
+ protected:
   void finish() noexcept override {
     planned_.is_replaying_.store(false, std::memory_order_release);
     CollectiveRequest::finish();
   }
 
+ private:
   observe::RequestRecord* record() override {
     std::optional<observe::RequestRecord>& kept = planned_.record(op_);
     return kept ? &*kept : nullptr;

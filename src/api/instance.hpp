@@ -24,12 +24,16 @@ class Quiescence;
 class Instance final : public runtime::Client, public std::enable_shared_from_this<Instance> {
  public:
   // start(), quiesce(), finish() and end() are collective. start() fails alike on all ranks.
-  static std::shared_ptr<Instance> start(const Bootstrap& bootstrap, const Options& options);
+  static std::shared_ptr<Instance> start(const Bootstrap& given, const Options& options);
   void quiesce();
   void finish();
   // As finish(), but prints errors instead of throwing. During stack unwinding it abandons the job,
   // since the other ranks may never call finish().
   void end() noexcept override;
+
+  void handle_events() override { remote_ops_.handle_events(); }
+  bool run_callbacks() override;
+  void poll_host() override;
 
   // Only start() calls the constructor. All ranks give the same `context`, an unused context id.
   class SingletonGuard;
@@ -92,10 +96,6 @@ class Instance final : public runtime::Client, public std::enable_shared_from_th
  private:
   // While the instance is closing, calls are refused, but callbacks still run.
   enum class State : std::uint8_t { open, closing, closed };
-
-  void handle_events() override { remote_ops_.handle_events(); }
-  bool run_callbacks() override;
-  void poll_host() override;
 
   void print_deferred_errors();
   void begin_closing() { state_.store(State::closing, std::memory_order_relaxed); }

@@ -24,7 +24,8 @@ constexpr std::size_t cache_bytes = 64 * kib;  // of one size class
 constexpr std::size_t most_depot_caches = 64;  // likewise
 
 int size_class_of(std::size_t bytes) {
-  return std::bit_width((std::max(bytes, cache_line_bytes) - 1) / cache_line_bytes);
+  return static_cast<int>(
+      std::bit_width((std::max(bytes, cache_line_bytes) - 1) / cache_line_bytes));
 }
 
 struct FreeBlock {

@@ -27,7 +27,7 @@ struct Allocator {
   // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer
   T* allocate(std::size_t count) { return static_cast<T*>(pool::allocate(count * sizeof(T))); }
   void deallocate(T* block, std::size_t count) noexcept {
-    pool::deallocate(block, count * sizeof(T));
+    pool::deallocate(static_cast<void*>(block), count * sizeof(T));
   }
   // NOLINTEND(bugprone-sizeof-expression)
 

@@ -1,5 +1,6 @@
 #include "coll/staging.hpp"
 
+#include "base/error.hpp"
 #include "gpu/batch.hpp"
 
 namespace copse::coll {

@@ -4,10 +4,37 @@
 #include <vector>
 
 namespace copse::pmpi {
+namespace {
+
+// Joins blocks into one layout. Blocks of a dense type that follow each other are one run of
+// memory, and need no layout each.
+class JoinedBlocks {
+ public:
+  void append(const Datatype& type, std::size_t count, std::int64_t offset_bytes) {
+    const auto& [layout, extent_bytes] = type.element;
+    if (layouts_.empty() && run_.bytes == 0) run_.offset_bytes = offset_bytes;
+    if (layouts_.empty() && type.is_dense() &&
+        offset_bytes == run_.offset_bytes + static_cast<std::int64_t>(run_.bytes)) {
+      run_.bytes += count * layout.bytes();
+      return;
+    }
+    if (layouts_.empty() && run_.bytes > 0) layouts_.push_back(run());
+    layouts_.push_back(Layout::strided({count, extent_bytes}, layout).shifted(offset_bytes));
+  }
+
+  Layout layout() const { return layouts_.empty() ? run() : Layout::concatenated(layouts_); }
+
+ private:
+  Layout run() const { return Layout::contiguous(run_.bytes).shifted(run_.offset_bytes); }
+
+  Chunk run_{};                  // the first blocks, for as long as they make one
+  std::vector<Layout> layouts_;  // once there are others
+};
+
+}  // namespace
 
 BufferReader::Blocks::~Blocks() = default;
 
-// Blocks of a dense type that follow each other are one run of memory, and need no layout.
 bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks,
                                auto is_used, datav::View& view) {
   const Uneven given = buffer.uneven.value_or(Uneven());
@@ -15,8 +42,7 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
   uneven_ = std::make_unique<Blocks>();
   PooledVector<std::size_t>& starts = uneven_->starts;
   starts.resize(blocks + 1);
-  Chunk run{};                  // the first blocks, for as long as they make one
-  std::vector<Layout> layouts;  // the others
+  JoinedBlocks joined;
   const Datatype* type = nullptr;
   std::int64_t end = 0;  // of the last block, in elements
   for (std::size_t i = 0; i < blocks; ++i) {
@@ -33,20 +59,10 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
     const std::int64_t offset_bytes = given.types != nullptr ? start : start * extent_bytes;
     if (layout.bytes() > 0 && is_absent(buffer.data, offset_bytes + type->first_data_byte))
       return false;
-    if (starts[i] == 0) run.offset_bytes = offset_bytes;
-    if (layouts.empty() && type->is_dense() &&
-        offset_bytes == run.offset_bytes + static_cast<std::int64_t>(run.bytes)) {
-      starts[i + 1] = run.bytes += count * layout.bytes();
-      continue;
-    }
-    if (layouts.empty() && run.bytes > 0)
-      layouts.push_back(Layout::contiguous(run.bytes).shifted(run.offset_bytes));
-    layouts.push_back(Layout::strided({static_cast<std::size_t>(count), extent_bytes}, layout)
-                          .shifted(offset_bytes));
-    starts[i + 1] += layouts.back().bytes();
+    joined.append(*type, count, offset_bytes);
+    starts[i + 1] += count * layout.bytes();
   }
-  uneven_->all.layout = layouts.empty() ? Layout::contiguous(run.bytes).shifted(run.offset_bytes)
-                                        : Layout::concatenated(layouts);
+  uneven_->all.layout = joined.layout();
   view = {buffer.data, uneven_->all, 1};
   return true;
 }

@@ -40,8 +40,8 @@ void* start_allgather(MPI_Comm comm, std::span<const std::byte> mine, std::span<
 }
 
 void* start_allreduce(MPI_Comm comm, std::span<std::byte> value, p2p::Bootstrap::Combine combine) {
-  const auto apply = [](void* lower, void* higher, int* count,
-                        MPI_Datatype*) {  // NOLINT(*non-const-parameter)
+  // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+  const auto apply = [](void* lower, void* higher, int* count, MPI_Datatype*) {
     if (*count > 0)
       Collective::combine(static_cast<const std::byte*>(lower), static_cast<std::byte*>(higher));
   };

@@ -103,8 +103,9 @@ void MpiTransport::accept(p2p::Transfer& receive, const FrameHeader& header,
   require_fit(receive, rank_, header.bytes, header.signature);
   if (header.kind == FrameHeader::Kind::inline_data) {
     receive.data.unpack(0, header.bytes, payload);
-    if ((peers_[receive.peer].owed_bytes += credit_for(header.bytes)) >= credit_limit_bytes / 2)
-      give_back_credit(receive.peer);
+    std::size_t& owed_bytes = peers_[receive.peer].owed_bytes;
+    owed_bytes += credit_for(header.bytes);
+    if (owed_bytes >= credit_limit_bytes / 2) give_back_credit(receive.peer);
     return complete(receive);
   }
   queued_.emplace_back(new Message{

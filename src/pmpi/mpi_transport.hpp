@@ -18,6 +18,7 @@
 namespace copse::pmpi {
 
 struct FrameHeader {
+  // NOLINTNEXTLINE(performance-enum-size): a header is sent whole, and so has no padding
   enum class Kind : std::uint64_t {
     credit,
     alert,

@@ -243,6 +243,7 @@ void MpiTransport::close() noexcept {
     for (; frames_taken_ < frames_posted_; ++frames_taken_)
       cancel(frame_requests_[frames_taken_ % ring_size]);
     for (MPI_Request& request : requests_) PMPI_Request_free(&request);
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): freeing the buffers would be worse
     static auto& left_with_mpi = *new std::vector<MessagePointer>;
     std::ranges::move(in_mpi_, std::back_inserter(left_with_mpi));
     is_closed_ = true;

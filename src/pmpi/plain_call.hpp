@@ -27,6 +27,7 @@ template <Op Kind>
 
 // Offers a call to the dispatcher's fast path: as a blocking one or, given a `handle`, as a
 // nonblocking one.
+// NOLINTBEGIN(readability-non-const-parameter): only the nonblocking form writes the handle
 template <Op Kind, Form How>
 [[gnu::always_inline]] inline runtime::PlainOutcome submit_plain(Shim& shim,
                                                                  Communicator& communicator,
@@ -51,6 +52,7 @@ template <Op Kind, Form How>
   }
   return outcome;
 }
+// NOLINTEND(readability-non-const-parameter)
 
 // Most calls are valid, and have one count of one predefined type. This takes the fast path with
 // such a call, and declines whatever would need a second look. Ranks need not agree on that,

@@ -42,7 +42,7 @@ class RequestTimer : Immovable {
     }
 
    private:
-    Clock::duration share_of(const Found& found, Clock::duration whole) const;
+    Clock::duration share_of(const Found& entry, Clock::duration whole) const;
 
     RequestTimer* timer_ = nullptr;
     std::size_t handle_count_ = 0;  // that are not null

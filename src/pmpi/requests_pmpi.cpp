@@ -20,7 +20,9 @@ MpiRequest& Requests::make_generalized() {
           [](void* state, MPI_Status* status) {
             const MpiRequest& request = request_of(state);
             request.owner.set_empty(status);
-            return request.failure ? status->MPI_ERROR = request.failure.code : MPI_SUCCESS;
+            if (request.failure && status != MPI_STATUS_IGNORE)
+              status->MPI_ERROR = request.failure.code;
+            return request.failure.code;
           },
       .free =
           [](void* state) {

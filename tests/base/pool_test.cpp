@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 #include <set>
+#include <span>
+#include <vector>
 
 #include "base/thread.hpp"
 #include "copse/arithmetic.hpp"

@@ -77,6 +77,7 @@ TEST_CASE("of the requests in one wait, the latest call is the active one") {
 
 TEST_CASE("the latest call is an active one if there is any, and outlasts its communicator") {
   CallTrackers trackers;
+  const auto latest = [&] { return trackers.latest().value_or(observe::Snapshot()); };
   CallTracker stuck(trackers);
   stuck.rename("stuck");
   stuck.enter({Op::bcast}, nullptr);
@@ -84,12 +85,12 @@ TEST_CASE("the latest call is an active one if there is any, and outlasts its co
     CallTracker freed(trackers);
     freed.rename("freed");
     make_barriers(freed, 2);
-    CHECK(trackers.latest().value().communicator() == "stuck");
+    CHECK(latest().communicator() == "stuck");
     stuck.leave(true);
-    CHECK(trackers.latest().value().communicator() == "freed");
+    CHECK(latest().communicator() == "freed");
   }
-  CHECK(trackers.latest().value().communicator() == "freed");
-  CHECK(trackers.latest().value().call.number == 2);
+  CHECK(latest().communicator() == "freed");
+  CHECK(latest().call.number == 2);
 }
 
 TEST_CASE("a context's last call is found while communicators are freed in any order") {

@@ -41,7 +41,7 @@ std::string verdict_on(int ranks, const std::function<void(observe::CallLog&, in
   const auto rank_main = [&](const p2p::Bootstrap& job) -> int {
     const Descriptor errors(open(path.c_str(), O_WRONLY | O_APPEND));
     dup2(errors.number(), STDERR_FILENO);
-    runtime::Runtime runtime(job, Settings::load(with_check));
+    const runtime::Runtime runtime(job, Settings::load(with_check));
     observe::CallLog log(runtime.observer(), runtime.make_world_group(), 1);
     log.rename("solver");
     calls(log, job.rank);

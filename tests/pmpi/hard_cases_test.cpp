@@ -36,8 +36,6 @@ TEST_SUITE("hard cases") {
                  "large counts that are not*")["gatherv mpi (COPSE_DEFAULT=mpi)"] == 2);
   }
 
-  TEST_CASE("a bcast of over 2 GiB") { launch_ours(2, "", "a bcast of more bytes*"); }
-
   TEST_CASE("unsigned values compare as unsigned") {
     launch_ours(3, with_yield, "the maximum of unsigned values");
   }
@@ -114,13 +112,6 @@ TEST_SUITE("hard cases") {
     }
   }
 
-  TEST_CASE("memory stays bounded while a rank is late") {
-    for (const std::string& settings :
-         {std::string(), std::string("COPSE_BCAST=binomial"), network}) {
-      launch_ours(2, settings, "a million bcasts*");
-    }
-  }
-
   TEST_CASE("memory and descriptors stay flat as communicators come and go") {
     launch_ours(2, "", "communicators by the thousand");
   }
@@ -145,6 +136,18 @@ TEST_SUITE("hard cases") {
   TEST_CASE("eight ranks on two cores") {
     keep_two_cores();
     launch_ours(8, "", "ranks that share a core*");
+  }
+}
+
+// Hard cases that take much memory, and many seconds.
+TEST_SUITE("memory") {
+  TEST_CASE("a bcast of over 2 GiB") { launch_ours(2, "", "a bcast of more bytes*"); }
+
+  TEST_CASE("memory stays bounded while a rank is late") {
+    for (const std::string& settings :
+         {std::string(), std::string("COPSE_BCAST=binomial"), network}) {
+      launch_ours(2, settings, "a million bcasts*");
+    }
   }
 }
 

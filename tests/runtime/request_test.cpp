@@ -12,12 +12,13 @@ namespace copse::test {
 namespace {
 
 struct CountingRequest final : runtime::Request {
+  int finishes = 0;
+
+ protected:
   void finish() noexcept override {
     ++finishes;
     mark_complete();
   }
-
-  int finishes = 0;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "copse/op.hpp"
-#include "pmpi/abi.hpp"
+#include "pmpi/abi/common.hpp"
 
 namespace copse::pmpi {
 

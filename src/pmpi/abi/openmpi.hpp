@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "copse/op.hpp"
-#include "pmpi/abi.hpp"
+#include "pmpi/abi/common.hpp"
 
 extern "C" int opal_progress_register(int (*)());
 extern "C" int opal_progress_unregister(int (*)());

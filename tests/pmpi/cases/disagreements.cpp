@@ -1,4 +1,6 @@
 // Mistakes that only some ranks can see, under MPI_ERRORS_RETURN.
+#include <unistd.h>
+
 #include <algorithm>
 #include <vector>
 
