@@ -128,6 +128,8 @@ struct Call {
       visit(region.run);
       visit(region.wrapped);
     }
+    for (std::size_t i = 1; i <= region.repeats.count; ++i)
+      visit(Run{region.run.offset_bytes + i * region.repeats.stride_bytes, region.run.bytes});
     for (std::int64_t i = 0; i < pattern.count; ++i) {
       const int block =
           Ring{ranks, pattern.first}.ahead(i / pattern.width * pattern.stride + i % pattern.width);

@@ -27,6 +27,7 @@ class Nodes {
     }
     most_runs_ = std::ranges::max(runs);
     largest_ = std::ranges::max(starts_);
+    smallest_ = std::ranges::min(std::span(starts_).subspan(1));
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     for (int rank = 0; rank < std::ssize(labels); ++rank) {
       by_node_[start(node_of(rank)) + place_of(rank)] = rank;
@@ -35,6 +36,7 @@ class Nodes {
 
   int count() const { return static_cast<int>(starts_.size()) - 1; }
   int largest() const { return largest_; }
+  int smallest() const { return smallest_; }
   // The most runs of consecutive ranks that a node has: 1 where ranks are placed in blocks.
   int most_runs() const { return most_runs_; }
 
@@ -54,6 +56,7 @@ class Nodes {
   std::vector<int> by_node_;
   std::vector<int> starts_;
   int largest_ = 0;
+  int smallest_ = 0;
   int most_runs_ = 0;
 };
 

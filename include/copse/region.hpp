@@ -28,16 +28,29 @@ struct BlockPattern {
   bool operator==(const BlockPattern&) const = default;
 };
 
-// A part of a buffer: one run of bytes, or two where it wraps round, or else a pattern of blocks.
+// How often a run comes again, each time `stride_bytes` further on.
+struct Repeats {
+  std::size_t count = 0;
+  std::size_t stride_bytes = 0;
+
+  bool operator==(const Repeats&) const = default;
+};
+
+// A part of a buffer: one run of bytes, which may repeat, or two where it wraps round, or else a
+// pattern of blocks.
 struct Region {
   Buffer buffer = Buffer::output;
   Run run{};
   Run wrapped{};
   BlockPattern pattern{};
+  Repeats repeats{};
 
   bool operator==(const Region&) const = default;
 
-  // Of a single run.
+  // Both are of a single run. The first has it `times` in all.
+  Region repeated(std::size_t times, std::size_t stride_bytes) const {
+    return {.buffer = buffer, .run = run, .repeats = {times - 1, stride_bytes}};
+  }
   Region slice(std::size_t offset_bytes, std::size_t bytes) const {
     return {buffer, {run.offset_bytes + offset_bytes, bytes}};
   }

@@ -119,6 +119,7 @@ struct Cost {
   bool is_bound = false;               // the rounds and the bytes may be fewer
   Path path_in_node{};                 // what follows `path`, through shared memory
   bool is_between_neighbours = false;  // every message goes to the next rank
+  Path work_in_node{};  // of the busiest rank, through shared memory, while `path` is under way
 };
 
 // Of an algorithm that takes `rounds` to pass `bytes` from each rank to the next.

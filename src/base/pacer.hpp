@@ -13,9 +13,13 @@ namespace copse {
 // Threads may share it. They can lose each other's updates, which only shifts a turn.
 class Pacer {
  public:
-  // A period is 20 to 30 microseconds. Where ranks share cores it is 16 times as long, because an
-  // MPI then gives the core away in each turn (ScaLAPACK in scripts/applications).
-  explicit Pacer(bool is_crowded) : period_bits_(is_crowded ? 20 : 16), period_(period_now()) {}
+  // A period is 20 to 30 microseconds. Where ranks share cores it is 64 times as long, and turns do
+  // not add up, because an MPI then gives the core away in each turn (ScaLAPACK in
+  // scripts/applications).
+  explicit Pacer(bool is_crowded)
+      : period_bits_(is_crowded ? 22 : 16),
+        most_turns_(is_crowded ? 1 : 8),
+        period_(period_now()) {}
 
   int take_turns() {
     const int calls = calls_until_look_.load(std::memory_order_relaxed) - 1;
@@ -28,7 +32,6 @@ class Pacer {
 
  private:
   static constexpr int calls_between_looks = 4;
-  static constexpr std::uint64_t most_turns = 8;
 
   // In ticks of about a third of a nanosecond.
   std::uint64_t period_now() const {
@@ -41,16 +44,16 @@ class Pacer {
 
   int look() {
     const std::uint64_t now = period_now();
-    const auto periods =
-        static_cast<int>(std::min(now - period_.load(std::memory_order_relaxed), most_turns));
+    const std::uint64_t periods = now - period_.load(std::memory_order_relaxed);
     const bool is_paid = has_had_turn_.load(std::memory_order_relaxed);
     period_.store(now, std::memory_order_relaxed);
     has_had_turn_.store(false, std::memory_order_relaxed);
     calls_until_look_.store(periods > 1 ? 1 : calls_between_looks, std::memory_order_relaxed);
-    return is_paid ? 0 : periods;
+    return is_paid ? 0 : static_cast<int>(std::min(periods, most_turns_));
   }
 
   int period_bits_;
+  std::uint64_t most_turns_;
   // These order nothing.
   std::atomic<std::uint64_t> period_;
   std::atomic<int> calls_until_look_{1};

@@ -15,11 +15,10 @@ using namespace std::chrono_literals;
 
 // About the cost of a few context switches, so that yielding never dominates a wait.
 constexpr auto yield_after = 10us;
-// Far longer than any network's latency, so that a steady stream of calls never sleeps.
+// Far longer than any network's latency, so that a steady stream of calls never sleeps. Where ranks
+// share cores it grows with their number. Waking them all makes a call ten times slower, and so
+// long that they would fall asleep again in each (bench/race -n 48).
 constexpr auto sleep_after = 2ms;
-// Where ranks share cores, the kernel may go on passing over the rank that is awaited for as long
-// as the others only yield. But at 100us, waking sleepers slows long calls by 20% (bench/race).
-constexpr auto crowded_sleep_after = 1ms;
 // Neither the network nor the MPI rings a doorbell, so this bounds their delay.
 constexpr timespec longest_sleep{.tv_sec = 0, .tv_nsec = 200'000};
 
@@ -35,9 +34,10 @@ void Doorbell::wake() {
 void Backoff::rest() {
   const Clock::time_point now = Clock::now();
   if (idle_since_ == Clock::time_point{}) idle_since_ = now;
+  ++rests_;
   const Clock::duration idle = now - idle_since_;
   if (policy_.spin && idle < yield_after) return;
-  if (!policy_.sleep || idle < (policy_.spin ? sleep_after : crowded_sleep_after)) {
+  if (!policy_.sleep || idle < sleep_after * policy_.ranks_per_core) {
     sched_yield();
     return;
   }

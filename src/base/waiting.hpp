@@ -33,6 +33,7 @@ class Doorbell {
 struct WaitPolicy {
   bool spin = false;  // pointless when the awaited rank may need this very core
   bool sleep = true;
+  int ranks_per_core = 1;
 };
 
 // The state of one wait.
@@ -56,6 +57,8 @@ class Backoff {
 
   // Gives the core away, the more readily the longer nothing has happened.
   void rest();
+  // How often rest() has been called.
+  std::uint64_t rests() const { return rests_; }
   // Every other call sleeps, so that the caller looks once more after arming the bell.
   void doze();
 
@@ -73,6 +76,7 @@ class Backoff {
   WaitPolicy policy_;
   Doorbell& doorbell_;
   int spins_ = 0;
+  std::uint64_t rests_ = 0;
   Clock::time_point idle_since_;
   bool armed_ = false;
 };

@@ -45,8 +45,12 @@ void AnnouncedBlocks::begin_prelude() {
     route.members = pair_;
     route.rank = route.rank == announcer ? 0 : 1;
   }
-  const Algorithm& binomial = group_.selector().catalogue().find(Op::bcast, "binomial");
-  prelude_.emplace(announcement_, Plan{&binomial, binomial.defaults}, route, workspaces_);
+  const bool goes_by_node = call_.op == Op::scatter && has_hierarchy(group_.nodes());
+  const Algorithm& tree =
+      group_.selector().catalogue().find(Op::bcast, goes_by_node ? "hier" : "binomial");
+  Parameters parameters = tree.defaults;
+  parameters.segment_bytes = sizeof block_bytes_;
+  prelude_.emplace(announcement_, Plan{&tree, parameters}, route, workspaces_);
 }
 
 Progress AnnouncedBlocks::advance() {

@@ -21,6 +21,10 @@ class AnnouncedBlocks : Immovable {
 
   Progress advance();
   Doorbell& doorbell() const { return route_.router.doorbell(); }
+  bool awaits_other_nodes() const {
+    return (prelude_ && prelude_->awaits_other_nodes()) ||
+           (blocks_ && blocks_->awaits_other_nodes());
+  }
   Remaining remaining() const;
 
  private:

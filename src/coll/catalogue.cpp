@@ -8,6 +8,9 @@
 #include "coll/algorithms/barrier.hpp"
 #include "coll/algorithms/bcast.hpp"
 #include "coll/algorithms/hier.hpp"
+#include "coll/algorithms/hier_blocks.hpp"
+#include "coll/algorithms/hier_scan.hpp"
+#include "coll/algorithms/multi_leader.hpp"
 #include "coll/algorithms/neighbor.hpp"
 #include "coll/algorithms/pipelined.hpp"
 #include "coll/algorithms/reduce.hpp"
@@ -65,14 +68,16 @@ Table schedules(Op op) {
       return {
       Algorithm::of<LinearScatter>(op, "linear", "each block straight from the root"),
       fixed_radix(Algorithm::of<KnomialScatter>(op, "binomial", "subtrees' blocks down a binomial tree", with_radix(2))),
-      Algorithm::of<KnomialScatter>(op, "knomial", "subtrees' blocks down a k-nomial tree", with_radix(4))};
+      Algorithm::of<KnomialScatter>(op, "knomial", "subtrees' blocks down a k-nomial tree", with_radix(4)),
+      hierarchical(Algorithm::of<HierScatter>(op, "hier", "a k-nomial tree between nodes, a tree in each", with_radix(4)))};
 
     case Op::gather:
       if (!is_even) return {Algorithm::of<Backwards<LinearScatter>>(op, "linear", "each block straight to the root")};
       return {
       Algorithm::of<Backwards<LinearScatter>>(op, "linear", "each block straight to the root"),
       fixed_radix(Algorithm::of<Backwards<KnomialScatter>>(op, "binomial", "subtrees' blocks up a binomial tree", with_radix(2))),
-      Algorithm::of<Backwards<KnomialScatter>>(op, "knomial", "subtrees' blocks up a k-nomial tree", with_radix(4))};
+      Algorithm::of<Backwards<KnomialScatter>>(op, "knomial", "subtrees' blocks up a k-nomial tree", with_radix(4)),
+      hierarchical(Algorithm::of<Backwards<HierScatter>>(op, "hier", "a tree in each node, a k-nomial tree between them", with_radix(4)))};
 
     case Op::allgather: return {
       Algorithm::of<Allgather<BruckExchange>>(op, "bruck", "log p rounds at doubling distances"),
@@ -80,13 +85,15 @@ Table schedules(Op op) {
       Algorithm::of<Allgather<ButterflyExchange>>(op, "butterfly", "recursive doubling"),
       Algorithm::of<Allgather<RingExchange>>(op, "ring", "p-1 rounds between neighbours"),
       Algorithm::of<Allgather<TreeExchange>>(op, "tree", "a gather, then a bcast", with_radix(2)),
-      hierarchical(Algorithm::of<HierAllgather>(op, "hier", "Bruck between nodes, a tree in each"))};
+      hierarchical(Algorithm::of<HierAllgather>(op, "hier", "Bruck between nodes, a tree in each")),
+      hierarchical(Algorithm::of<HierTreeAllgather>(op, "hier_tree", "the same in the fewest messages, with no overlap"))};
 
     case Op::alltoall:
       if (!is_even) return {Algorithm::of<PairwiseAlltoall>(op, "pairwise", "each block straight to its rank")};
       return {
       Algorithm::of<PairwiseAlltoall>(op, "pairwise", "each block straight to its rank"),
-      Algorithm::of<BruckAlltoall>(op, "bruck", "log p rounds, relaying blocks", with_radix(2))};
+      Algorithm::of<BruckAlltoall>(op, "bruck", "log p rounds, relaying blocks", with_radix(2)),
+      hierarchical(Algorithm::of<HierAlltoall>(op, "hier", "one message for each pair of nodes"))};
 
     case Op::reduce: return {
       fixed_radix(Algorithm::of<Sliced<KnomialReduce>>(op, "binomial", "partial results up a binomial tree", with_radix(2, sliced), canonical)),
@@ -102,13 +109,16 @@ Table schedules(Op op) {
       Algorithm::of<Sliced<RingAllreduce>>(op, "ring", "blocks twice round a ring", sliced),
       Algorithm::of<Sliced<ButterflyAllreduce<Rabenseifner>>>(op, "rabenseifner", "recursive halving, then doubling", sliced, canonical),
       Algorithm::of<TwoTreeAllreduce>(op, "two_tree", "segments up two binary trees and down again", pipelined, ranks),
-      hierarchical(Algorithm::of<HierAllreduce>(op, "hier", "trees in each node, circulant between them", pipelined))};
+      hierarchical(Algorithm::of<HierAllreduce<CirculantAllreduce>>(op, "hier", "trees in each node, circulant between them", pipelined)),
+      hierarchical(Algorithm::of<HierAllreduce<ButterflyAllreduce<RecursiveDoubling>>>(op, "hier_doubling", "trees in each node, recursive doubling between them", pipelined)),
+      hierarchical(Algorithm::of<Sliced<MultiLeaderAllreduce>>(op, "multi_leader", "each rank of a node leads a slice", sliced))};
 
     case Op::reduce_scatter: return {
       Algorithm::of<CirculantReduceScatter>(op, "circulant", "log p rounds that halve the open blocks"),
       Algorithm::of<RingReduceScatter>(op, "ring", "each block once round a ring", sliced),
       Algorithm::of<PairwiseReduceScatter>(op, "pairwise", "each contribution straight to its rank", {}, canonical),
-      Algorithm::of<TreeReduceScatter>(op, "tree", "whole vectors up a binomial tree, then a scatter", {}, canonical)};
+      Algorithm::of<TreeReduceScatter>(op, "tree", "whole vectors up a binomial tree, then a scatter", {}, canonical),
+      hierarchical(Algorithm::of<HierReduceScatter>(op, "hier", "trees in each node, circulant between them"))};
 
     case Op::neighbor_allgather:
     case Op::neighbor_alltoall: return {
@@ -116,7 +126,8 @@ Table schedules(Op op) {
 
     default: return {  // scan and exscan
       Algorithm::of<Sliced<DoublingScan>>(op, "doubling", "log p rounds at doubling distances", sliced, canonical),
-      Algorithm::of<PipelineScan>(op, "pipeline", "segments along the ranks", pipelined, ranks)};
+      Algorithm::of<PipelineScan>(op, "pipeline", "segments along the ranks", pipelined, ranks),
+      hierarchical(Algorithm::of<Sliced<HierScan>>(op, "hier", "doubling in each node, and then between them", sliced, ranks))};
   }
 }
 // clang-format on

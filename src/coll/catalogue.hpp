@@ -36,6 +36,8 @@ constexpr std::string_view default_rules(Op op) {
   // leniency.hpp.
   const bool skips_empty_blocks =
       is_among_neighbors(op) || op == Op::scatterv || op == Op::gatherv || op == Op::alltoallw;
+  // In a scan in shared memory, the last rank reads the vectors of all the others.
+  if (is_scan(op)) return "shm@-8,shm:0-256@-64,auto";
   return skips_empty_blocks ? "auto" : "shm,auto";
 }
 

@@ -43,7 +43,8 @@ double CostModel::seconds(const Algorithm& algorithm, const Call& call) const {
   // wire).
   if (!cost.is_between_neighbours && call.nodes->count() > 2)
     cost.path.bytes += cost.path.bytes / 10;
-  return network.seconds(cost.path) + node.seconds(cost.path_in_node);
+  return std::max(network.seconds(cost.path), node.seconds(cost.work_in_node)) +
+         node.seconds(cost.path_in_node);
 }
 
 Plan CostModel::settle(const Algorithm& algorithm, Parameters parameters, Call call) const {

@@ -126,6 +126,7 @@ bool Executor::admit_rounds() {
       current.cleared = 0;
       current.message_bytes = step.is_local() ? 0 : call_.bytes_of(step.message());
       open_bytes_ += current.message_bytes;
+      open_remote_steps_ += is_remote(step) ? 1 : 0;
     }
   }
   return next_round_ > first;
@@ -195,6 +196,7 @@ void Executor::retire_rounds() {
     if (end + 1 == active.end() || end[1]->round != (*end)->round) --open_rounds_;
     space_->spare.push_back(*end);
     open_bytes_ -= (*end)->message_bytes;
+    open_remote_steps_ -= is_remote((*end)->step) ? 1 : 0;
     ++retired_steps_;
   }
   active.erase(active.begin(), end);

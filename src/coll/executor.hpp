@@ -22,6 +22,8 @@ class Executor : Immovable {
 
   Doorbell& doorbell() const { return route_.router.doorbell(); }
 
+  // Whether any open step has a message to or from another node.
+  bool awaits_other_nodes() const { return open_remote_steps_ > 0; }
   Remaining remaining() const;
 
  private:
@@ -31,6 +33,9 @@ class Executor : Immovable {
   void retire_rounds();
   void look_for_failure();
 
+  bool is_remote(const Step& step) const {
+    return !step.is_local() && !route_.router.is_local(route_.members[step.peer]);
+  }
   bool is_clear(std::size_t position) const;
   void start(ActiveStep& current) const;
   void fold_message(ActiveStep& current) const;
@@ -50,6 +55,7 @@ class Executor : Immovable {
   int next_round_ = 0;
   std::size_t open_rounds_ = 0;
   std::size_t open_bytes_ = 0;  // in the messages of those rounds
+  std::size_t open_remote_steps_ = 0;
   std::size_t retired_steps_ = 0;
   std::uint64_t idle_turns_ = 0;
 };

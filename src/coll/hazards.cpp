@@ -8,6 +8,12 @@ bool overlap(Run a, Run b) {
          std::min(a.offset_bytes + a.bytes, b.offset_bytes + b.bytes);
 }
 
+// From the start of a region's run to the end of its last repeat.
+Run extent(const Region& region) {
+  const auto [count, stride_bytes] = region.repeats;
+  return {region.run.offset_bytes, count * stride_bytes + region.run.bytes};
+}
+
 // The number of blocks from a pattern's first to its last.
 std::int64_t reach(const BlockPattern& pattern) {
   const std::int64_t last = pattern.count - 1;
@@ -47,8 +53,8 @@ bool overlap(const Call& call, const Region& a, const Region& b) {
   if (a.pattern.count > 0 && b.pattern.count > 0) return overlap(call.ranks, a.pattern, b.pattern);
   if (a.pattern.count > 0 || b.pattern.count > 0)
     return overlap(call, hull(call, a), hull(call, b));
-  return overlap(a.run, b.run) || overlap(a.run, b.wrapped) || overlap(a.wrapped, b.run) ||
-         overlap(a.wrapped, b.wrapped);
+  return overlap(extent(a), extent(b)) || overlap(extent(a), b.wrapped) ||
+         overlap(a.wrapped, extent(b)) || overlap(a.wrapped, b.wrapped);
 }
 
 bool must_follow(const Call& call, const Step& later, const Step& earlier) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "coll/shm/shared_segment.hpp"
+#include "coll/shm/batches.hpp"
 
 namespace copse::coll {
 namespace {
@@ -18,7 +18,10 @@ bool needs_all_blocks_at_once(const Situation& call) {
 }
 
 bool fits_shm(const Situation& call) {
-  return call.element_bytes <= shm::SharedSegment::chunk_bytes && !needs_all_blocks_at_once(call);
+  const bool has_room_for_slices = family(call.op) != Op::reduce_scatter ||
+                                   shm::BlockBatches::fits(call.ranks, call.element_bytes);
+  return call.element_bytes <= shm::SharedSegment::chunk_bytes && has_room_for_slices &&
+         !needs_all_blocks_at_once(call);
 }
 
 const char* obstacle_to_shm(const Situation& call) {
@@ -106,12 +109,11 @@ const char* Selector::obstacle(const Algorithm& algorithm, const Situation& situ
 // Every collective has a canonical schedule, so there always is one.
 Plan Selector::cheapest(const Situation& situation, bool same_bits) const {
   Call call = situation.call();
-  const bool has_hierarchy = call.nodes->count() > 1 && call.nodes->largest() > 1;
   Plan best;
   double best_seconds = std::numeric_limits<double>::infinity();
   for (const Algorithm& algorithm : catalogue_.of(situation.op)) {
     if (algorithm.kind != Kind::schedule || algorithm.is_plugin ||
-        (algorithm.is_hierarchical && !has_hierarchy) ||
+        (algorithm.is_hierarchical && !has_hierarchy(*call.nodes)) ||
         obstacle(algorithm, situation, same_bits) != nullptr) {
       continue;
     }

@@ -42,6 +42,8 @@ struct Situation {
   }
 };
 
+inline bool has_hierarchy(const Nodes& nodes) { return nodes.count() > 1 && nodes.largest() > 1; }
+
 inline bool is_built_in(const Algorithm& algorithm, std::string_view name) {
   return !algorithm.is_plugin && algorithm.name == name;
 }

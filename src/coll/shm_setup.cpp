@@ -17,8 +17,8 @@ ShmSetup::ShmSetup(shm::SegmentPool& pool, int segments, std::shared_ptr<const G
                  .bytes = sizeof own_,
                  .input = {&own_, sizeof own_},
                  .output = {numbers_.data(), numbers_.size() * sizeof own_}},
-      channel_(route.rank, pool.localities_of(members_), is_slow_to_rewrite_lines(),
-               route.is_lenient) {
+      channel_(route.rank, pool.localities_of(members_),
+               {.is_lenient = route.is_lenient, .is_crowded = pool.is_crowded()}) {
   const Algorithm& bruck = group_->selector().catalogue().find(Op::allgather, "bruck");
   executor_ =
       std::make_unique<Executor>(allgather_, Plan{&bruck, bruck.defaults}, route, workspaces);

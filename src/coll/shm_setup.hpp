@@ -23,6 +23,7 @@ class ShmSetup : Immovable {
            const Route& route, WorkspacePool& workspaces);
 
   Progress advance();
+  static bool awaits_other_nodes() { return false; }
   Doorbell& doorbell() const { return doorbell_; }
 
   // `not_yet` until the set-up is over. Any thread may ask, and then sees the channel open.

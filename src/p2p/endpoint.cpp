@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 namespace copse::p2p {
@@ -49,11 +50,11 @@ void Endpoint::abandon(const Error& cause) {
   fail_for_good(cause);
 }
 
-bool Endpoint::poll() {
+bool Endpoint::poll_links(std::size_t count) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   return lock && guarded([&] {
            bool moved = !backlogs_.empty() && flush_backlogs();
-           for (Link& link : links_) {
+           for (Link& link : links_ | std::views::take(count)) {
              moved |= link.driver->poll(*this);
              while (!link.starved.empty() && try_send_cts(*link.starved.begin()->second)) {
                link.starved.erase(link.starved.begin());

@@ -38,7 +38,9 @@ class Endpoint final : public Transport, Driver::Listener {
 
   void send(Transfer& transfer) override;
   void receive(Transfer& transfer) override;
-  bool poll() override;
+  bool poll() override { return poll_links(2); }
+  // As poll(), but only for shared memory, which takes no system call.
+  bool poll_node() { return poll_links(1); }
   void abandon(const Error& cause) override;
   std::optional<int> find_sender(Tag tag) override;
   void require_same_call(Tag tag, std::uint32_t signature) override;
@@ -155,6 +157,7 @@ class Endpoint final : public Transport, Driver::Listener {
   [[gnu::noinline]] void emit(int peer, Header header, Transfer* owner);
   std::size_t send_frame(int peer, std::span<const Outgoing> packets);
   bool is_backlogged(int peer) const { return !backlogs_.empty() && backlogs_.contains(peer); }
+  bool poll_links(std::size_t count);
   bool flush_backlogs();
 
   MatchTable<Transfer*>& awaiting_cts(Tag tag) {

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "copse/arithmetic.hpp"
 
@@ -15,6 +16,8 @@ ProcessInfo ProcessInfo::here(bool needs_locality) {
   ProcessInfo info{machine_id(), random_word(),
                    static_cast<std::uint64_t>(now / std::chrono::nanoseconds(1)), getpid()};
   info.set_cores(allowed_cores());
+  if (const int quota = copse::core_quota().value_or(0); std::in_range<std::uint8_t>(quota))
+    info.core_quota = static_cast<std::uint8_t>(quota);
   if (needs_locality) info.locality = Topology().locate(allowed_cores());
   return info;
 }
@@ -24,8 +27,7 @@ void ProcessInfo::set_cores(const CoreSet& cores) {
   core_count = static_cast<std::uint16_t>(cores.count());
 }
 
-Placement::Placement(int rank, std::span<const ProcessInfo> all, const Settings& settings,
-                     std::optional<int> core_quota)
+Placement::Placement(int rank, std::span<const ProcessInfo> all, const Settings& settings)
     : rank_(rank),
       job_key_(mix(all.front().nonce, digest("job"))),
       job_number_(all.front().start_nanoseconds) {
@@ -53,23 +55,25 @@ Placement::Placement(int rank, std::span<const ProcessInfo> all, const Settings&
   nodes_ = std::make_shared<const Nodes>(nodes);
   node_ = nodes[rank];
   for (const int local : local_ranks()) local_infos_.push_back(all[local]);
-  survey_machine(all, core_quota);
+  survey_machine(all);
 }
 
-void Placement::survey_machine(std::span<const ProcessInfo> all, std::optional<int> core_quota) {
+void Placement::survey_machine(std::span<const ProcessInfo> all) {
   const ProcessInfo& own = all[rank_];
   std::set<std::uint32_t> core_sets;
   int cores = 0;
+  int quota = ranks();
   int ranks_here = 0;
   for (int rank = 0; rank < ranks(); ++rank) {
     const ProcessInfo& other = all[rank];
     if (other.machine != own.machine) continue;
     if (core_sets.insert(other.cores_hash).second) cores += other.core_count;
+    if (other.core_quota > 0) quota = std::min<int>(quota, other.core_quota);
     if (rank == rank_) place_on_machine_ = ranks_here;
     if (rank < rank_ && other.locality.socket == own.locality.socket) ++place_on_socket_;
     ++ranks_here;
   }
-  is_crowded_ = ranks_here > std::min(cores, core_quota.value_or(cores));
+  ranks_per_core_ = divide_up(ranks_here, std::clamp(cores, 1, quota));
 }
 
 }  // namespace copse::p2p

@@ -31,7 +31,8 @@ struct ProcessInfo {
   std::uint16_t core_count = 0;
   Locality locality{};
   bool has_bad_setting = false;
-  std::uint8_t padding = 0;
+  // The most cores that the rank's control group may keep busy, or 0 for 256 and more.
+  std::uint8_t core_quota = 0;
 };
 static_assert(sizeof(ProcessInfo) == 48);
 
@@ -39,9 +40,7 @@ static_assert(sizeof(ProcessInfo) == 48);
 // A rank is local if it is in this rank's node. Of any other, only its node and place are kept.
 class Placement {
  public:
-  // `core_quota` is the most cores that this rank's control group may keep busy.
-  Placement(int rank, std::span<const ProcessInfo> all, const Settings& settings,
-            std::optional<int> core_quota = {});
+  Placement(int rank, std::span<const ProcessInfo> all, const Settings& settings);
 
   int rank() const { return rank_; }
   int ranks() const { return static_cast<int>(nodes_->by_node().size()); }
@@ -71,11 +70,12 @@ class Placement {
   int place_on_machine() const { return place_on_machine_; }
   int place_on_socket() const { return place_on_socket_; }
 
-  // Whether this machine has more ranks than cores for them.
-  bool is_crowded() const { return is_crowded_; }
+  // Whether this machine has more ranks than cores for them. All its ranks agree.
+  bool is_crowded() const { return ranks_per_core_ > 1; }
+  int ranks_per_core() const { return ranks_per_core_; }
 
  private:
-  void survey_machine(std::span<const ProcessInfo> all, std::optional<int> core_quota);
+  void survey_machine(std::span<const ProcessInfo> all);
 
   int rank_;
   std::uint64_t job_key_;
@@ -87,7 +87,7 @@ class Placement {
   std::vector<ProcessInfo> local_infos_;
   int place_on_machine_ = 0;
   int place_on_socket_ = 0;
-  bool is_crowded_ = false;
+  int ranks_per_core_ = 1;
 };
 
 }  // namespace copse::p2p

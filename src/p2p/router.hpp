@@ -57,7 +57,8 @@ class Router : Immovable {
   Endpoint& endpoint() { return *endpoint_; }
   // Null unless the host's transport connects the nodes.
   HostTransport* host() const { return host_.get(); }
-  bool goes_by_host(int rank) const { return host_ && !placement_->is_local(rank); }
+  bool is_local(int rank) const { return placement_->is_local(rank); }
+  bool goes_by_host(int rank) const { return host_ && !is_local(rank); }
   // Whether messages between nodes move while the program is outside copse.
   bool moves_in_background() const { return !host_ || host_->moves_in_background(); }
 

@@ -51,6 +51,23 @@ bool ProgressEngine::poll() {
   return false;
 }
 
+// Where ranks share cores, a poll of the host costs all that wait for this core, and an MPI may
+// also yield in it. So the host is polled only before every eighth rest (bench/race).
+bool ProgressEngine::is_hosts_turn(const Backoff& backoff) const {
+  return policy_.spin || (backoff.rests() + 1) % 8 == 0;
+}
+
+bool ProgressEngine::take_idle_turn(const Backoff& backoff) {
+  if (is_hosts_turn(backoff)) return progress();
+  return (has_tasks() || has_client()) && take_turn();
+}
+
+bool ProgressEngine::poll_node() try {
+  return router_->endpoint().poll_node();
+} catch (const Error&) {
+  return false;
+}
+
 // A failure is reported by the collectives that need messages. The others go on.
 bool ProgressEngine::poll_router() {
   try {

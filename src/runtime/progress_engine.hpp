@@ -63,12 +63,12 @@ class ProgressEngine : Immovable {
     for (Backoff backoff(policy_, machine.doorbell());;) {
       const Progress progress = machine.advance();
       if (progress == Progress::done) return;
-      if (progress == Progress::some || (Machine::uses_messages && poll_router())) {
+      if (progress == Progress::some || poll_for(machine)) {
         backoff.reset();
       } else if (!backoff.spin()) {
         router_->throw_if_rank_is_lost();
         throw_if_revoked();
-        this->progress() ? backoff.reset() : backoff.rest();
+        take_idle_turn(backoff) ? backoff.reset() : backoff.rest();
       }
     }
   }
@@ -80,7 +80,7 @@ class ProgressEngine : Immovable {
   void wait_until(auto&& is_done) { wait_until(doorbell(), is_done); }
   void wait_until(Doorbell& bell, auto&& is_done) {
     for (Backoff backoff(policy_, bell); !is_done();) {
-      if (backoff.is_spinning() ? take_turn() : progress()) {
+      if (backoff.is_spinning() || !is_hosts_turn(backoff) ? take_turn() : progress()) {
         backoff.reset();
       } else if (!backoff.spin()) {
         if (is_done()) return;
@@ -129,7 +129,16 @@ class ProgressEngine : Immovable {
   std::uint64_t turns() const { return turns_.load(std::memory_order_relaxed); }
   void count_turn() { turns_.store(turns() + 1, std::memory_order_relaxed); }
   bool take_turn_with_host();
+  bool is_hosts_turn(const Backoff& backoff) const;
+  bool take_idle_turn(const Backoff& backoff);
+  template <class Machine>
+  bool poll_for(const Machine& machine) {
+    if constexpr (Machine::uses_messages)
+      return machine.awaits_other_nodes() ? poll_router() : poll_node();
+    return false;
+  }
   bool poll_router();
+  bool poll_node();
   bool deliver_events();
 
   // In progress_engine_tasks.cpp.

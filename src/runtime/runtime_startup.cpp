@@ -15,7 +15,9 @@ namespace {
 // A host may be serving one-sided calls through `idle`, and each of those would wait for a sleeping
 // rank to wake. So such a rank sleeps only when others need its core.
 WaitPolicy wait_policy(const p2p::Bootstrap& bootstrap, const p2p::Placement& placement) {
-  return {.spin = !placement.is_crowded(), .sleep = placement.is_crowded() || !bootstrap.idle};
+  return {.spin = !placement.is_crowded(),
+          .sleep = placement.is_crowded() || !bootstrap.idle,
+          .ranks_per_core = placement.ranks_per_core()};
 }
 
 }  // namespace
@@ -44,7 +46,7 @@ Runtime::Runtime(p2p::Bootstrap bootstrap, Settings settings, std::optional<Host
   if (std::ranges::any_of(all, &p2p::ProcessInfo::has_bad_setting))
     throw bootstrap_.first_error(error);
   require_equal_settings(all);
-  placement_ = std::make_unique<p2p::Placement>(rank(), all, settings_, core_quota());
+  placement_ = std::make_unique<p2p::Placement>(rank(), all, settings_);
   if (router_) connect(all, host ? std::move(host->transport) : nullptr);
 
   progress_ = std::make_unique<ProgressEngine>(router_.get(), wait_policy(bootstrap_, *placement_),

@@ -23,8 +23,9 @@ void merge(RankRange whole, std::span<const RankRange> parts, std::vector<RankRa
 
 }  // namespace
 
-Hierarchy::Hierarchy(std::span<const Locality> localities)
-    : parents_(localities.size(), no_rank),
+Hierarchy::Hierarchy(std::span<const Locality> localities, int group_size)
+    : group_size_(group_size),
+      parents_(localities.size(), no_rank),
       children_(localities.size()),
       partials_(localities.size()) {
   std::map<int, std::map<int, std::vector<int>>> sockets;
@@ -43,7 +44,7 @@ Hierarchy::Hierarchy(std::span<const Locality> localities)
 int Hierarchy::unite(std::vector<int> members) {
   while (members.size() > 1) {
     const RankRange all{0, static_cast<int>(members.size())};
-    std::vector<int> leaders(divide_up(all.size, most_in_group));
+    std::vector<int> leaders(divide_up(all.size, group_size_));
     for (int i = 0; std::cmp_less(i, leaders.size()); ++i) {
       const RankRange group = all.part(i, static_cast<int>(leaders.size()));
       leaders[i] = members[group.first];

@@ -23,7 +23,9 @@ class Hierarchy {
   static constexpr int most_flat_ranks = 16;
   static constexpr int most_in_group = 8;
 
-  explicit Hierarchy(std::span<const Locality> localities);
+  explicit Hierarchy(std::span<const Locality> localities, int group_size = most_in_group);
+  // All other ranks are children of rank 0.
+  static Hierarchy star(int ranks) { return Hierarchy(std::vector<Locality>(ranks), ranks); }
 
   int ranks() const { return static_cast<int>(parents_.size()); }
   int parent(int rank) const { return parents_[rank]; }
@@ -43,6 +45,7 @@ class Hierarchy {
   int unite(std::vector<int> members);
   void find_partials(int rank);
 
+  int group_size_;
   std::vector<int> parents_;
   std::vector<std::vector<int>> children_;
   std::vector<std::vector<RankRange>> partials_;

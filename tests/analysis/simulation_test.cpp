@@ -32,6 +32,42 @@ TEST_CASE("simulated times are the textbook's") {
   CHECK(time_of(Op::gather, "linear", 7, 0) == 6 * (3 + 5600));
 }
 
+TEST_CASE("on 4 nodes of 8 ranks, a node sends at most 4 messages in a short call") {
+  struct Counter final : Listener {
+    void on_message(int, const RankStep& send, const RankStep& receive) override {
+      if (labels[send.rank] != labels[receive.rank]) ++sent.at(labels[send.rank]);
+    }
+    std::vector<int> labels;
+    std::array<int, 4> sent{};
+  };
+  std::vector<int> dealt(32);
+  for (int rank = 0; rank < 32; ++rank) dealt[rank] = rank % 4;
+  const coll::Selector selector(Settings::load({}));
+  for (const std::vector<int>& labels : {nodes_of_size(32, 8), dealt}) {
+    const Nodes nodes(labels);
+    for (const OpTraits& op : all_ops) {
+      // A relay would not know the lengths, or could not fold ranks that do not follow each other.
+      if (op.shape == Shape::unknown || is_among_neighbors(op.op) ||
+          (is_scan(op.op) && labels == dealt))
+        continue;
+      const coll::Plan plan = selector
+                                  .choose({.op = op.op,
+                                           .ranks = 32,
+                                           .bytes = 8,
+                                           .element_bytes = 8,
+                                           .shm = coll::ShmState::several_nodes,
+                                           .nodes = &nodes})
+                                  .plan;
+      Counter counter;
+      counter.labels = labels;
+      simulate(SimulatedJob({.plan = plan, .node_labels = labels, .bytes = 8, .element_bytes = 8}),
+               selector.model(), &counter);
+      INFO(op.name, " by ", plan.algorithm->name);
+      CHECK(std::ranges::max(counter.sent) <= 4);
+    }
+  }
+}
+
 TEST_CASE("what `auto` picks by formula is close to the best in simulation") {
   const coll::Selector selector(Settings::load({}));
   for (const OpTraits& op : all_ops) {

@@ -14,6 +14,7 @@ Region random_region(const Call& call) {
   const int first = pick(0, call.ranks - 1);
   if (pick(0, 2) == 0) return call.blocks(first, pick(0, call.ranks));
   const int stride = pick(1, 4);
+  if (pick(0, 4) == 0) return call.blocks(first).repeated(pick(1, 3), stride * call.bytes);
   return {.pattern = {first, pick(1, 6), stride, pick(1, stride), pick(0, 4) == 0}};
 }
 

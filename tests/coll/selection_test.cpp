@@ -124,7 +124,13 @@ TEST_CASE("the default follows the latency, the bandwidth and the placement") {
   CHECK(chosen({{"COPSE_LATENCY", "1s"}}, sum) == "recursive_doubling||");
   CHECK(chosen({}, sum) == "circulant||");
   CHECK(chosen({}, long_sum) == "ring||");
+  CHECK(chosen({}, sum, 4) == "hier_doubling||");
+  sum.ranks = 64;
   CHECK(chosen({}, sum, 4) == "hier||");
+  sum.ranks = 1024;
+  sum.bytes = mib;
+  CHECK(chosen({{"COPSE_LATENCY", "2us"}, {"COPSE_BANDWIDTH", "100gbit"}}, sum, 128) ==
+        "multi_leader||");
   const Situation short_blocks{
       .op = Op::alltoall, .ranks = 64, .bytes = 8, .shm = ShmState::several_nodes};
   CHECK(chosen({}, short_blocks) == "bruck||");

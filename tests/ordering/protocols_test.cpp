@@ -33,7 +33,8 @@ void explore_segments(int ranks, std::size_t most_delays, const Program& program
 
 TEST_CASE("segments: each kind of call, followed by another") {
   for (const int ranks : {2, 3}) {
-    for (const Op op : {Op::bcast, Op::scatter, Op::reduce, Op::allreduce}) {
+    for (const Op op : {Op::bcast, Op::scatter, Op::reduce, Op::allreduce, Op::alltoall,
+                        Op::reduce_scatter_block}) {
       for (const std::size_t count : {1, 100, 2100})
         explore_segments(ranks, count == 1 ? 2 : 1, {{op, 0, count}, {Op::bcast, 1, 8}});
     }
@@ -46,6 +47,8 @@ TEST_CASE("segments: slots and chunks are written again after a lap") {
     explore_segments(ranks, 1, Program(20, {Op::reduce, 0, 200}));
     explore_segments(ranks, 1, Program(20, {Op::allreduce, 0, 8}));
     explore_segments(ranks, 1, {{Op::bcast, 1, 40'000}});
+    for (const Op op : {Op::allreduce, Op::alltoall})
+      explore_segments(ranks, 0, {{Op::barrier}, {op, 0, 40'000}});
   }
 }
 
@@ -59,7 +62,8 @@ TEST_CASE("segments: one that its last holder has left is claimed again") {
     const LoneRank rank(coll::shm::SegmentPool::area_bytes);
     coll::shm::SegmentPool pool(rank.memory, rank.placement);
     coll::shm::SharedSegment& segment = pool.segment(0, pool.claim(1, 1));
-    std::optional<coll::shm::Channel> channel(std::in_place, 0, std::vector<Locality>(1));
+    std::optional<coll::shm::Channel> channel(std::in_place, 0, std::vector<Locality>(1),
+                                              coll::shm::Channel::Options());
     channel->open(std::array{&segment});
     interleaving.run(2, [&](int thread) {
       if (thread == 1 && pool.claim(1, 1) != 0) return Progress::none;

@@ -29,6 +29,8 @@ TEST_CASE("a machine is crowded when its ranks outnumber its cores or its quota"
   CHECK(place(0, {7, 5, 7, 5, 7}).is_crowded());
   CHECK_FALSE(place(1, {7, 5, 7, 5, 7}).is_crowded());
   CHECK(place(1, {7, 5, 7, 5, 7}, {}, 1).is_crowded());
+  CHECK(place(3, {7, 5, 7, 5, 7}, {}, 1).is_crowded());  // by its neighbour's quota
+  CHECK(place(0, std::vector<std::uint64_t>(47, 7)).ranks_per_core() == 24);
 }
 
 TEST_CASE("each node greets the next, and each NIC in use is greeted from the next machine") {

@@ -1,5 +1,5 @@
-// For several nodes with several ranks each, however they are placed. One rank leads each node and
-// alone uses its link, so data enters or leaves a node once. The stages overlap, piece by piece.
+// Hierarchical algorithms in which one rank leads each node and alone uses its link, so data enters
+// or leaves a node once. The stages overlap, piece by piece.
 #pragma once
 
 #include "coll/algorithms/allreduce.hpp"
@@ -8,102 +8,60 @@
 #include "coll/algorithms/flows.hpp"
 #include "coll/algorithms/reduce.hpp"
 #include "coll/algorithms/sliced.hpp"
+#include "coll/algorithms/subgroups.hpp"
 
 namespace copse::coll {
-
-// A rank's two groups: its node, and the leaders. The root leads its node, and the first rank any
-// other.
-class Subgroups {
- public:
-  explicit Subgroups(const Call& call)
-      : nodes_(call.nodes), node_(nodes_->node_of(call.rank)), rank_(call.rank), root_(call.root) {}
-
-  bool leads() const { return leader(node_) == rank_; }
-  int leader(int node) const {
-    return node == nodes_->node_of(root_) ? root_ : nodes_->member(node, 0);
-  }
-  int neighbour(int place) const { return nodes_->member(node_, place); }
-
-  // The call as each group sees it, on binary trees.
-  Call in_node(const Call& call) const {
-    return on(call, nodes_->size(node_), nodes_->place_of(rank_), nodes_->place_of(leader(node_)));
-  }
-  Call among_leaders(const Call& call) const {
-    return on(call, nodes_->count(), node_, nodes_->node_of(root_));
-  }
-
-  // One round of a group's schedule, if it has such a round.
-  void emit_in_node(const Schedule& schedule, int round, Steps& steps) const {
-    if (round < 0 || round >= schedule.rounds()) return;
-    steps.renumbered([&](int place) { return neighbour(place); },
-                     [&] { schedule.emit(round, steps); });
-  }
-  void emit_among_leaders(const Schedule& schedule, int round, Steps& steps) const {
-    if (!leads() || round < 0 || round >= schedule.rounds()) return;
-    steps.renumbered([&](int node) { return leader(node); }, [&] { schedule.emit(round, steps); });
-  }
-
- private:
-  static Call on(Call call, int ranks, int rank, int root) {
-    call.ranks = ranks;
-    call.rank = rank;
-    call.root = root;
-    call.parameters.radix = 2;
-    return call;
-  }
-
-  const Nodes* nodes_;
-  int node_;
-  int rank_;
-  int root_;
-};
-
-// The levels of a binomial tree in the largest node.
-inline int node_levels(const Call& call) { return log_up(call.nodes->largest()); }
 
 // Signals go up a tree in each node, round the leaders by dissemination, and down again.
 struct HierBarrier : Schedule {
   using Schedule::Schedule;
 
+  static constexpr int radix = node_radix(0);
+
   static Cost cost(const Call& call) {
     const std::size_t across = log_up(call.nodes->count());
-    const std::size_t within = 2L * node_levels(call);
-    return {static_cast<int>(across + within), 0, {across, 0}, true, {within, 0}};
+    return {static_cast<int>(across) + 2 * node_levels(call, radix),
+            0,
+            {across, 0},
+            true,
+            {2 * node_degree(call, radix), 0}};
   }
 
-  int rounds() const override { return 2 * node_levels(call) + across.rounds(); }
+  int rounds() const override { return 2 * levels + across.rounds(); }
 
   void emit(int round, Steps& steps) const override {
-    const int levels = within.tree.levels();
-    const int down = round - node_levels(call) - across.rounds();
-    if (round < levels) groups.emit_in_node(within, round, steps);
-    groups.emit_among_leaders(across, round - node_levels(call), steps);
-    if (down >= 0) groups.emit_in_node(within, levels + down, steps);
+    const int down = round - levels - across.rounds();
+    if (round < within.tree.levels()) groups.emit_in_node(within, round, steps);
+    groups.emit_among_leaders(across, round - levels, steps);
+    if (down >= 0) groups.emit_in_node(within, within.tree.levels() + down, steps);
   }
 
   Subgroups groups{call};
-  TreeBarrier within{groups.in_node(call)};
+  int levels = node_levels(call, radix);
+  TreeBarrier within{groups.in_node(call, radix)};
   DisseminationBarrier across{groups.among_leaders(call)};
 };
 
-// For bcast and reduce: the circulant flow among the leaders, and a binary tree in each node that
+// For bcast and reduce: the circulant flow among the leaders, and a tree in each node that
 // follows once a segment is sure to have arrived.
 class HierFlow {
  public:
   explicit HierFlow(const Call& call)
       : groups_(call),
         across_(groups_.among_leaders(call)),
-        within_(groups_.in_node(call)),
+        within_(groups_.in_node(call, radix(call))),
         lag_(across_.span()),
         rounds_(cost(call).rounds) {}
 
   static Cost cost(const Call& call) {
     Cost cost = CirculantFlow::cost(Subgroups(call).among_leaders(call));
-    const std::size_t height = trees::Kary(call.nodes->largest(), 0, 2).height();
+    const std::size_t height = trees::Kary(call.nodes->largest(), 0, radix(call)).height();
     const int lag = 2 * log_up(call.nodes->count());
     cost.rounds = std::max(cost.rounds, lag + call.segments() + static_cast<int>(height) - 1);
     cost.is_bound = true;
-    const std::size_t exposed = 2 * (call.nodes->count() > 1 ? height : height + call.segments());
+    const std::size_t copies = std::min(radix(call), call.nodes->largest() - 1);
+    const std::size_t exposed =
+        copies * (call.nodes->count() > 1 ? height : height + call.segments());
     cost.path_in_node = {exposed, exposed * call.segment_bytes()};
     return cost;
   }
@@ -122,6 +80,8 @@ class HierFlow {
   }
 
  private:
+  static int radix(const Call& call) { return node_radix(call.bytes); }
+
   Subgroups groups_;
   CirculantFlow across_;
   KaryFlow within_;
@@ -129,51 +89,51 @@ class HierFlow {
   int rounds_;
 };
 
-// Slices pass through three stages, which work at once on three of them: a reduce in each node, a
-// circulant allreduce among the leaders, and a bcast in each node.
+// Slices pass through three stages, which work at once on three of them: a reduce in each node, the
+// allreduce `Across` among the leaders, and a bcast in each node.
+template <class Across>
 class HierAllreduce : public Schedule {
  public:
   using Schedule::Schedule;
 
   static Cost cost(const Call& call) {
-    const Slices<CirculantAllreduce> slices(call);
-    Cost cost = Sliced<CirculantAllreduce>::cost(Subgroups(call).among_leaders(call));
-    cost.rounds = (slices.count() + 2) * stage_rounds(call);
+    const HierAllreduce schedule(call);
+    const std::size_t slices = schedule.slices_.count();
+    Cost cost = Sliced<Across>::cost(schedule.groups_.among_leaders(call));
+    cost.rounds = schedule.rounds();
     // A slice need not divide by the nodes, so each block that moves may have an element more.
-    cost.bytes += 2 * call.element_bytes * call.nodes->count() * slices.count();
+    cost.bytes += 2 * call.element_bytes * call.nodes->count() * slices;
     cost.is_bound = true;
-    const std::size_t exposed =
-        2L * node_levels(call) * (call.nodes->count() > 1 ? 1 : slices.count());
-    cost.path_in_node = {exposed, exposed * slices[0].bytes};
+    const std::size_t copies = 2 * node_degree(call, schedule.radix_);
+    const std::size_t exposed = copies * (call.nodes->count() > 1 ? 1 : slices);
+    cost.path_in_node = {exposed, exposed * schedule.slices_[0].bytes};
+    cost.work_in_node = {copies * (slices - 1), copies * (call.bytes - schedule.slices_[0].bytes)};
     return cost;
   }
 
-  int rounds() const override { return (slices_.count() + 2) * stage_rounds(call); }
+  int rounds() const override { return (slices_.count() + 2) * stage_rounds_; }
 
   void emit(int round, Steps& steps) const override {
-    const int newest = round / stage_rounds(call);
-    const int turn = round % stage_rounds(call);
+    const int newest = round / stage_rounds_;
+    const int turn = round % stage_rounds_;
     const auto exists = [&](int slice) { return slice >= 0 && slice < slices_.count(); };
     if (exists(newest - 1)) {
       Call slice = groups_.among_leaders(slices_[newest - 1]);
-      slice.in_place = call.in_place || groups_.in_node(call).ranks > 1;
-      groups_.emit_among_leaders(CirculantAllreduce(slice), turn, steps);
+      slice.in_place = call.in_place || groups_.size() > 1;
+      groups_.emit_among_leaders(Across(slice), turn, steps);
     }
-    if (exists(newest)) {
-      groups_.emit_in_node(KnomialReduce(groups_.in_node(slices_[newest])), turn, steps);
-    }
-    if (exists(newest - 2)) {
-      groups_.emit_in_node(KnomialBcast(groups_.in_node(slices_[newest - 2])), turn, steps);
-    }
+    if (exists(newest))
+      groups_.emit_in_node(KnomialReduce(groups_.in_node(slices_[newest], radix_)), turn, steps);
+    if (exists(newest - 2))
+      groups_.emit_in_node(KnomialBcast(groups_.in_node(slices_[newest - 2], radix_)), turn, steps);
   }
 
  private:
-  static int stage_rounds(const Call& call) {
-    return std::max(2 * log_up(call.nodes->count()), node_levels(call));
-  }
-
   Subgroups groups_{call};
-  Slices<CirculantAllreduce> slices_{call};
+  Slices<Across> slices_{call};
+  int radix_ = node_radix(call.bytes);
+  int stage_rounds_ =
+      std::max(Across(groups_.among_leaders(call)).rounds(), node_levels(call, radix_));
 };
 
 // A gather in each node, and Bruck's exchange of whole nodes' blocks among the leaders. Whatever a
@@ -184,7 +144,7 @@ class HierAllgather : public Schedule {
 
   static Cost cost(const Call& call) {
     const std::size_t across = log_up(call.nodes->count());
-    const std::size_t levels = node_levels(call);
+    const std::size_t levels = node_levels(call, 2);
     const std::size_t bytes = (call.nodes->count() - 1L) * call.nodes->largest() * call.bytes;
     return {static_cast<int>(2 * levels + across + 1),
             bytes,
@@ -193,11 +153,11 @@ class HierAllgather : public Schedule {
             {3 * levels, levels * call.ranks * call.bytes}};
   }
 
-  int rounds() const override { return 2 * node_levels(call) + across_ + 1; }
+  int rounds() const override { return 2 * node_levels(call, 2) + across_ + 1; }
 
   void emit(int round, Steps& steps) const override {
     if (round == 0 && !call.in_place) steps.copy(call.own_block(), in_node(place_, 1));
-    const int turn = round - node_levels(call);
+    const int turn = round - node_levels(call, 2);
     if (turn < 0) return steps.reversed([&] { scatter(-1 - turn, steps); });
     if (groups_.leads() && turn < across_) {
       const int distance = 1 << turn;

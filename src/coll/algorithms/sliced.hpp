@@ -52,6 +52,8 @@ class Sliced final : public Schedule {
     total.bytes += others * full.bytes;
     total.path.messages += others * full.path.messages;
     total.path.bytes += others * full.path.bytes;
+    total.path_in_node.messages += others * full.path_in_node.messages;
+    total.path_in_node.bytes += others * full.path_in_node.bytes;
     return total;
   }
 

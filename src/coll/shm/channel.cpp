@@ -2,15 +2,14 @@
 
 namespace copse::coll::shm {
 
-Channel::Channel(int rank, std::span<const Locality> localities, bool hands_lines_back,
-                 bool is_lenient)
+Channel::Channel(int rank, std::span<const Locality> localities, Options options)
     : rank_(rank),
       ranks_(static_cast<int>(localities.size())),
       is_pair_(ranks_ == 2 ? 1 : 0),
-      hands_lines_back_(hands_lines_back),
-      is_lenient_(is_lenient) {
+      hands_lines_back_(options.hands_lines_back),
+      is_lenient_(options.is_lenient) {
   if (ranks_ > trees::Hierarchy::most_flat_ranks)
-    node_tree_ = std::make_unique<NodeTree>(rank, localities);
+    node_tree_ = std::make_unique<NodeTree>(rank, localities, options.is_crowded);
 }
 
 void Channel::open(std::span<SharedSegment* const> segments) {

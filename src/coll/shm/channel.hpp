@@ -23,10 +23,15 @@ class Channel : Immovable {
   // Claiming more takes longer than a short call waits (bench/race).
   static constexpr std::size_t most_claimed_bytes = kib;
 
-  // `localities` has an entry for each rank. Ranks may differ in `hands_lines_back`. On a lenient
-  // channel, a reader may have more room for a block than its writer tells of.
-  Channel(int rank, std::span<const Locality> localities,
-          bool hands_lines_back = is_slow_to_rewrite_lines(), bool is_lenient = false);
+  // Ranks may differ only in the first.
+  struct Options {
+    bool hands_lines_back = is_slow_to_rewrite_lines();
+    bool is_lenient = false;  // a reader may have more room for a block than its writer tells of
+    bool is_crowded = false;  // the ranks outnumber their cores
+  };
+
+  // `localities` has an entry for each rank.
+  Channel(int rank, std::span<const Locality> localities, Options options);
   ~Channel();
 
   // Attaches the ranks' shared segments, and lets the first collective have its turn. Until then
@@ -69,10 +74,12 @@ class Channel : Immovable {
   bool has_room(std::uint64_t round, std::size_t bytes) {
     return have_all_finished(end_of_last_use(round, bytes));
   }
-  // As has_room, for the first round of a new collective, which must also have its turn at once.
+  // As has_room, for all that a new collective publishes, which must also have its turn at once.
   bool has_room_now(std::size_t bytes) {
+    const std::uint64_t later_rounds =
+        (std::max<std::size_t>(bytes, 1) - 1) / SharedSegment::chunk_bytes;
     return is_turn_of(next_turn_) &&
-           has_room(own_->finished.load(std::memory_order_relaxed), bytes);
+           has_room(own_->finished.load(std::memory_order_relaxed) + later_rounds, bytes);
   }
   // As has_room, if only this rank's neighbours in the node tree have read its rounds from `since`
   // on.

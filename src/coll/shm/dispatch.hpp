@@ -1,6 +1,7 @@
 // Which state machine runs a call.
 #pragma once
 
+#include "coll/shm/batches.hpp"
 #include "coll/shm/exchange.hpp"
 #include "coll/shm/fan_in.hpp"
 #include "coll/shm/fan_out.hpp"
@@ -17,9 +18,9 @@ inline bool is_flat(const Channel& channel, Op op, std::size_t bytes) {
          !SlicedReduce::pays_off(channel, op, bytes);
 }
 
-// Whether a rank that only sends would finish the call without waiting.
+// Whether a rank that only sends short blocks would finish the call without waiting.
 inline bool can_send_at_once(Channel& channel, Op op, std::size_t bytes) {
-  return is_flat(channel, op, bytes) && Flat::has_room_now(channel, op, bytes);
+  return has_equal_blocks(op) && Flat::has_room_now(channel, op, bytes);
 }
 
 template <class Kind>
@@ -34,8 +35,8 @@ void dispatch(Channel& channel, const Collective& call, auto use) {
   if (TreeBcast::pays_off(channel, op, call.bytes)) return use(maker<TreeBcast>(channel));
   if (TreeAllreduce::pays_off(channel, op, call.bytes)) return use(maker<TreeAllreduce>(channel));
   if (SlicedReduce::pays_off(channel, op, call.bytes)) return use(maker<SlicedReduce>(channel));
-  if (family(op) == Op::alltoall || traits(op).shape == Shape::unknown)
-    return use(maker<Exchange>(channel));
+  if (op == Op::alltoall) return use(maker<Alltoall>(channel));
+  if (traits(op).shape == Shape::unknown) return use(maker<Exchange>(channel));
   if (PulledScatter::pays_off(channel, op, call.bytes)) return use(maker<PulledScatter>(channel));
   if (op == Op::bcast || op == Op::scatter) return use(maker<FanOut>(channel));
   if (family(op) == Op::reduce_scatter) return use(maker<ReduceScatter>(channel));

@@ -9,14 +9,15 @@
 
 namespace copse::coll::shm {
 
-// Alltoall in all its forms, and scatterv and gatherv, in which only pairs with the root have
-// blocks. Lane d carries every rank's block for the rank d+1 ahead. Where no length is known to
-// all, a first round finds the longest block, and with it the number of rounds. In place, a rank
-// sets one piece of each block aside before any of them is overwritten.
+// Alltoallv and alltoallw, and scatterv and gatherv, in which only pairs with the root have blocks.
+// Lane d carries every rank's block for the rank d+1 ahead. No length is known to all, so a first
+// round finds the longest block, and with it the number of rounds. In place, a rank sets one piece
+// of each block aside before any of them is overwritten.
 class Exchange : public Pipeline {
  public:
   Exchange(Channel& channel, const Collective& call)
-      : Exchange(channel, call, traits(call.op).shape == Shape::unknown) {}
+      : Pipeline(channel, call, sizeof longest_bytes_, SharedSegment::chunk_bytes),
+        longest_bytes_(call.longest_block_bytes(channel.ranks())) {}
 
   Progress advance() {
     if (!has_turn() || (is_measuring_ && !measure())) return Progress::none;
@@ -29,12 +30,6 @@ class Exchange : public Pipeline {
   }
 
  private:
-  Exchange(Channel& channel, const Collective& call, bool is_measuring)
-      : Pipeline(channel, call, is_measuring ? sizeof longest_bytes_ : call.bytes,
-                 usual_piece_bytes(channel, call.bytes), is_measuring ? 1 : channel.ranks() - 1),
-        is_measuring_(is_measuring),
-        longest_bytes_(call.longest_block_bytes(channel.ranks())) {}
-
   // In a scatterv only the root publishes its longest block, so that no rank waits for any other.
   bool tells_longest(int rank) const { return call().op != Op::scatterv || rank == call().root; }
 
@@ -128,7 +123,7 @@ class Exchange : public Pipeline {
     if (has_block(source, rank()) && has_piece(filled_by(source), piece)) {
       std::byte* const data = peek(source, round);
       if (data == nullptr) return false;
-      if (piece == 0 && tells_lengths(call().op)) read_length(source, round);
+      if (piece == 0) read_length(source, round);
       take(data, part(filled_by(source), piece));
     }
     consumed_.advance(ranks() - 1);
@@ -136,7 +131,7 @@ class Exchange : public Pipeline {
     return true;
   }
 
-  bool is_measuring_;
+  bool is_measuring_ = true;
   std::size_t longest_bytes_;
   int measured_ = 0;  // ranks, from this one on
   Cursor published_;

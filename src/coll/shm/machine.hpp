@@ -45,6 +45,10 @@ class Machine : Immovable {
   Channel& channel() const { return channel_; }
   int rank() const { return channel_.rank(); }
   int ranks() const { return channel_.ranks(); }
+  // As in a Ring, but for a distance below ranks(), which spares the division.
+  int ahead(int distance) const {
+    return rank() + distance - (rank() + distance < ranks() ? 0 : ranks());
+  }
 
   // The number of one of this call's rounds, as the channel counts them.
   std::uint64_t absolute(std::size_t round) const { return first_ + round; }

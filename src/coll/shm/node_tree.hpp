@@ -16,8 +16,12 @@ struct NodeTree {
     std::size_t position;
   };
 
-  NodeTree(int rank, std::span<const Locality> localities)
-      : tree(localities), operands{{{rank, 1}, rank, 0}} {
+  // Where ranks share cores, each level waits for the scheduler to go round, so there is only one.
+  NodeTree(int rank, std::span<const Locality> localities, bool is_crowded)
+      : is_star(is_crowded),
+        tree(is_star ? trees::Hierarchy::star(static_cast<int>(localities.size()))
+                     : trees::Hierarchy(localities)),
+        operands{{{rank, 1}, rank, 0}} {
     for (const int child : tree.children(rank)) {
       neighbors.push_back(child);
       for (std::size_t i = 0; i < tree.partials(child).size(); ++i)
@@ -29,6 +33,7 @@ struct NodeTree {
       most_partials = std::max(most_partials, tree.partials(other).size());
   }
 
+  bool is_star;
   trees::Hierarchy tree;
   std::vector<int> neighbors;
   std::vector<Operand> operands;  // in the order of their groups

@@ -7,6 +7,13 @@
 
 namespace copse::coll::shm {
 
+// Smaller pieces let the reader start sooner, but between distant cores a round takes as long as
+// copying 8 KiB (bench/race, 16 KiB to 1 MiB).
+inline std::size_t usual_piece_bytes(const Channel& channel, std::size_t bytes) {
+  return bytes < 4 * SharedSegment::chunk_bytes ? SharedSegment::chunk_bytes
+                                                : channel.most_piece_bytes();
+}
+
 // A collective of any length: `bytes` cut into pieces, each of which takes one round for each of
 // `lanes`. All ranks cut alike.
 class Pipeline : public Machine {
@@ -17,18 +24,7 @@ class Pipeline : public Machine {
     cut(bytes, piece_bytes, lanes);
   }
 
-  // Smaller pieces let the reader start sooner, but between distant cores a round takes as long as
-  // copying 8 KiB (bench/race, 16 KiB to 1 MiB).
-  static std::size_t usual_piece_bytes(const Channel& channel, std::size_t bytes) {
-    return bytes < 4 * SharedSegment::chunk_bytes ? SharedSegment::chunk_bytes
-                                                  : channel.most_piece_bytes();
-  }
-
   const Collective& call() const { return call_; }
-  // As in a Ring, but for a distance below ranks(), which spares the division.
-  int ahead(int distance) const {
-    return rank() + distance - (rank() + distance < ranks() ? 0 : ranks());
-  }
 
   std::size_t total_bytes() const { return bytes_; }
   std::size_t count() const { return count_; }

@@ -2,72 +2,44 @@
 // their shared segments, always in the canonical order.
 #pragma once
 
+#include "coll/shm/batches.hpp"
 #include "coll/shm/canonical_fold.hpp"
 #include "coll/shm/pipeline.hpp"
 
 namespace copse::coll::shm {
 
-class Reducing : public Pipeline {
- protected:
-  Reducing(Channel& channel, const Collective& call, std::size_t bytes, std::size_t piece_bytes,
-           int lanes = 1)
-      : Pipeline(channel, call, bytes, whole_elements(call, bytes, piece_bytes), lanes),
-        operands_(is_scan(call.op) ? scanned_ranks(call.op, channel.rank()) : channel.ranks()) {}
-
-  bool gets_result() const {
-    return call().op == Op::reduce ? rank() == call().root : operands_ > 0;
+// Folds one piece from each of the first `operands` ranks. `piece_of` finds the other ranks'
+// pieces.
+inline void fold_pieces(const Channel& channel, const Collective& call, int operands,
+                        const datav::View& input, const datav::View& result, auto piece_of) {
+  const auto find = [&, own = channel.packed(input)](trees::RankRange group) -> const std::byte* {
+    if (group.size > 1) return nullptr;
+    return group.first == channel.rank() ? own : piece_of(group.first);
+  };
+  if (operands == 1) {
+    if (!call.in_place) result.unpack(find(trees::RankRange{0, 1}));
+    return;
   }
+  std::byte* const total = result.is_contiguous() ? result.data() : channel.spare_chunk(1);
+  CanonicalFold{channel, *call.reduction, input.bytes(), is_scan(call.op), find}.into(
+      total, {0, operands});
+  if (!result.is_contiguous()) result.unpack(total);
+}
 
-  // Whether all operands of a round are published. After a true answer, the next call must be about
-  // a new round.
-  bool has_operands(std::size_t round) {
-    for (; arrived_ < operands_; ++arrived_) {
-      if (arrived_ != rank() && !has_published(arrived_, round)) return false;
-    }
-    arrived_ = 0;
-    return true;
+// For pieces that no other rank reads.
+inline void hand_back_pieces(const Channel& channel, int operands, std::size_t bytes,
+                             auto piece_of) {
+  for (int from = 0; from < operands; ++from) {
+    if (from != channel.rank()) channel.hand_back(piece_of(from), bytes);
   }
-
-  void fold(std::size_t round, const datav::View& input, const datav::View& result) const {
-    const auto find = [&,
-                       own = channel().packed(input)](trees::RankRange group) -> const std::byte* {
-      if (group.size > 1) return nullptr;
-      return group.first == rank() ? own : place(group.first, round);
-    };
-    if (operands_ == 1) {
-      if (!call().in_place) result.unpack(find(trees::RankRange{0, 1}));
-      return;
-    }
-    std::byte* const total = result.is_contiguous() ? result.data() : channel().spare_chunk(1);
-    CanonicalFold{channel(), *call().reduction, input.bytes(), is_scan(call().op), find}.into(
-        total, {0, operands_});
-    if (!result.is_contiguous()) result.unpack(total);
-  }
-
-  // Only for operands that no other rank folds.
-  void hand_back_operands(std::size_t round, std::size_t bytes) const {
-    for (int from = 0; from < operands_; ++from) {
-      if (from != rank()) channel().hand_back(place(from, round), bytes);
-    }
-  }
-
- private:
-  static std::size_t whole_elements(const Collective& call, std::size_t bytes,
-                                    std::size_t piece_bytes) {
-    if (bytes <= piece_bytes) return piece_bytes;
-    const std::size_t element_bytes = call.reduction->element_bytes;
-    return std::max(piece_bytes - piece_bytes % element_bytes, element_bytes);
-  }
-
-  int operands_;  // the ranks from 0 on that make up this one's result
-  int arrived_ = 0;
-};
+}
 
 // Every rank that gets a result folds all of it: one round's latency, but p vectors to read.
-class DirectReduce : public Reducing {
+class DirectReduce : public Pipeline {
  public:
   DirectReduce(Channel& channel, const Collective& call)
-      : Reducing(channel, call, call.bytes, usual_piece_bytes(channel, call.bytes)),
+      : Pipeline(channel, call, call.bytes, piece_bytes(channel, call)),
+        operands_(is_scan(call.op) ? scanned_ranks(call.op, channel.rank()) : channel.ranks()),
         published_(has_readers() ? 0 : count()) {}
 
   Progress advance() {
@@ -77,13 +49,7 @@ class DirectReduce : public Reducing {
           const bool published =
               published_ < count() && try_publish(published_, part(call().input, published_));
           if (published) ++published_;
-          if (finished_ == published_ || (gets_result() && !has_operands(finished_)))
-            return published;
-          if (gets_result()) {
-            fold(finished_, part(call().input, finished_), part(call().output, finished_));
-            if (has_one_reader(call().op, ranks()))
-              hand_back_operands(finished_, bytes_of(finished_));
-          }
+          if (finished_ == published_ || (gets_result() && !fold())) return published;
           finish(++finished_);
           return true;
         },
@@ -91,79 +57,71 @@ class DirectReduce : public Reducing {
   }
 
  private:
+  static std::size_t piece_bytes(const Channel& channel, const Collective& call) {
+    const std::size_t usual = usual_piece_bytes(channel, call.bytes);
+    return call.bytes <= usual ? usual : usual - usual % call.reduction->element_bytes;
+  }
+
   bool has_readers() const {
     if (is_scan(call().op)) return rank() + 1 < ranks();
     return call().op == Op::allreduce || rank() != call().root;
   }
+  bool gets_result() const {
+    return call().op == Op::reduce ? rank() == call().root : operands_ > 0;
+  }
 
+  bool fold() {
+    for (; arrived_ < operands_; ++arrived_) {
+      if (arrived_ != rank() && !has_published(arrived_, finished_)) return false;
+    }
+    arrived_ = 0;
+    const auto piece_of = [&](int from) { return place(from, finished_); };
+    fold_pieces(channel(), call(), operands_, part(call().input, finished_),
+                part(call().output, finished_), piece_of);
+    if (has_one_reader(call().op, ranks()))
+      hand_back_pieces(channel(), operands_, bytes_of(finished_), piece_of);
+    return true;
+  }
+
+  int operands_;  // the ranks from 0 on that make up this one's result
+  int arrived_ = 0;
   std::size_t published_;
   std::size_t finished_ = 0;
 };
 
-// Reduce-scatter. Lane r carries the contributions to rank r's block, so all ranks fold at once.
-class ReduceScatter : public Reducing {
+class ReduceScatter : public BlockBatches {
  public:
-  ReduceScatter(Channel& channel, const Collective& call)
-      : ReduceScatter(channel, call, call.longest_block_bytes(channel.ranks())) {}
+  ReduceScatter(Channel& channel, const Collective& call) : BlockBatches(channel, call) {}
 
   Progress advance() {
-    if (!has_turn()) return Progress::none;
-    return keep_going(
-        [&] {
-          const bool published = publish_own();
-          return fold_own() || published;
-        },
-        [&] { return finished_.round == count(); });
+    return BlockBatches::advance([&](std::size_t batch) {
+      const datav::View own = part(call().input_block(rank()), batch);
+      if (own.bytes() == 0) return true;
+      if (!visit_published(arrived_, flag_round(batch), [](int) {})) return false;
+      const auto piece_of = [&](int from) { return slice_from(from, batch); };
+      fold_pieces(channel(), call(), ranks(), own, part(call().output, batch), piece_of);
+      hand_back_pieces(channel(), ranks(), own.bytes(), piece_of);
+      return true;
+    });
   }
 
  private:
-  ReduceScatter(Channel& channel, const Collective& call, std::size_t longest_bytes)
-      : Reducing(channel, call, longest_bytes, usual_piece_bytes(channel, longest_bytes),
-                 channel.ranks()) {}
-
-  datav::View contribution(Cursor at) const { return part(call().input_block(at.lane), at.piece); }
-
-  bool publish_own() {
-    if (published_.round == count()) return false;
-    const datav::View own = contribution(published_);
-    if (published_.lane != rank() && own.bytes() > 0 && !try_publish(published_.round, own))
-      return false;
-    published_.advance(ranks());
-    return true;
-  }
-
-  bool fold_own() {
-    if (finished_.round == published_.round) return false;
-    const datav::View own = contribution(finished_);
-    if (finished_.lane == rank() && own.bytes() > 0) {
-      if (!has_operands(finished_.round)) return false;
-      fold(finished_.round, own, part(call().output, finished_.piece));
-      hand_back_operands(finished_.round, own.bytes());
-    }
-    finished_.advance(ranks());
-    finish(finished_.round);
-    return true;
-  }
-
-  Cursor published_;
-  Cursor finished_;
+  int arrived_ = 0;
 };
 
-// Rank r folds pieces r, r+p, ... and publishes their totals where the others publish operands.
-// Twice the latency, but a rank reads only two vectors' worth, whatever p is.
-class SlicedReduce : public Reducing {
+// A reduce-scatter and an allgather of each batch. Rank r folds slice r of all ranks, and publishes
+// the total in the batch's second round, in the place of its own operand. Twice the latency of a
+// DirectReduce, but a rank copies or folds only three vectors' worth, whatever p is.
+class SlicedReduce : public Batches {
  public:
-  // With fewer ranks, a DirectReduce gives the busiest one less to do.
+  // With fewer ranks or bytes, a DirectReduce gives the busiest one less to do (bench/race).
   static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
     return (op == Op::reduce || op == Op::allreduce) &&
-           channel.ranks() > (op == Op::reduce ? 3 : 2) && bytes >= 4 * least_piece_bytes;
+           channel.ranks() > (op == Op::reduce ? 3 : 2) && bytes >= 8 * kib;
   }
 
   SlicedReduce(Channel& channel, const Collective& call)
-      : Reducing(channel, call, call.bytes,
-                 std::clamp(divide_up<std::size_t>(call.bytes, channel.ranks()), least_piece_bytes,
-                            SharedSegment::chunk_bytes)),
-        next_own_(channel.rank()) {}
+      : SlicedReduce(channel, call, slice_bytes(channel.ranks(), call)) {}
 
   Progress advance() {
     if (!has_turn()) return Progress::none;
@@ -173,49 +131,87 @@ class SlicedReduce : public Reducing {
           const bool folded = fold_own();
           return consume() || folded || published;
         },
-        [&] { return finished_ == count(); });
+        [&] { return consumed_ == count(); });
   }
 
  private:
-  // Reducing this much takes about as long as a round.
-  static constexpr std::size_t least_piece_bytes = 2 * kib;
+  // A shorter slice would be mostly the cost of its flag. So up to 256 ranks fold at once.
+  static constexpr std::size_t least_slice_bytes = 512;
 
-  int folder_of(std::size_t piece) const { return static_cast<int>(piece % ranks()); }
+  SlicedReduce(Channel& channel, const Collective& call, std::size_t slice_bytes)
+      : SlicedReduce(
+            channel, call, slice_bytes,
+            std::min<std::size_t>(channel.ranks(), most_bytes / slice_bytes) * slice_bytes) {}
+  SlicedReduce(Channel& channel, const Collective& call, std::size_t slice_bytes,
+               std::size_t batch_bytes)
+      : Batches(channel, call, call.bytes, batch_bytes, batch_bytes, 2),
+        slice_bytes_(slice_bytes) {}
+
+  // One batch holds the vector if it can.
+  static std::size_t slice_bytes(std::size_t ranks, const Collective& call) {
+    const std::size_t even = divide_up(call.bytes, ranks) + cache_line_bytes - 1;
+    return round_down(std::clamp(std::min(even, most_bytes / ranks), least_slice_bytes,
+                                 SharedSegment::chunk_bytes),
+                      call.reduction->element_bytes);
+  }
+
+  datav::View slice(const datav::View& vector, std::size_t batch, int folder) const {
+    const datav::View whole = part(vector, batch);
+    const std::size_t offset = std::min(folder * slice_bytes_, whole.bytes());
+    return whole.excerpt(offset, std::min(slice_bytes_, whole.bytes() - offset));
+  }
+  std::byte* slice_of(int rank, std::size_t batch, int folder) const {
+    return place(rank, batch) + folder * slice_bytes_;
+  }
+  int folders(std::size_t batch) const {
+    return static_cast<int>(divide_up(part(call().input, batch).bytes(), slice_bytes_));
+  }
 
   bool publish_own() {
-    if (published_ == count() || (folder_of(published_) != rank() &&
-                                  !try_publish(published_, part(call().input, published_)))) {
-      return false;
+    if (published_ == count() || reserve(published_) == nullptr) return false;
+    for (int folder = 0, end = folders(published_); folder < end; ++folder) {
+      if (folder == rank()) continue;
+      channel().writer().write(slice_of(rank(), published_, folder),
+                               slice(call().input, published_, folder));
     }
-    ++published_;
+    publish(flag_round(published_++));
     return true;
   }
 
   bool fold_own() {
-    if (next_own_ >= count()) return false;
-    std::byte* const space = reserve(next_own_);
-    if (space == nullptr || !has_operands(next_own_)) return false;
-    fold(next_own_, part(call().input, next_own_), {space, bytes_of(next_own_)});
-    publish(next_own_);
-    hand_back_operands(next_own_, bytes_of(next_own_));
-    next_own_ += ranks();
-    return true;
-  }
-
-  bool consume() {
-    if (finished_ == std::min(published_, next_own_)) return false;
-    if (gets_result()) {
-      const std::byte* const total = peek(folder_of(finished_), finished_);
-      if (total == nullptr) return false;
-      part(call().output, finished_).unpack(total);
+    if (folded_ == published_) return false;
+    if (rank() < folders(folded_)) {
+      if (!visit_published(arrived_, flag_round(folded_), [](int) {})) return false;
+      const datav::View own = slice(call().input, folded_, rank());
+      const auto piece_of = [&](int from) { return slice_of(from, folded_, rank()); };
+      fold_pieces(channel(), call(), ranks(), own, {piece_of(rank()), own.bytes()}, piece_of);
+      publish(first_round(folded_) + 1);
+      hand_back_pieces(channel(), ranks(), own.bytes(), piece_of);
     }
-    finish(++finished_);
+    ++folded_;
     return true;
   }
 
+  // Each rank starts with another total, so that they do not all read one segment at once.
+  bool consume() {
+    if (consumed_ == folded_) return false;
+    const int totals = call().op == Op::allreduce || rank() == call().root ? folders(consumed_) : 0;
+    for (; taken_ < totals; ++taken_) {
+      const int folder = (rank() + taken_) % totals;
+      if (!has_published(folder, first_round(consumed_) + 1)) return false;
+      slice(call().output, consumed_, folder).unpack(slice_of(folder, consumed_, folder));
+    }
+    taken_ = 0;
+    finish(first_round(++consumed_));
+    return true;
+  }
+
+  std::size_t slice_bytes_;
   std::size_t published_ = 0;
-  std::size_t next_own_;
-  std::size_t finished_ = 0;
+  std::size_t folded_ = 0;
+  std::size_t consumed_ = 0;
+  int arrived_ = 0;
+  int taken_ = 0;
 };
 
 }  // namespace copse::coll::shm

@@ -35,6 +35,7 @@ class SegmentPool {
   }
 
   std::vector<Locality> localities_of(std::span<const int> ranks) const;
+  bool is_crowded() const { return placement_.is_crowded(); }
 
  private:
   const p2p::NodeMemory& memory_;

@@ -59,7 +59,8 @@ class TreeBcast : public TreeMachine {
  public:
   // Each hop adds a whole copy, which a longer vector would not repay.
   static bool pays_off(const Channel& channel, Op op, std::size_t bytes) {
-    return channel.node_tree() != nullptr && op == Op::bcast && bytes <= kib;
+    return channel.node_tree() != nullptr && !channel.node_tree()->is_star && op == Op::bcast &&
+           bytes <= kib;
   }
 
   TreeBcast(Channel& channel, const Collective& call) : TreeMachine(channel, call, 1) {}

@@ -13,8 +13,8 @@ namespace {
 // Long runs of one call let some ranks get a whole ring ahead of others.
 Program random_program(std::mt19937& dice, int ranks, std::size_t steps,
                        const std::vector<std::size_t>& counts) {
-  constexpr std::array ops{Op::barrier, Op::bcast,  Op::bcast,
-                           Op::scatter, Op::reduce, Op::allreduce};
+  constexpr std::array ops{Op::barrier, Op::bcast,     Op::bcast,    Op::scatter,
+                           Op::reduce,  Op::allreduce, Op::alltoall, Op::reduce_scatter_block};
   Program program;
   while (program.size() < steps) {
     const Op op = ops.at(dice() % ops.size());
@@ -28,8 +28,8 @@ Program random_program(std::mt19937& dice, int ranks, std::size_t steps,
 
 // Always the first rank that can move, in an order that changes now and then.
 void run_unfairly(std::mt19937& dice, const std::vector<Locality>& places, const Program& program,
-                  std::uint64_t first_round = 0) {
-  StagedNode node(places);
+                  std::uint64_t first_round = 0, bool is_crowded = false) {
+  StagedNode node(places, is_crowded);
   node.skip_rounds(first_round);
   std::vector<int> order(node.ranks());
   std::iota(order.begin(), order.end(), 0);
@@ -64,6 +64,15 @@ TEST_CASE("results stay right when the round outgrows 32 bits, and the 48 of a s
       run_unfairly(dice, std::vector<Locality>(ranks), program, (std::uint64_t{1} << bits) - 256);
     }
   }
+}
+
+TEST_CASE("ranks that share cores get every bit right, also in calls of several batches") {
+  std::mt19937 dice(1);
+  for (const int ranks : {9, 17, 24}) {
+    run_unfairly(dice, std::vector<Locality>(ranks),
+                 random_program(dice, ranks, 300, {1, 8, 129, 1025, 5000}), 0, true);
+  }
+  run_unfairly(dice, std::vector<Locality>(24), random_program(dice, 24, 12, {50'000}), 0, true);
 }
 
 TEST_CASE("many ranks get every bit right when calls along the node tree mix with others") {

@@ -75,6 +75,30 @@ TEST_CASE("of 128 ranks, none touches over 40 lines of others in a short call") 
 }
 #endif
 
+TEST_CASE("in a long reduction on up to 256 ranks, all fold at once, and each about one vector") {
+  constexpr std::size_t count = 32 * kib;
+  for (const std::size_t ranks : {64, 128, 256}) {
+    for (const Program& program :
+         {Program{{Op::allreduce, 0, count}}, Program{{Op::reduce, 0, count}},
+          Program{{Op::reduce_scatter_block, 0, count / ranks}}}) {
+      INFO(name(program[0].op), " on ", ranks, " ranks");
+      StagedNode node{std::vector<Locality>(ranks)};
+      // In the first sweep ranks publish, and in the second they fold.
+      for (int sweep = 0; sweep < 10; ++sweep) {
+        for (int rank = 0; rank < node.ranks(); ++rank) {
+          node.advance(rank, program);
+          if (sweep == 1) REQUIRE(node.bytes_folded_by(rank) > 0);
+        }
+      }
+      for (int rank = 0; rank < node.ranks(); ++rank) {
+        REQUIRE(node.steps_done_by(rank) == 1);
+        REQUIRE(node.bytes_folded_by(rank) <= count * sizeof(double));
+      }
+      CHECK(node.wrong_results() == 0);
+    }
+  }
+}
+
 TEST_CASE("a rank's shared memory is the same among 2 ranks and among 128") {
   const Mapping shared(sizeof(std::int64_t));
   std::int64_t& among_two = *reinterpret_cast<std::int64_t*>(shared.data());

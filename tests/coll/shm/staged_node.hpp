@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "base/posix.hpp"
@@ -15,21 +16,25 @@ class StagedNode : Immovable {
  public:
   using SharedSegment = coll::shm::SharedSegment;
 
-  // A barrier, a bcast, a scatter, or a sum of doubles.
+  // A barrier, a bcast, a scatter, an alltoall, or a sum of doubles.
   struct Step {
     Op op;
     int root = 0;
     std::size_t count = 0;
   };
 
-  explicit StagedNode(const std::vector<Locality>& places)
+  explicit StagedNode(const std::vector<Locality>& places, bool is_crowded = false)
       : mapping_(places.size() * sizeof(SharedSegment)), ranks_(places.size()) {
     std::vector<SharedSegment*> segments(places.size());
     for (int rank = 0; rank < ranks(); ++rank)
       segments[rank] = reinterpret_cast<SharedSegment*>(segment_of(rank).data());
     // Some ranks spoil the lines that they have read, whatever the processor.
     for (int rank = 0; rank < ranks(); ++rank)
-      channels_.emplace_back(rank, places, rank % 3 != 1).open(segments);
+      channels_
+          .emplace_back(rank, places,
+                        coll::shm::Channel::Options{.hands_lines_back = rank % 3 != 1,
+                                                    .is_crowded = is_crowded})
+          .open(segments);
   }
 
   int ranks() const { return static_cast<int>(ranks_.size()); }
@@ -39,6 +44,7 @@ class StagedNode : Immovable {
   }
 
   std::size_t steps_done_by(int rank) const { return ranks_[rank].steps_done; }
+  std::size_t bytes_folded_by(int rank) const { return ranks_[rank].folded_bytes; }
   int wrong_results() const {
     int sum = 0;
     for (const Rank& rank : ranks_) sum += rank.wrong_results;
@@ -67,25 +73,41 @@ class StagedNode : Immovable {
  private:
   struct Rank {
     std::vector<double> data;
-    std::vector<double> blocks;  // of a scatter's root
+    std::vector<double> blocks;  // one for each rank, if this rank gives that many
+    datav::Reduction sum;
+    mutable std::size_t folded_bytes = 0;
     coll::Collective call;
     std::function<Progress()> advance;
     std::size_t steps_done = 0;
     int wrong_results = 0;
   };
 
-  void begin(int rank, const Step& step) {
+  static void add_and_count(const std::byte* left, const std::byte* right, std::byte* out,
+                            std::size_t bytes, const void* rank) {
     static const auto sum = datav::builtin_reduction(Operator::sum, Scalar::float64);
+    sum.fold(left, right, out, bytes);
+    static_cast<const Rank*>(rank)->folded_bytes += bytes;
+  }
+
+  void begin(int rank, const Step& step) {
     Rank& own = ranks_[rank];
-    own.data.resize(step.count);
+    own.sum = {add_and_count, &own, sizeof(double), true};
+    own.data.resize((step.op == Op::alltoall ? ranks() : 1) * step.count);
     for (std::size_t i = 0; i < step.count; ++i) own.data[i] = term(rank, own.steps_done + i);
-    const datav::View view(own.data.data(), step.count * sizeof(double));
-    own.call = {step.op, traits(step.op).reduces, step.root, view.bytes(), view, view, &sum};
-    if (step.op == Op::scatter && rank == step.root) {
+    const datav::View view(own.data.data(), own.data.size() * sizeof(double));
+    const bool in_place = traits(step.op).reduces && !takes_all_blocks(step.op);
+    own.call = {step.op,
+                in_place,
+                step.root,
+                step.count * sizeof(double),
+                view,
+                view,
+                traits(step.op).reduces ? &own.sum : nullptr};
+    if (takes_all_blocks(step.op) && (step.op != Op::scatter || rank == step.root)) {
       own.blocks.resize(ranks() * step.count);
       for (std::size_t i = 0; i < own.blocks.size(); ++i)
-        own.blocks[i] = term(-1, own.steps_done + i);
-      own.call.input = {own.blocks.data(), ranks() * view.bytes()};
+        own.blocks[i] = term(rank, own.steps_done + i);
+      own.call.input = {own.blocks.data(), own.blocks.size() * sizeof(double)};
     }
     coll::shm::dispatch(channels_[rank], own.call, [&](auto make) {
       const std::shared_ptr<decltype(make(own.call))> machine(new auto(make(own.call)));
@@ -93,16 +115,26 @@ class StagedNode : Immovable {
     });
   }
 
-  double expected(int rank, const Step& step, std::size_t at) const {
-    if (step.op == Op::scatter) return term(-1, at + rank * step.count);
-    return step.op == Op::bcast ? term(step.root, at) : canonical_sum(0, ranks(), false, at);
+  // All ranks of a large node would compute each anew.
+  double sum_at(std::size_t at) const {
+    static thread_local std::map<int, std::vector<double>> all;
+    std::vector<double>& sums = all[ranks()];
+    while (sums.size() <= at) sums.push_back(canonical_sum(0, ranks(), false, sums.size()));
+    return sums[at];
+  }
+
+  double expected(int rank, const Step& step, std::size_t position) const {
+    const std::size_t at = ranks_[rank].steps_done + position % step.count +
+                           (takes_all_blocks(step.op) ? rank * step.count : 0);
+    if (traits(step.op).reduces) return sum_at(at);
+    return term(step.op == Op::alltoall ? static_cast<int>(position / step.count) : step.root, at);
   }
 
   bool is_right(int rank, const Step& step) const {
     const Rank& own = ranks_[rank];
     if (step.op == Op::reduce && rank != step.root) return true;
-    for (std::size_t i = 0; i < step.count; ++i) {
-      if (own.data[i] != expected(rank, step, own.steps_done + i)) return false;
+    for (std::size_t i = 0; i < own.data.size(); ++i) {
+      if (own.data[i] != expected(rank, step, i)) return false;
     }
     return true;
   }
