@@ -23,6 +23,22 @@ constexpr std::align_val_t block_alignment{cache_line_bytes};
 constexpr std::size_t cache_bytes = 64 * kib;  // of one size class
 constexpr std::size_t most_depot_caches = 64;  // likewise
 
+// An aligned `new` would be simpler. But glibc does not reuse a freed block for the next aligned
+// one of that length, and the heap then grows to twice the size (tests/coll/memory_test.cpp). The
+// byte before the block says how far it has been moved.
+void* allocate_long(std::size_t bytes) {
+  auto* const start = static_cast<std::byte*>(::operator new(bytes + cache_line_bytes));
+  const std::size_t shift =
+      cache_line_bytes - reinterpret_cast<std::uintptr_t>(start) % cache_line_bytes;
+  start[shift - 1] = static_cast<std::byte>(shift);
+  return start + shift;
+}
+
+void deallocate_long(void* block) {
+  auto* const aligned = static_cast<std::byte*>(block);
+  ::operator delete(aligned - std::to_integer<int>(aligned[-1]));
+}
+
 int size_class_of(std::size_t bytes) {
   return static_cast<int>(
       std::bit_width((std::max(bytes, cache_line_bytes) - 1) / cache_line_bytes));
@@ -130,7 +146,7 @@ Cache* cache_for(int size_class) {
 
 void* allocate(std::size_t bytes) {
   const int size_class = size_class_of(bytes);
-  if (size_class >= size_classes) return ::operator new(bytes, block_alignment);
+  if (size_class >= size_classes) return allocate_long(bytes);
   const std::size_t block_bytes = cache_line_bytes << size_class;
   Cache* const cache = cache_for(size_class);
   if (cache != nullptr && cache->first == nullptr) *cache = depots[size_class].take();
@@ -141,7 +157,7 @@ void* allocate(std::size_t bytes) {
 
 void deallocate(void* block, std::size_t bytes) noexcept {
   const int size_class = size_class_of(bytes);
-  if (size_class >= size_classes) return ::operator delete(block, block_alignment);
+  if (size_class >= size_classes) return deallocate_long(block);
   const std::size_t block_bytes = cache_line_bytes << size_class;
   Cache* const cache = cache_for(size_class);
   if (cache == nullptr) return depots[size_class].give_block(block, block_bytes);
