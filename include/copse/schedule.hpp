@@ -120,6 +120,7 @@ struct Cost {
   Path path_in_node{};                 // what follows `path`, through shared memory
   bool is_between_neighbours = false;  // every message goes to the next rank
   Path work_in_node{};  // of the busiest rank, through shared memory, while `path` is under way
+  std::size_t scratch_bytes = 0;  // the most on any rank. `auto` passes over one that takes much
 };
 
 // Of an algorithm that takes `rounds` to pass `bytes` from each rank to the next.

@@ -50,7 +50,8 @@ void AnnouncedBlocks::begin_prelude() {
       group_.selector().catalogue().find(Op::bcast, goes_by_node ? "hier" : "binomial");
   Parameters parameters = tree.defaults;
   parameters.segment_bytes = sizeof block_bytes_;
-  prelude_.emplace(announcement_, Plan{&tree, parameters}, route, workspaces_);
+  prelude_.emplace(announcement_, Plan{&tree, parameters, plan_.opens_all_rounds}, route,
+                   workspaces_);
 }
 
 Progress AnnouncedBlocks::advance() {
@@ -64,10 +65,9 @@ Progress AnnouncedBlocks::advance() {
 
 // Only senders are asked, and they have begun their blocks with the prelude.
 Remaining AnnouncedBlocks::remaining() const {
-  const auto needs_program = [](const std::optional<Executor>& part) {
-    return part && part->remaining().needs_program;
-  };
-  return {.needs_program = needs_program(prelude_) || needs_program(blocks_)};
+  Remaining left = blocks_ ? blocks_->remaining() : Remaining();
+  left.needs_program |= prelude_ && prelude_->remaining().needs_program;
+  return left;
 }
 
 void AnnouncedBlocks::begin_blocks() {

@@ -61,8 +61,8 @@ bool BufferedSend::releases_caller() {
   if (needs_caller()) return false;
   const Clock::time_point now = Clock::now();
   if (waiting_since_ == Clock::time_point()) waiting_since_ = now;
-  const std::size_t weight =
-      (options_.goes_by_host ? 2 : 1) + data_.capacity_bytes() / weight_unit_bytes;
+  const std::size_t held_bytes = data_.capacity_bytes() + work_->remaining().scratch_bytes;
+  const std::size_t weight = (options_.goes_by_host ? 2 : 1) + held_bytes / weight_unit_bytes;
   const std::size_t load = load_.load(std::memory_order_relaxed);
   const Seconds patience = load == 0 && !options_.moves_in_background
                                ? patience_without_background

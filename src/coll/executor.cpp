@@ -59,7 +59,8 @@ Executor::Executor(const Collective& collective, const Plan& plan, const Route& 
       has_spare_room_(route.is_lenient && tells_lengths(collective.op)),
       signature_(signature_of(collective, has_spare_room_)),
       rounds_(schedule_.rounds()),
-      most_open_rounds_(plan.opens_all_rounds ? rounds_ : call_.parameters.window) {
+      most_open_rounds_(plan.opens_all_rounds ? rounds_ : call_.parameters.window),
+      most_open_bytes_(plan.opens_all_rounds ? SIZE_MAX : window_bytes) {
   const std::size_t bytes = schedule_.scratch_bytes();
   scratch_ = datav::View(space_->scratch.reserve(bytes), bytes);
 }
@@ -95,7 +96,7 @@ void Executor::look_for_failure() {
 Remaining Executor::remaining() const {
   const bool has_more_rounds = next_round_ < rounds_;
   const bool is_program_driven = !route_.router.moves_in_background() && route_.nodes.count() > 1;
-  Remaining remaining{has_more_rounds, has_more_rounds && is_program_driven};
+  Remaining remaining{has_more_rounds, has_more_rounds && is_program_driven, scratch_.bytes()};
   for (const ActiveStep* const open : space_->active) {
     if (open->state == ActiveStep::State::finished) continue;
     const bool is_send = open->step.kind == Step::Kind::send;
@@ -111,7 +112,8 @@ Remaining Executor::remaining() const {
 bool Executor::admit_rounds() {
   Workspace& space = *space_;
   const int first = next_round_;
-  for (; next_round_ < rounds_ && open_rounds_ < most_open_rounds_ && open_bytes_ < window_bytes;
+  for (;
+       next_round_ < rounds_ && open_rounds_ < most_open_rounds_ && open_bytes_ < most_open_bytes_;
        ++next_round_) {
     space.steps.clear();
     schedule_.emit(next_round_, space.steps);

@@ -52,6 +52,7 @@ class Executor : Immovable {
   std::uint32_t signature_;
   int rounds_;
   std::size_t most_open_rounds_;
+  std::size_t most_open_bytes_;
   int next_round_ = 0;
   std::size_t open_rounds_ = 0;
   std::size_t open_bytes_ = 0;  // in the messages of those rounds

@@ -10,6 +10,9 @@ namespace {
 
 using Kind = Algorithm::Kind;
 
+// A relay may need far more memory than its own buffers take, which no program has allowed for.
+constexpr std::size_t most_scratch_bytes = 32 * mib;
+
 constexpr const char* would_cut_vector = "the program's operator gets whole vectors";
 
 // For any other reduction, such a vector is one element, which no algorithm cuts.
@@ -119,6 +122,7 @@ Plan Selector::cheapest(const Situation& situation, bool same_bits) const {
     }
     const Plan plan = model_.settle(algorithm, algorithm.defaults, call);
     call.parameters = plan.parameters;
+    if (algorithm.cost(call).scratch_bytes > most_scratch_bytes) continue;
     if (const double seconds = model_.seconds(algorithm, call); seconds < best_seconds) {
       best = plan;
       best_seconds = seconds;

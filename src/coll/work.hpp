@@ -8,8 +8,9 @@ namespace copse::coll {
 
 // What a sender that may run ahead of its receivers has left to do. See leniency.hpp.
 struct Remaining {
-  bool uses_operands = false;  // it may still receive into the output, or apply the operator
-  bool needs_program = false;  // only a thread of the program's could start one of its messages
+  bool uses_operands = false;     // it may still receive into the output, or apply the operator
+  bool needs_program = false;     // only a thread of the program's could start one of its messages
+  std::size_t scratch_bytes = 0;  // that it holds, as a relay does for other ranks' blocks
 };
 
 // The state of a collective that is under way, whichever algorithm runs it. Any thread may advance

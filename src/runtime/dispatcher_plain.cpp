@@ -37,11 +37,11 @@ class FlatWork final : public coll::Work {
 };
 
 // X(kind) for each collective that can be plain.
-#define COPSE_PLAIN_KINDS(X)                                                                   \
-  X(barrier)                                                                                   \
-  X(bcast)                                                                                     \
-  X(scatter) X(gather) X(allgather) X(alltoall) X(reduce) X(allreduce) X(reduce_scatter_block) \
-      X(scan)
+#define COPSE_PLAIN_KINDS(X) \
+  X(barrier)                 \
+  X(bcast)                   \
+  X(scatter)                 \
+  X(gather) X(allgather) X(alltoall) X(reduce) X(allreduce) X(reduce_scatter_block) X(scan)
 
 }  // namespace
 
@@ -91,9 +91,8 @@ PlainOutcome Dispatcher::start_plain(const PlainCall& call, Request& request) {
   if (outcome != PlainOutcome::taken) return outcome;
   try {
     begin_call();
-    progress_.start(&request, &lane_, [&](p2p::CompletionListener&) {
-      return std::make_unique<FlatWork<Kind>>(setup_->channel(), call, route());
-    });
+    progress_.start(request, lane_,
+                    std::make_unique<FlatWork<Kind>>(setup_->channel(), call, route()));
   } catch (...) {
     revoke_current_call();
     throw;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "base/pacer.hpp"
@@ -42,8 +43,11 @@ class ProgressEngine : Immovable {
   void start(Request* request, Lane* lane, auto make_work) {
     auto task = std::make_unique<Task>(*this);
     task->work_ = make_work(*task);
-    launch(std::move(task), request, lane);
+    if (const std::optional<Outcome> outcome = begin(*task, request))
+      enlist(std::move(task), *outcome, lane);
   }
+  // The same for work that has no transfers. It needs no task if it is done at once.
+  void start(Request& request, Lane& lane, std::unique_ptr<coll::Work> work);
   // Before a lane is destroyed.
   void close(Lane& lane);
 
@@ -142,7 +146,8 @@ class ProgressEngine : Immovable {
   bool deliver_events();
 
   // In progress_engine_tasks.cpp.
-  void launch(std::unique_ptr<Task> task, Request* request, Lane* lane);
+  std::optional<Outcome> begin(Task& task, Request* request);
+  void enlist(std::unique_ptr<Task> task, Outcome outcome, Lane* lane);
   bool advance_tasks();
   void spin_on(Request& request);
   void wake(Request& request);

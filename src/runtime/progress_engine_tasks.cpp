@@ -37,27 +37,43 @@ ProgressEngine::Outcome ProgressEngine::advance(Task& task) noexcept {
   return {Progress::done};
 }
 
-void ProgressEngine::launch(std::unique_ptr<Task> task, Request* request, Lane* lane) {
-  task->request_ = request;
+void ProgressEngine::start(Request& request, Lane& lane, std::unique_ptr<coll::Work> work) {
+  Task trial(*this);
+  trial.work_ = std::move(work);
+  const std::optional<Outcome> outcome = begin(trial, &request);
+  if (!outcome) return;
+  auto task = std::make_unique<Task>(*this);
+  task->work_ = std::move(trial.work_);
+  task->request_ = &request;
+  enlist(std::move(task), *outcome, &lane);
+}
+
+// Empty if the task is done, and its request complete.
+std::optional<ProgressEngine::Outcome> ProgressEngine::begin(Task& task, Request* request) {
+  task.request_ = request;
   if (request != nullptr) {
     request->is_complete_.store(false, std::memory_order_relaxed);
     request->error_.reset();
-    request->doorbell_ = &task->work_->doorbell();
+    request->doorbell_ = &task.work_->doorbell();
   }
-  Outcome outcome = advance(*task);
-  const auto is_free = [&] { return !task->work_ || !task->work_->holds_starter(); };
+  Outcome outcome = advance(task);
+  const auto is_free = [&] { return !task.work_ || !task.work_->holds_starter(); };
   if (!is_free()) {
     wait_until([&] {
-      outcome = advance(*task);
+      outcome = advance(task);
       return is_free();
     });
   }
-  if (outcome.progress == Progress::done) return request != nullptr ? request->finish() : void();
+  if (outcome.progress != Progress::done) return outcome;
+  if (request != nullptr) request->finish();
+  return {};
+}
 
+void ProgressEngine::enlist(std::unique_ptr<Task> task, Outcome outcome, Lane* lane) {
   task->arithmetic_ = Arithmetic::current();
   std::unique_lock lock(mutex_);
   task_count_.store(task_count_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  if (request != nullptr) request->task_ = task.get();
+  if (task->request_ != nullptr) task->request_->task_ = task.get();
   if (lane != nullptr) {
     task->is_in_lane_ = true;
     task->lane_ = lane;

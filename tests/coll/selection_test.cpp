@@ -137,6 +137,16 @@ TEST_CASE("the default follows the latency, the bandwidth and the placement") {
   CHECK(chosen({{"COPSE_BANDWIDTH", "1kbit"}}, short_blocks) == "pairwise||");
 }
 
+TEST_CASE("`auto` passes over an algorithm whose relays would take much memory") {
+  Situation blocks{.op = Op::alltoall, .ranks = 256, .bytes = 8, .shm = ShmState::several_nodes};
+  CHECK(chosen({}, blocks, 128) == "hier||");
+  blocks.bytes = mib;
+  CHECK(chosen({}, blocks, 128) == "pairwise||");
+  blocks.op = Op::gather;
+  blocks.ranks = 12'800;
+  CHECK(chosen({}, blocks, 128) == "linear||");
+}
+
 TEST_CASE("some collectives take another's rules after their own, and some take no sizes") {
   const Environment rules{{"COPSE_ALLGATHER", "ring"}, {"COPSE_ALLGATHERV", "tree:0-8"}};
   CHECK(chosen(rules, {.op = Op::allgatherv, .bytes = 8}) == "tree||");

@@ -18,11 +18,13 @@ class HierScatter : public Schedule {
     const std::size_t node_bytes = call.nodes->largest() * call.bytes;
     const std::size_t bytes = (call.ranks - 1) * call.bytes;
     const std::size_t relayed = std::max(across.levels() - 1, 0) * node_bytes;
-    return {across.levels() + node_levels(call, radix),
-            bytes,
-            {across.root_degree(), bytes + relayed},
-            true,
-            {node_degree(call, radix), node_bytes}};
+    Cost cost{across.levels() + node_levels(call, radix),
+              bytes,
+              {across.root_degree(), bytes + relayed},
+              true,
+              {node_degree(call, radix), node_bytes}};
+    cost.scratch_bytes = divide_up(call.nodes->count(), call.radix()) * node_bytes;
+    return cost;
   }
 
   int rounds() const override { return across_.levels() + node_levels(call, radix); }
@@ -145,11 +147,13 @@ class HierReduceScatter : public Schedule {
     const std::size_t bytes = (call.nodes->count() - 1L) * call.nodes->largest() * call.bytes;
     const int radix = node_radix(call.ranks * call.bytes);
     const std::size_t degree = node_degree(call, radix);
-    return {2 * node_levels(call, radix) + static_cast<int>(across),
-            bytes,
-            {across, bytes},
-            true,
-            {2 * degree, (degree * call.ranks + call.nodes->largest()) * call.bytes}};
+    Cost cost{2 * node_levels(call, radix) + static_cast<int>(across),
+              bytes,
+              {across, bytes},
+              true,
+              {2 * degree, (degree * call.ranks + call.nodes->largest()) * call.bytes}};
+    cost.scratch_bytes = 2L * call.ranks * call.bytes;  // the sums, and a child's
+    return cost;
   }
 
   int rounds() const override { return 2 * levels_ + graph_.levels(); }
@@ -226,11 +230,13 @@ class HierAlltoall : public Schedule {
     const std::size_t size = call.nodes->largest();
     const std::size_t bytes = size * (call.ranks - call.nodes->smallest()) * call.bytes;
     const std::size_t turns = divide_up<std::size_t>(nodes, size);
-    return {3 * call.nodes->count(),
-            bytes,
-            {nodes - 1, bytes},
-            true,
-            {2 * (nodes + turns * size), 2 * (call.ranks + turns * size * size) * call.bytes}};
+    Cost cost{3 * call.nodes->count(),
+              bytes,
+              {nodes - 1, bytes},
+              true,
+              {2 * (nodes + turns * size), 2 * (call.ranks + turns * size * size) * call.bytes}};
+    cost.scratch_bytes = 2 * size * (nodes + size) * call.bytes;
+    return cost;
   }
 
   int rounds() const override { return 3 * ring_.ranks; }

@@ -42,7 +42,9 @@ struct KnomialScatter : Schedule {
   static Cost cost(const Call& call) {
     const trees::Knomial tree(call.ranks, 0, call.radix());
     const std::size_t bytes = (call.ranks - 1) * call.bytes;
-    return {tree.levels(), bytes, {tree.root_degree(), bytes + (tree.levels() - 1) * call.bytes}};
+    Cost cost{tree.levels(), bytes, {tree.root_degree(), bytes + (tree.levels() - 1) * call.bytes}};
+    cost.scratch_bytes = call.ranks / 2 * call.bytes;
+    return cost;
   }
 
   int rounds() const override { return tree.levels(); }
