@@ -7,7 +7,6 @@
 //   takes_uncommitted_output     a collective may receive in a type that has not been committed
 //   last_to_lose_attributes      the communicator whose attributes MPI_Finalize deletes last, while
 //                                their callbacks may still call collectives
-//   real16, complex32, sized_logicals    optional types, which may be MPI_DATATYPE_NULL or absent
 //   is_ignored_in_fortran        a status is one of Fortran's MPI_STATUS_IGNORE and its plural
 //   start_request                makes a generalized request
 //   add_progress_hook, remove_progress_hook

@@ -3,7 +3,30 @@
 
 #include <mpi.h>
 
+#include <vector>
+
+// Open MPI leaves out the names of types that its Fortran compiler lacks.
+#ifndef MPI_REAL16
+#define MPI_REAL16 MPI_DATATYPE_NULL
+#endif
+#ifndef MPI_COMPLEX32
+#define MPI_COMPLEX32 MPI_DATATYPE_NULL
+#endif
+
 namespace copse::pmpi {
+
+// Each may be MPI_DATATYPE_NULL, or absent.
+struct OptionalTypes {
+  static MPI_Datatype real16() { return MPI_REAL16; }
+  static MPI_Datatype complex32() { return MPI_COMPLEX32; }
+  static std::vector<MPI_Datatype> sized_logicals() {
+#ifdef MPI_LOGICAL8
+    return {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8};
+#else
+    return {};
+#endif
+  }
+};
 
 struct RequestCallbacks {
   MPI_Grequest_query_function* query;

@@ -3,29 +3,17 @@
 
 #include <dlfcn.h>
 
-#include <vector>
-
 #include "copse/op.hpp"
 #include "pmpi/abi/common.hpp"
 
 namespace copse::pmpi {
 
-struct Abi {
+struct Abi : OptionalTypes {
   static constexpr bool has_c_handles_in_fortran = true;
   static constexpr bool may_hang_over_ucx_tcp = true;
   static constexpr bool mixes_up_graph_tags = false;
   static constexpr bool takes_uncommitted_output(Op) { return false; }
   static MPI_Comm last_to_lose_attributes() { return MPI_COMM_WORLD; }
-
-  static MPI_Datatype real16() { return MPI_REAL16; }
-  static MPI_Datatype complex32() { return MPI_COMPLEX32; }
-  static std::vector<MPI_Datatype> sized_logicals() {
-#ifdef MPI_LOGICAL8
-    return {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8};
-#else
-    return {};
-#endif
-  }
 
   // An MPI that was built without Fortran lacks the symbols, so the back end cannot link to them.
   static bool is_ignored_in_fortran(const MPI_Status* status) {

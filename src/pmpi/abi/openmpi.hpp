@@ -1,25 +1,15 @@
 // The binary interface of Open MPI 4 and 5. See pmpi/abi.hpp.
 #pragma once
 
-#include <vector>
-
 #include "copse/op.hpp"
 #include "pmpi/abi/common.hpp"
 
 extern "C" int opal_progress_register(int (*)());
 extern "C" int opal_progress_unregister(int (*)());
 
-// Open MPI leaves out the names of types that its Fortran compiler lacks.
-#ifndef MPI_REAL16
-#define MPI_REAL16 MPI_DATATYPE_NULL
-#endif
-#ifndef MPI_COMPLEX32
-#define MPI_COMPLEX32 MPI_DATATYPE_NULL
-#endif
-
 namespace copse::pmpi {
 
-struct Abi {
+struct Abi : OptionalTypes {
   static constexpr bool has_c_handles_in_fortran = false;
   static constexpr bool may_hang_over_ucx_tcp = false;  // it answers until all ranks have closed
   static constexpr bool mixes_up_graph_tags = true;
@@ -28,16 +18,6 @@ struct Abi {
            family(op) == Op::neighbor_allgather;
   }
   static MPI_Comm last_to_lose_attributes() { return MPI_COMM_SELF; }
-
-  static MPI_Datatype real16() { return MPI_REAL16; }
-  static MPI_Datatype complex32() { return MPI_COMPLEX32; }
-  static std::vector<MPI_Datatype> sized_logicals() {
-#ifdef MPI_LOGICAL8
-    return {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8};
-#else
-    return {};
-#endif
-  }
 
   static bool is_ignored_in_fortran(const MPI_Status*) { return true; }
 
