@@ -13,7 +13,7 @@ void Router::give_to_host(void (Transport::*post)(Transfer&), Transfer& transfer
 // The host comes first, since alerts must go on moving after a failure.
 bool Router::poll_with_host() try {
   const bool has_host_moved = host_->poll();
-  while (const std::optional<Alert> alert = has_host_moved ? host_->take_alert() : std::nullopt) {
+  while (const std::optional<Alert> alert = host_->take_alert()) {
     if (alert->kind == Alert::Kind::revoked) {
       record_revocation(*alert);
     } else {

@@ -68,7 +68,8 @@ class HostTransport : public Transport {
   // The libfabric provider whose usual latency and bandwidth are nearest to the host's.
   virtual std::string_view similar_provider() const = 0;
 
-  // Alerts can be sent and taken even after the transport has failed. poll() receives them.
+  // Alerts can be sent and taken even after the transport has failed. Any other call may
+  // receive one.
   virtual void send_alert(int rank, const Alert& alert) = 0;
   virtual std::optional<Alert> take_alert() = 0;
 

@@ -120,8 +120,10 @@ void MpiTransport::on_frame(int source, const std::byte* frame) {
   if (options_.answers_every_peer && !peers_.contains(source)) give_back_credit(source);
   if (header.kind == FrameHeader::Kind::credit) peers_[source].credit_bytes += header.bytes;
   if (header.kind == FrameHeader::Kind::withdrawal) peers_[source].has_withdrawn = true;
-  if (header.kind == FrameHeader::Kind::alert)
+  if (header.kind == FrameHeader::Kind::alert) {
     std::memcpy(&alerts_.emplace_back(), payload, sizeof(p2p::Alert));
+    has_alerts_.store(true, std::memory_order_relaxed);
+  }
   if (header.kind < FrameHeader::Kind::inline_data || failure_) return;
 
   const p2p::MatchKey key{source, {header.context, header.label}};
@@ -157,10 +159,12 @@ void MpiTransport::send_alert(int rank, const p2p::Alert& alert) {
 }
 
 std::optional<p2p::Alert> MpiTransport::take_alert() {
+  if (!has_alerts_.load(std::memory_order_relaxed)) return {};
   const std::scoped_lock lock(mutex_);
   if (alerts_.empty()) return {};
   const p2p::Alert alert = alerts_.front();
   alerts_.pop_front();
+  has_alerts_.store(!alerts_.empty(), std::memory_order_relaxed);
   return alert;
 }
 

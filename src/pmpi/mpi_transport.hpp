@@ -143,6 +143,7 @@ class MpiTransport final : public p2p::HostTransport {
   int next_data_tag_ = frame_tag + 1;
   std::vector<int> free_data_tags_;
   std::deque<p2p::Alert> alerts_;
+  std::atomic<bool> has_alerts_{false};  // only a hint that spares the lock
 
   // Held by the one thread that calls the MPI. It guards the rest.
   std::atomic<bool> is_driven_{false};

@@ -1,6 +1,8 @@
 // One real rank in a made-up job.
 #include <malloc.h>
 
+#include <utility>
+
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
 #include "support/skip.hpp"
@@ -19,9 +21,11 @@ struct SilentTransport final : p2p::HostTransport {
   void leave_background() override {}
   std::string_view similar_provider() const override { return "tcp"; }
   void send_alert(int /*rank*/, const p2p::Alert& /*alert*/) override {}
-  std::optional<p2p::Alert> take_alert() override { return {}; }
+  std::optional<p2p::Alert> take_alert() override { return std::exchange(alert, {}); }
   bool is_flushed() override { return true; }
   void close() noexcept override {}
+
+  std::optional<p2p::Alert> alert;
 };
 
 // The other ranks are like rank 0, but on other machines, 128 on each.
@@ -52,6 +56,17 @@ double heap_bytes() {
 }
 
 }  // namespace
+
+TEST_CASE("an alert that the host's transport has received outside a poll is acted on") {
+  on_ranks(1, [](const p2p::Bootstrap&) {
+    auto host = std::make_unique<SilentTransport>();
+    host->alert = p2p::Alert::of(p2p::Alert::Kind::failed, 1, {Fault::mismatch, "a mistake"});
+    const runtime::Runtime runtime(made_up_job(2), Settings(),
+                                   runtime::HostOptions{nullptr, std::move(host)});
+    runtime.progress().advance();
+    CHECK_THROWS_AS(runtime.router()->throw_if_failed(), Error);
+  });
+}
 
 TEST_CASE("a rank keeps at most 32 bytes for each remote rank that it never talks to") {
   if (heap_bytes() == 0) return skip("a sanitizer has the heap");
