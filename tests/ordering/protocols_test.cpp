@@ -5,6 +5,7 @@
 #include "coll/shm/segment_pool.hpp"
 #include "coll/shm/staged_node.hpp"
 #include "halo/tile.hpp"
+#include "launch/local_job.hpp"
 #include "launch/shared_bootstrap.hpp"
 #include "ordering/interleavings.hpp"
 #include "p2p/inbox.hpp"

@@ -229,7 +229,7 @@ class HierAlltoall : public Schedule {
     const std::size_t nodes = call.nodes->count();
     const std::size_t size = call.nodes->largest();
     const std::size_t bytes = size * (call.ranks - call.nodes->smallest()) * call.bytes;
-    const std::size_t turns = divide_up<std::size_t>(nodes, size);
+    const std::size_t turns = divide_up(nodes, size);
     Cost cost{3 * call.nodes->count(),
               bytes,
               {nodes - 1, bytes},
