@@ -57,6 +57,7 @@ TEST_CASE("a turn visits the tasks that can move, however many others wait") {
     std::deque<runtime::Request> requests(count);
     std::vector<p2p::CompletionListener*> listeners;
     runtime::ProgressEngine engine(nullptr, {}, {});
+    engine.worker().stop();  // its visits would be counted too
     for (runtime::Request& request : requests) {
       engine.start(&request, shared, [&](p2p::CompletionListener& listener) {
         listeners.push_back(&listener);
