@@ -78,22 +78,26 @@ class HierScatter : public Schedule {
   trees::RankRange subtree_ = find_subtree();
 };
 
+// Of a tree up and a tree down in each node, of which one carries all blocks, and between them
+// log n rounds in which the leaders exchange whole nodes' blocks.
+inline Cost cost_through_leaders(const Call& call, int radix) {
+  const std::size_t across = log_up(call.nodes->count());
+  const std::size_t bytes = (call.nodes->count() - 1L) * call.nodes->largest() * call.bytes;
+  const std::size_t degree = node_degree(call, radix);
+  return {2 * node_levels(call, radix) + static_cast<int>(across),
+          bytes,
+          {across, bytes},
+          true,
+          {2 * degree, (degree * call.ranks + call.nodes->largest()) * call.bytes}};
+}
+
 // A gather in each node, Bruck's exchange among the leaders, and then one message to each rank with
 // all that it lacks. The stages do not overlap, but take the fewest messages.
 class HierTreeAllgather : public Schedule {
  public:
   using Schedule::Schedule;
 
-  static Cost cost(const Call& call) {
-    const std::size_t across = log_up(call.nodes->count());
-    const std::size_t bytes = (call.nodes->count() - 1L) * call.nodes->largest() * call.bytes;
-    const std::size_t degree = node_degree(call, radix);
-    return {2 * node_levels(call, radix) + static_cast<int>(across),
-            bytes,
-            {across, bytes},
-            true,
-            {2 * degree, (degree * call.ranks + call.nodes->largest()) * call.bytes}};
-  }
+  static Cost cost(const Call& call) { return cost_through_leaders(call, radix); }
 
   int rounds() const override { return 2 * levels_ + across_; }
 
@@ -143,15 +147,7 @@ class HierReduceScatter : public Schedule {
   using Schedule::Schedule;
 
   static Cost cost(const Call& call) {
-    const std::size_t across = log_up(call.nodes->count());
-    const std::size_t bytes = (call.nodes->count() - 1L) * call.nodes->largest() * call.bytes;
-    const int radix = node_radix(call.ranks * call.bytes);
-    const std::size_t degree = node_degree(call, radix);
-    Cost cost{2 * node_levels(call, radix) + static_cast<int>(across),
-              bytes,
-              {across, bytes},
-              true,
-              {2 * degree, (degree * call.ranks + call.nodes->largest()) * call.bytes}};
+    Cost cost = cost_through_leaders(call, node_radix(call.ranks * call.bytes));
     cost.scratch_bytes = 2L * call.ranks * call.bytes;  // the sums, and a child's
     return cost;
   }

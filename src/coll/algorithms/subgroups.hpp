@@ -2,6 +2,7 @@
 // those are placed.
 #pragma once
 
+#include "coll/algorithms/reduce.hpp"
 #include "copse/schedule.hpp"
 #include "trees/knomial.hpp"
 #include "trees/ordered.hpp"
@@ -16,10 +17,9 @@ inline int node_levels(const Call& call, int radix) { return log_up(call.nodes->
 
 // The messages that the top of such a tree takes or sends, in the largest node.
 inline std::size_t node_degree(const Call& call, int radix) {
-  std::size_t children = 0;
-  for (int size = call.nodes->largest(); size > 1; size = divide_up(size, radix))
-    children += std::min(size, radix) - 1;
-  return children;
+  Call node{.ranks = call.nodes->largest()};
+  node.parameters.radix = radix;
+  return KnomialReduce::cost(node).path.messages;
 }
 
 // The blocks of `count` ranks from position `first` on, round the ring of Nodes::by_node.
