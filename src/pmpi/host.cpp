@@ -56,11 +56,9 @@ void* start_allreduce(MPI_Comm comm, std::span<std::byte> value, p2p::Bootstrap:
 }
 
 // A request that is not complete until end_open_request().
-MPI_Request start_open_request() {
-  MPI_Request request = MPI_REQUEST_NULL;
-  PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
-                      [](void*) { return MPI_SUCCESS; }, never_cancel, nullptr, &request);
-  return request;
+int start_open_request(MPI_Request& request) {
+  return PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
+                             [](void*) { return MPI_SUCCESS; }, never_cancel, nullptr, &request);
 }
 
 void end_open_request(MPI_Request& request) {
@@ -102,7 +100,7 @@ Host::Host(const Settings& settings) : facts_(call_roll(settings)) {
   check(PMPI_Comm_create(MPI_COMM_WORLD, world, &comm_));  // a duplicate would copy the attributes
   check(PMPI_Group_free(&world));
   may_hang_at_end_ = Abi::may_hang_over_ucx_tcp && has_loaded_ucx() && has_tcp_connection();
-  endless_ = start_open_request();
+  check(start_open_request(endless_));
   check(PMPI_Comm_dup(MPI_COMM_SELF, &quiet_));
   check(PMPI_Comm_set_errhandler(quiet_, MPI_ERRORS_RETURN));
   int both = 0;
@@ -159,7 +157,7 @@ std::unique_ptr<p2p::HostTransport> Host::make_transport(const Settings& setting
 int poll_requests(std::span<MPI_Request> requests) {
   const InsideCopse inside;
   PooledVector<MPI_Request> all(requests.begin(), requests.end());
-  all.push_back(start_open_request());
+  if (const int code = start_open_request(all.emplace_back()); code != MPI_SUCCESS) return code;
   int is_done = 0;
   const int code =
       PMPI_Testall(static_cast<int>(all.size()), all.data(), &is_done, MPI_STATUSES_IGNORE);
