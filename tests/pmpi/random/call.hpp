@@ -135,9 +135,14 @@ class Call : public Operation {
   std::unique_ptr<Buffer> make_buffer(Shape shape, std::vector<int> lengths) {
     // A rank without neighbours still passes the common count.
     if (shape == Shape::adjacent && lengths.empty()) lengths = {plan_.length({})};
-    return std::make_unique<Buffer>(
-        own_, collective().reduces ? adjacent_layout(plan_.reduction.type, lengths)
-                                   : random_layout(own_, shape, plan_.element_bytes, lengths));
+    return std::make_unique<Buffer>(own_, choose_layout(shape, lengths));
+  }
+
+  // The MPIs get some derived types wrong. Open MPI takes a stride of -1 byte for +1.
+  Layout choose_layout(Shape shape, const std::vector<int>& lengths) {
+    if (collective().reduces) return adjacent_layout(plan_.reduction.type, lengths);
+    if (plan_.passed_on) return adjacent_layout(element(own_, plan_.element_bytes), lengths);
+    return random_layout(own_, shape, plan_.element_bytes, lengths);
   }
 
   // A side that the call ignores gets no buffer.
