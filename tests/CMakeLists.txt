@@ -57,7 +57,7 @@ target_link_libraries(test_trials PUBLIC test_support)
 target_compile_options(test_trials PRIVATE $<$<CONFIG:Release>:-O3>)
 set_target_properties(test_trials PROPERTIES UNITY_BUILD OFF)
 
-foreach(layer base datav trees profile p2p launch gpu coll observe runtime halo ordering api
+foreach(layer base datav trees profile node p2p launch gpu coll observe runtime halo ordering api
               analysis reporting tuning tools)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(plugins|emulator)/[^/]*$")

@@ -1,4 +1,5 @@
 // Whole collectives through the C++ runtime: in shared memory, and as schedules of messages.
+#include <algorithm>
 #include <memory>
 
 #include "crew.hpp"
@@ -23,11 +24,16 @@ void add_cell(Crew& crew, const std::string& name, Op op, std::size_t bytes,
 }  // namespace
 
 void add_collectives(Crew& crew) {
-  for (const auto& [group, rule] : {std::pair{"shm", "shm"}, {"executor", "auto"}}) {
+  for (const std::string_view group : {"shm", "messages"}) {
     for (const OpTraits& op : all_ops) {
       if (!has_equal_blocks(op.op)) continue;
-      const auto candidate =
-          std::make_shared<tuning::Candidate>(crew.runtime(), crew.world(), op.op, rule);
+      const auto all = crew.runtime().selector().catalogue().of(op.op);
+      const std::string_view rule =
+          group == "shm"
+              ? group
+              : std::ranges::find(all, Algorithm::Sharing::none, &Algorithm::sharing)->name;
+      const auto candidate = std::make_shared<tuning::Candidate>(crew.runtime(), crew.world(),
+                                                                 op.op, std::string(rule));
       const std::string name = fmt::format("{}/{}", group, op.name);
       if (op.op == Op::barrier) {
         add_cell(crew, name, op.op, 0, candidate);

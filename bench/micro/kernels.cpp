@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "coll/shm/shared_segment.hpp"
+#include "copse/arithmetic.hpp"
 #include "datav/reduction.hpp"
 #include "datav/view.hpp"
 
 namespace copse::bench {
 namespace {
 
-constexpr std::int64_t chunk_bytes = coll::shm::SharedSegment::chunk_bytes;
+constexpr std::int64_t chunk_bytes = 16 * kib;
 
 void repeat(benchmark::State& state, auto work) {
   while (state.KeepRunning()) {

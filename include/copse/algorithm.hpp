@@ -23,7 +23,17 @@ enum class Order : std::uint8_t {
 
 // An entry of the catalogue. Its strings last as long as the process.
 struct Algorithm {
+  // The second and third stand for the cheapest schedule: of those within one node, and of all.
   enum class Kind : std::uint8_t { schedule, shared_memory, automatic, mpi };
+  // Whether a schedule has steps in shared memory, and whether all ranks must then share one node.
+  enum class Sharing : std::uint8_t { none, in_each_node, in_one_node };
+  // What a schedule needs to know where only senders and receivers know the lengths of their
+  // blocks.
+  enum class Lengths : std::uint8_t {
+    own,      // nothing more
+    longest,  // Call::bytes is the longest block of any rank
+    padded,   // every block is padded to that length, and the call is one with equal blocks
+  };
 
   // Four segments in each of two trees: enough to cover the round trip of a rendezvous.
   static constexpr std::size_t default_window = 8;
@@ -46,6 +56,20 @@ struct Algorithm {
             .cost = Definition::cost};
   }
 
+  // For a schedule with steps in shared memory.
+  Algorithm in_one_node() const { return with(&Algorithm::sharing, Sharing::in_one_node); }
+  Algorithm in_each_node() const {
+    return with(&Algorithm::sharing, Sharing::in_each_node).with(&Algorithm::is_hierarchical, true);
+  }
+
+  // A copy with one member changed.
+  template <class T>
+  Algorithm with(T Algorithm::* member, T value) const {
+    Algorithm changed = *this;
+    changed.*member = value;
+    return changed;
+  }
+
   Op op{};
   std::string_view name{};
   std::string_view summary{};
@@ -55,6 +79,10 @@ struct Algorithm {
   bool has_fixed_radix = false;
   bool is_hierarchical = false;  // it looks at Call::nodes
   bool is_plugin = false;
+  Sharing sharing = Sharing::none;
+  bool deals_elements = false;  // a publication must hold an element for each rank of a node
+  bool folds_for_root = false;  // in a reduce, other ranks may need the root's operand
+  Lengths lengths = Lengths::own;
   std::size_t schedule_bytes = 0;
   const Schedule* (*build)(void* place, const Call& call) = nullptr;
   Cost (*cost)(const Call& call) = nullptr;

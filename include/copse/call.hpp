@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "copse/arithmetic.hpp"
+#include "copse/levels.hpp"
 #include "copse/neighbors.hpp"
 #include "copse/nodes.hpp"
 #include "copse/op.hpp"
@@ -57,12 +58,45 @@ struct Call {
   // Where this call's part of the vector and of the scratch memory begin, if it is a slice.
   std::size_t origin_bytes = 0;
   std::size_t scratch_origin_bytes = 0;
+  const Levels* levels = nullptr;  // of this rank's node; null if that has only one
 
   int radix() const { return static_cast<int>(parameters.radix); }
   Ring ring() const { return {ranks, rank}; }
 
   Region scratch(std::size_t offset_bytes, std::size_t length_bytes) const {
     return {Buffer::scratch, {scratch_origin_bytes + offset_bytes, length_bytes}};
+  }
+
+  static Region shared(std::size_t offset_bytes, std::size_t length_bytes) {
+    return {Buffer::shared, {offset_bytes, length_bytes}};
+  }
+
+  // Up to `most_bytes` of a region from an offset on. Empty beyond its end.
+  Region excerpt(Region region, std::size_t offset_bytes, std::size_t most_bytes) const {
+    const std::size_t all_bytes = bytes_of(region);
+    if (offset_bytes >= all_bytes) return {region.buffer};
+    const std::size_t kept_bytes = std::min(most_bytes, all_bytes - offset_bytes);
+    if (region.is_one_run()) return region.slice(offset_bytes, kept_bytes);
+    region.window = {region.window.offset_bytes + offset_bytes, kept_bytes};
+    return region;
+  }
+
+  // This rank's node.
+
+  Ranks node_ranks() const {
+    const int node = nodes->node_of(rank);
+    return nodes->by_node().subspan(nodes->start(node), nodes->size(node));
+  }
+  Ranks only(int member) const { return node_ranks().subspan(nodes->place_of(member), 1); }
+
+  int level_count() const {
+    return levels != nullptr ? static_cast<int>(levels->levels.size()) : 1;
+  }
+  // The team that `member` is in at this level, or is spoken for in.
+  Ranks team(int level, int member) const {
+    if (levels == nullptr) return node_ranks();
+    const auto& [teams, team_of] = levels->levels[level];
+    return teams[team_of[nodes->place_of(member)]];
   }
 
   // Vectors.
@@ -123,6 +157,30 @@ struct Call {
 
   // Calls visit(run) for the runs of bytes that make up a region, in order. Some may be empty.
   void for_each_run(const Region& region, auto visit) const {
+    if (region.is_one_run()) return visit(region.run);
+    if (region.window.bytes == 0) return for_each_whole_run(region, visit);
+    Run left = region.window;
+    for_each_whole_run(region, [&](Run run) {
+      const std::size_t skipped = std::min(left.offset_bytes, run.bytes);
+      const std::size_t kept = std::min(left.bytes, run.bytes - skipped);
+      left = {left.offset_bytes - skipped, left.bytes - kept};
+      if (kept > 0) visit(Run{run.offset_bytes + skipped, kept});
+    });
+  }
+
+  std::size_t bytes_of(const Region& region) const {
+    if (region.is_one_run()) return region.run.bytes;
+    if (region.window.bytes > 0) return region.window.bytes;
+    if (region.pattern.count > 0 && traits(op).shape == Shape::even) {
+      return region.pattern.count * bytes;
+    }
+    std::size_t total = 0;
+    for_each_run(region, [&](Run run) { total += run.bytes; });
+    return total;
+  }
+
+ private:
+  void for_each_whole_run(const Region& region, auto visit) const {
     const BlockPattern& pattern = region.pattern;
     if (pattern.count == 0) {
       visit(region.run);
@@ -137,16 +195,6 @@ struct Call {
     }
   }
 
-  std::size_t bytes_of(const Region& region) const {
-    if (region.pattern.count > 0 && traits(op).shape == Shape::even) {
-      return region.pattern.count * bytes;
-    }
-    std::size_t total = 0;
-    for_each_run(region, [&](Run run) { total += run.bytes; });
-    return total;
-  }
-
- private:
   Buffer input_buffer() const { return in_place ? Buffer::output : Buffer::input; }
 
   // Scratch memory is cut as the input is.

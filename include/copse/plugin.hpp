@@ -9,7 +9,7 @@
 namespace copse {
 
 // Goes up whenever a type in these headers changes its layout or its meaning.
-constexpr int plugin_version = 1;
+constexpr int plugin_version = 2;
 
 struct PluginTable {
   const Algorithm* algorithms;

@@ -7,8 +7,8 @@
 namespace copse {
 
 // Each is a sequence of packed bytes, however the user's memory is laid out. The input is only
-// read.
-enum class Buffer : std::uint8_t { input, output, scratch };
+// read. `shared` is what this rank publishes in the current round (see schedule.hpp).
+enum class Buffer : std::uint8_t { input, output, scratch, shared };
 
 struct Run {
   std::size_t offset_bytes = 0;
@@ -44,8 +44,11 @@ struct Region {
   Run wrapped{};
   BlockPattern pattern{};
   Repeats repeats{};
+  Run window{};  // unless it is empty, the region is only this part of all those bytes
 
   bool operator==(const Region&) const = default;
+
+  bool is_one_run() const { return wrapped.bytes == 0 && pattern.count == 0 && repeats.count == 0; }
 
   // Both are of a single run. The first has it `times` in all.
   Region repeated(std::size_t times, std::size_t stride_bytes) const {

@@ -27,27 +27,41 @@ class Arrows final : public Listener {
 
   const std::vector<Arrow>& all() const { return arrows_; }
 
-  void on_message(int round, const RankStep& send, const RankStep& receive) override {
-    const Call& call = job_.call(send.rank);
-    Run run{0, call.bytes_of(send.step.from)};
-    if (traits(call.op).shape == Shape::vector) {
-      const Region& from = send.step.from;
-      run.offset_bytes = from.buffer == Buffer::scratch ? homes_[{send.rank, from.run.offset_bytes}]
-                                                        : from.run.offset_bytes;
-    }
-    const Region& into = receive.step.into;
-    if (into.buffer == Buffer::scratch)
-      homes_[{receive.rank, into.run.offset_bytes}] = run.offset_bytes;
-    arrows_.push_back({round, send.rank, receive.rank, receive.step.reduces_message(), run});
+  void on_message(const RankStep& send, const RankStep& receive) override {
+    const Region& from = send.step.from;
+    add(send.rank, home_of(send.rank, from), receive, receive.step.reduces_message());
   }
 
-  void on_work(const RankStep& rank_step) override {
-    const auto& [rank, number, step] = rank_step;
-    if (step.into.buffer != Buffer::scratch || step.from.buffer == Buffer::scratch) return;
-    homes_[{rank, step.into.run.offset_bytes}] = step.from.run.offset_bytes;
+  // A read of another rank's publication is drawn as a message.
+  void on_work(const RankStep& own) override {
+    const Step& step = own.step;
+    const auto add_read = [&](int peer) {
+      const std::size_t home = step.kind == Step::Kind::reduce_from ? home_of(own.rank, step.from)
+                                                                    : home_of(own.rank, step.into);
+      add(peer, home, own, step.kind == Step::Kind::reduce_from);
+    };
+    if (step.kind == Step::Kind::read || step.kind == Step::Kind::pull) return add_read(step.peer);
+    for (const int peer : step.kind == Step::Kind::reduce_from ? step.peers : Ranks()) {
+      if (peer != step.peer) add_read(peer);
+    }
+    if (step.into.buffer == Buffer::scratch && step.from.buffer != Buffer::scratch)
+      homes_[{own.rank, step.into.run.offset_bytes}] = step.from.run.offset_bytes;
   }
 
  private:
+  std::size_t home_of(int rank, const Region& region) {
+    if (traits(job_.call(rank).op).shape != Shape::vector) return 0;
+    return region.buffer == Buffer::scratch ? homes_[{rank, region.run.offset_bytes}]
+                                            : region.run.offset_bytes;
+  }
+
+  void add(int from, std::size_t home, const RankStep& to, bool is_folded) {
+    const Region& into = to.step.into;
+    if (into.buffer == Buffer::scratch) homes_[{to.rank, into.run.offset_bytes}] = home;
+    arrows_.push_back(
+        {to.round, from, to.rank, is_folded, {home, job_.call(to.rank).bytes_of(into)}});
+  }
+
   const SimulatedJob& job_;
   std::vector<Arrow> arrows_;
   // Which part of the vector a rank keeps at a place in its scratch memory.

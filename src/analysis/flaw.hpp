@@ -15,9 +15,9 @@ enum class Property : std::uint8_t { matching, progress, buffers, delivery, orde
 
 // The text of each Property, in the order of the enum.
 inline constexpr std::array<std::string_view, 6> promises{
-    "every send meets a receive of its length",
+    "every send meets a receive of its length, and every read a publication",
     "no deadlock without buffering, at a window of one round",
-    "no buffer is written while in flight, nor used out of bounds",
+    "no buffer is written while in flight, reused before it is read, or overrun",
     "every block or contribution arrives exactly once",
     "operands are in the promised order, and alike on all ranks",
     "rounds and bytes are the documented cost",

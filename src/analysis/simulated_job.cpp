@@ -5,6 +5,7 @@
 #include <array>
 
 #include "coll/rules.hpp"
+#include "trees/levels.hpp"
 
 namespace copse::analysis {
 
@@ -23,13 +24,27 @@ std::vector<int> nodes_of_size(int ranks, int size) {
   return labels;
 }
 
-SimulatedJob::SimulatedJob(const Scenario& scenario) : nodes_(scenario.node_labels) {
+SimulatedJob::SimulatedJob(const Scenario& scenario)
+    : nodes_(scenario.node_labels),
+      shares_memory_(scenario.plan.algorithm->sharing != Algorithm::Sharing::none),
+      localities_(scenario.localities),
+      levels_(nodes_.count()) {
   const Algorithm& algorithm = *scenario.plan.algorithm;
+  if (shares_memory_) find_levels();
   if (is_among_neighbors(scenario.op())) connect(scenario);
   std::byte* const memory = memory_.reserve(scenario.ranks() * algorithm.schedule_bytes);
   for (int rank = 0; rank < scenario.ranks(); ++rank) {
     schedules_.push_back(
         algorithm.build(memory + rank * algorithm.schedule_bytes, call_for(scenario, rank)));
+  }
+}
+
+void SimulatedJob::find_levels() {
+  localities_.resize(std::max<std::size_t>(localities_.size(), nodes_.largest()));
+  for (int node = 0; node < nodes_.count(); ++node) {
+    if (nodes_.size(node) <= Levels::most_flat_ranks) continue;
+    levels_[node] = trees::levels_of(
+        nodes_.by_node().subspan(nodes_.start(node), nodes_.size(node)), localities_);
   }
 }
 
@@ -78,7 +93,9 @@ void SimulatedJob::add_edges(const Scenario& scenario, Call& call) {
 }
 
 Call SimulatedJob::call_for(const Scenario& scenario, int rank) {
-  const Op op = scenario.op();
+  const Algorithm::Lengths lengths = scenario.plan.algorithm->lengths;
+  const Op op = lengths == Algorithm::Lengths::padded ? family(scenario.op()) : scenario.op();
+  const std::optional<Levels>& levels = levels_[nodes_.node_of(rank)];
   const int ranks = scenario.ranks();
   const bool has_all = !traits(op).rooted || rank == scenario.root;
   Call call{.op = op,
@@ -90,12 +107,14 @@ Call SimulatedJob::call_for(const Scenario& scenario, int rank) {
             .in_place = scenario.in_place_every > 0 && rank % scenario.in_place_every == 0 &&
                         has_all && works_in_place(op) && op != Op::bcast,
             .parameters = scenario.plan.parameters,
-            .nodes = &nodes_};
+            .nodes = &nodes_,
+            .levels = levels ? &*levels : nullptr};
   if (is_among_neighbors(op)) add_edges(scenario, call);
   if (!scenario.has_uneven_blocks || has_equal_blocks(op) || is_among_neighbors(op)) return call;
 
   const auto between = [&](int from, int to) { return mix(from, to) % 3 * scenario.bytes; };
   const auto block = [&](int owner) { return between(owner, owner); };
+  if (lengths == Algorithm::Lengths::longest) call.bytes = 2 * scenario.bytes;
   if (family(op) == Op::alltoall) {
     call.input_starts = add_starts(ranks, [&](int to) { return between(rank, to); });
     call.output_starts = add_starts(ranks, [&](int from) { return between(from, rank); });

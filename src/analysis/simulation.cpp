@@ -1,6 +1,7 @@
 #include "analysis/simulation.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <optional>
 
 #include "analysis/flaw.hpp"
@@ -29,7 +30,8 @@ class Simulation {
         model_(model),
         listener_(listener),
         firsts_(job.ranks() + 1),
-        clocks_(job.ranks()),
+        timelines_(job.ranks()),
+        memory_(job, model.memory),
         node_links_(job.nodes().count()),
         rank_links_(job.ranks()) {}
 
@@ -45,7 +47,10 @@ class Simulation {
       match_messages();
       perform();
     }
-    result_.seconds = std::ranges::max(clocks_);
+    result_.seconds = memory_.least_seconds();
+    for (const Timeline& timeline : timelines_)
+      result_.seconds = std::max({result_.seconds, timeline.round_end, timeline.admitted});
+    result_.memory = memory_.counts();
     for (const Duplex& link : node_links_) {
       result_.bytes = std::max({result_.bytes, link.out.bytes, link.in.bytes});
     }
@@ -59,13 +64,31 @@ class Simulation {
     State state = State::waiting;
     Entry* partner = nullptr;
     double end_seconds = 0;
+    const Entry* gate = nullptr;  // the rank's last step in shared memory before this one
+    bool follows_others = false;  // the rank has an earlier step in this round that is not
+  };
+
+  struct PastStep {
+    Step step;
+    int round;
+    double end_seconds;
+  };
+
+  // One rank's clocks.
+  struct Timeline {
+    double round_end = 0;       // of the last round's steps outside shared memory
+    double admitted = 0;        // the end of its last step in shared memory
+    double core_free = 0;       // the end of its last copy or fold outside shared memory
+    std::deque<PastStep> open;  // steps of earlier rounds that end after `admitted`
   };
 
   std::span<Entry> entries_of(int rank) {
     return std::span(entries_).subspan(firsts_[rank], firsts_[rank + 1] - firsts_[rank]);
   }
+  // Empty if all of them are in shared memory.
   std::span<Entry> before(const Entry& entry) {
-    return entries_of(entry.rank).first(entry.number - firsts_[entry.rank]);
+    return entries_of(entry.rank)
+        .first(entry.follows_others ? entry.number - firsts_[entry.rank] : 0);
   }
 
   void gather_steps() {
@@ -74,9 +97,17 @@ class Simulation {
       steps_.clear();
       if (round_ < rounds_[rank]) job_.schedule(rank).emit(round_, steps_);
       for (const Step& step : steps_.all()) {
-        entries_.push_back({{rank, static_cast<int>(entries_.size()), step}});
+        entries_.push_back({{rank, static_cast<int>(entries_.size()), step, round_}});
       }
       firsts_[rank + 1] = entries_.size();
+      if (!steps_.all().empty()) memory_.declare(round_, rank, steps_.all());
+    }
+    for (std::size_t i = 1; i < entries_.size(); ++i) {
+      const Entry& last = entries_[i - 1];
+      if (last.rank != entries_[i].rank) continue;
+      const bool is_shared = last.step.uses_shared_memory();
+      entries_[i].gate = is_shared ? &last : last.gate;
+      entries_[i].follows_others = last.follows_others || !is_shared;
     }
   }
 
@@ -144,18 +175,60 @@ class Simulation {
                    "in round {}, the message from rank {} to rank {} waits for ever", round_,
                    entry.rank, entry.step.peer);
       }
-      clocks_[entry.rank] = std::max(clocks_[entry.rank], entry.end_seconds);
+    }
+    for (const Entry& entry : entries_) {
+      if (entry.state != State::finished) {
+        throw Flaw(Property::progress, "in round {}, rank {} waits for ever in shared memory",
+                   round_, entry.rank);
+      }
+      if (!entry.step.uses_shared_memory()) retire(entry);
     }
     if (listener_ != nullptr) listener_->on_round_end();
   }
 
+  void retire(const Entry& entry) {
+    Timeline& timeline = timelines_[entry.rank];
+    timeline.round_end = std::max(timeline.round_end, entry.end_seconds);
+    if (!job_.shares_memory()) return;
+    std::deque<PastStep>& open = timeline.open;
+    open.push_back({entry.step, round_, entry.end_seconds});
+    const auto is_window_full = [&] {
+      std::size_t rounds = 1;
+      for (std::size_t i = 1; i < open.size(); ++i)
+        rounds += open[i].round != open[i - 1].round ? 1 : 0;
+      return rounds > job_.call(entry.rank).parameters.window;
+    };
+    for (; !open.empty() && (open.front().end_seconds <= timeline.admitted || is_window_full());
+         open.pop_front())
+      timeline.admitted = std::max(timeline.admitted, open.front().end_seconds);
+  }
+
+  // When the executor gets to a step. Empty if an earlier one in shared memory is unfinished.
+  std::optional<double> admitted_at(const Entry& entry) const {
+    const Timeline& timeline = timelines_[entry.rank];
+    if (entry.gate != nullptr && entry.gate->state != State::finished) return {};
+    const double seconds = entry.gate != nullptr ? entry.gate->end_seconds : timeline.admitted;
+    return entry.step.uses_shared_memory() ? seconds : std::max(seconds, timeline.round_end);
+  }
+
   // The time at which all steps that `entry` must follow are over. Empty if one is unfinished.
   std::optional<double> clear_at(const Entry& entry) {
-    double seconds = clocks_[entry.rank];
+    std::optional<double> seconds = admitted_at(entry);
+    if (!seconds) return {};
+    const auto follows = [&](const Step& earlier) {
+      return coll::must_follow(job_.call(entry.rank), entry.step, earlier);
+    };
     for (const Entry& earlier : before(entry)) {
-      if (!coll::must_follow(job_.call(entry.rank), entry.step, earlier.step)) continue;
+      if (earlier.step.uses_shared_memory()) continue;
+      // The executor takes a step without a message at once, if nothing is open.
+      const bool is_ahead =
+          entry.step.uses_shared_memory() && earlier.step.is_local() && !earlier.follows_others;
+      if (!is_ahead && !follows(earlier.step)) continue;
       if (earlier.state != State::finished) return {};
-      seconds = std::max(seconds, earlier.end_seconds);
+      seconds = std::max(*seconds, earlier.end_seconds);
+    }
+    for (const PastStep& earlier : timelines_[entry.rank].open) {
+      if (earlier.end_seconds > *seconds && follows(earlier.step)) seconds = earlier.end_seconds;
     }
     return seconds;
   }
@@ -166,17 +239,32 @@ class Simulation {
     const std::optional<double> ready = clear_at(entry);
     if (!ready) return false;
     if (is_work) {
-      entry.end_seconds = std::max(entry.end_seconds, *ready);
+      if (!work(entry, *ready)) return false;
       if (listener_ != nullptr) listener_->on_work(entry);
     } else {
       Entry& receive = *entry.partner;
       const bool lands_apart = receive.step.reduces_message();
-      const std::optional<double> posted = lands_apart ? clocks_[receive.rank] : clear_at(receive);
+      const std::optional<double> posted = lands_apart ? admitted_at(receive) : clear_at(receive);
       if (!posted) return false;
       transmit(entry, receive, std::max(*ready, *posted));
       receive.state = lands_apart ? State::arrived : State::finished;
     }
     entry.state = State::finished;
+    return true;
+  }
+
+  bool work(Entry& entry, double ready_seconds) {
+    Timeline& timeline = timelines_[entry.rank];
+    if (!entry.step.uses_shared_memory()) {
+      entry.end_seconds = timeline.core_free =
+          std::max({entry.end_seconds, ready_seconds, timeline.core_free}) +
+          memory_.work(entry.rank, job_.call(entry.rank).bytes_of(entry.step.into));
+      return true;
+    }
+    const std::optional<double> end = memory_.attempt(entry.rank, entry.step, ready_seconds);
+    if (!end) return false;
+    entry.end_seconds = timeline.admitted = *end;
+    result_.rounds = round_ + 1;
     return true;
   }
 
@@ -192,7 +280,7 @@ class Simulation {
     out.bytes += bytes;
     in.bytes += bytes;
     result_.rounds = round_ + 1;
-    if (listener_ != nullptr) listener_->on_message(round_, send, receive);
+    if (listener_ != nullptr) listener_->on_message(send, receive);
   }
 
   const SimulatedJob& job_;
@@ -203,7 +291,8 @@ class Simulation {
   Steps steps_;
   std::vector<Entry> entries_;       // of this round, by rank
   std::vector<std::size_t> firsts_;  // the index of each rank's first entry
-  std::vector<double> clocks_;       // when each rank finished the last round
+  std::vector<Timeline> timelines_;
+  SimulatedMemory memory_;
   std::vector<Duplex> node_links_;
   std::vector<Duplex> rank_links_;  // through shared memory
   SimulationResult result_;

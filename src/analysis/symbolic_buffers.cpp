@@ -1,6 +1,8 @@
 #include "analysis/symbolic_buffers.hpp"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "analysis/flaw.hpp"
 #include "coll/hazards.hpp"
@@ -69,8 +71,9 @@ SymbolicBuffers::Memory SymbolicBuffers::initial_memory(int rank) const {
 // Calls `visit` with the index of each cell of the region in its buffer, after checking the bounds.
 void SymbolicBuffers::for_each_cell(int rank, const Region& region, auto visit) const {
   const Memory& memory = memories_[rank];
-  const std::array sizes{memory.input_cells, memory.output.size(), memory.scratch.size()};
-  const std::array names{"input", "output", "scratch memory"};
+  const std::array sizes{memory.input_cells, memory.output.size(), memory.scratch.size(),
+                         stored(rank, Buffer::shared).size()};
+  const std::array names{"input", "output", "scratch memory", "publication"};
   const auto buffer = static_cast<std::size_t>(region.buffer);
   job_.call(rank).for_each_run(region, [&](Run run) {
     if (run.bytes == 0) return;
@@ -87,13 +90,22 @@ void SymbolicBuffers::for_each_cell(int rank, const Region& region, auto visit) 
   });
 }
 
-void SymbolicBuffers::read(int rank, const Region& region, Cells& cells) const {
+const SymbolicBuffers::Cells& SymbolicBuffers::stored(int rank, Buffer buffer) const {
   const Memory& memory = memories_[rank];
-  const Cells& stored = region.buffer == Buffer::output ? memory.output : memory.scratch;
+  if (buffer == Buffer::shared) return memory.publications[round_ % 2].cells;
+  return buffer == Buffer::output ? memory.output : memory.scratch;
+}
+
+SymbolicBuffers::Cells& SymbolicBuffers::stored(int rank, Buffer buffer) {
+  return const_cast<Cells&>(std::as_const(*this).stored(rank, buffer));
+}
+
+void SymbolicBuffers::read(int rank, const Region& region, Cells& cells) const {
+  const Cells& all = stored(rank, region.buffer);
   cells.clear();
   for_each_cell(rank, region, [&](std::size_t i) {
     const bool is_input = region.buffer == Buffer::input;
-    cells.push_back(is_input ? Cell{static_cast<std::uint32_t>(i), Terms::of(rank)} : stored[i]);
+    cells.push_back(is_input ? Cell{static_cast<std::uint32_t>(i), Terms::of(rank)} : all[i]);
     if (cells.back().term != Terms::nothing) return;
     throw Flaw(Property::delivery, "rank {} uses data before it has arrived", rank);
   });
@@ -109,16 +121,16 @@ void SymbolicBuffers::write(int rank, const Region& region, const Cells& cells, 
     throw Flaw(Property::buffers, "rank {} writes its input", rank);
   }
   const bool is_output = region.buffer == Buffer::output;
-  Cells& stored = is_output ? memories_[rank].output : memories_[rank].scratch;
+  Cells& all = stored(rank, region.buffer);
   for_each_cell(rank, region, [&, next = cells.begin()](std::size_t i) mutable {
-    if (is_message && is_output && stored[i] == *next) {
+    if (is_message && is_output && all[i] == *next) {
       throw Flaw(Property::delivery, "rank {} receives data that it already has", rank);
     }
-    stored[i] = *next++;
+    all[i] = *next++;
   });
 }
 
-void SymbolicBuffers::on_message(int, const RankStep& send, const RankStep& receive) {
+void SymbolicBuffers::on_message(const RankStep& send, const RankStep& receive) {
   if (receive.step.reduces_message()) {
     landed_.resize(std::max<std::size_t>(landed_.size(), receive.number + 1));
     return read(send.rank, send.step.from, landed_[receive.number]);
@@ -127,27 +139,97 @@ void SymbolicBuffers::on_message(int, const RankStep& send, const RankStep& rece
   write(receive.rank, receive.step.into, left_, true);
 }
 
+// A round's publication starts out undefined.
+void SymbolicBuffers::prepare_publication(int rank, const Region& region) {
+  Publication& own = memories_[rank].publications[round_ % 2];
+  if (own.round != round_) own = {round_};
+  const std::size_t end = (region.run.offset_bytes + region.run.bytes) / cell_bytes_;
+  own.cells.resize(std::max(own.cells.size(), end));
+  own.uses.resize(own.cells.size());
+}
+
+// The simulation has checked that the peer publishes that much.
+SymbolicBuffers::Cells SymbolicBuffers::fetch(int rank, int peer, const Step& step,
+                                              std::size_t gap_bytes) {
+  Publication& theirs =
+      memories_[peer].publications[(round_ + (step.source.is_previous ? 1 : 0)) % 2];
+  Cells cells(job_.call(rank).bytes_of(step.into) / cell_bytes_);
+  for (std::size_t i = (step.source.offset_bytes - gap_bytes) / cell_bytes_; Cell & cell : cells) {
+    const Use earlier =
+        std::exchange(theirs.uses[i], step.source.is_last_use ? Use::spoilt : Use::read);
+    if (earlier == Use::spoilt || (earlier == Use::read && step.source.is_last_use))
+      throw Flaw(Property::buffers, "what rank {} publishes is read after its last use", peer);
+    cell = theirs.cells[i++];
+    if (cell.term == Terms::nothing)
+      throw Flaw(Property::delivery, "rank {} reads a gap in what rank {} publishes", rank, peer);
+  }
+  return cells;
+}
+
+// `group` has positions among the step's peers.
+SymbolicBuffers::Cells SymbolicBuffers::fold_peers(int rank, const Step& step,
+                                                   trees::RankRange group) {
+  if (group.size > 1) {
+    const auto [lower, higher] =
+        is_scan(job_.call(rank).op) ? group.split_for_scan() : group.halves();
+    Cells sum = fold_peers(rank, step, lower);
+    fold(rank, sum, fold_peers(rank, step, higher));
+    return sum;
+  }
+  const int peer = step.peers[group.first];
+  if (peer != step.peer) {
+    const bool has_gap = step.source.gap_bytes > 0 &&
+                         std::ranges::count(step.peers.first(group.first), step.peer) == 0;
+    return fetch(rank, peer, step, has_gap ? step.source.gap_bytes : 0);
+  }
+  Cells own;
+  read(rank, step.from, own);
+  return own;
+}
+
+void SymbolicBuffers::fold(int rank, Cells& left, const Cells& right) {
+  if (left.size() != right.size() || !traits(job_.call(rank).op).reduces) {
+    throw Flaw(Property::buffers, "rank {} folds operands that do not belong together", rank);
+  }
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    if (left[i].position != right[i].position) {
+      throw Flaw(Property::delivery, "rank {} folds element {} with element {}", rank,
+                 left[i].position, right[i].position);
+    }
+    left[i].term = terms_.fold(left[i].term, right[i].term);
+  }
+}
+
 void SymbolicBuffers::on_work(const RankStep& rank_step) {
   const int rank = rank_step.rank;
   const Step& step = rank_step.step;
+  round_ = rank_step.round;
+  if (step.touches_publication())
+    prepare_publication(rank, step.into.buffer == Buffer::shared ? step.into : Region());
   // Copies and kernels allow an operand to be the result, but not to be shifted against it.
   if (step.from != step.into && coll::overlap(job_.call(rank), step.from, step.into)) {
     throw Flaw(Property::buffers, "rank {} writes a region that partly overlaps its operand", rank);
+  }
+  switch (step.kind) {
+    case Kind::publish:
+    case Kind::take_back: return;
+    case Kind::lend:
+      read(rank, step.from, left_);
+      prepare_publication(rank, Call::shared(0, step.from.run.bytes));
+      return write(rank, Call::shared(0, step.from.run.bytes), left_, false);
+    case Kind::read:
+    case Kind::pull: return write(rank, step.into, fetch(rank, step.peer, step, 0), false);
+    case Kind::reduce_from:
+      if (step.into.run.bytes == 0) return;
+      return write(rank, step.into,
+                   fold_peers(rank, step, {0, static_cast<int>(step.peers.size())}), false);
+    default: break;
   }
   read(rank, step.from, left_);
   if (step.kind == Kind::copy) return write(rank, step.into, left_, false);
   step.is_local() ? read(rank, step.into, right_) : right_.swap(landed_[rank_step.number]);
   if (step.kind == Kind::reduce_left || step.kind == Kind::append) left_.swap(right_);
-  if (left_.size() != right_.size() || !traits(job_.call(rank).op).reduces) {
-    throw Flaw(Property::buffers, "rank {} folds operands that do not belong together", rank);
-  }
-  for (std::size_t i = 0; i < left_.size(); ++i) {
-    if (left_[i].position != right_[i].position) {
-      throw Flaw(Property::delivery, "rank {} folds element {} with element {}", rank,
-                 left_[i].position, right_[i].position);
-    }
-    left_[i].term = terms_.fold(left_[i].term, right_[i].term);
-  }
+  fold(rank, left_, right_);
   write(rank, step.into, left_, false);
 }
 

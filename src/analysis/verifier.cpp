@@ -12,8 +12,26 @@ namespace {
 
 const coll::CostModel any_model{{1, 1}};
 
-// Reductions get elements of several bytes, so that a cut inside one shows.
-std::size_t element_bytes_for(Op op) { return traits(op).reduces ? 4 : 1; }
+// Reductions get elements of several bytes, so that a cut inside one shows. Shared memory cuts only
+// what is long, so there an element is as long as a publication allows, in every other scenario.
+std::size_t element_bytes_for(const Algorithm& algorithm, const Nodes& nodes, bool is_long) {
+  if (is_long && algorithm.op != Op::barrier && algorithm.sharing != Algorithm::Sharing::none)
+    return std::bit_floor(most_published_bytes / (nodes.largest() + 1));
+  return traits(algorithm.op).reduces ? 4 : 1;
+}
+
+// Caches of three ranks in NUMA nodes of two caches. The ranks are dealt to two sockets in turn, or
+// else fill one after the other.
+std::vector<Locality> localities_for(int ranks, bool are_dealt) {
+  std::vector<Locality> localities(std::min(ranks, most_ranks_in_node));
+  for (int place = 0; place < std::ssize(localities); ++place) {
+    const int socket = are_dealt ? place % 2 : 2 * place / ranks;
+    const int core = are_dealt ? place / 2 : place;
+    localities[place] = {static_cast<std::int8_t>(socket), static_cast<std::int8_t>(core / 6),
+                         static_cast<std::int16_t>(core / 3)};
+  }
+  return localities;
+}
 
 // The lengths of the data and of a segment, in elements.
 struct Lengths {
@@ -53,6 +71,10 @@ std::set<std::size_t> radices_for(const Algorithm& algorithm, int ranks) {
 }
 
 std::vector<std::vector<int>> placements_for(const Algorithm& algorithm, int ranks) {
+  if (algorithm.sharing == Algorithm::Sharing::in_one_node) {
+    if (ranks > most_ranks_in_node) return {};
+    return {nodes_of_size(ranks, ranks)};
+  }
   if (!algorithm.is_hierarchical) return {nodes_of_size(ranks, 1)};
   std::vector<int> dealt(ranks);
   std::vector<int> lopsided(ranks);
@@ -61,8 +83,8 @@ std::vector<std::vector<int>> placements_for(const Algorithm& algorithm, int ran
     lopsided[rank] = std::countr_zero(mix(ranks, rank)) + 8 * (rank / 128);
   }
   if (ranks > thorough_ranks) return {lopsided};
-  return {nodes_of_size(ranks, 1), nodes_of_size(ranks, 2), nodes_of_size(ranks, ranks), dealt,
-          lopsided};
+  return {nodes_of_size(ranks, 1), nodes_of_size(ranks, 2),
+          nodes_of_size(ranks, ranks % 2 == 0 ? ranks : 2 * ranks / 3), dealt, lopsided};
 }
 
 void prove_results(const Scenario& scenario) {
@@ -111,23 +133,28 @@ class Verifier {
       for (const std::size_t radix : radices_for(algorithm_, ranks)) {
         for (const int root : roots_for(algorithm_.op, ranks)) {
           for (const Lengths lengths : lengths_for(algorithm_, ranks)) {
-            set_scenario(labels, radix, root, lengths);
+            set_scenario(labels, radix, root, lengths, true);
             prove_results(current_);
           }
         }
-        // Six segments that every algorithm can cut evenly.
-        const std::size_t segment = ranks * std::bit_ceil<std::size_t>(ranks);
-        set_scenario(labels, radix, 0, {algorithm_.op == Op::barrier ? 0 : 6 * segment, segment});
+        // Six segments that every algorithm can cut evenly. With shared memory, costs are bounds.
+        const bool shares_memory = algorithm_.sharing != Algorithm::Sharing::none;
+        const std::size_t segment = shares_memory ? 100 : ranks * std::bit_ceil<std::size_t>(ranks);
+        set_scenario(labels, radix, 0, {algorithm_.op == Op::barrier ? 0 : 6 * segment, segment},
+                     false);
         current_.has_uneven_blocks = false;
         prove_cost(current_);
       }
     }
   }
 
-  // The window and the in-place ranks vary pseudo-randomly, instead of multiplying the scenarios.
-  void set_scenario(const std::vector<int>& labels, std::size_t radix, int root, Lengths lengths) {
+  // The window, the in-place ranks and the cores vary pseudo-randomly, instead of multiplying the
+  // scenarios.
+  void set_scenario(const std::vector<int>& labels, std::size_t radix, int root, Lengths lengths,
+                    bool may_be_long) {
     const std::uint64_t draw = mix(0, ++scenarios_);
-    const std::size_t element_bytes = element_bytes_for(algorithm_.op);
+    const std::size_t element_bytes =
+        element_bytes_for(algorithm_, Nodes(labels), may_be_long && draw / 12 % 2 == 0);
     const Parameters& usual = algorithm_.defaults;
     const Parameters parameters{radix,
                                 usual.segment_bytes == 0 ? 0 : lengths.segment * element_bytes,
@@ -138,7 +165,8 @@ class Verifier {
                 .bytes = lengths.data * element_bytes,
                 .element_bytes = element_bytes,
                 .has_uneven_blocks = true,
-                .in_place_every = static_cast<int>(draw % 3)};
+                .in_place_every = static_cast<int>(draw % 3),
+                .localities = localities_for(static_cast<int>(labels.size()), draw / 24 % 2 == 0)};
   }
 
   const Algorithm& algorithm_;

@@ -13,6 +13,7 @@ namespace copse::analysis {
 // Every rank count up to this gets many scenarios. Larger ones are sampled, with few.
 constexpr int thorough_ranks = 64;
 constexpr int default_most_ranks = 4096;
+constexpr int most_ranks_in_node = 257;
 
 // The rank counts to verify, up to `most`. They start at 2, because on one rank no schedule runs.
 std::vector<int> rank_counts(int most);

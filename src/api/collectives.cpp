@@ -33,7 +33,7 @@ void run_collective(Comm& comm, const Collective& collective, const void* site) 
   const auto run = [&] {
     const std::optional<coll::PlainCall> plain = coll::PlainCall::of(args.call());
     if (plain && comm.dispatcher().run_plain(collective.op, *plain) == runtime::PlainOutcome::taken)
-      return profile::Label{.op = collective.op, .algorithm = "shm"};
+      return profile::Label{.op = collective.op, .algorithm = "shm_flat"};
     return comm.dispatcher().run(args.call()).label();
   };
   observed(comm, args, Form::blocking, site, run, [](const observe::CallScope&) {});
@@ -68,7 +68,7 @@ NonblockingRequest::NonblockingRequest(const Comm::Pointer& comm, const Collecti
 void NonblockingRequest::launch(const Pointer& self) {
   const coll::Collective& call = args_.call();
   const auto run = [&] {
-    profile::Label label{.op = call.op, .algorithm = "shm", .form = Form::nonblocking};
+    profile::Label label{.op = call.op, .algorithm = "shm_flat", .form = Form::nonblocking};
     hand_over(self, [&] {
       const std::optional<coll::PlainCall> plain = coll::PlainCall::of(call);
       if (!plain ||

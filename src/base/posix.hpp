@@ -59,6 +59,17 @@ class Mapping {
 
   std::byte* data() const { return static_cast<std::byte*>(address_); }
 
+  // Another mapping of the same file, which may be longer. It needs no descriptor, and so works
+  // even if the file's owner has ended.
+  Mapping again(std::size_t bytes) const {
+    Mapping other;
+    void* const address = mremap(address_, 0, bytes, MREMAP_MAYMOVE);
+    if (address == MAP_FAILED) fail_with_errno("cannot map shared memory");
+    other.address_ = address;
+    other.bytes_ = bytes;
+    return other;
+  }
+
  private:
   void* address_ = nullptr;
   std::size_t bytes_ = 0;

@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "base/text.hpp"
+#include "base/topology.hpp"
 #include "base/units.hpp"
 
 namespace copse {
@@ -186,6 +187,13 @@ std::vector<Variable> general_variables() {
          s.ranks_per_node = parse_integer_or_off(a, 1'000'000);
        },
        text_of<&Settings::ranks_per_node>},
+      {"COPSE_TOPOLOGY", "",
+       "treat each node as having this hwloc topology, with a rank on each core",
+       [](Settings& s, const Assignment& a) {
+         s.topology = is_off(a.value) ? "" : a.value;
+         if (!s.topology.empty()) Topology::cores_of(s.topology);
+       },
+       text_of<&Settings::topology>},
       {"COPSE_OFI_PROVIDER", "", "the libfabric provider, such as tcp;ofi_rxm",
        [](Settings& s, const Assignment& a) {
          s.ofi_provider = canonical_name(a.value);

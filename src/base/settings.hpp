@@ -75,6 +75,7 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
   std::vector<int> progress_cores;
   TransportChoice transport = TransportChoice::automatic;
   int ranks_per_node = 0;  // 0: a machine is one node
+  std::string topology;    // empty: each rank finds out where it runs
   std::string ofi_provider;
   std::string ofi_interface;
   bool ofi_register = false;

@@ -8,7 +8,7 @@ constexpr std::size_t least_swapped_bytes = mib;
 
 bool swaps_in_place(const Collective& call, const Choice& choice) {
   return family(call.op) == Op::alltoall && call.input.bytes() >= least_swapped_bytes &&
-         (choice.kind() == Algorithm::Kind::shared_memory || choice.is_built_in("pairwise"));
+         (choice.is_built_in("shm_flat") || choice.is_built_in("pairwise"));
 }
 
 }  // namespace

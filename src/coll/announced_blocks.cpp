@@ -1,6 +1,7 @@
 #include "coll/announced_blocks.hpp"
 
 #include "coll/leniency.hpp"
+#include "coll/machine_work.hpp"
 
 namespace copse::coll {
 namespace {
@@ -16,7 +17,7 @@ bool step(std::optional<Executor>& executor) {
 
 AnnouncedBlocks::AnnouncedBlocks(const Collective& call, const Plan& plan,
                                  const Situation& situation, const Group& group, const Route& route,
-                                 WorkspacePool& workspaces)
+                                 WorkspacePool& workspaces, node::Channel* channel)
     : given_(call),
       call_(call),
       plan_(plan),
@@ -24,26 +25,36 @@ AnnouncedBlocks::AnnouncedBlocks(const Collective& call, const Plan& plan,
       group_(group),
       route_(route),
       workspaces_(workspaces),
+      doorbell_(channel != nullptr ? channel->doorbell() : route.router.doorbell()),
+      has_channel_(channel != nullptr),
+      is_in_band_(plan.algorithm->sharing == Algorithm::Sharing::in_one_node &&
+                  !plan.algorithm->is_plugin),
       block_bytes_(call.bytes),
       announcement_{.op = Op::bcast,
                     .bytes = sizeof block_bytes_,
-                    .output = {&block_bytes_, sizeof block_bytes_}} {
-  route_.is_lenient = false;
-  begin_prelude();
+                    .output = {&block_bytes_, sizeof block_bytes_}},
+      blocks_turn_(begin_prelude(channel)) {
   if (only_sends(call.op, route.rank, call.root)) begin_blocks();
 }
 
-void AnnouncedBlocks::begin_prelude() {
+int AnnouncedBlocks::announcer() const {
+  return call_.op == Op::scatter ? call_.root : Ring{group_.size(), call_.root}.next();
+}
+
+// Returns the turn that follows the prelude's.
+Turn AnnouncedBlocks::begin_prelude(node::Channel* channel) {
+  const auto next_turn = [&] { return channel != nullptr ? Turn(*channel) : Turn(); };
+  route_.is_lenient = false;
   Route route = route_;
   route.is_prelude = true;
+  if (is_in_band_) return next_turn();
   if (call_.op == Op::scatter) {
     announcement_.root = call_.root;
   } else {
-    const int announcer = Ring{group_.size(), call_.root}.next();
-    if (route.rank != announcer && route.rank != call_.root) return;
-    pair_ = {route.members[announcer], route.members[call_.root]};
+    if (route.rank != announcer() && route.rank != call_.root) return next_turn();
+    pair_ = {route.members[announcer()], route.members[call_.root]};
     route.members = pair_;
-    route.rank = route.rank == announcer ? 0 : 1;
+    route.rank = route.rank == announcer() ? 0 : 1;
   }
   const bool goes_by_node = call_.op == Op::scatter && has_hierarchy(group_.nodes());
   const Algorithm& tree =
@@ -51,14 +62,33 @@ void AnnouncedBlocks::begin_prelude() {
   Parameters parameters = tree.defaults;
   parameters.segment_bytes = sizeof block_bytes_;
   prelude_.emplace(announcement_, Plan{&tree, parameters, plan_.opens_all_rounds}, route,
-                   workspaces_);
+                   workspaces_, goes_by_node ? next_turn() : Turn());
+  return next_turn();
+}
+
+bool AnnouncedBlocks::knows_length() {
+  if (!is_in_band_) return !prelude_;
+  if (call_.op == Op::gather && !call_.in_place) {  // while it would only wait
+    copy(call_.input, call_.output_block(route_.rank));
+    call_.in_place = true;
+  }
+  blocks_turn_.describe(call_.op, call_.root, call_.bytes, false);
+  if (blocks_turn_.has_come()) {
+    block_bytes_ = blocks_turn_.announced_bytes(announcer());
+    if (block_bytes_ > 0) return true;
+    blocks_turn_.require_publication(announcer(), 0);
+  }
+  route_.router.throw_if_rank_is_lost();
+  route_.throw_if_revoked();
+  return false;
 }
 
 Progress AnnouncedBlocks::advance() {
   bool moved = step(prelude_);
-  if (!prelude_ && !has_begun_blocks_) begin_blocks();
+  if (!has_begun_blocks_ && knows_length()) begin_blocks();
+  if (kernel_) return advance_or_revoke(*kernel_, route_);
   moved |= step(blocks_);
-  if (prelude_ || blocks_) return moved ? Progress::some : Progress::none;
+  if (prelude_ || blocks_ || !has_begun_blocks_) return moved ? Progress::some : Progress::none;
   if (gathered_.data() != nullptr) place_gathered_blocks();
   return Progress::done;
 }
@@ -72,19 +102,33 @@ Remaining AnnouncedBlocks::remaining() const {
 
 void AnnouncedBlocks::begin_blocks() {
   has_begun_blocks_ = true;
-  if (block_bytes_ != given_.bytes) shorten();
-  blocks_.emplace(call_, plan_, route_, workspaces_);
+  if (block_bytes_ != given_.bytes) {
+    choose_again();
+    // The kernel takes each block at its own length.
+    if (Flat::runs(plan_, group_.size(), block_bytes_)) {
+      kernel_.emplace(std::move(blocks_turn_), call_, true);
+      return;
+    }
+    shorten();
+  }
+  blocks_.emplace(call_, plan_, route_, workspaces_, std::move(blocks_turn_));
 }
 
-void AnnouncedBlocks::shorten() {
-  situation_.bytes = call_.bytes = block_bytes_;
+void AnnouncedBlocks::choose_again() {
+  situation_.bytes = block_bytes_;
   plan_ = group_.choose(situation_).plan;
-  if (block_bytes_ > given_.bytes || plan_.algorithm->kind != Algorithm::Kind::schedule) {
+  const bool lacks_channel = plan_.algorithm->sharing != Algorithm::Sharing::none && !has_channel_;
+  if (block_bytes_ > given_.bytes || plan_.algorithm->kind != Algorithm::Kind::schedule ||
+      lacks_channel) {
     fail(Fault::mismatch,
          "ranks disagree about a collective: a {} has blocks of {} bytes where rank {} of the "
          "communicator expects {}",
          name(call_.op), block_bytes_, route_.rank, given_.bytes);
   }
+}
+
+void AnnouncedBlocks::shorten() {
+  call_.bytes = block_bytes_;
   if (call_.op == Op::scatter) {
     call_.output = given_.output.excerpt(0, block_bytes_);
     return;

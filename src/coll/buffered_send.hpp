@@ -4,10 +4,11 @@
 #include <memory>
 
 #include "base/clock.hpp"
+#include "base/scratch.hpp"
 #include "coll/collective.hpp"
 #include "coll/group.hpp"
-#include "coll/shm_setup.hpp"
 #include "coll/work.hpp"
+#include "node/channel.hpp"
 
 namespace copse::coll {
 
@@ -25,11 +26,11 @@ class BufferedSend final : public Work {
     bool goes_by_host;  // which has memory of its own for each message
   };
 
-  // `setup` has the communicator's channel, and may be null. `make_work` is given the copy.
+  // `channel` is the communicator's, and may be null. `make_work` is given the copy.
   BufferedSend(const Collective& call, std::shared_ptr<const Group> group,
-               std::shared_ptr<ShmSetup> setup, Load& load, Options options, auto make_work)
+               std::shared_ptr<node::Channel> channel, Load& load, Options options, auto make_work)
       : group_(std::move(group)),
-        setup_(std::move(setup)),
+        channel_(std::move(channel)),
         load_(load),
         options_(options),
         call_(call) {
@@ -43,6 +44,7 @@ class BufferedSend final : public Work {
   Progress advance() override { return work_->advance(); }
   Doorbell& doorbell() const override { return work_->doorbell(); }
   bool needs_polling() const override { return work_->needs_polling(); }
+  Awaited awaited() const override { return work_->awaited(); }
   bool holds_starter() const override { return options_.is_blocking && needs_caller(); }
   bool releases_caller() override;
 
@@ -51,7 +53,7 @@ class BufferedSend final : public Work {
   bool needs_caller() const;
 
   std::shared_ptr<const Group> group_;
-  std::shared_ptr<ShmSetup> setup_;
+  std::shared_ptr<node::Channel> channel_;
   Load& load_;
   Options options_;
   std::size_t weight_ = 0;  // its share of the load, once it is in the background

@@ -21,6 +21,14 @@ class Catalogue {
 
   std::span<const Algorithm> of(Op op) const { return algorithms_[index(op)]; }
 
+  // Any collective but those among neighbours has it.
+  const Algorithm& shm_flat(Op op) const { return of(op).front(); }
+
+  // For a scatter, gather or alltoall: the one that sends each block straight to its rank.
+  const Algorithm& direct(Op op) const {
+    return find(op, family(op) == Op::alltoall ? "pairwise" : "linear");
+  }
+
   // Throws a setting fault that lists the choices.
   const Algorithm& find(Op op, std::string_view name) const;
 
@@ -30,15 +38,15 @@ class Catalogue {
   PerOp<std::vector<Algorithm>> algorithms_;
 };
 
+// Whether an empty block must hold up neither of its ranks (see leniency.hpp). An algorithm that
+// first finds the longest block makes all ranks wait, so only a rule selects it for these.
+constexpr bool skips_empty_blocks(Op op) {
+  return is_among_neighbors(op) || op == Op::scatterv || op == Op::gatherv || op == Op::alltoallw;
+}
+
 // The built-in rules of a collective, in the users' grammar. The last serves every call.
 constexpr std::string_view default_rules(Op op) {
-  // In shared memory all ranks keep step, which calls that skip empty blocks must not. See
-  // leniency.hpp.
-  const bool skips_empty_blocks =
-      is_among_neighbors(op) || op == Op::scatterv || op == Op::gatherv || op == Op::alltoallw;
-  // In a scan in shared memory, the last rank reads the vectors of all the others.
-  if (is_scan(op)) return "shm@-8,shm:0-256@-64,auto";
-  return skips_empty_blocks ? "auto" : "shm,auto";
+  return skips_empty_blocks(op) ? "auto" : "shm,auto";
 }
 
 }  // namespace copse::coll

@@ -1,9 +1,9 @@
 #include "coll/executor.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
+#include "coll/flat.hpp"
 #include "coll/hazards.hpp"
 
 namespace copse::coll {
@@ -26,8 +26,23 @@ const Schedule& build(const Collective& given, const Plan& plan, const Route& ro
                   .nodes = &route.nodes,
                   .neighbors = given.neighbors,
                   .input_starts = given.input_starts,
-                  .output_starts = given.output_starts};
+                  .output_starts = given.output_starts,
+                  .levels = route.levels};
   return *plan.algorithm->build(place.reserve(plan.algorithm->schedule_bytes), call);
+}
+
+// A copy of this length takes longer than a poll of the network.
+constexpr std::size_t long_step_bytes = 16 * kib;
+
+datav::View scratch_for(const Schedule& schedule, Scratch& room) {
+  const std::size_t bytes = schedule.scratch_bytes();
+  return {room.reserve(bytes), bytes};
+}
+
+// Whether a step may write the caller's buffers, or apply the operator.
+bool uses_operands(const Step& step) {
+  return step.kind != Step::Kind::send && step.kind != Step::Kind::publish &&
+         (step.kind != Step::Kind::copy || step.into.buffer != Buffer::shared);
 }
 
 // Some hundred microseconds of waiting, so that calls in good order never pay for a search.
@@ -50,88 +65,159 @@ std::byte* packed(const datav::Datav& data, std::size_t offset_bytes, std::size_
 }  // namespace
 
 Executor::Executor(const Collective& collective, const Plan& plan, const Route& route,
-                   WorkspacePool& pool)
+                   WorkspacePool& pool, Turn turn)
     : collective_(collective),
       route_(route),
+      turn_(std::move(turn)),
+      doorbell_(turn_.is_held() ? turn_.channel().doorbell() : route.router.doorbell()),
       space_(pool.take()),
       schedule_(build(collective, plan, route, space_->schedule)),
       call_(schedule_.call),
+      buffers_(call_, collective.input, collective.output, scratch_for(schedule_, space_->scratch)),
+      is_in_one_node_(plan.algorithm->sharing == Algorithm::Sharing::in_one_node),
       has_spare_room_(route.is_lenient && tells_lengths(collective.op)),
       signature_(signature_of(collective, has_spare_room_)),
       rounds_(schedule_.rounds()),
       most_open_rounds_(plan.opens_all_rounds ? rounds_ : call_.parameters.window),
       most_open_bytes_(plan.opens_all_rounds ? SIZE_MAX : window_bytes) {
-  const std::size_t bytes = schedule_.scratch_bytes();
-  scratch_ = datav::View(space_->scratch.reserve(bytes), bytes);
+  space_->steps.clear();
+  turn_.describe(collective.op, collective.root, collective.bytes,
+                 Flat::runs(plan, call_.ranks, collective.bytes));
 }
 
 Progress Executor::advance() {
   try {
     for (Progress progress = Progress::none;; progress = Progress::some) {
-      bool moved = admit_rounds();
-      if (space_->active.empty()) return Progress::done;
-      moved |= move_messages();
-      // One piece of local work at a time, and only after every message that can go has gone.
-      moved |= work_locally();
-      retire_rounds();
+      const Admission admission = admit_steps();
+      bool moved = admission != Admission::idle;
+      if (!space_->active.empty()) {
+        moved |= move_messages();
+        // One piece of local work at a time, and only after every message that can go has gone.
+        moved |= work_locally();
+        retire_rounds();
+      }
+      if (round_ == rounds_ && space_->active.empty() && !turn_.is_held()) return Progress::done;
+      if (admission == Admission::needs_poll) return Progress::some;
       if (moved) continue;
       look_for_failure();
       return progress;
     }
   } catch (...) {
-    route_.router.abandon(Error::current());  // the router still points to our transfers
+    // The router may still point to our transfers.
+    if (needs_router()) route_.router.abandon(Error::current());
     route_.revoke(Error::current());
     throw;
   }
 }
 
 void Executor::look_for_failure() {
-  route_.router.throw_if_failed();
+  needs_router() ? route_.router.throw_if_failed() : route_.router.throw_if_rank_is_lost();
   route_.throw_if_revoked();
   ++idle_turns_;
-  if (idle_turns_ >= idle_turns_before_suspicion && std::has_single_bit(idle_turns_))
-    route_.router.require_same_call(route_.tag(0), signature_);
+  if (idle_turns_ < idle_turns_before_suspicion || !std::has_single_bit(idle_turns_)) return;
+  if (turn_.is_held()) shared_.require_peer();
+  if (needs_router()) route_.router.require_same_call(route_.tag(0), signature_);
+}
+
+Awaited Executor::awaited() const {
+  if (open_remote_steps_ > 0) return Awaited::network;
+  return space_->active.empty() ? Awaited::memory : Awaited::node;
+}
+
+Executor::LastRounds Executor::find_last_rounds() const {
+  LastRounds last;
+  Steps steps;
+  for (int round = std::max(round_, 0); round < rounds_; ++round, steps.clear()) {
+    schedule_.emit(round, steps);
+    for (const Step& step : steps.all()) {
+      if (uses_operands(step)) last.with_operands = round;
+      if (goes_by_host(step)) last.by_host = round;
+    }
+  }
+  return last;
 }
 
 Remaining Executor::remaining() const {
-  const bool has_more_rounds = next_round_ < rounds_;
-  const bool is_program_driven = !route_.router.moves_in_background() && route_.nodes.count() > 1;
-  Remaining remaining{has_more_rounds, has_more_rounds && is_program_driven, scratch_.bytes()};
+  if (!last_rounds_) last_rounds_ = find_last_rounds();
+  const int unadmitted = round_ + (next_step_ < space_->steps.all().size() ? 0 : 1);
+  const bool is_program_driven = !route_.router.moves_in_background();
+  Remaining remaining{last_rounds_->with_operands >= unadmitted,
+                      is_program_driven && last_rounds_->by_host >= unadmitted,
+                      buffers_.scratch_bytes()};
   for (const ActiveStep* const open : space_->active) {
     if (open->state == ActiveStep::State::finished) continue;
-    const bool is_send = open->step.kind == Step::Kind::send;
-    const bool is_posted_send = is_send && open->state == ActiveStep::State::moving &&
+    const bool is_posted_send = open->step.kind == Step::Kind::send &&
+                                open->state == ActiveStep::State::moving &&
                                 open->message_bytes <= p2p::HostTransport::piece_bytes;
-    remaining.uses_operands |= !is_send;
-    remaining.needs_program |= is_program_driven && !is_posted_send && !open->step.is_local() &&
-                               route_.router.goes_by_host(route_.members[open->step.peer]);
+    remaining.uses_operands |= uses_operands(open->step);
+    remaining.needs_program |= is_program_driven && !is_posted_send && goes_by_host(open->step);
   }
   return remaining;
 }
 
-bool Executor::admit_rounds() {
-  Workspace& space = *space_;
-  const int first = next_round_;
-  for (;
-       next_round_ < rounds_ && open_rounds_ < most_open_rounds_ && open_bytes_ < most_open_bytes_;
-       ++next_round_) {
-    space.steps.clear();
-    schedule_.emit(next_round_, space.steps);
-    if (!space.steps.all().empty()) ++open_rounds_;
-    for (const Step& step : space.steps.all()) {
-      if (space.spare.empty()) space.spare.push_back(&space.all_steps.emplace_back());
-      ActiveStep& current = *space.active.emplace_back(space.spare.back());
-      space.spare.pop_back();
-      current.step = step;
-      current.round = next_round_;
-      current.state = ActiveStep::State::waiting;
-      current.cleared = 0;
-      current.message_bytes = step.is_local() ? 0 : call_.bytes_of(step.message());
-      open_bytes_ += current.message_bytes;
-      open_remote_steps_ += is_remote(step) ? 1 : 0;
+Executor::Admission Executor::admit_steps() {
+  for (Admission admission = Admission::idle;; admission = Admission::moved) {
+    // Peers may reuse what they have published two rounds ago, whether or not this rank read it.
+    if (turn_.is_held() && turn_.has_come()) turn_.finish_rounds_before(round_ - 1);
+    if (next_step_ == space_->steps.all().size()) {
+      if (!begin_round()) return admission;
+      continue;
+    }
+    const Step& step = space_->steps.all()[next_step_];
+    if (step.uses_shared_memory()) {
+      const bool is_long = open_remote_steps_ > 0 && call_.bytes_of(step.into) >= long_step_bytes;
+      if (!try_shared_step()) return admission;
+      ++next_step_;
+      if (is_long) return Admission::needs_poll;
+    } else {
+      step.is_local() && space_->active.empty() ? work(step) : open(step);
+      ++next_step_;
     }
   }
-  return next_round_ > first;
+}
+
+// After the last round, it ends the turn instead. False if it can do neither yet.
+bool Executor::begin_round() {
+  if (round_ + 1 >= rounds_) {
+    round_ = rounds_;
+    if (!turn_.is_held() || !turn_.has_come()) return false;
+    turn_.end(rounds_);
+    return true;
+  }
+  if (open_rounds_ >= most_open_rounds_ || open_bytes_ >= most_open_bytes_) return false;
+  space_->steps.clear();
+  next_step_ = 0;
+  schedule_.emit(++round_, space_->steps);
+  return true;
+}
+
+// Messages that can go do so first.
+bool Executor::try_shared_step() {
+  if (!turn_.is_held())
+    fail(Fault::argument, "a schedule uses shared memory, but its Algorithm does not say so");
+  const auto holds_up = [&](const ActiveStep* earlier) {
+    return earlier->state != ActiveStep::State::finished &&
+           must_follow(call_, space_->steps.all()[next_step_], earlier->step);
+  };
+  if (has_new_steps_) move_messages();
+  return turn_.has_come() && std::ranges::none_of(space_->active, holds_up) &&
+         shared_.attempt(round_, space_->steps, next_step_);
+}
+
+void Executor::open(const Step& step) {
+  Workspace& space = *space_;
+  if (space.active.empty() || space.active.back()->round != round_) ++open_rounds_;
+  if (space.spare.empty()) space.spare.push_back(&space.all_steps.emplace_back());
+  ActiveStep& current = *space.active.emplace_back(space.spare.back());
+  space.spare.pop_back();
+  current.step = step;
+  current.round = round_;
+  current.state = ActiveStep::State::waiting;
+  current.cleared = 0;
+  current.message_bytes = step.is_local() ? 0 : call_.bytes_of(step.message());
+  open_bytes_ += current.message_bytes;
+  open_remote_steps_ += is_remote(step) ? 1 : 0;
+  has_new_steps_ = true;
 }
 
 // A step never has to look again at an earlier one that has stopped holding it up.
@@ -150,6 +236,7 @@ bool Executor::is_clear(std::size_t position) const {
 }
 
 bool Executor::move_messages() {
+  has_new_steps_ = false;
   bool moved = false;
   for (std::size_t i = 0; i < space_->active.size(); ++i) {
     ActiveStep& current = *space_->active[i];
@@ -177,18 +264,26 @@ bool Executor::work_locally() {
     const bool has_input =
         step.is_local() || (step.reduces_message() && current.transfer.is_done());
     if (current.state == ActiveStep::State::finished || !has_input || !is_clear(i)) continue;
-    resolve(step.from, space.from);
-    resolve(step.into, space.into);
-    switch (step.kind) {
-      case Step::Kind::copy: copy(space.from, space.into); break;
-      case Step::Kind::prepend: fold(space.from, space.into); break;
-      case Step::Kind::append: fold(space.into, space.from); break;
-      default: fold_message(current);
-    }
+    step.is_local() ? work(step) : fold_message(current);
     current.state = ActiveStep::State::finished;
     return true;
   }
   return false;
+}
+
+void Executor::work(const Step& step) const {
+  if (step.kind == Step::Kind::copy && step.from.is_one_run() && step.into.is_one_run()) {
+    // A rank's own block may have spare room.
+    return copy(buffers_.view(step.from), buffers_.view(step.into).excerpt(0, step.from.run.bytes));
+  }
+  Workspace& space = *space_;
+  buffers_.resolve(step.from, space.from);
+  buffers_.resolve(step.into, space.into);
+  switch (step.kind) {
+    case Step::Kind::copy: return copy(space.from, space.into);
+    case Step::Kind::prepend: return fold(space.from, space.into);
+    default: return fold(space.into, space.from);
+  }
 }
 
 void Executor::retire_rounds() {
@@ -220,7 +315,7 @@ void Executor::start(ActiveStep& current) const {
     transfer.data.clear();
     transfer.data.append({current.staging.reserve(current.message_bytes), current.message_bytes});
   } else {
-    resolve(step.message(), transfer.data);
+    buffers_.resolve(step.message(), transfer.data);
   }
   step.kind == Step::Kind::send ? route_.router.send(transfer) : route_.router.receive(transfer);
   current.state = ActiveStep::State::moving;
@@ -228,6 +323,8 @@ void Executor::start(ActiveStep& current) const {
 
 void Executor::fold_message(ActiveStep& current) const {
   const datav::Datav& message = current.transfer.data;
+  buffers_.resolve(current.step.from, space_->from);
+  buffers_.resolve(current.step.into, space_->into);
   current.step.kind == Step::Kind::reduce_left ? fold(message, space_->from)
                                                : fold(space_->from, message);
   space_->spare_staging.push_back(std::move(current.staging));
@@ -243,14 +340,6 @@ void Executor::fold(const datav::Datav& left, const datav::Datav& right) const {
     collective_.reduction->fold(first, second, out, bytes);
     if (!into.is_contiguous()) into.unpack(out);
   });
-}
-
-void Executor::resolve(const Region& region, datav::Datav& data) const {
-  const std::array buffers{&collective_.input, &collective_.output, &scratch_};
-  const datav::View& buffer = *buffers[static_cast<std::size_t>(region.buffer)];
-  data.clear();
-  call_.for_each_run(region,
-                     [&](Run run) { data.append(buffer.excerpt(run.offset_bytes, run.bytes)); });
 }
 
 }  // namespace copse::coll

@@ -6,6 +6,9 @@
 #include <numeric>
 #include <utility>
 
+#include "coll/flat.hpp"
+#include "trees/levels.hpp"
+
 namespace copse::coll {
 namespace {
 
@@ -33,6 +36,18 @@ std::shared_ptr<const Nodes> nodes_of(const p2p::Placement& placement, std::vect
   return std::make_shared<const Nodes>(members);
 }
 
+// Where ranks share cores, each level would wait for the scheduler to go round, so there is only
+// one.
+std::unique_ptr<const Levels> levels_of(const p2p::Placement& placement, const Call& call,
+                                        std::span<const int> members) {
+  const Ranks ranks = call.node_ranks();
+  if (ranks.size() <= Levels::most_flat_ranks || placement.most_ranks_per_core() > 1)
+    return nullptr;
+  std::vector<Locality> localities;
+  for (const int rank : ranks) localities.push_back(placement.info_of(members[rank]).locality);
+  return std::make_unique<const Levels>(trees::levels_of(ranks, localities));
+}
+
 }  // namespace
 
 Group::Group(const p2p::Placement& placement, std::vector<int> members, const Selector& selector)
@@ -46,6 +61,7 @@ Group::Group(const p2p::Placement& placement, std::vector<int> members, const Se
       rank_(static_cast<int>(std::ranges::find(members_, placement.rank()) - members_.begin())),
       serial_(next_serial.fetch_add(1, std::memory_order_relaxed)) {
   if (rank_ == size()) fail(Fault::argument, "rank {} is not a member", placement.rank());
+  levels_ = levels_of(placement, {.rank = rank_, .nodes = nodes_.get()}, members_);
   for (const OpTraits& op : all_ops)
     shortcuts_[index(op.op)] = selector_.shortcuts(op.op, *nodes_, size());
 }
@@ -71,9 +87,21 @@ int Group::look_up(int job_rank) const {
   return ranks_.at(job_rank);
 }
 
+// An operator can rule out only other algorithms, and what fits in one piece is flat if it is
+// shorter.
+bool Group::find_out_if_flat(Op op, std::size_t bytes) const {
+  const std::uint64_t size_class = std::uint64_t{1} << SizeClasses::number_of(bytes);
+  if ((not_flat_[index(op)].load(std::memory_order_relaxed) & size_class) != 0) return false;
+  const std::size_t longest_bytes = size_class - 1;
+  const bool is_flat =
+      Flat::runs(selector_.choose(situation(op, longest_bytes)).plan, size(), longest_bytes);
+  (is_flat ? flat_ : not_flat_)[index(op)].fetch_or(size_class, std::memory_order_relaxed);
+  return is_flat;
+}
+
 const Choice& Group::choose(const Situation& situation) const {
   const std::uint64_t key = (serial_ << 40) + (situation.bytes << 8) + (index(situation.op) << 2) +
-                            static_cast<std::uint64_t>(situation.shm);
+                            (situation.is_internal ? 1 : 0);
   CachedChoice& cached = choice_cache[key * 0x9e3779b97f4a7c15 >> (64 - choice_cache_bits)];
   const bool is_known = cached.group == serial_ && cached.situation == situation;
   return is_known ? cached.choice : choose_and_cache(cached, serial_, situation, selector_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -24,6 +25,8 @@ class Group : Immovable {
   // A hash of the members, in their order.
   std::uint64_t hash() const { return hash_; }
   const Nodes& nodes() const { return *nodes_; }
+  // Of this rank's node. Null if that has only one.
+  const Levels* levels() const { return levels_.get(); }
   const Selector& selector() const { return selector_; }
   const Shortcuts& shortcuts(Op op) const { return shortcuts_[index(op)]; }
 
@@ -41,7 +44,19 @@ class Group : Immovable {
   // chooses again.
   const Choice& choose(const Situation& situation) const;
 
+  // Of a call with equal blocks, and no operator that limits the choice.
+  Situation situation(Op op, std::size_t bytes) const {
+    return {.op = op, .ranks = size(), .bytes = bytes, .nodes = nodes_.get(), .levels = levels()};
+  }
+
+  // Whether the flat kernel runs every call of about this length that has a built-in operator.
+  bool is_flat(Op op, std::size_t bytes) const {
+    return SizeClasses{flat_[index(op)].load(std::memory_order_relaxed)}.contains(bytes) ||
+           (shortcuts(op).shm.contains(bytes) && find_out_if_flat(op, bytes));
+  }
+
  private:
+  bool find_out_if_flat(Op op, std::size_t bytes) const;
   [[noreturn]] void refuse(int rank) const;
   int look_up(int job_rank) const;
 
@@ -51,8 +66,12 @@ class Group : Immovable {
   std::uint64_t hash_;
   std::shared_ptr<const Nodes> nodes_;
   int rank_;
+  std::unique_ptr<const Levels> levels_;
   std::uint64_t serial_;  // unlike an address, never used again
   PerOp<Shortcuts> shortcuts_;
+  // The size classes that have been found to be flat, or not to be. They order nothing.
+  mutable PerOp<std::atomic<std::uint64_t>> flat_{};
+  mutable PerOp<std::atomic<std::uint64_t>> not_flat_{};
   mutable std::once_flag ranks_are_indexed_;
   mutable std::unordered_map<int, int> ranks_;  // by the job's rank, from the first look-up on
 };

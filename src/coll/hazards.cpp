@@ -42,7 +42,8 @@ Region hull(const Call& call, const Region& region) {
 }
 
 bool relays_signal(const Call& call, const Step& later, const Step& earlier) {
-  return call.op == Op::barrier && later.kind == Step::Kind::send &&
+  return call.op == Op::barrier &&
+         (later.kind == Step::Kind::send || later.kind == Step::Kind::publish) &&
          earlier.kind == Step::Kind::receive;
 }
 

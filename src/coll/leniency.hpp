@@ -22,14 +22,6 @@ inline std::size_t eager_limit_bytes(const Nodes& nodes) {
   return nodes.count() == 1 ? node_eager_limit_bytes : network_eager_limit_bytes;
 }
 
-// Whether a program may count on some rank's leaving such a call before another has come. The ranks
-// of a scatter or gather may differ in `bytes`, and still agree on this.
-inline bool lets_ranks_leave_early(Op op, std::size_t bytes, const Nodes& nodes) {
-  if (op == Op::bcast || op == Op::reduce) return bytes <= eager_limit_bytes(nodes);
-  return traits(op).rooted || is_among_neighbors(op) || op == Op::alltoallw ||
-         (bytes == 0 && op != Op::barrier && traits(op).shape != Shape::unknown);
-}
-
 // Whether `rank` gets nothing from the other ranks.
 constexpr bool only_sends(Op op, int rank, int root) {
   return traits(op).rooted && (rank == root) == (op == Op::bcast || family(op) == Op::scatter);

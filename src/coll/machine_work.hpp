@@ -1,18 +1,14 @@
 // The state machines of collectives as Work, for calls that return before they are complete.
 #pragma once
 
-#include <memory>
-#include <utility>
-
 #include "coll/adapted_call.hpp"
-#include "coll/shm_setup.hpp"
+#include "coll/route.hpp"
 #include "coll/work.hpp"
 
 namespace copse::coll {
 
-// Advances a machine, and revokes its call if that fails. After a failed call, the next would read
-// that call's data from shared memory. A machine with messages looks for a revocation itself, since
-// it must first give up its transfers.
+// Advances a machine, and revokes its call if that fails. A machine with messages looks for a
+// revocation itself, since it must first give up its transfers.
 template <class Machine>
 Progress advance_or_revoke(Machine& machine, const Route& route) try {
   if (!Machine::uses_messages) route.throw_if_revoked();
@@ -38,7 +34,15 @@ class MachineWork final : public Work {
   }
 
   Doorbell& doorbell() const override { return machine_.doorbell(); }
-  bool needs_polling() const override { return !Machine::uses_messages; }
+  bool needs_polling() const override {
+    if constexpr (Machine::uses_messages) return machine_.needs_polling();
+    return true;
+  }
+
+  Awaited awaited() const override {
+    if constexpr (Machine::uses_messages) return machine_.awaited();
+    return Awaited::memory;
+  }
 
   Remaining remaining() const override {
     if constexpr (Machine::uses_messages) return machine_.remaining();
@@ -49,42 +53,6 @@ class MachineWork final : public Work {
   Route route_;
   AdaptedCall adapted_;
   Machine machine_;
-};
-
-// A communicator's set-up of shared memory, which goes on beside its calls.
-class ShmSetupWork final : public Work {
- public:
-  explicit ShmSetupWork(std::shared_ptr<ShmSetup> setup) : setup_(std::move(setup)) {}
-
-  Progress advance() override { return setup_->advance(); }
-  Doorbell& doorbell() const override { return setup_->doorbell(); }
-
- private:
-  std::shared_ptr<ShmSetup> setup_;
-};
-
-// A call that starts while its communicator is setting up shared memory. Ranks learn the outcome at
-// different times, so each has both algorithms ready.
-class TentativeWork final : public Work {
- public:
-  TentativeWork(std::shared_ptr<ShmSetup> setup, std::unique_ptr<Work> in_shm,
-                std::unique_ptr<Work> by_messages)
-      : setup_(std::move(setup)),
-        in_shm_(std::move(in_shm)),
-        by_messages_(std::move(by_messages)) {}
-
-  Progress advance() override {
-    const ShmState outcome = setup_->outcome();
-    if (outcome == ShmState::not_yet) return Progress::none;
-    return (outcome == ShmState::available ? in_shm_ : by_messages_)->advance();
-  }
-
-  Doorbell& doorbell() const override { return setup_->doorbell(); }
-
- private:
-  std::shared_ptr<ShmSetup> setup_;
-  std::unique_ptr<Work> in_shm_;
-  std::unique_ptr<Work> by_messages_;
 };
 
 }  // namespace copse::coll

@@ -18,6 +18,7 @@ struct Route {
   std::uint64_t call_number;
   bool is_lenient = false;                      // see leniency.hpp
   p2p::CompletionListener* listener = nullptr;  // of its transfers
+  const Levels* levels = nullptr;
   bool is_prelude = false;
 
   p2p::Tag tag(int round) const {

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <limits>
 
-#include "coll/shm/batches.hpp"
+#include "coll/leniency.hpp"
 
 namespace copse::coll {
 namespace {
 
 using Kind = Algorithm::Kind;
-
-// A relay may need far more memory than its own buffers take, which no program has allowed for.
-constexpr std::size_t most_scratch_bytes = 32 * mib;
+using Sharing = Algorithm::Sharing;
 
 constexpr const char* would_cut_vector = "the program's operator gets whole vectors";
 
@@ -20,23 +18,30 @@ bool needs_all_blocks_at_once(const Situation& call) {
   return call.needs_whole_vector && family(call.op) == Op::reduce_scatter;
 }
 
-bool fits_shm(const Situation& call) {
-  const bool has_room_for_slices = family(call.op) != Op::reduce_scatter ||
-                                   shm::BlockBatches::fits(call.ranks, call.element_bytes);
-  return call.element_bytes <= shm::SharedSegment::chunk_bytes && has_room_for_slices &&
-         !needs_all_blocks_at_once(call);
+const char* obstacle_to_sharing(const Algorithm& algorithm, const Situation& call) {
+  if (algorithm.sharing == Sharing::in_one_node && call.nodes->count() > 1)
+    return "the ranks are on several nodes";
+  const std::size_t elements = algorithm.deals_elements ? call.nodes->largest() : 1;
+  if (elements * call.element_bytes <= most_published_bytes) return nullptr;
+  return call.needs_whole_vector ? would_cut_vector : "the datatype is too large";
 }
 
-const char* obstacle_to_shm(const Situation& call) {
-  if (!fits_shm(call))
-    return call.needs_whole_vector ? would_cut_vector : "the datatype is too large";
-  switch (call.shm) {
-    case ShmState::several_nodes: return "the ranks are on several nodes";
-    case ShmState::not_yet: return "the communicator is new";
-    case ShmState::exhausted: return "other communicators hold all slots";
-    case ShmState::available: break;
-  }
-  return nullptr;
+// Whether `auto` or `shm` may take an algorithm. A cost holds for a vector that cannot be cut only
+// if the algorithm never cuts one.
+bool is_candidate(const Algorithm& algorithm, const Situation& call, Kind kind) {
+  const bool is_in_one_node = algorithm.sharing == Sharing::in_one_node;
+  if (algorithm.kind != Kind::schedule || algorithm.is_plugin) return false;
+  // The program's operator cannot run in the background, so a sender would wait for a late root.
+  if (algorithm.folds_for_root && call.has_programs_operator &&
+      call.bytes <= eager_limit_bytes(*call.nodes))
+    return false;
+  // A receiver with spare room must look for its blocks where shorter ones would come too.
+  const bool may_have_spare_room = call.op == Op::scatter || call.op == Op::gather;
+  if (kind == Kind::shared_memory || (may_have_spare_room && call.nodes->count() == 1))
+    return is_in_one_node;
+  return (!algorithm.is_hierarchical || has_hierarchy(*call.nodes)) &&
+         (algorithm.lengths == Algorithm::Lengths::own || !skips_empty_blocks(call.op)) &&
+         (!call.needs_whole_vector || algorithm.order == Order::canonical);
 }
 
 }  // namespace
@@ -91,39 +96,39 @@ void Selector::inherit_rules(Op op) {
 }
 
 const char* Selector::obstacle(const Algorithm& algorithm, const Situation& situation) const {
-  return obstacle(algorithm, situation, reproducible_);
-}
-
-const char* Selector::obstacle(const Algorithm& algorithm, const Situation& situation,
-                               bool same_bits) const {
-  if (algorithm.kind == Kind::shared_memory) return obstacle_to_shm(situation);
+  if (algorithm.kind == Kind::shared_memory)
+    return obstacle(catalogue_.shm_flat(situation.op), situation);
+  if (algorithm.sharing != Sharing::none) {
+    if (const char* const reason = obstacle_to_sharing(algorithm, situation)) return reason;
+  }
   if (algorithm.kind == Kind::schedule && needs_all_blocks_at_once(situation) &&
       !is_built_in(algorithm, "tree")) {
     return would_cut_vector;
   }
   const Order ordered = situation.root == 0 ? Order::ranks_at_root_0 : Order::ranks;
   if (!situation.commutative && algorithm.order < ordered) return "the operator is not commutative";
-  if (same_bits && !situation.exact && algorithm.order < Order::canonical) {
-    return reproducible_ ? "COPSE_REPRODUCIBLE=1" : "it would round differently";
-  }
+  if (reproducible_ && !situation.exact && algorithm.order < Order::canonical)
+    return "COPSE_REPRODUCIBLE=1";
   return nullptr;
 }
 
-// Every collective has a canonical schedule, so there always is one.
-Plan Selector::cheapest(const Situation& situation, bool same_bits) const {
+// Every collective has a canonical schedule, so there always is one. `shm` compares its few for the
+// shortest length of the call's size class.
+Plan Selector::cheapest(const Situation& situation, Kind kind) const {
   Call call = situation.call();
+  if (kind == Kind::shared_memory && !situation.needs_whole_vector) {
+    call.bytes = std::bit_floor(call.bytes);
+    call.element_bytes = 1;
+  }
   Plan best;
   double best_seconds = std::numeric_limits<double>::infinity();
   for (const Algorithm& algorithm : catalogue_.of(situation.op)) {
-    if (algorithm.kind != Kind::schedule || algorithm.is_plugin ||
-        (algorithm.is_hierarchical && !has_hierarchy(*call.nodes)) ||
-        obstacle(algorithm, situation, same_bits) != nullptr) {
+    if (!is_candidate(algorithm, situation, kind) || obstacle(algorithm, situation) != nullptr)
       continue;
-    }
     const Plan plan = model_.settle(algorithm, algorithm.defaults, call);
     call.parameters = plan.parameters;
-    if (algorithm.cost(call).scratch_bytes > most_scratch_bytes) continue;
-    if (const double seconds = model_.seconds(algorithm, call); seconds < best_seconds) {
+    if (const double seconds = model_.seconds_if_affordable(algorithm, call);
+        seconds < best_seconds) {
       best = plan;
       best_seconds = seconds;
     }
@@ -133,33 +138,29 @@ Plan Selector::cheapest(const Situation& situation, bool same_bits) const {
 
 Choice Selector::choose(const Situation& situation) const {
   const Table& table = tables_[index(situation.op)];
-  const bool lacks_only_memory = fits_shm(situation) && (situation.shm == ShmState::not_yet ||
-                                                         situation.shm == ShmState::exhausted);
-  bool same_bits = reproducible_;
+  if (situation.is_internal) {
+    return {
+        cheapest(situation, situation.nodes->count() == 1 ? Kind::shared_memory : Kind::automatic)};
+  }
   Choice choice{.rule = &table.rules.back()};
   for (const Rule& rule : table.rules) {
     if (!rule.bytes.contains(situation.bytes) || !rule.ranks.contains(situation.ranks)) continue;
     choice.rule = &rule;
     choice.by_user = &rule < table.rules.data() + table.user_rules;
-    const char* const reason = obstacle(*rule.algorithm, situation, same_bits);
+    const char* const reason = obstacle(*rule.algorithm, situation);
     if (reason == nullptr) break;
-    // Whether a communicator has shared memory can change from call to call and from run to run, so
-    // what stands in for shm must give shm's bits.
-    const bool stands_in = rule.algorithm->kind == Kind::shared_memory && lacks_only_memory;
-    same_bits |= stands_in;
-    if (choice.declined == nullptr && (choice.by_user || stands_in)) {
+    if (choice.declined == nullptr && choice.by_user) {
       choice.declined = rule.algorithm;
       choice.reason = reason;
     }
   }
   const Algorithm& named = *choice.rule->algorithm;
   choice.plan.algorithm = &named;
-  if (named.kind == Kind::automatic) {
-    // Of the costs, only those of the canonical schedules hold for a vector that cannot be cut.
-    choice.plan = cheapest(situation, same_bits || situation.needs_whole_vector);
-  } else if (named.kind == Kind::schedule) {
+  if (named.kind == Kind::schedule) {
     choice.plan = model_.settle(named, choice.rule->parameters, situation.call());
-  } else if (named.kind == Kind::mpi && choice.declined == nullptr) {
+  } else if (named.kind != Kind::mpi) {
+    choice.plan = cheapest(situation, named.kind);
+  } else if (choice.declined == nullptr) {
     choice.reason = choice.by_user ? "a rule asks for it" : default_mpi_reason_;
   }
   return choice;
@@ -169,11 +170,12 @@ Shortcuts Selector::shortcuts(Op op, const Nodes& nodes, int ranks) const {
   Shortcuts found;
   std::uint64_t taken = 0;  // by earlier rules, at least in part
   for (const Rule& rule : rules(op)) {
-    if (!rule.ranks.contains(ranks)) continue;
-    if (rule.algorithm->kind == Kind::shared_memory && nodes.count() > 1) continue;
-    found.names_mpi |= rule.algorithm->kind == Kind::mpi;
+    const bool is_shm = rule.algorithm->kind == Kind::shared_memory ||
+                        (rule.algorithm->sharing == Sharing::in_one_node &&
+                         rule.algorithm == &catalogue_.shm_flat(op));
+    if (!rule.ranks.contains(ranks) || (is_shm && nodes.count() > 1)) continue;
     const std::uint64_t own = SizeClasses::within(rule.bytes).bits & ~taken;
-    if (rule.algorithm->kind == Kind::shared_memory && ranks > 1) found.shm.bits |= own;
+    if (is_shm && ranks > 1) found.shm.bits |= own;
     if (rule.algorithm->kind == Kind::mpi && !reproducible_) found.mpi.bits |= own;
     taken |= SizeClasses::touching(rule.bytes).bits;
   }

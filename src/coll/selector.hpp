@@ -13,9 +13,6 @@
 
 namespace copse::coll {
 
-// Whether a communicator can use `shm`.
-enum class ShmState : std::uint8_t { available, several_nodes, not_yet, exhausted };
-
 // All that a choice may depend on. Every rank of the communicator knows it to be the same.
 struct Situation {
   Op op = Op::barrier;
@@ -26,8 +23,10 @@ struct Situation {
   bool commutative = true;
   bool exact = true;  // no order of operations changes a bit of the result
   bool needs_whole_vector = false;
-  ShmState shm = ShmState::available;
+  bool has_programs_operator = false;
+  bool is_internal = false;  // copse makes the call on its own account, whatever the rules say
   const Nodes* nodes = nullptr;
+  const Levels* levels = nullptr;  // they count only if all ranks share a node
 
   bool operator==(const Situation&) const = default;
 
@@ -38,7 +37,8 @@ struct Situation {
             .root = root,
             .bytes = std::max(bytes, element_bytes),
             .element_bytes = element_bytes,
-            .nodes = nodes};
+            .nodes = nodes,
+            .levels = nodes->count() == 1 ? levels : nullptr};
   }
 };
 
@@ -56,6 +56,7 @@ struct Choice {
   const char* reason = "";              // why it could not, or else why the call goes to the MPI
 
   Algorithm::Kind kind() const { return plan.algorithm->kind; }
+  bool shares_memory() const { return plan.algorithm->sharing != Algorithm::Sharing::none; }
   bool is_built_in(std::string_view name) const { return coll::is_built_in(*plan.algorithm, name); }
 
   profile::Label label(Form form = Form::blocking) const {
@@ -78,11 +79,10 @@ struct SizeClasses {
   std::uint64_t bits = 0;
 };
 
-// Lengths for which the choice is known at once, if the operator is a built-in one.
+// Lengths for which one rule decides, if the operator is a built-in one.
 struct Shortcuts {
-  SizeClasses shm;  // once the communicator has shared memory
+  SizeClasses shm;  // it names `shm` or `shm_flat`, and so chooses alike for a whole class
   SizeClasses mpi;
-  bool names_mpi = false;  // in any rule
 };
 
 // Picks the first rule that matches a call and can serve it: the user's, then the built-in ones.
@@ -130,9 +130,7 @@ class Selector : Immovable {
   };
 
   void inherit_rules(Op op);
-  const char* obstacle(const Algorithm& algorithm, const Situation& situation,
-                       bool same_bits) const;
-  Plan cheapest(const Situation& situation, bool same_bits) const;
+  Plan cheapest(const Situation& situation, Algorithm::Kind kind) const;
 
   Catalogue catalogue_;
   CostModel model_;

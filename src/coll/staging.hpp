@@ -63,6 +63,7 @@ class StagedWork final : public Work {
   }
 
   Doorbell& doorbell() const override { return work_->doorbell(); }
+  Awaited awaited() const override { return work_->awaited(); }
 
  private:
   Staging staging_;

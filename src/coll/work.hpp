@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "base/immovable.hpp"
 #include "base/pool.hpp"
 #include "base/waiting.hpp"
@@ -12,6 +14,10 @@ struct Remaining {
   bool needs_program = false;     // only a thread of the program's could start one of its messages
   std::size_t scratch_bytes = 0;  // that it holds, as a relay does for other ranks' blocks
 };
+
+// What a collective waits for, and so must poll: only flags in shared memory, or also messages
+// within its node, or also the network.
+enum class Awaited : std::uint8_t { memory, node, network };
 
 // The state of a collective that is under way, whichever algorithm runs it. Any thread may advance
 // it, but only one at a time.
@@ -28,6 +34,7 @@ class Work : public Pooled, Immovable {
   // False if the work cannot move until one of its transfers completes, which its route's listener
   // is told.
   virtual bool needs_polling() const { return true; }
+  virtual Awaited awaited() const { return Awaited::memory; }
   // True while only the thread that has started the work may advance it. That thread waits so long.
   virtual bool holds_starter() const { return false; }
   // Asked when advance() has made no progress. True if its call is to count as complete, while the

@@ -57,15 +57,16 @@ std::deque<Link> Link::connect(SetupComm& setup, const PlanArgs& args,
   for (std::size_t i = 0; i < count; ++i) {
     const Pairing pairing{nodes.node_of(peers[i]) == nodes.node_of(setup.group().rank()),
                           memory_kind, memory_kinds[i]};
-    handles.push_back(
-        links.emplace_back(setup, args, std::move(borders[i]), pairing).export_handles(args));
+    handles.push_back(links.emplace_back(setup, args, std::move(borders[i]), pairing)
+                          .export_handles(setup, args));
   }
   const std::vector<Handles> their_handles = setup.sendrecv(peers, handles);
   std::vector<char> opened(count);
   for (std::size_t i = 0; i < count; ++i)
     opened[i] =
-        handles[i].is_valid && links[i].open_handles(args, their_handles[i], their_places[i]) ? 1
-                                                                                              : 0;
+        handles[i].is_valid && links[i].open_handles(setup, args, their_handles[i], their_places[i])
+            ? 1
+            : 0;
   const std::vector<char> they_opened = setup.sendrecv(peers, opened);
   setup.bootstrap().together([&] {
     for (std::size_t i = 0; i < count; ++i)
@@ -98,14 +99,13 @@ std::size_t Link::counters_bytes() const {
   return (tile_sets_[0].tiles.size() + tile_sets_[1].tiles.size()) * false_sharing_bytes;
 }
 
-Link::Handles Link::export_handles(const PlanArgs& args) try {
+Link::Handles Link::export_handles(const SetupComm& setup, const PlanArgs& args) try {
   Handles made{true};
   if (uses_shared_tiles() && is_lower()) {
     const std::size_t bytes =
         counters_bytes() + (has_shared_buffers() ? tile_sets_[0].bytes + tile_sets_[1].bytes : 0);
-    file_ = p2p::SharedFile(bytes, bytes);
-    shared_ = file_.map();
-    made.file = file_.address();
+    made.block =
+        shared_.emplace(setup.runtime().router()->directory(), bytes, counters_bytes()).block();
   }
   if (route_ == HaloRoute::ipc) {
     TileSet& own = tile_sets_[is_lower() ? 0 : 1];
@@ -118,14 +118,17 @@ Link::Handles Link::export_handles(const PlanArgs& args) try {
   return {};
 }
 
-bool Link::open_handles(const PlanArgs& args, const Handles& theirs,
+bool Link::open_handles(const SetupComm& setup, const PlanArgs& args, const Handles& theirs,
                         std::span<const SharedPlace> their_arrays) try {
   if (!theirs.is_valid) return false;
-  if (uses_shared_tiles() && !is_lower()) shared_ = p2p::SharedFile::map(border_.peer, theirs.file);
+  if (uses_shared_tiles() && !is_lower()) {
+    const int place = setup.runtime().placement().place_of(setup.group().members()[border_.peer]);
+    shared_.emplace(setup.runtime().router()->directory(), place, theirs.block);
+  }
   if (route_ == HaloRoute::direct) {
     for (const SharedPlace& place : their_arrays) {
       const Mapping& file =
-          peers_files_.emplace_back(p2p::SharedFile::map(border_.peer, place.file));
+          peers_files_.emplace_back(node::SharedFile::map(border_.peer, place.file));
       peers_arrays_.push_back(file.data() + place.offset_bytes);
     }
   }
@@ -137,7 +140,6 @@ bool Link::open_handles(const PlanArgs& args, const Handles& theirs,
 }
 
 void Link::finish_setup(const SetupComm& setup, const PlanArgs& args, bool is_open) {
-  file_ = {};
   if (!is_open) set_route(HaloRoute::packed);
   provide_buffers(args);
   for (const TileSet& set : tile_sets_) add_tile_work(setup, args, set);
@@ -147,7 +149,7 @@ void Link::provide_buffers(const PlanArgs& args) {
   if (route_ == HaloRoute::ipc) return;
   const std::size_t bytes = tile_sets_[0].bytes + tile_sets_[1].bytes;
   if (has_shared_buffers()) {
-    tile_sets_[0].buffer = shared_.data() + counters_bytes();
+    tile_sets_[0].buffer = shared_->data() + counters_bytes();
   } else if (args.device != nullptr) {
     gpu_buffer_ = gpu::take_buffer(*args.device, gpu::Memory::pinned, bytes);
     tile_sets_[0].buffer = gpu_buffer_.get();
@@ -209,7 +211,7 @@ std::unique_ptr<Tile> Link::tile_for(const SetupComm& setup, const TileWork& wor
   const int peer = setup.group().members()[border_.peer];
   if (uses_shared_tiles()) {
     auto& counter = *reinterpret_cast<SharedTile::Counter*>(
-        shared_.data() + tile_work_.size() * false_sharing_bytes);
+        shared_->data() + tile_work_.size() * false_sharing_bytes);
     return std::make_unique<SharedTile>(counter, border_.peer, router.doorbell_of(peer),
                                         route_ != HaloRoute::buffered);
   }

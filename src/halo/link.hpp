@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/scratch.hpp"
@@ -11,6 +12,7 @@
 #include "halo/routes.hpp"
 #include "halo/shared_heap.hpp"
 #include "halo/tile.hpp"
+#include "node/shared_block.hpp"
 
 namespace copse::halo {
 
@@ -48,7 +50,7 @@ class Link : Immovable {
  private:
   struct Handles {
     bool is_valid = false;
-    p2p::SharedFile::Address file{};  // from the lower rank
+    node::Block block{};  // from the lower rank
     gpu::Handle buffer{};
   };
 
@@ -68,8 +70,8 @@ class Link : Immovable {
   void set_route(HaloRoute route);
 
   // The steps of connect(), in order.
-  Handles export_handles(const PlanArgs& args);
-  bool open_handles(const PlanArgs& args, const Handles& theirs,
+  Handles export_handles(const SetupComm& setup, const PlanArgs& args);
+  bool open_handles(const SetupComm& setup, const PlanArgs& args, const Handles& theirs,
                     std::span<const SharedPlace> their_arrays);
   void finish_setup(const SetupComm& setup, const PlanArgs& args, bool is_open);
 
@@ -87,8 +89,7 @@ class Link : Immovable {
   HaloRoute route_{};
   std::array<TileSet, 2> tile_sets_;
 
-  p2p::SharedFile file_;  // kept open until the peer has mapped it
-  Mapping shared_;        // the tiles' counters, and then any buffers
+  std::optional<node::SharedBlock> shared_;  // the tiles' counters, and then any buffers
   std::vector<Mapping> peers_files_;
   std::vector<std::byte*> peers_arrays_;
   gpu::Buffer gpu_buffer_;

@@ -9,7 +9,7 @@
 
 namespace copse::halo {
 
-using coll::shm::StoreChoice;
+using node::StoreChoice;
 
 Sequence::Sequence(std::vector<Step> steps, gpu::Device* device) : steps_(std::move(steps)) {
   for (const Step& step : steps_) {

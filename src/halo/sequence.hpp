@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/scratch.hpp"
-#include "coll/shm/chunk_writer.hpp"
 #include "gpu/batch.hpp"
 #include "halo/tile.hpp"
+#include "node/chunk_writer.hpp"
 
 namespace copse::halo {
 
@@ -43,7 +43,7 @@ class Sequence {
 
   std::vector<Step> steps_;
   std::vector<Kernel> kernels_;  // one for each step on a GPU, and none on the host
-  coll::shm::StoreChoice stores_;
+  node::StoreChoice stores_;
   Scratch room_;  // staging for streaming stores, which need whole cache lines
   std::size_t begun_ = 0;
   std::size_t finished_ = 0;

@@ -12,7 +12,7 @@ namespace {
 
 struct Heap {
   struct Allocation {
-    p2p::SharedFile file;
+    node::SharedFile file;
     Mapping mapping;
   };
 
@@ -30,7 +30,7 @@ Heap& heap() {
 
 void* allocate_shared_memory(std::size_t bytes) {
   bytes = std::max<std::size_t>(bytes, 1);
-  p2p::SharedFile file(bytes, bytes);
+  node::SharedFile file(bytes, bytes);
   Mapping mapping = file.map();
   std::byte* const start = mapping.data();
   const std::scoped_lock lock(heap().mutex);

@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "p2p/shared_file.hpp"
+#include "node/shared_file.hpp"
 
 namespace copse::halo {
 
 struct SharedPlace {
-  p2p::SharedFile::Address file;
+  node::SharedFile::Address file;
   std::size_t offset_bytes = 0;
 };
 

@@ -2,21 +2,24 @@
 
 namespace copse::p2p {
 
-NodeMemory::NodeMemory(std::size_t area_bytes, ProcessInfo& own)
-    : file_(sizeof(Header) + area_bytes, sizeof(Header), own.nonce), own_(file_.map()) {
-  own.memory_descriptor = file_.address().descriptor;
+NodeMemory::NodeMemory(ProcessInfo& own)
+    : arena_(own.nonce),
+      header_offset_bytes_(arena_.allocate(sizeof(Header)).offset_bytes),
+      own_header_(*reinterpret_cast<Header*>(arena_.own(header_offset_bytes_))) {
+  own.memory_descriptor = arena_.descriptor();
 }
 
 void NodeMemory::attach(const Placement& placement) {
   placement_ = &placement;
-  files_.assign(placement.local_ranks().size(), own_.data());
+  headers_.assign(placement.local_ranks().size(), &own_header_);
+  std::vector<node::Arena::Peer> peers;
   for (const int rank : placement.local_ranks()) {
-    if (rank == placement.rank()) continue;
     const ProcessInfo& info = placement.info_of(rank);
-    others_.push_back(SharedFile::map(
-        rank, {info.pid, info.memory_descriptor, info.nonce, file_.address().bytes}));
-    files_[placement.place_of(rank)] = others_.back().data();
+    peers.push_back({rank, info.pid, info.memory_descriptor, info.nonce});
   }
+  arena_.attach(peers, placement.place_of(placement.rank()));
+  for (int place = 0; place < std::ssize(peers); ++place)
+    headers_[place] = reinterpret_cast<Header*>(arena_.of(place, header_offset_bytes_));
 }
 
 }  // namespace copse::p2p

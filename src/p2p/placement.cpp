@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <limits>
 #include <map>
 #include <set>
 #include <utility>
@@ -55,25 +56,40 @@ Placement::Placement(int rank, std::span<const ProcessInfo> all, const Settings&
   nodes_ = std::make_shared<const Nodes>(nodes);
   node_ = nodes[rank];
   for (const int local : local_ranks()) local_infos_.push_back(all[local]);
-  survey_machine(all);
+  survey_machines(all);
+  if (!settings.topology.empty()) assume_topology(settings.topology);
 }
 
-void Placement::survey_machine(std::span<const ProcessInfo> all) {
-  const ProcessInfo& own = all[rank_];
-  std::set<std::uint32_t> core_sets;
-  int cores = 0;
-  int quota = ranks();
-  int ranks_here = 0;
+void Placement::assume_topology(const std::string& description) {
+  const std::vector<Locality> cores = Topology::cores_of(description);
+  for (std::size_t place = 0; place < local_infos_.size(); ++place)
+    local_infos_[place].locality = cores[place % cores.size()];
+  most_ranks_per_core_ = 1;
+}
+
+void Placement::survey_machines(std::span<const ProcessInfo> all) {
+  struct Load {
+    int ranks_per_core() const { return divide_up(ranks, std::clamp(cores, 1, quota)); }
+
+    std::set<std::uint32_t> core_sets;
+    int cores = 0;
+    int quota = std::numeric_limits<int>::max();
+    int ranks = 0;
+  };
+  std::vector<Load> loads(machine_count_);
   for (int rank = 0; rank < ranks(); ++rank) {
     const ProcessInfo& other = all[rank];
-    if (other.machine != own.machine) continue;
-    if (core_sets.insert(other.cores_hash).second) cores += other.core_count;
-    if (other.core_quota > 0) quota = std::min<int>(quota, other.core_quota);
-    if (rank == rank_) place_on_machine_ = ranks_here;
-    if (rank < rank_ && other.locality.socket == own.locality.socket) ++place_on_socket_;
-    ++ranks_here;
+    Load& load = loads[machine_of(rank)];
+    if (load.core_sets.insert(other.cores_hash).second) load.cores += other.core_count;
+    if (other.core_quota > 0) load.quota = std::min<int>(load.quota, other.core_quota);
+    ++load.ranks;
+    if (rank >= rank_ || machine_of(rank) != machine_of(rank_)) continue;
+    ++place_on_machine_;
+    if (other.locality.socket == all[rank_].locality.socket) ++place_on_socket_;
   }
-  ranks_per_core_ = divide_up(ranks_here, std::clamp(cores, 1, quota));
+  ranks_per_core_ = loads[machine_of(rank_)].ranks_per_core();
+  for (const Load& load : loads)
+    most_ranks_per_core_ = std::max(most_ranks_per_core_, load.ranks_per_core());
 }
 
 }  // namespace copse::p2p

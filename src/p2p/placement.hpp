@@ -73,9 +73,13 @@ class Placement {
   // Whether this machine has more ranks than cores for them. All its ranks agree.
   bool is_crowded() const { return ranks_per_core_ > 1; }
   int ranks_per_core() const { return ranks_per_core_; }
+  // Of any machine, or 1 if the settings state a topology. Algorithms are chosen by it, so all
+  // ranks of the job agree.
+  int most_ranks_per_core() const { return most_ranks_per_core_; }
 
  private:
-  void survey_machine(std::span<const ProcessInfo> all);
+  void assume_topology(const std::string& description);
+  void survey_machines(std::span<const ProcessInfo> all);
 
   int rank_;
   std::uint64_t job_key_;
@@ -88,6 +92,7 @@ class Placement {
   int place_on_machine_ = 0;
   int place_on_socket_ = 0;
   int ranks_per_core_ = 1;
+  int most_ranks_per_core_ = 1;
 };
 
 }  // namespace copse::p2p

@@ -24,9 +24,8 @@ namespace copse::p2p {
 class Router : Immovable {
  public:
   // Creates this rank's shared memory and writes its descriptor to `own`, so it must run before the
-  // ranks exchange their ProcessInfo. `area_bytes` of that memory are for the layers above. An
-  // error is kept for connect() to report.
-  Router(std::size_t area_bytes, ProcessInfo& own);
+  // ranks exchange their ProcessInfo. An error is kept for connect() to report.
+  explicit Router(ProcessInfo& own);
 
   // Collective over the job: it succeeds or throws on all ranks. That takes one collective of the
   // bootstrap's, and two more for libfabric. `placement` outlives the router. If the job has
@@ -66,7 +65,7 @@ class Router : Immovable {
   const std::string& provider() const { return provider_; }
   const std::string& interface() const { return interface_; }
 
-  const NodeMemory& memory() const { return *memory_; }
+  node::Directory& directory() const { return memory_->directory(); }
   // A rank's doorbell is rung when something arrives in its inbox. `rank` must be local.
   Doorbell& doorbell() const { return memory_->own_header().inbox.doorbell(); }
   Doorbell& doorbell_of(int rank) const { return memory_->header_of(rank).inbox.doorbell(); }

@@ -26,8 +26,8 @@ struct Failures {
 
 }  // namespace
 
-Router::Router(std::size_t area_bytes, ProcessInfo& own) {
-  memory_error_ = error_from([&] { memory_ = std::make_unique<NodeMemory>(area_bytes, own); });
+Router::Router(ProcessInfo& own) {
+  memory_error_ = error_from([&] { memory_ = std::make_unique<NodeMemory>(own); });
   if (memory_error_) return;
   detector_error_ =
       error_from([&] { detector_ = std::make_unique<FailureDetector>(memory_->own_header()); });

@@ -72,7 +72,6 @@ Communicators::Communicators(runtime::Runtime& runtime, const char* obstacle)
   if (obstacle != nullptr) return;
   identify(self, runtime.make_group({runtime.rank()}), digest("self"));
   identify(*world_, runtime.make_world_group(), digest("world"));
-  world_->dispatcher().set_up_shared_memory();
 }
 
 Communicators::~Communicators() {

@@ -46,8 +46,9 @@ template <Op Kind, Form How>
     });
   }
   if (scope.is_observed() && outcome != declined) {
-    scope.describe({outcome == taken ? profile::Label{.op = Kind, .algorithm = "shm", .form = How}
-                                     : dispatcher.plain_choice(Kind, call.bytes).label(How),
+    scope.describe({outcome == taken
+                        ? profile::Label{.op = Kind, .algorithm = "shm_flat", .form = How}
+                        : dispatcher.plain_choice(Kind, call.bytes).label(How),
                     call.bytes, dispatcher.size(), Kind == Op::barrier || call.bytes > 0});
   }
   return outcome;

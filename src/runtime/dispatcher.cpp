@@ -1,13 +1,15 @@
 #include "runtime/dispatcher.hpp"
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "coll/announced_blocks.hpp"
 #include "coll/buffered_send.hpp"
+#include "coll/flat.hpp"
 #include "coll/gpu_fold.hpp"
 #include "coll/machine_work.hpp"
-#include "coll/shm/dispatch.hpp"
+#include "coll/measured_blocks.hpp"
 #include "coll/staging.hpp"
 
 namespace copse::runtime {
@@ -48,33 +50,34 @@ Dispatcher::Dispatcher(Runtime& runtime, std::shared_ptr<const coll::Group> grou
       is_lenient_(is_lenient),
       reduces_on_gpus_(runtime.settings().takes_gpu_buffers() && !runtime.settings().reproducible),
       moves_in_background_(router_ == nullptr || router_->moves_in_background() ||
-                           group_->nodes().count() == 1) {
-  begin_without_shm();
-}
+                           group_->nodes().count() == 1) {}
 
-Dispatcher::Dispatcher(Runtime& runtime) : Dispatcher(runtime, runtime.make_world_group(), 0) {
-  set_up_shared_memory();
-}
+Dispatcher::Dispatcher(Runtime& runtime) : Dispatcher(runtime, runtime.make_world_group(), 0) {}
 
 Dispatcher::Dispatcher(Dispatcher& parent, ForPersistentCall)
     : Dispatcher(parent.runtime_, parent.group_,
                  mix(mix(parent.context_, digest("persistent")), ++parent.calls_),
-                 parent.is_lenient_) {
-  is_persistent_ = true;
-  next_setup_call_ = 0;
+                 parent.is_lenient_) {}
+
+node::Channel& Dispatcher::open_channel() {
+  PooledVector<node::Channel::Peer> peers;
+  const Call own{.rank = rank(), .nodes = &group_->nodes()};
+  for (const int member : own.node_ranks())
+    peers.push_back({member, runtime_.placement().place_of(group_->members()[member])});
+  channel_ = make_pooled<node::Channel>(router_->directory(), context_, peers,
+                                        group_->nodes().place_of(rank()));
+  return *channel_;
 }
 
 inline coll::Situation Dispatcher::count_call(const Collective& call) {
   begin_call();
   const bool is_known = traits(call.op).shape != Shape::unknown;
-  Situation situation{.op = call.op,
-                      .ranks = size(),
-                      .bytes = is_known ? call.bytes : 0,
-                      .nodes = &group_->nodes()};
+  Situation situation = group_->situation(call.op, is_known ? call.bytes : 0);
   if (call.reduction != nullptr) {
     situation.element_bytes = std::max<std::size_t>(call.reduction->element_bytes, 1);
     if (!call.reduction->commutative) situation.root = call.root;
     situation.needs_whole_vector = call.reduction->needs_whole_vector;
+    situation.has_programs_operator = call.reduction->context != nullptr;
     situation.exact = call.reduction->exact;
     situation.commutative = call.reduction->commutative;
   }
@@ -86,29 +89,50 @@ void Dispatcher::revoke_current_call() const {
   if (router_ != nullptr) route().revoke(Error::current());
 }
 
-// Whether each block of a scatter or gather goes straight to its receiver, even if it is shorter.
-bool Dispatcher::is_direct(Situation situation, const Choice& choice) const {
+bool Dispatcher::is_local_copy(const Collective& call) const {
+  return (size() == 1 && !is_among_neighbors(call.op)) || call.is_empty_on_all_ranks();
+}
+
+// For a call that the flat kernel does not run. A block that goes straight to its receiver, even if
+// it is shorter, needs none.
+bool Dispatcher::needs_announcement(Situation situation, const Choice& choice) const {
+  if (!is_lenient_ || (situation.op != Op::scatter && situation.op != Op::gather)) return false;
   situation.bytes = 1;
-  return choice.is_built_in("linear") && group_->choose(situation).is_built_in("linear");
+  return !choice.is_built_in("linear") || !group_->choose(situation).is_built_in("linear");
+}
+
+// All ranks agree on this, even if some have more room than is sent.
+bool Dispatcher::uses_channel(const Collective& call, const Situation& situation,
+                              const Choice& choice) const {
+  return !is_local_copy(call) &&
+         (choice.shares_memory() ||
+          (coll::has_hierarchy(group_->nodes()) && needs_announcement(situation, choice)));
 }
 
 // Gives `use` a function that makes the chosen state machine from the arguments.
 void Dispatcher::dispatch(const Collective& call, const Situation& situation, const Choice& choice,
                           const coll::Route& route, auto use) {
   using Arguments = const Collective&;
-  const Op op = call.op;
-  if ((size() == 1 && !is_among_neighbors(op)) || call.is_empty_on_all_ranks())
+  coll::WorkspacePool& workspaces = runtime_.workspaces();
+  if (is_local_copy(call))
     return use([&](Arguments given) { return LocalCopy(given, router_->doorbell()); });
-  if (choice.kind() == Algorithm::Kind::shared_memory)
-    return coll::shm::dispatch(setup_->channel(), call, use);
-  if (is_lenient_ && (op == Op::scatter || op == Op::gather) && !is_direct(situation, choice)) {
+  node::Channel* const shared = uses_channel(call, situation, choice) ? &channel() : nullptr;
+  if (coll::Flat::runs(choice.plan, size(), call.bytes))
+    return use([&](Arguments given) { return coll::Flat(*shared, given, is_lenient_); });
+  if (choice.plan.algorithm->lengths != Algorithm::Lengths::own) {
     return use([&](Arguments given) {
-      return coll::AnnouncedBlocks(given, choice.plan, situation, *group_, route,
-                                   runtime_.workspaces());
+      return coll::MeasuredBlocks(given, choice.plan, *group_, route, workspaces, channel());
+    });
+  }
+  if (needs_announcement(situation, choice)) {
+    return use([&](Arguments given) {
+      return coll::AnnouncedBlocks(given, choice.plan, situation, *group_, route, workspaces,
+                                   shared);
     });
   }
   use([&](Arguments given) {
-    return coll::Executor(given, choice.plan, route, runtime_.workspaces());
+    return coll::Executor(given, choice.plan, route, workspaces,
+                          shared != nullptr ? coll::Turn(*shared) : coll::Turn());
   });
 }
 
@@ -119,6 +143,7 @@ void Dispatcher::execute(const Collective& call, const Situation& situation, con
     auto machine = make(adapted.call());
     progress_.run(machine, [&] {
       if (!decltype(machine)::uses_messages) throw_if_revoked();
+      if constexpr (std::is_same_v<decltype(machine), coll::Flat>) machine.require_source();
     });
   });
   adapted.deliver();
@@ -142,35 +167,28 @@ Choice Dispatcher::execute_with_gpus(const Collective& call, const Situation& si
 }
 
 // Whether this rank must be able to leave the call early, and might have to wait in it.
-bool Dispatcher::needs_buffering(const Collective& call, Situation situation,
-                                 std::optional<ShmState> shm) const {
-  if (!is_lenient_ || size() == 1 || call.is_empty_on_all_ranks() || !may_run_ahead(call, *group_))
+bool Dispatcher::needs_buffering(const Collective& call, const Choice& choice) {
+  if (!is_lenient_ || size() == 1 || call.is_empty_on_all_ranks() ||
+      choice.plan.algorithm->lengths != Algorithm::Lengths::own || !may_run_ahead(call, *group_)) {
     return false;
-  if (choose(situation, ShmState::available).kind() != Algorithm::Kind::shared_memory) return true;
-  // Only a machine with messages can tell when a rank has received all that it will.
-  return traits(call.op).rooted &&
-         (shm != ShmState::available ||
-          !coll::shm::can_send_at_once(setup_->channel(), call.op, call.bytes));
+  }
+  return !coll::Flat::runs(choice.plan, size(), call.bytes) ||
+         !coll::Flat::has_room_now(channel(), call.op, call.bytes);
 }
 
 Choice Dispatcher::run(const Collective& call) try {
-  Situation situation = count_call(call);
-  if (shm_state_ != ShmState::available) seek_shm_for_blocking_call(situation);
-  Choice choice = choose(situation, shm_state_);
+  const Situation situation = count_call(call);
+  Choice choice = group_->choose(situation);
   if (choice.kind() == Algorithm::Kind::mpi) return choice;
-  const std::optional<ShmState> shm = shm_for(call, situation);
-  if (needs_buffering(call, situation, shm)) {
+  if (needs_buffering(call, choice)) {
     Request request;
-    choice = launch(call, situation, shm, Buffering::blocking, request);
+    launch(call, situation, choice, Buffering::blocking, request);
     progress_.wait(request);
     if (const std::optional<Error>& error = request.error()) throw Error(*error);
+  } else if (call.may_be_on_gpu || reduces_on_gpus_) {
+    choice = execute_with_gpus(call, situation, choice);
   } else {
-    if (is_setting_up_) choice = choose(situation, shm ? *shm : await_setup());
-    if (call.may_be_on_gpu || reduces_on_gpus_) {
-      choice = execute_with_gpus(call, situation, choice);
-    } else {
-      execute(call, situation, choice);
-    }
+    execute(call, situation, choice);
   }
   progress_.catch_up();
   return choice;
@@ -179,73 +197,51 @@ Choice Dispatcher::run(const Collective& call) try {
   throw;
 }
 
-// The program may block in the MPI until a request has moved on another rank. Whether the MPI gets
-// the call depends on `shm_state_` alone, and not on what this rank has heard of a set-up.
-Choice Dispatcher::choose_for_request(Situation& situation) const {
-  const Choice& choice = choose(situation, shm_state_);
+// The program may block in the MPI until a request has moved on another rank.
+Choice Dispatcher::choose_for_request(const Situation& situation) const {
+  const Choice& choice = group_->choose(situation);
   if (moves_in_background_ || choice.kind() == Algorithm::Kind::mpi) return choice;
   return group_->selector().leave_to_mpi(situation.op,
                                          "between nodes it needs MPI_THREAD_MULTIPLE");
 }
 
-// A persistent call cannot change hands later. So it waits for its shared memory if the MPI would
-// have to run it without that, and otherwise leaves the set-up to its first start.
-Choice Dispatcher::prepare(const Collective& call) {
-  Situation situation = count_call(call);
-  if (choose(situation, shm_state_).kind() == Algorithm::Kind::mpi) settle_shm(situation);
-  return choose_for_request(situation);
-}
+Choice Dispatcher::prepare(const Collective& call) { return choose_for_request(count_call(call)); }
 
 // A buffered send posts all its messages at once if it could post none from the background.
-std::unique_ptr<coll::Work> Dispatcher::machine_work(const Collective& call, Situation situation,
-                                                     ShmState shm, const coll::Route& route,
-                                                     bool is_buffered) {
-  Choice choice = choose(situation, shm);
-  choice.plan.opens_all_rounds = is_buffered && !moves_in_background_;
-  std::unique_ptr<coll::Work> work;
-  dispatch(call, situation, choice, route, [&](auto make) {
-    work = std::make_unique<coll::MachineWork<decltype(make(call))>>(call, choice, route, make);
-  });
-  return work;
-}
-
-// `shm` is null while the call depends on a set-up whose outcome this rank has not heard.
-Choice Dispatcher::launch(const Collective& call, Situation situation, std::optional<ShmState> shm,
-                          Buffering buffering, Request& request) {
+void Dispatcher::launch(const Collective& call, const Situation& situation, Choice choice,
+                        Buffering buffering, Request& request) {
   const bool is_buffered = buffering != Buffering::none;
-  const Choice choice = choose(situation, shm.value_or(ShmState::available));
-  const bool uses_channel = choice.kind() == Algorithm::Kind::shared_memory;
-  progress_.start(
-      &request, uses_channel ? &lane_ : nullptr,
-      [&](p2p::CompletionListener& listener) -> std::unique_ptr<coll::Work> {
-        const auto make_work = [&](const Collective& given) -> std::unique_ptr<coll::Work> {
-          const auto with = [&](ShmState state) {
-            return machine_work(given, situation, state, route(&listener), is_buffered);
-          };
-          if (shm) return with(*shm);
-          return std::make_unique<coll::TentativeWork>(setup_, with(ShmState::available),
-                                                       with(ShmState::exhausted));
-        };
-        if (call.may_be_on_gpu) return std::make_unique<coll::StagedWork>(call, rank(), make_work);
-        if (!is_buffered) return make_work(call);
-        const coll::BufferedSend::Options options{
-            buffering == Buffering::blocking, moves_in_background_,
-            router_->host() != nullptr && group_->nodes().count() > 1};
-        return std::make_unique<coll::BufferedSend>(call, group_, setup_, runtime_.buffered_load(),
-                                                    options, make_work);
-      });
-  return choice;
+  const bool shares_memory = uses_channel(call, situation, choice);
+  if (shares_memory) channel();  // which a buffered send keeps open
+  choice.plan.opens_all_rounds = is_buffered && !moves_in_background_;
+  progress_.start(&request, shares_memory ? &lane_ : nullptr,
+                  [&](p2p::CompletionListener& listener) -> std::unique_ptr<coll::Work> {
+                    const auto make_work = [&, with = route(&listener)](const Collective& given) {
+                      std::unique_ptr<coll::Work> work;
+                      dispatch(given, situation, choice, with, [&](auto make) {
+                        work = std::make_unique<coll::MachineWork<decltype(make(given))>>(
+                            given, choice, with, make);
+                      });
+                      return work;
+                    };
+                    if (call.may_be_on_gpu)
+                      return std::make_unique<coll::StagedWork>(call, rank(), make_work);
+                    if (!is_buffered) return make_work(call);
+                    const coll::BufferedSend::Options options{
+                        buffering == Buffering::blocking, moves_in_background_,
+                        router_->host() != nullptr && group_->nodes().count() > 1};
+                    return std::make_unique<coll::BufferedSend>(
+                        call, group_, channel_, runtime_.buffered_load(), options, make_work);
+                  });
 }
 
 Choice Dispatcher::start(const Collective& call, Request& request) try {
-  Situation situation = count_call(call);
+  const Situation situation = count_call(call);
   const Choice choice = choose_for_request(situation);
   if (choice.kind() == Algorithm::Kind::mpi) return choice;
-  set_up_in_background(situation);
-  const std::optional<ShmState> shm = shm_for(call, situation);
-  const bool is_buffered = needs_buffering(call, situation, shm);
-  return launch(call, situation, shm, is_buffered ? Buffering::nonblocking : Buffering::none,
-                request);
+  launch(call, situation, choice,
+         needs_buffering(call, choice) ? Buffering::nonblocking : Buffering::none, request);
+  return choice;
 } catch (...) {
   revoke_current_call();
   throw;

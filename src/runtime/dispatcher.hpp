@@ -1,14 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "coll/collective.hpp"
 #include "coll/executor.hpp"
 #include "coll/group.hpp"
 #include "coll/leniency.hpp"
 #include "coll/plain_call.hpp"
-#include "coll/shm_setup.hpp"
+#include "node/channel.hpp"
 #include "runtime/runtime.hpp"
 
 namespace copse::runtime {
@@ -25,12 +24,9 @@ class Dispatcher : Immovable {
   // same `is_lenient` (see coll/leniency.hpp).
   Dispatcher(Runtime& runtime, std::shared_ptr<const coll::Group> group, std::uint64_t context,
              bool is_lenient = false);
-  // Of all ranks, and with its shared memory set up. Collective, and at most once for a runtime.
+  // Of all ranks. At most once for a runtime.
   explicit Dispatcher(Runtime& runtime);
   ~Dispatcher() { progress_.close(lane_); }
-
-  // Collective. Without it, a dispatcher gets its shared memory only after some calls.
-  void set_up_shared_memory();
 
   int rank() const { return group_->rank(); }
   int size() const { return group_->size(); }
@@ -43,7 +39,7 @@ class Dispatcher : Immovable {
   // Runs a collective to its end.
   coll::Choice run(const coll::Collective& call);
   // Starts one, and waits for no other rank. All that `call` points to must last until the request
-  // is complete. While shared memory is being set up, the choice assumes that it will be.
+  // is complete.
   coll::Choice start(const coll::Collective& call, Request& request);
 
   // Fast paths to the same ends, whichever path the other ranks take. A call that they decline must
@@ -57,8 +53,7 @@ class Dispatcher : Immovable {
 
   // Of a plain call that is for the MPI. It lasts until the thread chooses again.
   const coll::Choice& plain_choice(Op op, std::size_t bytes) const {
-    coll::Situation situation{.op = op, .ranks = size(), .bytes = bytes, .nodes = &group_->nodes()};
-    return choose(situation, shm_state_);
+    return group_->choose(group_->situation(op, bytes));
   }
 
   // In place of a call that this rank cannot make, while the others may be in it. That call and all
@@ -73,7 +68,6 @@ class Dispatcher : Immovable {
   struct ForPersistentCall {};
   // Whether a call runs as a BufferedSend and, if so, in which form the program has made it.
   enum class Buffering : std::uint8_t { none, blocking, nonblocking };
-  using ShmState = coll::ShmState;
   using Situation = coll::Situation;
 
   Dispatcher(Dispatcher& parent, ForPersistentCall);
@@ -86,52 +80,32 @@ class Dispatcher : Immovable {
   void throw_if_revoked() const { router_->throw_if_revoked(context_, calls_); }
   void revoke_current_call() const;
   coll::Route route(p2p::CompletionListener* listener = nullptr) const {
-    return {*router_, group_->members(), group_->nodes(), rank(), context_,
-            calls_,   is_lenient_,       listener};
+    return {*router_, group_->members(), group_->nodes(), rank(),          context_,
+            calls_,   is_lenient_,       listener,        group_->levels()};
   }
 
   Situation count_call(const coll::Collective& call);
-  const coll::Choice& choose(Situation& situation, ShmState shm) const {
-    situation.shm = shm;
-    return group_->choose(situation);
-  }
-  coll::Choice choose_for_request(Situation& situation) const;
-
-  // In dispatcher_shm.cpp.
-  void begin_without_shm();
-  bool may_leave_early(Op op, std::size_t bytes) const {
-    return is_lenient_ && coll::lets_ranks_leave_early(op, bytes, group_->nodes());
-  }
-  bool is_setup_due(Situation situation) const;
-  void begin_setup(std::uint64_t lead_calls);
-  void settle_shm(const Situation& situation);
-  void set_up_in_background(Situation situation);
-  void seek_shm_for_blocking_call(Situation situation);
-  std::optional<ShmState> shm_during_setup(const coll::Collective& call, Situation situation) const;
-  std::optional<ShmState> shm_for(const coll::Collective& call, const Situation& situation) const {
-    return is_setting_up_ ? shm_during_setup(call, situation) : shm_state_;
-  }
-  ShmState await_setup() const;
-  bool has_setup_succeeded_for(Op op) const;
+  coll::Choice choose_for_request(const Situation& situation) const;
+  node::Channel& channel() { return channel_ ? *channel_ : open_channel(); }
+  node::Channel& open_channel();
 
   // In dispatcher_plain.cpp.
   template <Op Kind>
-  PlainOutcome admit_plain(const coll::PlainCall& call, bool is_blocking);
+  PlainOutcome admit_plain(const coll::PlainCall& call);
 
-  bool is_direct(Situation situation, const coll::Choice& choice) const;
+  bool is_local_copy(const coll::Collective& call) const;
+  bool needs_announcement(Situation situation, const coll::Choice& choice) const;
+  bool uses_channel(const coll::Collective& call, const Situation& situation,
+                    const coll::Choice& choice) const;
   void dispatch(const coll::Collective& call, const Situation& situation,
                 const coll::Choice& choice, const coll::Route& route, auto use);
   void execute(const coll::Collective& call, const Situation& situation,
                const coll::Choice& choice);
   coll::Choice execute_with_gpus(const coll::Collective& call, const Situation& situation,
                                  const coll::Choice& choice);
-  bool needs_buffering(const coll::Collective& call, Situation situation,
-                       std::optional<ShmState> shm) const;
-  std::unique_ptr<coll::Work> machine_work(const coll::Collective& call, Situation situation,
-                                           ShmState shm, const coll::Route& route,
-                                           bool is_buffered);
-  coll::Choice launch(const coll::Collective& call, Situation situation,
-                      std::optional<ShmState> shm, Buffering buffering, Request& request);
+  bool needs_buffering(const coll::Collective& call, const coll::Choice& choice);
+  void launch(const coll::Collective& call, const Situation& situation, coll::Choice choice,
+              Buffering buffering, Request& request);
 
   Runtime& runtime_;
   ProgressEngine& progress_;
@@ -141,15 +115,9 @@ class Dispatcher : Immovable {
   bool is_lenient_;
   bool reduces_on_gpus_;
   bool moves_in_background_;  // as all its messages do
-  bool is_persistent_ = false;
   std::uint64_t calls_ = 0;
-  Lane lane_;  // of the requests that use the channel
-  // These four change at the same call on all ranks, whenever each learns how a set-up has ended.
-  ShmState shm_state_ = ShmState::not_yet;
-  bool is_setting_up_ = false;
-  std::uint64_t next_setup_call_ = 0;
-  std::uint64_t first_early_call_with_shm_ = 0;  // of the calls that a rank may leave early
-  std::shared_ptr<coll::ShmSetup> setup_;        // the last, which has the channel
+  std::shared_ptr<node::Channel> channel_;  // null until the first call that shares memory
+  Lane lane_;                               // of the requests that use the channel
 };
 
 }  // namespace copse::runtime

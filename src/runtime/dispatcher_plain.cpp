@@ -1,32 +1,35 @@
-// The fast path of a plain call: a shm::Flat machine that is compiled for one operation.
+// The fast path of a plain call: the flat kernel, compiled for one operation.
+#include "coll/flat.hpp"
 #include "coll/machine_work.hpp"
-#include "coll/shm/dispatch.hpp"
 #include "runtime/dispatcher.hpp"
 
 namespace copse::runtime {
 namespace {
 
+using coll::Flat;
 using coll::PlainCall;
-using coll::shm::Flat;
 
+// The kernel takes no length from a view.
 template <Op Kind>
-Flat make_flat(coll::shm::Channel& channel, const PlainCall& call) {
-  Flat::Buffers buffers{static_cast<const std::byte*>(call.input),
-                        static_cast<std::byte*>(call.output),
-                        coll::can_be_plain_in_place(Kind) && call.input == nullptr};
-  if (buffers.in_place)
-    buffers.input = buffers.output + (gives_all_blocks(Kind) ? channel.rank() * call.bytes : 0);
-  return {channel, Kind, call.root, call.bytes, call.reduction, buffers};
+Flat make_flat(node::Channel& channel, const PlainCall& call, bool is_lenient) {
+  const bool in_place = coll::can_be_plain_in_place(Kind) && call.input == nullptr;
+  const datav::View output(call.output, call.bytes);
+  const datav::View input =
+      in_place
+          ? output.excerpt(gives_all_blocks(Kind) ? channel.place() * call.bytes : 0, call.bytes)
+          : datav::View(call.input, call.bytes);
+  return {
+      channel, {Kind, in_place, call.root, call.bytes, input, output, call.reduction}, is_lenient};
 }
 
 template <Op Kind>
 class FlatWork final : public coll::Work {
  public:
-  FlatWork(coll::shm::Channel& channel, const PlainCall& call, const coll::Route& route)
-      : route_(route), machine_(make_flat<Kind>(channel, call)) {}
+  FlatWork(node::Channel& channel, const PlainCall& call, const coll::Route& route)
+      : route_(route), machine_(make_flat<Kind>(channel, call, route.is_lenient)) {}
 
   [[gnu::flatten]] Progress advance() override {
-    machine_.assume(Kind);
+    machine_.assume_plain(Kind);
     return advance_or_revoke(machine_, route_);
   }
   Doorbell& doorbell() const override { return machine_.doorbell(); }
@@ -45,37 +48,34 @@ class FlatWork final : public coll::Work {
 
 }  // namespace
 
-// Counts the call if it is for the MPI. A blocking call that no rank may leave early would settle a
-// set-up that is under way, which only the general path does.
+// Counts the call if it is for the MPI. The general path opens the channel, where a failure to do
+// so revokes the call.
 template <Op Kind>
-PlainOutcome Dispatcher::admit_plain(const PlainCall& call, bool is_blocking) {
-  const coll::Shortcuts& shortcuts = group_->shortcuts(Kind);
-  const bool has_shm =
-      shm_state_ == ShmState::available ||
-      ((!is_blocking || may_leave_early(Kind, call.bytes)) && has_setup_succeeded_for(Kind));
-  if (!has_shm || !shortcuts.shm.contains(call.bytes)) {
-    if (is_setting_up_ || !shortcuts.mpi.contains(call.bytes)) return PlainOutcome::declined;
+PlainOutcome Dispatcher::admit_plain(const PlainCall& call) {
+  if (!channel_ || !group_->is_flat(Kind, call.bytes)) {
+    if (!group_->shortcuts(Kind).mpi.contains(call.bytes)) return PlainOutcome::declined;
     begin_call();
     return PlainOutcome::for_mpi;
   }
-  coll::shm::Channel& channel = setup_->channel();
-  if ((call.bytes == 0 && Kind != Op::barrier) || !is_flat(channel, Kind, call.bytes))
-    return PlainOutcome::declined;
-  const bool needs_buffer = is_lenient_ && coll::only_sends(Kind, channel.rank(), call.root) &&
+  if (call.bytes == 0 && Kind != Op::barrier) return PlainOutcome::declined;
+  const bool needs_buffer = is_lenient_ && coll::only_sends(Kind, channel_->place(), call.root) &&
                             call.bytes <= coll::node_eager_limit_bytes &&
-                            !Flat::has_room_now(channel, Kind, call.bytes);
+                            !Flat::has_room_now(*channel_, Kind, call.bytes);
   return needs_buffer ? PlainOutcome::declined : PlainOutcome::taken;
 }
 
 template <Op Kind>
 [[gnu::flatten]] PlainOutcome Dispatcher::run_plain(const PlainCall& call) {
-  const PlainOutcome outcome = admit_plain<Kind>(call, true);
+  const PlainOutcome outcome = admit_plain<Kind>(call);
   if (outcome != PlainOutcome::taken) return outcome;
   try {
     begin_call();
     {
-      Flat machine = make_flat<Kind>(setup_->channel(), call);
-      progress_.run(machine, [this] { throw_if_revoked(); });
+      Flat machine = make_flat<Kind>(*channel_, call, is_lenient_);
+      progress_.run(machine, [&] {
+        throw_if_revoked();
+        machine.require_source();
+      });
     }
     progress_.catch_up();
   } catch (...) {
@@ -87,12 +87,11 @@ template <Op Kind>
 
 template <Op Kind>
 PlainOutcome Dispatcher::start_plain(const PlainCall& call, Request& request) {
-  const PlainOutcome outcome = admit_plain<Kind>(call, false);
+  const PlainOutcome outcome = admit_plain<Kind>(call);
   if (outcome != PlainOutcome::taken) return outcome;
   try {
     begin_call();
-    progress_.start(request, lane_,
-                    std::make_unique<FlatWork<Kind>>(setup_->channel(), call, route()));
+    progress_.start(request, lane_, std::make_unique<FlatWork<Kind>>(*channel_, call, route()));
   } catch (...) {
     revoke_current_call();
     throw;

@@ -23,7 +23,7 @@ class Persistent : Immovable {
   // Of the last start.
   profile::Label label() const {
     if (!was_plain_) return choice_.label(Form::persistent);
-    return {.op = call_.op, .algorithm = "shm", .form = Form::persistent};
+    return {.op = call_.op, .algorithm = "shm_flat", .form = Form::persistent};
   }
 
   // Once the last start is complete.

@@ -60,18 +60,18 @@ class ProgressEngine : Immovable {
 
   // Waiting
 
-  // Drives a state machine of the calling thread's own to its end. `throw_if_revoked` is called
-  // while it waits.
+  // Drives a state machine of the calling thread's own to its end. `check` is called while it
+  // waits, and may throw.
   template <class Machine>
-  void run(Machine& machine, auto throw_if_revoked) {
+  void run(Machine& machine, auto check) {
     for (Backoff backoff(policy_, machine.doorbell());;) {
       const Progress progress = machine.advance();
       if (progress == Progress::done) return;
-      if (progress == Progress::some || poll_for(machine)) {
+      if (poll_for(machine) || progress == Progress::some) {
         backoff.reset();
       } else if (!backoff.spin()) {
         router_->throw_if_rank_is_lost();
-        throw_if_revoked();
+        check();
         take_idle_turn(backoff) ? backoff.reset() : backoff.rest();
       }
     }
@@ -124,6 +124,7 @@ class ProgressEngine : Immovable {
     Progress progress = Progress::none;
     bool releases_caller = false;
     bool needs_polling = true;
+    bool awaits_messages = false;
   };
 
   Doorbell& doorbell() { return router_ != nullptr ? router_->doorbell() : silent_doorbell_; }
@@ -137,8 +138,11 @@ class ProgressEngine : Immovable {
   bool take_idle_turn(const Backoff& backoff);
   template <class Machine>
   bool poll_for(const Machine& machine) {
-    if constexpr (Machine::uses_messages)
-      return machine.awaits_other_nodes() ? poll_router() : poll_node();
+    if constexpr (Machine::uses_messages) {
+      const coll::Awaited awaited = machine.awaited();
+      if (awaited != coll::Awaited::memory)
+        return awaited == coll::Awaited::network ? poll_router() : poll_node();
+    }
     return false;
   }
   bool poll_router();

@@ -28,7 +28,8 @@ ProgressEngine::Outcome ProgressEngine::advance(Task& task) noexcept {
     if (progress != Progress::done) {
       const bool may_release = progress == Progress::none && task.request_ != nullptr &&
                                !lacks_worker_.load(std::memory_order_relaxed);
-      return {progress, may_release && task.work_->releases_caller(), task.work_->needs_polling()};
+      return {progress, may_release && task.work_->releases_caller(), task.work_->needs_polling(),
+              task.work_->awaited() != coll::Awaited::memory};
     }
   } catch (...) {
     if (task.request_ != nullptr) task.request_->set_error(Error::current());
@@ -188,9 +189,11 @@ void ProgressEngine::spin_on(Request& request) {
   for (Backoff backoff(policy_, *request.doorbell_);;) {
     count_turn();
     outcome = advance(*task);
+    if (outcome.progress == Progress::done || outcome.releases_caller || outcome.awaits_messages)
+      break;
     if (outcome.progress == Progress::some) {
       backoff.reset();
-    } else if (outcome.progress == Progress::done || outcome.releases_caller || !backoff.spin()) {
+    } else if (!backoff.spin()) {
       break;
     }
   }

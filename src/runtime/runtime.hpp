@@ -8,7 +8,6 @@
 #include "base/settings.hpp"
 #include "coll/buffered_send.hpp"
 #include "coll/group.hpp"
-#include "coll/shm/segment_pool.hpp"
 #include "coll/workspace.hpp"
 #include "observe/observer.hpp"
 #include "p2p/router.hpp"
@@ -64,7 +63,6 @@ class Runtime : Immovable {
   const std::optional<Error>& connection_failure() const { return connection_failure_; }
 
   // The rest needs a router.
-  coll::shm::SegmentPool& segments() const { return *segments_; }
   coll::WorkspacePool& workspaces() { return workspaces_; }
   coll::BufferedSend::Load& buffered_load() { return buffered_load_; }
   // For transfers that the router has been given. It throws if that has failed.
@@ -86,7 +84,6 @@ class Runtime : Immovable {
   std::unique_ptr<p2p::Placement> placement_;
   std::optional<Error> connection_failure_;
   std::unique_ptr<p2p::Router> router_;
-  std::unique_ptr<coll::shm::SegmentPool> segments_;
   coll::WorkspacePool workspaces_;
   coll::BufferedSend::Load buffered_load_{0};
   std::unique_ptr<ProgressEngine> progress_;

@@ -7,7 +7,6 @@
 #include "gpu/device.hpp"
 #include "p2p/rdma.hpp"
 #include "runtime/runtime.hpp"
-#include "trees/hierarchy.hpp"
 
 namespace copse::runtime {
 namespace {
@@ -31,14 +30,14 @@ Runtime::Runtime(p2p::Bootstrap bootstrap, Settings settings, std::optional<Host
   const std::optional<Error> error = error_from([&] {
     // Large nodes get trees that follow the caches, and a socket's ranks take turns on its NICs.
     const bool may_choose_nic = !(host && host->transport) && p2p::has_active_rdma_device();
-    own = p2p::ProcessInfo::here(ranks() > trees::Hierarchy::most_flat_ranks || may_choose_nic);
+    own = p2p::ProcessInfo::here(ranks() > Levels::most_flat_ranks || may_choose_nic);
     files = apply_settings();
     std::uint64_t hash = 0;
     for (const SharedSetting& setting : shared_settings()) hash = mix(hash, digest(setting.value));
     own.settings_hash = static_cast<std::uint32_t>(hash);
     if (host && host->obstacle != nullptr) selector_->leave_all_to_mpi(host->obstacle);
     if (!host || selector_->needs_transport() || settings_.is_observing())
-      router_ = std::make_unique<p2p::Router>(coll::shm::SegmentPool::area_bytes, own);
+      router_ = std::make_unique<p2p::Router>(own);
   });
   own.has_bad_setting = error.has_value();
 
@@ -109,10 +108,10 @@ void Runtime::connect(std::span<const p2p::ProcessInfo> all,
     selector_->leave_all_to_mpi("copse could not connect the ranks");
     return;
   }
-  segments_ = std::make_unique<coll::shm::SegmentPool>(router_->memory(), *placement_);
   const p2p::HostTransport* const used_host = router_->host();
   selector_->set_model(coll::CostModel::of(
-      settings_, used_host != nullptr ? used_host->similar_provider() : router_->provider()));
+      settings_, used_host != nullptr ? used_host->similar_provider() : router_->provider(),
+      placement_->most_ranks_per_core()));
 }
 
 void Runtime::engage_worker() {

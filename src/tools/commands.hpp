@@ -56,6 +56,7 @@ struct ExplainOptions {
   int ranks = 0;
   std::string bytes = "8";
   int ranks_per_node = 0;
+  std::string topology;
   int root = 0;
   bool ordered = false;
   std::string latency;

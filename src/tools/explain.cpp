@@ -13,6 +13,7 @@
 #include "coll/selector.hpp"
 #include "p2p/network.hpp"
 #include "tools/commands.hpp"
+#include "trees/levels.hpp"
 
 namespace copse::tools {
 namespace {
@@ -52,8 +53,11 @@ class Explanation {
       : options_(options),
         settings_(settings),
         selector_(settings),
+        topology_(options.topology.empty() ? settings.topology : options.topology),
+        cores_(parse_option("--topology", topology_, Topology::cores_of)),
         labels_(labels()),
         nodes_(labels_) {
+    place_ranks();
     const bool is_stated = settings.latency_seconds && settings.bytes_per_second;
     model_ = coll::CostModel::of(settings, is_stated ? "" : likely_provider(settings));
     selector_.set_model(model_);
@@ -84,9 +88,22 @@ class Explanation {
   };
 
   std::vector<int> labels() const {
-    const int size =
-        options_.ranks_per_node > 0 ? options_.ranks_per_node : settings_.ranks_per_node;
-    return analysis::nodes_of_size(options_.ranks, std::max(size, 1));
+    int size = options_.ranks_per_node > 0 ? options_.ranks_per_node : settings_.ranks_per_node;
+    if (size == 0) size = std::max(static_cast<int>(cores_.size()), 1);
+    return analysis::nodes_of_size(options_.ranks, size);
+  }
+
+  // Each rank gets a core, in order. This machine's caches say nothing about a larger node's.
+  void place_ranks() {
+    if (std::ssize(cores_) < nodes_.largest()) {
+      if (!topology_.empty()) {
+        fail(Fault::setting, "--topology: it has {} cores, which is too few for {} ranks a node",
+             cores_.size(), nodes_.largest());
+      }
+      cores_.assign(nodes_.largest(), {});
+    }
+    if (nodes_.count() == 1 && nodes_.largest() > Levels::most_flat_ranks)
+      levels_ = trees::levels_of(nodes_.by_node(), cores_);
   }
 
   void read_call() {
@@ -101,16 +118,15 @@ class Explanation {
     if (op.op != Op::barrier && (bytes_ == 0 || bytes_ > most)) {
       fail(Fault::setting, "--bytes: give from 1 to {} for these ranks", format_bytes(most));
     }
-    situation_ = {
-        .op = op.op,
-        .ranks = options_.ranks,
-        .root = op.rooted ? options_.root : 0,
-        .bytes = op.shape == Shape::unknown ? 0 : bytes_,
-        .element_bytes = op.reduces ? std::gcd<std::size_t>(bytes_, sizeof(double)) : 1,
-        .commutative = !(op.reduces && options_.ordered),
-        .exact = !op.reduces,
-        .shm = nodes_.count() == 1 ? coll::ShmState::available : coll::ShmState::several_nodes,
-        .nodes = &nodes_};
+    situation_ = {.op = op.op,
+                  .ranks = options_.ranks,
+                  .root = op.rooted ? options_.root : 0,
+                  .bytes = op.shape == Shape::unknown ? 0 : bytes_,
+                  .element_bytes = op.reduces ? std::gcd<std::size_t>(bytes_, sizeof(double)) : 1,
+                  .commutative = !(op.reduces && options_.ordered),
+                  .exact = !op.reduces,
+                  .nodes = &nodes_,
+                  .levels = levels_ ? &*levels_ : nullptr};
   }
 
   std::string describe_call() const {
@@ -129,7 +145,7 @@ class Explanation {
                choice.by_user ? "your" : "the default", coll::format_rules({choice.rule, 1}));
     if (choice.declined != nullptr)
       fmt::print("Not {}: {}.\n", choice.declined->name, choice.reason);
-    if (choice.rule->algorithm->kind == Algorithm::Kind::automatic) {
+    if (choice.rule->algorithm->kind == Algorithm::Kind::automatic && nodes_.count() > 1) {
       const coll::Link link = selector_.model().network;
       fmt::print("That takes the lowest cost for COPSE_LATENCY={} and COPSE_BANDWIDTH={}.\n",
                  format_seconds(link.latency_seconds), format_rate(link.bytes_per_second));
@@ -144,6 +160,9 @@ class Explanation {
     if (rules.size() != 1 || rules.front().algorithm->build == nullptr) {
       fail(Fault::setting, "--algorithm: name one schedule");
     }
+    if (rules.front().algorithm->sharing == Algorithm::Sharing::in_one_node && nodes_.count() > 1)
+      fail(Fault::setting, "--algorithm: {} needs all ranks in one node",
+           rules.front().algorithm->name);
     return settle(*rules.front().algorithm, rules.front().parameters);
   }
 
@@ -158,7 +177,7 @@ class Explanation {
   }
 
   analysis::Scenario scenario(const Plan& plan) const {
-    return {plan, labels_, situation_.root, bytes_, situation_.element_bytes};
+    return {plan, labels_, situation_.root, bytes_, situation_.element_bytes, false, 0, cores_};
   }
 
   bool can_simulate(const Plan& plan) const {
@@ -168,7 +187,9 @@ class Explanation {
         traits(situation_.op).rooted
             ? 1
             : divide_up<std::size_t>(cost.path.messages, std::max(cost.rounds, 1));
-    return std::int64_t{cost.rounds} * situation_.ranks <= max_simulated_steps &&
+    const std::size_t reads = (cost.memory + cost.overlapped_memory).all_flags * nodes_.count();
+    return reads <= max_simulated_messages &&
+           std::int64_t{cost.rounds} * situation_.ranks <= max_simulated_steps &&
            width * situation_.ranks <= max_simulated_messages;
   }
 
@@ -190,23 +211,31 @@ class Explanation {
     for (const Algorithm& algorithm : selector_.catalogue().of(situation_.op)) {
       const bool is_named = &algorithm == picked.algorithm || &algorithm == drawn.algorithm;
       const bool is_moot =
-          algorithm.is_hierarchical && !algorithm.is_plugin && nodes_.largest() == 1;
+          (algorithm.is_hierarchical && !algorithm.is_plugin && !coll::has_hierarchy(nodes_)) ||
+          (algorithm.sharing == Algorithm::Sharing::in_one_node && nodes_.count() > 1);
       if (algorithm.build == nullptr || (is_moot && !is_named)) continue;
       const Plan& named = &algorithm == drawn.algorithm ? drawn : picked;
       rows.push_back(row_for(is_named ? named : settle(algorithm, algorithm.defaults)));
     }
     std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.result.seconds; });
-    const coll::Link link = nodes_.count() == 1 ? model_.node : model_.network;
-    fmt::print("\nSimulated, not measured, for a latency of {} and a bandwidth of {}:\n",
-               format_seconds(link.latency_seconds), format_rate(link.bytes_per_second));
-    fmt::print("  {:<34}{:>10}{:>9}{:>14}\n", "schedule", "time", "rounds", "busiest link");
+    if (nodes_.count() == 1) {
+      fmt::print("\nSimulated, not measured, with a core for each rank:\n");
+    } else {
+      fmt::print("\nSimulated, not measured, for a latency of {} and a bandwidth of {}:\n",
+                 format_seconds(model_.network.latency_seconds),
+                 format_rate(model_.network.bytes_per_second));
+    }
+    fmt::print("  {:<34}{:>10}{:>9}{:>14}{:>14}\n", "schedule", "time", "rounds", "busiest link",
+               "busiest core");
+    const auto amount = [](std::size_t bytes) {
+      return bytes > 0 ? rounded_bytes(static_cast<double>(bytes)) : "-";
+    };
     for (const auto& [plan, result, note] : rows) {
       const bool is_picked =
           plan.algorithm == picked.algorithm && plan.parameters == picked.parameters;
-      fmt::print("{} {:<34}{:>10}{:>9}{:>14}{}{}\n", is_picked ? '*' : ' ', describe(plan),
-                 format_seconds(result.seconds), result.rounds,
-                 result.bytes > 0 ? rounded_bytes(static_cast<double>(result.bytes)) : "-",
-                 note.empty() ? "" : "  ", note);
+      fmt::print("{} {:<34}{:>10}{:>9}{:>14}{:>14}{}{}\n", is_picked ? '*' : ' ', describe(plan),
+                 format_seconds(result.seconds), result.rounds, amount(result.bytes),
+                 amount(result.memory.most_bytes), note.empty() ? "" : "  ", note);
     }
   }
 
@@ -240,8 +269,11 @@ class Explanation {
   const ExplainOptions& options_;
   const Settings& settings_;
   coll::Selector selector_;
+  std::string topology_;         // empty for this machine's
+  std::vector<Locality> cores_;  // of each node
   std::vector<int> labels_;
   Nodes nodes_;
+  std::optional<Levels> levels_;
   coll::CostModel model_{};  // for the simulation. The selector keeps that of the settings
   coll::Situation situation_;
   std::size_t bytes_ = 0;

@@ -34,8 +34,11 @@ CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
   command.add_option("--ranks", options.ranks, "Of the communicator")->required()->check(ranks);
   command.add_option("--bytes", options.bytes, "Of the vector, or of one block")
       ->capture_default_str();
-  command.add_option("--ranks-per-node", options.ranks_per_node, "By default 1")
+  command.add_option("--ranks-per-node", options.ranks_per_node, "By default one for each core")
       ->check(CLI::Range(1, 1 << 20));
+  command.add_option("--topology", options.topology,
+                     "Of a node: an .xml file from lstopo, or such as \"pack:2 l3:8 core:8 pu:1\". "
+                     "By default this machine's");
   command.add_option("--root", options.root, "By default 0")->check(CLI::Range(0, 1 << 20));
   command.add_flag("--ordered", options.ordered, "The operator is not commutative");
   command.add_option("--latency", options.latency,

@@ -40,7 +40,10 @@ void print_scope(std::span<const int> counts) {
   const auto samples = std::ranges::upper_bound(counts, analysis::thorough_ranks);
   fmt::print("for every rank count from 2 to {}", samples[-1]);
   if (samples != counts.end()) fmt::print(", and for {}", fmt::join(samples, counts.end(), ", "));
-  fmt::print(".\n\n");
+  fmt::print(".\n");
+  if (counts.back() > analysis::most_ranks_in_node)
+    fmt::print("A schedule for one node gets at most {} ranks.\n", analysis::most_ranks_in_node);
+  fmt::print("\n");
 }
 
 // True if it is proven.
@@ -84,8 +87,7 @@ int verify(const VerifyOptions& options) {
   for (std::size_t i = 0; i < algorithms.size(); ++i) {
     proven += print_verdict(*algorithms[i], verdicts[i].get_future().get()) ? 1 : 0;
   }
-  fmt::print("\n{} of {} proven. `shm` is not a schedule, and is not covered.\n", proven,
-             algorithms.size());
+  fmt::print("\n{} of {} proven.\n", proven, algorithms.size());
   return proven == algorithms.size() ? 0 : 1;
 }
 

@@ -16,24 +16,6 @@ constexpr std::size_t most_buffer_bytes = 128 * mib;
 constexpr double sample_seconds = 20e-6;
 constexpr int most_calls_in_sample = 32;
 
-// The empty rule, which stands for the defaults, and then all others that are worth a try.
-std::vector<std::string> rules_to_try(const coll::Selector& selector, Op op) {
-  std::vector<std::string> rules{""};
-  for (const Algorithm& algorithm : selector.catalogue().of(op)) {
-    if (algorithm.kind != Algorithm::Kind::schedule && algorithm.kind != Algorithm::Kind::mpi)
-      continue;
-    if (selector.obstacle(algorithm, {.op = op, .exact = !traits(op).reduces}) != nullptr) continue;
-    rules.emplace_back(algorithm.name);
-    if (algorithm.defaults.radix > 0 && !algorithm.has_fixed_radix)
-      rules.push_back(fmt::format("{}/radix={}", algorithm.name, 2 * algorithm.defaults.radix));
-    if (algorithm.defaults.segment_bytes == Parameters::automatic) {
-      for (const char* const segment : {"16K", "256K"})
-        rules.push_back(fmt::format("{}/segment={}", algorithm.name, segment));
-    }
-  }
-  return rules;
-}
-
 class Tuner {
  public:
   Tuner(runtime::Runtime& runtime, runtime::Dispatcher& world, const Options& options)
@@ -74,7 +56,7 @@ class Tuner {
   std::deque<Candidate>& candidates_for(Op op) {
     std::deque<Candidate>& candidates = candidates_[index(op)];
     if (!candidates.empty()) return candidates;
-    for (const std::string& rule : rules_to_try(runtime_.selector(), op))
+    for (const std::string& rule : rules_to_try(*world_.group(), op))
       candidates.emplace_back(runtime_, world_, op, rule);
     return candidates;
   }
@@ -89,7 +71,7 @@ class Tuner {
           options_.call_mpi(call);
       });
     };
-    // A candidate's first calls may have to make connections, or agree on shared memory.
+    // A candidate's first calls may have to make connections, or touch fresh memory.
     const bool is_first = bytes <= sizeof(double);
     for (std::size_t i = 1; is_first && i < candidates.size(); ++i) time(i);
     const int warm_up_samples = is_first ? 16 : 2;
@@ -118,6 +100,26 @@ class Tuner {
 };
 
 }  // namespace
+
+std::vector<std::string> rules_to_try(const coll::Group& group, Op op) {
+  const coll::Selector& selector = group.selector();
+  coll::Situation situation = group.situation(op, 0);
+  situation.exact = !traits(op).reduces;
+  std::vector<std::string> rules{""};
+  for (const Algorithm& algorithm : selector.catalogue().of(op)) {
+    if (algorithm.kind != Algorithm::Kind::schedule && algorithm.kind != Algorithm::Kind::mpi)
+      continue;
+    if (selector.obstacle(algorithm, situation) != nullptr) continue;
+    rules.emplace_back(algorithm.name);
+    if (algorithm.defaults.radix > 0 && !algorithm.has_fixed_radix)
+      rules.push_back(fmt::format("{}/radix={}", algorithm.name, 2 * algorithm.defaults.radix));
+    if (algorithm.defaults.segment_bytes == Parameters::automatic) {
+      for (const char* const segment : {"16K", "256K"})
+        rules.push_back(fmt::format("{}/segment={}", algorithm.name, segment));
+    }
+  }
+  return rules;
+}
 
 Findings tune(runtime::Runtime& runtime, runtime::Dispatcher& world, const Options& options) {
   return Tuner(runtime, world, options).run();

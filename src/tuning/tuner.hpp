@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "runtime/dispatcher.hpp"
@@ -25,5 +26,8 @@ struct Options {
 // runtime has. Collective, and all ranks get the same findings. If time runs out, the longest cells
 // lack.
 Findings tune(runtime::Runtime& runtime, runtime::Dispatcher& world, const Options& options);
+
+// The empty rule, which stands for the defaults, and then all others that are worth a try.
+std::vector<std::string> rules_to_try(const coll::Group& group, Op op);
 
 }  // namespace copse::tuning

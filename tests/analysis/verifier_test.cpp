@@ -15,9 +15,10 @@ using analysis::Property;
 using coll::RingExchange;
 
 template <class Broken>
-void check_rejected(Op op, Property property, const std::string& words,
-                    Order order = Order::fixed) {
-  const Algorithm algorithm = Algorithm::of<Broken>(op, "broken", "", {.radix = 2}, order);
+void check_rejected(Op op, Property property, const std::string& words, Order order = Order::fixed,
+                    Algorithm::Sharing sharing = {}) {
+  const Algorithm algorithm = Algorithm::of<Broken>(op, "broken", "", {.radix = 2}, order)
+                                  .with(&Algorithm::sharing, sharing);
   const analysis::Verdict verdict = analysis::verify(algorithm, analysis::rank_counts(12));
   const analysis::Flaw flaw = verdict.flaw.value_or(analysis::Flaw(Property{}, "no flaw"));
   CHECK(std::string(flaw.what()) == Has{words});
@@ -117,6 +118,39 @@ struct Misdocumented : coll::Allgather<RingExchange> {
   }
 };
 
+enum class Mistake : std::uint8_t {
+  reads_too_much,
+  names_no_reader,
+  goes_back,
+  writes_late,
+  spoils,
+  waits_in_circle
+};
+
+// Each rank publishes its block in both of two rounds, and reads the others' in the second.
+template <Mistake Made>
+struct CarelessAllgather : Schedule {
+  using Schedule::Schedule;
+
+  static Cost cost(const Call&) { return {.rounds = 2, .is_bound = true}; }
+  int rounds() const override { return 2; }
+
+  void emit(int round, Steps& steps) const override {
+    if (Made == Mistake::waits_in_circle) steps.read(call.ring().next(), {}, {});
+    steps.copy(call.own_block(), Call::shared(0, call.bytes));
+    steps.publish(Made == Mistake::names_no_reader ? Ranks() : call.node_ranks());
+    if (Made == Mistake::writes_late) steps.copy(call.own_block(), Call::shared(0, call.bytes));
+    steps.copy(call.own_block(), call.blocks(call.rank));
+    const Source source{.offset_bytes = Made == Mistake::reads_too_much ? call.element_bytes : 0,
+                        .is_last_use = Made == Mistake::spoils};
+    for (int peer = 0; round == 1 && peer < call.ranks; ++peer) {
+      if (peer == call.rank) continue;
+      steps.read(peer, source, call.blocks(peer));
+      if (Made == Mistake::goes_back) steps.read(peer, {.is_previous = true}, call.blocks(peer));
+    }
+  }
+};
+
 }  // namespace
 
 TEST_CASE("a send must meet a receive of its length") {
@@ -159,6 +193,21 @@ TEST_CASE("operands must keep the order that is promised") {
                                       Order::canonical);
   check_rejected<Altered<coll::ButterflyAllreduce<coll::RecursiveDoubling>, own_first>>(
       Op::allreduce, Property::order, "differently");
+}
+
+TEST_CASE("shared memory must be published before it is read, and read before it is reused") {
+  const auto check = []<Mistake Made>(Property property, const std::string& words) {
+    check_rejected<CarelessAllgather<Made>>(Op::allgather, property, words, Order::fixed,
+                                            Algorithm::Sharing::in_one_node);
+  };
+  check.operator()<Mistake::reads_too_much>(Property::matching, "does not publish");
+  check.operator()<Mistake::names_no_reader>(Property::buffers, "may have reused");
+  check.operator()<Mistake::goes_back>(Property::buffers, "may have reused");
+  check.operator()<Mistake::writes_late>(Property::buffers, "touches what it has published");
+  check.operator()<Mistake::spoils>(Property::buffers, "read after its last use");
+  check.operator()<Mistake::waits_in_circle>(Property::progress, "waits for ever in shared memory");
+  check_rejected<CarelessAllgather<Mistake::spoils>>(Op::allgather, Property::buffers,
+                                                     "does not say so");
 }
 
 TEST_CASE("rounds and bytes must be as documented") {

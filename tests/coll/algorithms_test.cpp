@@ -47,14 +47,15 @@ class Matrix {
       for (const std::size_t bytes : {0, 9, 65, 16'411})
         try_call(communicator, algorithm, root, bytes);
     }
-    // Several default segments, and more than once round a shared segment's chunks.
+    // Several default segments, and more than once round a ring buffer.
     const std::size_t longest = traits(op).shape == Shape::vector ? 300'007 : 70'001;
     try_call(communicator, algorithm, runtime_.ranks() / 2, longest);
   }
 
  private:
   static void check_ran(const Algorithm& algorithm, std::string_view name) {
-    REQUIRE((name == algorithm.name) == (algorithm.kind != Algorithm::Kind::automatic));
+    REQUIRE((name == algorithm.name) == (algorithm.kind == Algorithm::Kind::schedule));
+    if (algorithm.kind == Algorithm::Kind::shared_memory) REQUIRE(name.starts_with("shm_"));
   }
 
   void try_call(runtime::Dispatcher& communicator, const Algorithm& algorithm, int root,
@@ -97,7 +98,7 @@ void try_catalogue(runtime::Runtime& runtime, Matrix& matrix) {
     if (op.op == Op::alltoallw || (is_among_neighbors(op.op) && op.rules_from != op.op)) continue;
     for (const Algorithm& algorithm : runtime.selector().catalogue().of(op.op)) {
       if (algorithm.kind == Algorithm::Kind::mpi) continue;
-      if (algorithm.kind == Algorithm::Kind::shared_memory && !on_one_node) continue;
+      if (algorithm.name.starts_with("shm") && !on_one_node) continue;
       for (const std::string& rule : rules_for(algorithm)) matrix.try_rule(algorithm, rule);
     }
   }

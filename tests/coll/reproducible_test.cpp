@@ -5,8 +5,7 @@
 namespace copse::test {
 namespace {
 
-// Whether this rank's result has exactly the bits of the canonical order.
-bool is_canonical(runtime::Dispatcher& communicator, Op op, std::size_t count) {
+std::vector<double> sums(runtime::Dispatcher& communicator, Op op, std::size_t count) {
   static const auto sum = datav::builtin_reduction(Operator::sum, Scalar::float64);
   const int rank = communicator.rank();
   const bool scatters = op == Op::reduce_scatter_block;
@@ -16,9 +15,16 @@ bool is_canonical(runtime::Dispatcher& communicator, Op op, std::size_t count) {
   const int root = op == Op::reduce ? 1 : 0;
   communicator.run(
       {op, false, root, 8 * count, {own.data(), 8 * own.size()}, {result.data(), 8 * count}, &sum});
+  return result;
+}
 
+// Whether this rank's result has exactly the bits of the canonical order.
+bool is_canonical(runtime::Dispatcher& communicator, Op op, std::size_t count) {
+  const std::vector<double> result = sums(communicator, op, count);
+  const int rank = communicator.rank();
+  const bool scatters = op == Op::reduce_scatter_block;
   const int ranks = is_scan(op) ? scanned_ranks(op, rank) : communicator.size();
-  if (ranks == 0 || (op == Op::reduce && rank != root)) return true;
+  if (ranks == 0 || (op == Op::reduce && rank != 1)) return true;
   for (std::size_t i = 0; i < count; ++i) {
     if (result[i] != canonical_sum(0, ranks, is_scan(op), (scatters ? rank * count : 0) + i))
       return false;
@@ -51,13 +57,16 @@ TEST_CASE("without it, a long sum across nodes does round differently") {
   });
 }
 
-TEST_CASE("on one node the bits are the same before and after shared memory is set up") {
-  on_runtimes(7, shared_memory, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
-    runtime::Dispatcher fresh(runtime, world.group(), 1);
-    for (int round = 0; round < 3; ++round) {
-      for (const Op op : reductions) CHECK(is_canonical(fresh, op, 2000));
-    }
-  });
+TEST_CASE("a communicator's first call gives the same bits as its later ones") {
+  for (const Environment& environment : {shared_memory, mixed}) {
+    on_runtimes(7, environment, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
+      runtime::Dispatcher fresh(runtime, world.group(), 1);
+      for (const Op op : reductions) {
+        const std::vector<double> first = sums(fresh, op, 2000);
+        for (int call = 0; call < 10; ++call) CHECK(sums(fresh, op, 2000) == first);
+      }
+    });
+  }
 }
 
 }  // namespace copse::test

@@ -11,12 +11,8 @@ std::string respell(std::string_view text) {
   return format_rules(parse_rules(Catalogue(), Op::bcast, text));
 }
 
-const Situation long_sum{.op = Op::allreduce,
-                         .ranks = 7,
-                         .bytes = 4 * mib,
-                         .element_bytes = 8,
-                         .exact = false,
-                         .shm = ShmState::several_nodes};
+const Situation long_sum{
+    .op = Op::allreduce, .ranks = 7, .bytes = 4 * mib, .element_bytes = 8, .exact = false};
 
 std::string chosen(const Environment& environment, Situation situation, int ranks_per_node = 1) {
   const Selector selector(Settings::load(environment));
@@ -37,7 +33,7 @@ TEST_CASE("rules have one spelling") {
 
 TEST_CASE("a bad rule names its fault and the choices") {
   const std::vector<std::pair<const char*, const char*>> cases{
-      {"twotree", "Did you mean two_tree? Choices: binomial, knomial, "},
+      {"twotree", "Did you mean two_tree? Choices: shm_flat, shm_tree, binomial, knomial, "},
       {"ring", "no such algorithm 'ring'"},
       {"knomial/radx=4", "Did you mean radix? Choices: radix, segment, window"},
       {"knomial/radix=1", "radix: '1' is not a whole number from 2"},
@@ -63,45 +59,55 @@ TEST_CASE("the first rule that matches wins, ranges are inclusive, and defaults 
   const Environment rules{{"COPSE_BCAST", "knomial:0-16K,two_tree:16K-@8-"}};
   CHECK(chosen(rules, {.op = Op::bcast, .ranks = 8, .bytes = 16384}) == "knomial||");
   CHECK(chosen(rules, {.op = Op::bcast, .ranks = 8, .bytes = 16385}) == "two_tree||");
-  CHECK(chosen(rules, {.op = Op::bcast, .ranks = 7, .bytes = 16385}) == "shm||");
+  CHECK(chosen(rules, {.op = Op::bcast, .ranks = 7, .bytes = 16385}, 7) == "shm_flat||");
 }
 
 TEST_CASE("a call that goes to the MPI has a reason") {
   const Environment rules{{"COPSE_DEFAULT", "mpi"}, {"COPSE_BCAST", "mpi:0-8,shm"}};
   CHECK(chosen(rules, {.op = Op::barrier}) == "mpi||COPSE_DEFAULT=mpi");
   CHECK(chosen(rules, {.op = Op::bcast, .bytes = 8}) == "mpi||a rule asks for it");
-  CHECK(chosen(rules, {.op = Op::bcast, .bytes = 9}) == "shm||");
+  CHECK(chosen(rules, {.op = Op::bcast, .bytes = 9}) == "shm_flat||");
 }
 
 TEST_CASE("an algorithm that cannot serve a call is passed over, with the reason") {
   CHECK(chosen({{"COPSE_ALLREDUCE", "ring"}},
-               {.op = Op::allreduce, .ranks = 4, .bytes = 8, .commutative = false}) ==
-        "shm|ring|the operator is not commutative");
-  CHECK(chosen({{"COPSE_BARRIER", "shm"}}, {.ranks = 4, .shm = ShmState::several_nodes}) ==
+               {.op = Op::allreduce, .ranks = 4, .bytes = 8, .commutative = false},
+               4) == "shm_flat|ring|the operator is not commutative");
+  CHECK(chosen({{"COPSE_BARRIER", "shm"}}, {.ranks = 4}) ==
         "dissemination|shm|the ranks are on several nodes");
 }
 
 TEST_CASE("an order that holds only at root 0 serves only there") {
   const Environment rules{{"COPSE_REDUCE", "two_tree"}};
   CHECK(chosen(rules, {.op = Op::reduce, .ranks = 4, .commutative = false}) == "two_tree||");
-  CHECK(chosen(rules, {.op = Op::reduce, .ranks = 4, .root = 1, .commutative = false}) ==
-        "shm|two_tree|the operator is not commutative");
+  CHECK(chosen(rules, {.op = Op::reduce, .ranks = 4, .root = 1, .commutative = false}, 4) ==
+        "shm_flat|two_tree|the operator is not commutative");
 }
 
-TEST_CASE("what stands in for shm keeps its order of operations, where that can matter") {
-  Situation situation = long_sum;
-  situation.shm = ShmState::exhausted;
-  CHECK(chosen({}, situation, 7) == "rabenseifner|shm|other communicators hold all slots");
-  situation.exact = true;
-  CHECK(chosen({}, situation, 7) == "circulant|shm|other communicators hold all slots");
+TEST_CASE("`shm` is the cheapest schedule in shared memory that can serve a call") {
+  Situation sum = long_sum;
+  CHECK(chosen({}, sum, 7) == "shm_sliced||");
+  sum.bytes = 8;
+  CHECK(chosen({}, sum, 7) == "shm_flat||");
+  sum.bytes = sum.element_bytes = 256 * kib;
+  CHECK(chosen({{"COPSE_ALLREDUCE", "shm"}}, sum, 7).ends_with("|shm|the datatype is too large"));
+  CHECK(chosen({{"COPSE_ALLREDUCE", "shm_tree"}}, long_sum) ==
+        "ring|shm_tree|the ranks are on several nodes");
 }
 
-TEST_CASE("a call that shm could never run does not depend on shared memory") {
-  Situation situation = long_sum;
-  situation.element_bytes = 32 * kib;
-  for (const ShmState shm : {ShmState::not_yet, ShmState::exhausted, ShmState::available}) {
-    situation.shm = shm;
-    CHECK(chosen({}, situation, 7) == "circulant||");
+TEST_CASE("in a short reduce with the program's operator, no sender needs the root") {
+  Situation sum{.op = Op::reduce, .ranks = 8, .bytes = 4 * kib, .element_bytes = 8};
+  CHECK(chosen({}, sum, 8) == "shm_sliced||");
+  sum.has_programs_operator = true;
+  CHECK(chosen({}, sum, 8) == "shm_flat||");
+  sum.ranks = 64;
+  CHECK(chosen({}, sum, 8) != "hier||");
+}
+
+TEST_CASE("within a node, `auto` takes shared memory for a scatter or gather of any length") {
+  for (std::size_t bytes = 1; bytes <= mib; bytes *= 2) {
+    CHECK(chosen({{"COPSE_GATHER", "auto"}}, {.op = Op::gather, .ranks = 2, .bytes = bytes}, 2) ==
+          "shm_flat||");
   }
 }
 
@@ -128,17 +134,16 @@ TEST_CASE("the default follows the latency, the bandwidth and the placement") {
   sum.ranks = 64;
   CHECK(chosen({}, sum, 4) == "hier||");
   sum.ranks = 1024;
-  sum.bytes = mib;
+  sum.bytes = 256 * mib;
   CHECK(chosen({{"COPSE_LATENCY", "2us"}, {"COPSE_BANDWIDTH", "100gbit"}}, sum, 128) ==
         "multi_leader||");
-  const Situation short_blocks{
-      .op = Op::alltoall, .ranks = 64, .bytes = 8, .shm = ShmState::several_nodes};
+  const Situation short_blocks{.op = Op::alltoall, .ranks = 64, .bytes = 8};
   CHECK(chosen({}, short_blocks) == "bruck||");
   CHECK(chosen({{"COPSE_BANDWIDTH", "1kbit"}}, short_blocks) == "pairwise||");
 }
 
 TEST_CASE("`auto` passes over an algorithm whose relays would take much memory") {
-  Situation blocks{.op = Op::alltoall, .ranks = 256, .bytes = 8, .shm = ShmState::several_nodes};
+  Situation blocks{.op = Op::alltoall, .ranks = 256, .bytes = 8};
   CHECK(chosen({}, blocks, 128) == "hier||");
   blocks.bytes = mib;
   CHECK(chosen({}, blocks, 128) == "pairwise||");

@@ -198,8 +198,8 @@ void Trial::Data::exchange_with_neighbors(const Shape& shape, int ranks, int ran
   before = Bytes(result.size(), untouched);
 }
 
-Trial::Trial(const runtime::Dispatcher& communicator, const Shape& shape)
-    : data_(shape, communicator.size(), communicator.rank()),
+Trial::Trial(int ranks, int rank, const Shape& shape)
+    : data_(shape, ranks, rank),
       input_(data_.given, shape.has_gaps, shape.device),
       output_(data_.before, shape.has_gaps, shape.device),
       collective_{.op = shape.op,
@@ -211,7 +211,7 @@ Trial::Trial(const runtime::Dispatcher& communicator, const Shape& shape)
                   .may_be_on_gpu = shape.device != nullptr} {
   if (traits(shape.op).reduces) collective_.reduction = shape.commutative ? &sum : &composition;
   if (!data_.input_starts.empty() || !data_.output_starts.empty()) {
-    collective_.bytes = divide_up<std::size_t>(collective_.bytes, communicator.size());
+    collective_.bytes = divide_up<std::size_t>(collective_.bytes, ranks);
   }
   if (!has_equal_blocks(shape.op)) {
     if (!data_.input_starts.empty()) collective_.input_starts = data_.input_starts.data();
@@ -221,7 +221,7 @@ Trial::Trial(const runtime::Dispatcher& communicator, const Shape& shape)
     collective_.neighbors = &data_.neighbors;
     collective_.bytes = data_.given.size();
   }
-  if (data_.in_place) share_one_buffer(communicator.rank());
+  if (data_.in_place) share_one_buffer(rank);
 }
 
 void Trial::share_one_buffer(int rank) {

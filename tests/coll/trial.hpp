@@ -45,7 +45,9 @@ class Trial : Immovable {
     gpu::Device* device = nullptr;
   };
 
-  Trial(const runtime::Dispatcher& communicator, const Shape& shape);
+  Trial(int ranks, int rank, const Shape& shape);
+  Trial(const runtime::Dispatcher& communicator, const Shape& shape)
+      : Trial(communicator.size(), communicator.rank(), shape) {}
 
   const coll::Collective& collective() const { return collective_; }
   bool is_right() const;

@@ -43,16 +43,19 @@ TEST_CASE("between nodes, long faces without gaps are not packed") {
   });
 }
 
-TEST_CASE("a rank that has no descriptor left gets messages instead") {
+TEST_CASE("buffers need no descriptor, and a rank whose arena cannot grow gets messages instead") {
   on_runtimes(2, shared_memory, [](const Runtime& runtime) {
-    for (int starved = 0; starved < 2; ++starved) {
+    const auto routes_without = [&](int resource, const Distribution& distribution) {
       rlimit usual{};
-      getrlimit(RLIMIT_NOFILE, &usual);
+      getrlimit(resource, &usual);
       const rlimit none{0, usual.rlim_max};
-      if (runtime.rank() == starved) setrlimit(RLIMIT_NOFILE, &none);
-      CHECK(routes_of(runtime, plane(0, 1000), MemoryKind::ordinary) == Has{"packed"});
-      setrlimit(RLIMIT_NOFILE, &usual);
-    }
+      setrlimit(resource, &none);
+      std::string routes = routes_of(runtime, distribution, MemoryKind::ordinary);
+      setrlimit(resource, &usual);
+      return routes;
+    };
+    CHECK(routes_without(RLIMIT_NOFILE, plane(0, 1000)) == Has{"buffered"});
+    CHECK(routes_without(RLIMIT_FSIZE, plane(1, 500'000)) == Has{"packed"});
   });
 }
 

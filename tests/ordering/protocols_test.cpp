@@ -2,15 +2,13 @@
 // ThreadSanitizer.
 #include <numeric>
 
-#include "coll/shm/segment_pool.hpp"
-#include "coll/shm/staged_node.hpp"
+#include "coll/staged_node.hpp"
 #include "halo/tile.hpp"
 #include "launch/local_job.hpp"
 #include "launch/shared_bootstrap.hpp"
 #include "ordering/interleavings.hpp"
 #include "p2p/inbox.hpp"
 #include "support/checks.hpp"
-#include "support/lone_rank.hpp"
 
 namespace copse::test {
 namespace {
@@ -19,7 +17,7 @@ namespace {
 Progress done_if(bool is_done) { return is_done ? Progress::done : Progress::some; }
 
 void explore_segments(int ranks, std::size_t most_delays, const Program& program) {
-  INFO(ranks, " ranks, from ", name(program.front().op), " of ", program.front().count);
+  INFO(ranks, " ranks, from ", name(program.front().op), " of ", program.front().bytes);
   explore(most_delays, [&](Interleaving& interleaving) {
     StagedNode node{std::vector<Locality>(ranks)};
     interleaving.run(ranks, [&](int rank) {
@@ -36,43 +34,60 @@ TEST_CASE("segments: each kind of call, followed by another") {
   for (const int ranks : {2, 3}) {
     for (const Op op : {Op::bcast, Op::scatter, Op::reduce, Op::allreduce, Op::alltoall,
                         Op::reduce_scatter_block}) {
-      for (const std::size_t count : {1, 100, 2100})
-        explore_segments(ranks, count == 1 ? 2 : 1, {{op, 0, count}, {Op::bcast, 1, 8}});
+      for (const std::size_t bytes : {8, 800, 16'800})
+        explore_segments(ranks, bytes == 8 ? 2 : 1, {{op, 0, bytes}, {Op::bcast, 1, 64}});
     }
+    for (const Op op : {Op::reduce, Op::allreduce, Op::scan})
+      explore_segments(ranks, 1, {{op, 0, 4000, "shm_sliced"}, {Op::bcast, 1, 64}});
   }
 }
 
-TEST_CASE("segments: slots and chunks are written again after a lap") {
+TEST_CASE("segments: slots and ring buffers are written again after a lap") {
   for (const int ranks : {2, 3}) {
-    explore_segments(ranks, 1, Program(70, {Op::bcast, 0, 1}));
-    explore_segments(ranks, 1, Program(20, {Op::reduce, 0, 200}));
-    explore_segments(ranks, 1, Program(20, {Op::allreduce, 0, 8}));
-    explore_segments(ranks, 1, {{Op::bcast, 1, 40'000}});
+    explore_segments(ranks, 1, Program(70, {Op::bcast, 0, 8}));
+    explore_segments(ranks, 1, Program(20, {Op::reduce, 0, 9000}));
+    explore_segments(ranks, 0, Program(70, {Op::allreduce, 0, 64}));
+    explore_segments(ranks, 1, {{Op::bcast, 1, 320'000}});
     for (const Op op : {Op::allreduce, Op::alltoall})
-      explore_segments(ranks, 0, {{Op::barrier}, {op, 0, 40'000}});
+      explore_segments(ranks, 0, {{Op::barrier}, {op, 0, 320'000}});
+    explore_segments(ranks, 0, {{Op::allreduce, 0, 600'000, "shm_sliced"}});
   }
 }
 
-TEST_CASE("segments: calls that go along the node tree") {
-  explore_segments(17, 1, {{Op::allreduce, 0, 1}});
-  explore_segments(17, 0, Program(70, {Op::bcast, 3, 1}));
+TEST_CASE("segments: calls that go along the node's levels") {
+  explore_segments(17, 1, {{Op::allreduce, 0, 8, "shm_tree"}});
+  explore_segments(17, 0, Program(70, {Op::bcast, 3, 8, "shm_tree"}));
 }
 
-TEST_CASE("segments: one that its last holder has left is claimed again") {
-  explore(1, [&](Interleaving& interleaving) {
-    const LoneRank rank(coll::shm::SegmentPool::area_bytes);
-    coll::shm::SegmentPool pool(rank.memory, rank.placement);
-    coll::shm::SharedSegment& segment = pool.segment(0, pool.claim(1, 1));
-    std::optional<coll::shm::Channel> channel(std::in_place, 0, std::vector<Locality>(1),
-                                              coll::shm::Channel::Options());
-    channel->open(std::array{&segment});
+TEST_CASE("segments: one is opened, found, read and used again without any agreement") {
+  explore(2, [&](Interleaving& interleaving) {
+    node::Arena arena(1);
+    node::Directory owner(arena);
+    std::optional<node::Block> opened;
+    const auto segment = [&]() -> node::Segment& {
+      return *reinterpret_cast<node::Segment*>(arena.own(opened->offset_bytes));
+    };
+    std::uint64_t first_offset_bytes = 0;
+    std::uint64_t next_key = 2;
+    int seen = -1;
     interleaving.run(2, [&](int thread) {
-      if (thread == 1 && pool.claim(1, 1) != 0) return Progress::none;
-      segment.chunks[0] = static_cast<std::byte>(thread);
-      if (thread == 0) channel.reset();
-      return Progress::done;
+      if (thread == 1) {
+        node::Segment* const found = owner.find({0, 1});
+        if (found == nullptr) return Progress::none;
+        seen = static_cast<int>(found->slots[0].payload[0]);
+        found->holders.fetch_sub(1, std::memory_order_release);
+        return Progress::done;
+      }
+      if (!opened) {
+        first_offset_bytes = (opened = owner.open(1, 1))->offset_bytes;
+        owner.close(*opened, {});
+        return Progress::some;
+      }
+      opened = owner.open(next_key++, 0);
+      segment().slots[0].payload[0] = std::byte{1};
+      return opened->offset_bytes == first_offset_bytes ? Progress::done : Progress::none;
     });
-    CHECK(segment.chunks[0] == std::byte{1});
+    CHECK(seen == 0);
   });
 }
 

@@ -85,7 +85,7 @@ class Messenger {
   std::deque<Message> messages_;
   p2p::ProcessInfo own_ = p2p::ProcessInfo::here();
   std::optional<p2p::Placement> placement_;
-  p2p::Router router_{0, own_};
+  p2p::Router router_{own_};
 };
 
 const Environment registering{{"COPSE_TRANSPORT", "ofi"}, {"COPSE_OFI_REGISTER", "1"}};

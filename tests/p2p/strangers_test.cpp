@@ -5,9 +5,9 @@
 #include <random>
 
 #include "bare_driver.hpp"
+#include "node/shared_file.hpp"
 #include "p2p/ofi/ofi_driver.hpp"
 #include "p2p/rdma.hpp"
-#include "p2p/shared_file.hpp"
 #include "p2p/shm_driver.hpp"
 #include "support/checks.hpp"
 #include "support/lone_rank.hpp"
@@ -180,9 +180,9 @@ TEST_CASE("stray connections, silent or not, do not disturb a job") {
 }
 
 TEST_CASE("another user cannot open a rank's shared memory" * doctest::skip(geteuid() != 0)) {
-  const p2p::SharedFile file(kib, kib);
+  const node::SharedFile file(kib, kib);
   on_ranks(1, [&](const p2p::Bootstrap&) {
-    const auto map = [&] { p2p::SharedFile::map(0, file.address()); };
+    const auto map = [&] { node::SharedFile::map(0, file.address()); };
     CHECK(error_of(map) == "(no error)");
     constexpr int nobody = 65'534;
     REQUIRE((setgid(nobody) == 0 && setuid(nobody) == 0));

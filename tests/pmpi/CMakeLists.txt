@@ -104,7 +104,7 @@ function(test_on mpi)
   add_dependencies(tests_on_${mpi} ${built})
 
   list(JOIN arg_BINDINGS " " bindings)
-  foreach(suite "hard cases" "every algorithm" memory calls start-up company profile hangs random tune
+  foreach(suite "hard cases" "every algorithm" memory calls start-up company profile hangs random levels tune
                 transport ${arg_SUITES})
     set(configuration ${arg_CONFIGURATION})
     set(label ${mpi})
@@ -134,7 +134,7 @@ find_library(MPICH_FORTRAN_LIBRARY NAMES mpichfort mpifort REQUIRED)
 test_on(mpich INTERFACE MPICH LAUNCHER ${MPICH_MPIEXEC} LIBRARIES ${MPICH_LIBRARY}
         FORTRAN_LIBRARIES ${MPICH_FORTRAN_LIBRARY} HEADERS ${MPICH_INCLUDE_DIR}
         BINDINGS mpif_h mpi mpi_f08 SUITES cluster faults links package strangers
-        LONG_SUITES links memory profile hangs "every algorithm")
+        LONG_SUITES levels links memory profile hangs "every algorithm")
 set_target_properties(tests_on_mpich PROPERTIES EXCLUDE_FROM_ALL FALSE)
 
 # Those that scripts/mpis has fetched. Programs for MPICH need only be linked anew, which is as

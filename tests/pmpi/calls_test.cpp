@@ -41,7 +41,7 @@ TEST_SUITE("calls") {
     launch(2, "", "the MPI's persistent call*");
     const std::string cases = "a persistent call reads*";
     for (const char* settings : {"", "COPSE_ALLTOALL=shm,mpi"})
-      CHECK(launch(2, settings, cases) == Calls{{"alltoall_init shm", 6}});
+      CHECK(launch(2, settings, cases) == Calls{{"alltoall_init shm_flat", 6}});
     CHECK(launch(2, "COPSE_ALLTOALL=mpi", cases) ==
           Calls{{"alltoall_init mpi (a rule asks for it)", 6}});
   }
@@ -52,7 +52,7 @@ TEST_SUITE("calls") {
 
   TEST_CASE("copse serves the program's own finalisers, and the MPI those that run later") {
     CHECK(launch(2, "", "a collective inside MPI_Finalize") ==
-          Calls{{"bcast shm", is_on_open_mpi() ? 2 : 4}});
+          Calls{{"bcast shm_flat", is_on_open_mpi() ? 2 : 4}});
   }
 
   TEST_CASE("what goes to the MPI is counted with its reason") {

@@ -55,7 +55,7 @@ TEST_SUITE("company") {
     const auto [notice, calls] = sum_with(aware + "MOCK_DEVICE=/dev/nvidiactl");
     CHECK(notice == Has{"on rank 1 the MPI takes GPU buffers and sees a GPU"});
     CHECK(calls == Calls{{"allreduce mpi (a GPU-aware job)", 2}});
-    const std::pair<std::string, Calls> as_usual{"", {{"allreduce shm", 2}}};
+    const std::pair<std::string, Calls> as_usual{"", {{"allreduce shm_flat", 2}}};
     CHECK(sum_with(aware) == as_usual);
     CHECK(sum_with(aware + "MOCK_DEVICE=/dev/nvidiactl", "COPSE_GPU=0") == as_usual);
     const std::string told = "COPSE_GPU=1 LD_LIBRARY_PATH=$EMULATOR";
@@ -86,8 +86,10 @@ TEST_SUITE("company") {
         "COPSE_GPU=1 LD_LIBRARY_PATH=$EMULATOR " + profiled_job + "-n 2 copse run on_gpu", folder);
     CHECK(outcome.out == Has{"rank 0: 6 6 6, and 99997 of 3"});
     CHECK(outcome.out == Has{"rank 1: 6 12 6, and 99997 of 3"});
-    CHECK(read_calls(folder.path("run.json")) ==
-          Calls{{"allreduce gpu", 2}, {"allreduce shm", 2}, {"scan shm", 2}, {"ibcast shm", 2}});
+    CHECK(read_calls(folder.path("run.json")) == Calls{{"allreduce gpu", 2},
+                                                       {"allreduce shm_flat", 2},
+                                                       {"scan shm_flat", 2},
+                                                       {"ibcast shm_flat", 2}});
   }
 
   TEST_CASE("the MPI runs a session's calls, with or without MPI_Init") {
@@ -99,7 +101,7 @@ TEST_SUITE("company") {
     CHECK(alone.err == Has{"this profile has only rank 0's calls"});
     CHECK(read_calls(folder.path("run.json")) == Calls{{row, 2}});
     CHECK(shell(profiled_job + "-n 2 copse run sessions with_world", folder).status == 0);
-    CHECK(read_calls(folder.path("run.json")) == Calls{{row, 4}, {"allreduce shm", 2}});
+    CHECK(read_calls(folder.path("run.json")) == Calls{{row, 4}, {"allreduce shm_flat", 2}});
   }
 
   TEST_CASE("the MPI runs calls with spawned ranks, and each job keeps its profile") {
@@ -114,7 +116,7 @@ TEST_SUITE("company") {
     CHECK(outcome.out == Has{"1 + 2 = 3\n"});
     for (const auto& [file, ranks] : {std::pair{"run.json", 2}, {"child.json", 1}}) {
       CHECK(read_calls(folder.path(file)) ==
-            Calls{{"allreduce shm", ranks},
+            Calls{{"allreduce shm_flat", ranks},
                   {"allreduce mpi (an intercommunicator)", ranks},
                   {"allreduce mpi (members outside MPI_COMM_WORLD)", ranks}});
     }
@@ -138,8 +140,8 @@ TEST_SUITE("company") {
         "run ";
     const Outcome ints = shell(job + "one_sum");
     CHECK(occurrences(ints.out, "sum 2\n") == 2);
-    CHECK(ints.err ==
-          Has{"allreduce by shm on rank 1 of 2: the result differs from the MPI's at byte 0 of 4"});
+    CHECK(ints.err == Has{"allreduce by shm_flat on rank 1 of 2: the result differs from the MPI's "
+                          "at byte 0 of 4"});
     CHECK(ints.err == Has{"1 of the results differ"});
     CHECK(shell(job + "mpi_cases -tc='sums that round*'").err == Has{"at byte 7992 of 8000"});
   }

@@ -6,23 +6,29 @@
 namespace copse::test {
 namespace {
 
-// In turn 0 `shm`, and then each schedule.
-const Algorithm* algorithm_in_turn(Op op, std::size_t turn) {
+// Those that need one node, or all the others.
+const Algorithm* algorithm_in_turn(Op op, bool is_one_node, std::size_t turn) {
   static const coll::Catalogue catalogue;
-  if (turn == 0) return &catalogue.find(op, "shm");
-  const auto all = catalogue.of(op);
-  return turn <= all.size() && all[turn - 1].build != nullptr ? &all[turn - 1] : nullptr;
+  for (const Algorithm& algorithm : catalogue.of(op)) {
+    const bool needs_one_node = algorithm.sharing == Algorithm::Sharing::in_one_node;
+    if (algorithm.build != nullptr && needs_one_node == is_one_node && turn-- == 0)
+      return &algorithm;
+  }
+  return nullptr;
 }
 
-// Forces each algorithm of these collectives in some run: `shm` on one node, and the schedules on
-// nodes of two ranks. The profile must show that it served at least some calls, or why not.
-void with_every_algorithm(std::initializer_list<Op> ops, int ranks, const std::string& cases) {
+// Forces each algorithm of these collectives in some run: on one node if it needs that, and
+// otherwise on nodes of two ranks. The profile must show that it served at least some calls, or why
+// not.
+void with_every_algorithm(std::initializer_list<Op> ops, int ranks, const std::string& cases,
+                          bool is_one_node = false) {
+  if (!is_one_node) with_every_algorithm(ops, ranks, cases, true);
   for (std::size_t turn = 0;; ++turn) {
     std::string settings =
-        with_yield + "COPSE_ELEMENTWISE=1 " + (turn == 0 ? "" : "COPSE_RANKS_PER_NODE=2 ");
+        with_yield + "COPSE_ELEMENTWISE=1 " + (is_one_node ? "" : "COPSE_RANKS_PER_NODE=2 ");
     std::vector<const Algorithm*> forced;
     for (const Op op : ops) {
-      const Algorithm* const algorithm = algorithm_in_turn(op, turn);
+      const Algorithm* const algorithm = algorithm_in_turn(op, is_one_node, turn);
       if (algorithm == nullptr) continue;
       forced.push_back(algorithm);
       settings += fmt::format("COPSE_{}={} ", upper_case(name(op)), algorithm->name);

@@ -60,7 +60,7 @@ TEST_SUITE("hard cases") {
   }
 
   TEST_CASE("the MPI's requests move in a Wait or Test with copse's") {
-    CHECK(launch(2, "", "a collective write to a file*").at("iallreduce shm") == 4);
+    CHECK(launch(2, "", "a collective write to a file*").at("iallreduce shm_flat") == 4);
   }
 
   TEST_CASE("the worker never runs the program's operator") {
@@ -83,8 +83,9 @@ TEST_SUITE("hard cases") {
   }
 
   TEST_CASE("Fortran's three bindings") {
-    const Calls all{{"allreduce shm", 4}, {"barrier shm", 2},         {"iallreduce shm", 2},
-                    {"ibarrier shm", 2},  {"allreduce_init shm", 10}, {"barrier_init shm", 2}};
+    const Calls all{{"allreduce shm_flat", 4},       {"barrier shm_flat", 2},
+                    {"iallreduce shm_flat", 2},      {"ibarrier shm_flat", 2},
+                    {"allreduce_init shm_flat", 10}, {"barrier_init shm_flat", 2}};
     const char* const bindings = std::getenv("BINDINGS");
     REQUIRE(bindings != nullptr);
     for (const std::string_view binding : split(bindings, ' ')) {

@@ -18,7 +18,7 @@ TEST_SUITE("hard cases") {
     launch_ours(2, "", "a ring of two*");
     CHECK(launch(2, "", "a communicator that copse has not*") ==
           Calls{{"allreduce mpi (the communicator was made through PMPI)", 2},
-                {"allreduce recursive_doubling (not shm: the communicator is new)", 2}});
+                {"allreduce shm_flat", 2}});
   }
 
   TEST_CASE("a distributed graph can be made however many calls its parent has had") {
@@ -36,8 +36,7 @@ TEST_SUITE("hard cases") {
                 folder);
       INFO(binding, "\n", outcome.out, outcome.err);
       REQUIRE(outcome.status == 0);
-      CHECK(read_calls(folder.path("run.json")) ==
-            Calls{{"iallreduce recursive_doubling (not shm: the communicator is new)", 26}});
+      CHECK(read_calls(folder.path("run.json")) == Calls{{"iallreduce shm_flat", 26}});
     }
   }
 

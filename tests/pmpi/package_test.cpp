@@ -24,7 +24,7 @@ TEST_CASE("an installed tree works after it has been moved" * doctest::test_suit
 
   CHECK(output_of("COPSE_PROFILE=run.json $MPIEXEC -n 2 moved/bin/copse run one_sum") ==
         "sum 2\nsum 2\n");
-  CHECK(read_calls(folder.path("run.json")) == Calls{{"allreduce shm", 2}});
+  CHECK(read_calls(folder.path("run.json")) == Calls{{"allreduce shm_flat", 2}});
 
   const Has piped{"through 2 stages"};
   CHECK(output_of("cmake -S $SOURCE/tests/package -B user -DCMAKE_PREFIX_PATH=$PWD/moved && cmake "

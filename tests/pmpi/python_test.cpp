@@ -16,8 +16,8 @@ TEST_CASE("mpi4py runs on copse, on the MPI through copse, and with copse off" *
     REQUIRE(outcome.status == 0);
     if (!settings.empty()) continue;
     Calls calls = read_calls(folder.path("run.json"));
-    for (const char* row :
-         {"allreduce shm", "iallgatherv shm", "allreduce_init shm", "neighbor_alltoallv direct"}) {
+    for (const char* row : {"allreduce shm_flat", "iallgatherv shm_flat", "allreduce_init shm_flat",
+                            "neighbor_alltoallv direct"}) {
       CHECK(calls[row] > 0);
     }
     for (const auto& [row, count] : calls) CHECK_FALSE(row == Has{" mpi"});

@@ -79,6 +79,18 @@ TEST_CASE("random programs agree with a sequential model" * doctest::test_suite(
   CHECK(ours > 0);
 }
 
+TEST_CASE("random programs agree with the model on three levels" * doctest::test_suite("levels")) {
+  for (const char* transport : {"", "COPSE_TRANSPORT=mpi THREAD_LEVEL=multiple"}) {
+    const std::string command = fmt::format(
+        "{} {} COPSE_RANKS_PER_NODE=18 COPSE_TOPOLOGY='pack:2 l3:3 core:4 pu:1' $MPIEXEC -n 35 "
+        "copse run random_mpi {} 5",
+        with_yield, transport, random_seed());
+    const Outcome outcome = shell(command);
+    INFO(command, "\n", outcome.out, outcome.err);
+    CHECK(outcome.status == 0);
+  }
+}
+
 TEST_CASE("Wait and Test need no private hook of the MPI's" * doctest::test_suite("random")) {
   const Outcome outcome = shell(fmt::format(
       "$MPIEXEC -n 3 env LD_PRELOAD=$YIELD:$PROGRAMS/libno_hooks.so copse run random_mpi {} 1",

@@ -39,7 +39,7 @@ TEST_SUITE("start-up") {
     CHECK(file["ranks"] == 5);
     CHECK(file["collectives"][0]["bytes"] == 20);
     CHECK(file["collectives"][0]["seconds"] > 0);
-    CHECK(read_calls(folder.path("run.json")) == Calls{{"allreduce shm", 5}});
+    CHECK(read_calls(folder.path("run.json")) == Calls{{"allreduce shm_flat", 5}});
   }
 
   TEST_CASE("COPSE_DEFAULT=mpi only profiles, and COPSE_DISABLE does not even do that") {

@@ -1,44 +1,10 @@
 #include <array>
-#include <deque>
 
 #include "coll/trial.hpp"
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
 
 namespace copse::test {
-namespace {
-
-constexpr Trial::Shape short_call{.op = Op::allreduce, .bytes = 8};
-constexpr Trial::Shape long_call{.op = Op::allreduce, .bytes = 128 * kib};
-
-}  // namespace
-
-TEST_CASE("a communicator gets shared memory once it has shown that it is used") {
-  on_runtimes(3, shared_memory, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
-    CHECK(run_trial(world, short_call) == "shm");
-    runtime::Dispatcher busy(runtime, world.group(), 1);
-    for (int i = 0; i < 8; ++i) CHECK(run_trial(busy, short_call) != "shm");
-    CHECK(run_trial(busy, short_call) == "shm");
-    runtime::Dispatcher heavy(runtime, world.group(), 2);
-    CHECK(run_trial(heavy, long_call) == "shm");
-  });
-}
-
-TEST_CASE(
-    "when one rank runs out of shared memory all use messages, and freed memory is used again") {
-  on_runtimes(3, shared_memory, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
-    std::deque<runtime::Dispatcher> hoard;
-    for (int i = 1; world.rank() < 2 && i < coll::shm::SegmentPool::segment_count; ++i) {
-      const auto pair = runtime.make_group({0, 1});
-      CHECK(run_trial(hoard.emplace_back(runtime, pair, i), long_call) == "shm");
-    }
-    runtime::Dispatcher unlucky(runtime, world.group(), 100);
-    CHECK(run_trial(unlucky, long_call) != "shm");
-    hoard.clear();
-    for (int i = 0; i < 1100; ++i) run_trial(unlucky, short_call);
-    CHECK(run_trial(unlucky, long_call) == "shm");
-  });
-}
 
 TEST_CASE("ranks that disagree about a length get an error, not wrong data") {
   for (const char* rule : {"shm", "recursive_doubling"}) {
@@ -48,6 +14,36 @@ TEST_CASE("ranks that disagree about a length get an error, not wrong data") {
       CHECK(error_of([&] { run_trial(world, {}); }) == Has{"ranks disagree about a collective"});
     });
   }
+}
+
+TEST_CASE("ranks that choose different algorithms in shared memory get an error, not a hang") {
+  const Environment rules{{"COPSE_BCAST", "shm_flat:0-8,shm_tree"}};
+  on_runtimes(3, rules, [](runtime::Runtime&, runtime::Dispatcher& world) {
+    const Trial trial(world, {.op = Op::bcast, .bytes = world.rank() == 2 ? 100U : 8U});
+    CHECK(error_of([&] {
+            world.run(trial.collective());
+            world.run({});
+          }) == Has{"ranks disagree about a collective"});
+  });
+}
+
+TEST_CASE("a gather with much spare room takes short blocks of different lengths") {
+  on_runtimes(3, shared_memory, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
+    runtime::Dispatcher lenient(runtime, world.group(), 1, true);
+    constexpr std::size_t room = 256 * kib;
+    const Bytes own(world.rank() == 0 ? room : 100UL * world.rank(),
+                    static_cast<std::byte>(1 + world.rank()));
+    Bytes all(world.rank() == 0 ? 3 * room : 0);
+    lenient.run({.op = Op::gather,
+                 .bytes = own.size(),
+                 .input = {own.data(), own.size()},
+                 .output = {all.data(), all.size()}});
+    if (world.rank() != 0) return;
+    CHECK(std::ranges::count(all, std::byte{1}) == room);
+    CHECK(std::count(&all[room], &all[room + 100], std::byte{2}) == 100);
+    CHECK(std::count(&all[2 * room], &all[2 * room + 200], std::byte{3}) == 200);
+    CHECK(std::ranges::count(all, std::byte{0}) == 2 * room - 300);
+  });
 }
 
 TEST_CASE("a block that is not as long as its receiver expects is an error too") {

@@ -9,7 +9,7 @@ namespace {
 template <Op Kind>
 void try_both_ways(runtime::Dispatcher& world) {
   int seed = 0;
-  for (const std::size_t bytes : {8, 56, 64, 1024, 1032, 2000}) {
+  for (const std::size_t bytes : {8, 48, 56, 1024, 1032, 2000}) {
     for (int turn = 0; turn < 4; ++turn) {
       INFO(name(Kind), ", ", bytes, " bytes, turn ", turn);
       const bool is_plain = (world.rank() + turn) % 2 == 0;
@@ -42,10 +42,14 @@ void try_each(runtime::Dispatcher& world) {
 
 TEST_CASE("ranks that take the fast path meet those that take the general one") {
   for (const int ranks : {2, 3, 5}) {
-    on_runtimes(ranks, shared_memory, [](runtime::Runtime&, runtime::Dispatcher& world) {
-      try_each<Op::bcast, Op::scatter, Op::gather, Op::allgather, Op::alltoall, Op::reduce,
-               Op::allreduce, Op::reduce_scatter_block, Op::scan>(world);
-    });
+    on_runtimes(
+        ranks,
+        {{"COPSE_REDUCE", "shm_flat"}, {"COPSE_ALLREDUCE", "shm_flat"}, {"COPSE_SCAN", "shm_flat"}},
+        [](runtime::Runtime&, runtime::Dispatcher& world) {
+          world.run({});  // which opens the channel
+          try_each<Op::bcast, Op::scatter, Op::gather, Op::allgather, Op::alltoall, Op::reduce,
+                   Op::allreduce, Op::reduce_scatter_block, Op::scan>(world);
+        });
   }
 }
 
@@ -58,7 +62,7 @@ TEST_CASE("a shortcut never differs from the rules, and covers what they plainly
     for (std::size_t bytes = 0; bytes < 4 * mib; bytes += 1 + bytes / 1000) {
       const auto kind =
           selector.choose({.op = Op::bcast, .ranks = ranks, .bytes = bytes, .nodes = &nodes})
-              .kind();
+              .rule->algorithm->kind;
       if (shortcuts.mpi.contains(bytes)) REQUIRE(kind == Algorithm::Kind::mpi);
       if (shortcuts.shm.contains(bytes)) REQUIRE(kind == Algorithm::Kind::shared_memory);
     }

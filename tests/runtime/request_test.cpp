@@ -101,20 +101,19 @@ TEST_CASE("threads that each use a communicator advance each other's requests sa
   }
 }
 
-TEST_CASE("a communicator finds shared memory, or does without, while only requests use it") {
+TEST_CASE("a communicator has shared memory while only requests use it") {
   on_runtimes(3, shared_memory, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
     std::deque<runtime::Dispatcher> communicators;
-    for (int context = 1; context < coll::shm::SegmentPool::segment_count + 2; ++context) {
+    for (int context = 1; context < node::Directory::most_kept_rings + 4; ++context) {
       runtime::Dispatcher& fresh = communicators.emplace_back(runtime, world.group(), context);
       std::deque<Trial> trials;
       std::deque<runtime::Request> requests;
       for (int i = 0; i < 20; ++i) {
         const Trial::Shape shape{.op = Op::allreduce, .bytes = 80, .seed = i};
         fresh.start(trials.emplace_back(fresh, shape).collective(), requests.emplace_back());
-        if (world.rank() == 0) wait(runtime, requests.back());  // and so hears the outcome sooner
+        if (world.rank() == 0) wait(runtime, requests.back());
       }
-      const bool has_shm = run_trial(fresh, {}) == "shm";
-      CHECK(has_shm == (context < coll::shm::SegmentPool::segment_count));
+      CHECK(run_trial(fresh, {}) == "shm_flat");
       for (runtime::Request& request : requests) wait(runtime, request);
       CHECK(std::ranges::all_of(trials, &Trial::is_right));
     }
@@ -143,10 +142,33 @@ TEST_CASE("persistent collectives start in any order, and leave shared memory fo
         CHECK(std::ranges::all_of(trials, &Trial::is_right));
       }
       runtime::Dispatcher late(runtime, world.group(), 1);
-      CHECK((run_trial(late, {.op = Op::bcast, .bytes = mib}) == "shm") ==
+      CHECK((run_trial(late, {.op = Op::bcast, .bytes = mib}) == "shm_flat") ==
             (runtime.placement().node_count() == 1));
     });
   }
+}
+
+TEST_CASE("every collective is right on nodes with levels, also while others are under way") {
+  on_runtimes(37, three_levels, [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
+    REQUIRE(world.group()->levels() != nullptr);
+    for (const std::size_t bytes : {8, 5000}) {
+      for (int seed = 0; const OpTraits& op : all_ops) {
+        const std::size_t length = op.shape == Shape::vector ? 30 * bytes : bytes;
+        const bool is_odd = mix(++seed, world.rank()) % 2 == 1;
+        const Trial::Shape shape{.op = op.op,
+                                 .root = op.rooted ? 7 * seed % 37 : 0,
+                                 .bytes = op.op == Op::barrier ? 0 : length,
+                                 .has_gaps = is_odd,
+                                 .seed = seed};
+        const Trial trial(world, shape);
+        runtime::Request request;
+        world.start(trial.collective(), request);
+        run_trial(world, {.op = Op::allreduce, .bytes = 8, .seed = seed});
+        wait(runtime, request);
+        CHECK(trial.is_right());
+      }
+    }
+  });
 }
 
 TEST_CASE("the worker finishes requests that nobody polls, also after it has parked") {

@@ -24,9 +24,9 @@ struct LargeNode {
 };
 
 inline constexpr std::array nodes_of_128{
-    LargeNode{"pack:2 l3:8 core:8 pu:1", 128, 1},    // many small caches, filled in order
-    LargeNode{"pack:2 l3:8 core:8 pu:1", 128, 64},   // the sockets in turn
-    LargeNode{"pack:2 l3:1 core:64 pu:1", 128, 1},   // one cache for a socket
-    LargeNode{"pack:1 l3:32 core:4 pu:1", 128, 4}};  // the caches in turn
+    LargeNode{"pack:2 numa:4 l3:2 core:8 pu:1", 128, 1},  // many small caches, filled in order
+    LargeNode{"pack:2 l3:8 core:8 pu:1", 128, 64},        // the sockets in turn
+    LargeNode{"pack:2 l3:1 core:64 pu:1", 128, 1},        // one cache for a socket
+    LargeNode{"pack:1 l3:32 core:4 pu:1", 128, 4}};       // the caches in turn
 
 }  // namespace copse::test

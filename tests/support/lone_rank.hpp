@@ -8,12 +8,10 @@ namespace copse::test {
 
 // The shared memory of a job of one rank.
 struct LoneRank {
-  explicit LoneRank(std::size_t area_bytes = 0) : memory(area_bytes, info) {
-    memory.attach(placement);
-  }
+  LoneRank() { memory.attach(placement); }
 
   p2p::ProcessInfo info = p2p::ProcessInfo::here();
-  p2p::NodeMemory memory;
+  p2p::NodeMemory memory{info};
   p2p::Placement placement{0, std::span(&info, 1), Settings()};
 };
 

@@ -12,6 +12,10 @@ inline const Environment shared_memory;
 inline const Environment network{{"COPSE_TRANSPORT", "ofi"}};
 inline const Environment mixed{{"COPSE_RANKS_PER_NODE", "3"}};
 
+// For 35 to 40 ranks: two nodes, each with caches in sockets.
+inline const Environment three_levels{{"COPSE_RANKS_PER_NODE", "20"},
+                                      {"COPSE_TOPOLOGY", "pack:2 l3:3 core:4 pu:1"}};
+
 // The process's own COPSE_OFI_ variables count too, so that any provider can be put to the test.
 Environment with_provider(Environment environment);
 

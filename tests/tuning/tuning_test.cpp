@@ -98,26 +98,14 @@ TEST_CASE("tuning tries the MPI in every cell, and hands it the calls if it take
   });
 }
 
-// Each would run as shm and keep a segment, until the defaults found none and lost to a schedule.
-TEST_CASE("tuning leaves out the candidates that COPSE_REPRODUCIBLE forbids") {
-  on_runtimes(3, {{"COPSE_REPRODUCIBLE", "1"}},
-              [](runtime::Runtime& runtime, runtime::Dispatcher& world) {
-                using coll::shm::SegmentPool;
-                SegmentPool& segments = runtime.segments();
-                const Findings findings =
-                    tune(runtime, world,
-                         {.ops = {Op::reduce, Op::allreduce, Op::scan},
-                          .seconds = 100,
-                          .most_bytes = 16,
-                          .call_mpi = [](const coll::Collective&) { FAIL("the MPI ran"); },
-                          .on_progress =
-                              [&](double) {
-                                const int segment = segments.claim(1, 5);
-                                REQUIRE(segment != SegmentPool::no_segment);
-                                segments.unclaim(segment);
-                              }});
-                CHECK(findings[index(Op::scan)].size() == 2);
-              });
+TEST_CASE("tuning tries the schedules in shared memory, but none that COPSE_REPRODUCIBLE forbids") {
+  on_runtimes(3, {{"COPSE_REPRODUCIBLE", "1"}}, [](runtime::Runtime&, runtime::Dispatcher& world) {
+    const std::vector<std::string> rules = rules_to_try(*world.group(), Op::allreduce);
+    for (const char* allowed : {"shm_flat/segment=16K", "shm_sliced", "rabenseifner"})
+      CHECK(std::ranges::count(rules, allowed) == 1);
+    for (const char* forbidden : {"shm_tree", "ring", "mpi"})
+      CHECK(std::ranges::count(rules, forbidden) == 0);
+  });
 }
 
 }  // namespace copse::test

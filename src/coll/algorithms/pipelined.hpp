@@ -27,11 +27,16 @@ struct PipelinedBcast : Schedule {
 template <Flow Downwards>
 class PipelinedReduce : public Schedule {
  public:
-  using Schedule::Schedule;
+  // If it `is_filled`, an earlier stage puts this rank's operand for each segment at place_of().
+  explicit PipelinedReduce(const Call& given, bool is_filled = false)
+      : Schedule(given), is_filled_(is_filled) {}
 
   static Cost cost(const Call& call) { return Downwards::cost(call); }
 
   int rounds() const override { return flow_.rounds(); }
+
+  // Of the partial result for a segment of the vector.
+  Region place_of(int segment) const { return partial(call.segments() - 1 - segment); }
 
   std::size_t scratch_bytes() const override {
     return has_result() ? 0 : slots() * call.segment_bytes();
@@ -72,7 +77,7 @@ class PipelinedReduce : public Schedule {
 
   // The contribution alone, unless something has been folded in before this round.
   Region so_far(int mirrored, int segment) const {
-    bool is_open = false;
+    bool is_open = is_filled_;
     for (int later = mirrored + 1; later <= mirrored + flow_.span() && !is_open; ++later) {
       flow_.hops(later, [&](int, int sent) { is_open |= sent == segment; }, [](int, int) {});
     }
@@ -80,6 +85,7 @@ class PipelinedReduce : public Schedule {
   }
 
   Downwards flow_{call};
+  bool is_filled_;
 };
 
 // A reduce up two trees in the even rounds, and a bcast down them in the odd ones, which follows

@@ -54,6 +54,7 @@ class Sliced final : public Schedule {
     total.path.bytes += others * full.path.bytes;
     total.path_in_node.messages += others * full.path_in_node.messages;
     total.path_in_node.bytes += others * full.path_in_node.bytes;
+    total.memory = total.memory + others * full.memory;
     return total;
   }
 

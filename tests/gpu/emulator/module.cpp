@@ -13,7 +13,7 @@
 #include "copse/arithmetic.hpp"
 #include "gpu/device.hpp"
 #include "gpu/streams.hpp"
-#include "p2p/shared_file.hpp"
+#include "node/shared_file.hpp"
 
 namespace copse::test {
 namespace {
@@ -45,7 +45,7 @@ class Emulator final : public gpu::Module, public gpu::Device {
   std::byte* allocate(std::size_t bytes) override {
     if (bytes >= 2 * mib && std::getenv("EMULATOR_IS_FULL") != nullptr)
       fail(Fault::resource, "the emulator is full");
-    p2p::SharedFile file(bytes, bytes);
+    node::SharedFile file(bytes, bytes);
     Mapping mapping = file.map();
     return hide({bytes, std::move(mapping), std::move(file)});
   }
@@ -67,7 +67,7 @@ class Emulator final : public gpu::Module, public gpu::Device {
     const auto address = load<Address>(handle.data());
     if (address.pid == getpid() || std::getenv("EMULATOR_REFUSES_IPC") != nullptr)
       fail(Fault::resource, "the emulator cannot open that memory");
-    return hide({address.bytes, p2p::SharedFile::map(0, address)});
+    return hide({address.bytes, node::SharedFile::map(0, address)});
   }
 
   GpuStream own_stream() override { return reinterpret_cast<GpuStream>(this); }
@@ -94,12 +94,12 @@ class Emulator final : public gpu::Module, public gpu::Device {
   }
 
  private:
-  using Address = p2p::SharedFile::Address;
+  using Address = node::SharedFile::Address;
 
   struct Region {
     std::size_t bytes;
     Mapping real;
-    p2p::SharedFile file{};
+    node::SharedFile file{};
   };
 
   class Event final : public gpu::Event {

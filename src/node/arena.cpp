@@ -1,0 +1,70 @@
+#include "node/arena.hpp"
+
+#include <bit>
+
+namespace copse::node {
+namespace {
+
+constexpr std::size_t page_bytes = 4 * kib;
+// A longer block gives its memory back when it is freed. Shorter ones come and go with
+// communicators and calls, and would pay for their pages each time.
+constexpr std::size_t most_kept_bytes = 256 * kib;
+
+std::size_t size_class(std::size_t bytes) {
+  return bytes <= 4 * page_bytes ? divide_up(bytes, page_bytes) * page_bytes : std::bit_ceil(bytes);
+}
+
+}  // namespace
+
+Arena::Arena(std::uint64_t nonce) : file_(first_bytes, 0, nonce), own_{file_.map(), {}} {}
+
+void Arena::attach(std::span<const Peer> peers, int place) {
+  place_ = place;
+  others_.resize(peers.size());
+  for (int other = 0; other < std::ssize(peers); ++other) {
+    const auto& [rank, pid, descriptor, nonce] = peers[other];
+    if (other != place)
+      others_[other].first = SharedFile::map(rank, {pid, descriptor, nonce, first_bytes});
+  }
+}
+
+Block Arena::allocate(std::size_t bytes) {
+  const std::size_t class_bytes = size_class(bytes);
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::uint64_t>& free = free_offsets_[class_bytes];
+  const bool is_backed = !free.empty() && class_bytes <= most_kept_bytes;
+  const Block block = free.empty() ? extend(class_bytes) : Block{free.back(), class_bytes};
+  if (!is_backed &&
+      !file_.reserve(block.offset_bytes, class_bytes <= most_kept_bytes ? class_bytes : bytes)) {
+    fail_with_errno("cannot reserve shared memory");
+  }
+  if (!free.empty()) free.pop_back();
+  return block;
+}
+
+// A block lies within one doubling of the file.
+Block Arena::extend(std::size_t bytes) {
+  while (used_bytes_ + bytes > file_.address().bytes) {
+    const std::size_t end = file_.address().bytes;
+    file_.resize(2 * end);
+    used_bytes_ = end;
+  }
+  used_bytes_ += bytes;
+  return {used_bytes_ - bytes, bytes};
+}
+
+void Arena::free(Block block) {
+  if (block.bytes > most_kept_bytes) file_.discard(block.offset_bytes, block.bytes);
+  const std::scoped_lock lock(mutex_);
+  free_offsets_[block.bytes].push_back(block.offset_bytes);
+}
+
+std::byte* Arena::longer_view(Views& views, std::uint64_t offset_bytes) {
+  const std::size_t bytes = std::bit_ceil(offset_bytes + 1);
+  const std::scoped_lock lock(mutex_);
+  Mapping& view = views.longer[bytes];
+  if (view.data() == nullptr) view = views.first.again(bytes);
+  return view.data();
+}
+
+}  // namespace copse::node

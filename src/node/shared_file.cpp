@@ -1,0 +1,79 @@
+#include "node/shared_file.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <string>
+
+namespace copse::node {
+namespace {
+
+std::string file_name(std::uint64_t nonce) { return fmt::format("copse-{:016x}", nonce); }
+
+void set_length(const Descriptor& file, std::size_t bytes) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes) {  // or SIGXFSZ would kill us
+    fail(Fault::resource, "the file size limit (ulimit -f) is below the {} bytes of shared memory",
+         bytes);
+  }
+  if (ftruncate(file.number(), static_cast<off_t>(bytes)) != 0)
+    fail_with_errno("cannot create shared memory");
+}
+
+Descriptor create_file(std::uint64_t nonce, std::size_t bytes) {
+  Descriptor file(memfd_create(file_name(nonce).c_str(), MFD_CLOEXEC));
+  if (!file.is_open() || fchmod(file.number(), S_IRUSR | S_IWUSR) != 0)
+    fail_with_errno("cannot create shared memory");
+  set_length(file, bytes);
+  return file;
+}
+
+Descriptor open_file(int rank, const SharedFile::Address& address) {
+  const std::string path = descriptor_path(address.pid, address.descriptor);
+  // In another PID namespace the same path can lead to some other file.
+  std::error_code error;
+  const std::string target = std::filesystem::read_symlink(path, error);
+  if (target.find(file_name(address.nonce)) == std::string::npos) {
+    fail(Fault::resource, "cannot see the shared memory of rank {} at {}: {}", rank, path,
+         error ? error.message() : "it is another process's");
+  }
+  Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file.is_open())
+    fail_with_errno(fmt::format("cannot open the shared memory of rank {}", rank));
+  return file;
+}
+
+}  // namespace
+
+SharedFile::SharedFile(std::size_t bytes, std::size_t reserved_bytes, std::uint64_t nonce)
+    : file_(create_file(nonce, bytes)) {
+  if (!reserve(0, reserved_bytes)) fail_with_errno("cannot reserve shared memory");
+  address_ = {getpid(), file_.number(), nonce, bytes};
+}
+
+Mapping SharedFile::map(int rank, const Address& address) {
+  return Mapping(address.bytes, open_file(rank, address));
+}
+
+void SharedFile::resize(std::size_t bytes) {
+  set_length(file_, bytes);
+  address_.bytes = bytes;
+}
+
+void SharedFile::discard(std::size_t offset_bytes, std::size_t bytes) const {
+  fallocate(file_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+            static_cast<off_t>(offset_bytes), static_cast<off_t>(bytes));
+}
+
+bool SharedFile::reserve(std::size_t offset_bytes, std::size_t bytes) const {
+  while (bytes > 0 && fallocate(file_.number(), 0, static_cast<off_t>(offset_bytes),
+                                static_cast<off_t>(bytes)) != 0) {
+    if (errno != EINTR) return false;
+  }
+  return true;
+}
+
+}  // namespace copse::node
