@@ -63,6 +63,18 @@ void Channel::take_ring(std::size_t bytes) {
   is_ring_borrowed_ = !is_kept;
   ring_ = RingBuffer(block);
   ring_data_ = arena_.own(block.offset_bytes);
+  if (is_kept && size_ == 2)
+    own_.chunks_offset_bytes.store(directory_.take(TradedChunks::bytes_each).offset_bytes,
+                                   std::memory_order_release);
+}
+
+void Channel::find_traded_chunks() {
+  for (const int place : {0, 1}) {
+    const Segment* const segment = segment_of(place);
+    const std::uint64_t offset_bytes =
+        segment != nullptr ? segment->chunks_offset_bytes.load(std::memory_order_acquire) : 0;
+    if (offset_bytes != 0) traded_.add(place, arena_.of(members_[place].arena_place, offset_bytes));
+  }
 }
 
 void Channel::give_ring_back() {

@@ -8,6 +8,7 @@
 #include "node/chunk_writer.hpp"
 #include "node/directory.hpp"
 #include "node/ring_buffer.hpp"
+#include "node/traded_chunks.hpp"
 
 namespace copse::node {
 
@@ -60,10 +61,15 @@ class Channel : Immovable {
   // Where to write the publication with this stamp. Null while readers still need what is there,
   // which is never the publication with the stamp before.
   std::byte* reserve(Stamp stamp, std::size_t bytes) {
-    if (!has_room(stamp, bytes)) return nullptr;
     is_inline_ = bytes <= Slot::inline_bytes;
+    if (!is_inline_ && may_trade(stamp, bytes)) {
+      reserved_offset_bytes_ = 0;
+      return traded_.chunk_of(place_, stamp);
+    }
+    if (!has_room(stamp, bytes)) return nullptr;
     Slot& slot = own_slot(stamp);
     if (is_inline_) return slot.payload.data();
+    if (size_ == 2 && !traded_.is_complete()) find_traded_chunks();
     const std::size_t offset_bytes = ring_.next_place(bytes);
     ring_.occupy(offset_bytes, bytes, stamp);
     reserved_offset_bytes_ = ring_.block().offset_bytes + offset_bytes;
@@ -91,6 +97,7 @@ class Channel : Immovable {
     if (bytes > most_claimed_bytes || !is_read(slot_stamps_[later % Segment::slot_count])) return;
     touch_lines(own_slot(later).payload.data(), 1);
     if (bytes <= Slot::inline_bytes) return;
+    if (may_trade(later, bytes)) return touch_lines(traded_.chunk_of(place_, later), bytes);
     const std::size_t offset_bytes = ring_.next_place(bytes, 1);
     if (!is_ring_borrowed_ && is_read(ring_.last_use(offset_bytes, bytes)))
       touch_lines(ring_data_ + offset_bytes, bytes);
@@ -111,6 +118,10 @@ class Channel : Immovable {
     if (sequence % 2 == 1) return {slot.payload.data(), slot.label};
     std::uint64_t offset_bytes = 0;
     std::memcpy(&offset_bytes, slot.payload.data(), sizeof offset_bytes);
+    if (offset_bytes == 0) {
+      if (!traded_.is_complete()) find_traded_chunks();
+      return {traded_.chunk_of(place, stamp), slot.label};
+    }
     return {resolve(members_[place], offset_bytes), slot.label};
   }
   // Whether a rank has gone past a stamp, and will never publish it.
@@ -174,6 +185,14 @@ class Channel : Immovable {
   }
   Slot& own_slot(Stamp stamp) const { return own_.slots[stamp % Segment::slot_count]; }
 
+  // Goes by what the peer's publications have told, so a one-way stream keeps to the ring buffer.
+  // If it holds, the peer has also read what was in the slot.
+  bool may_trade(Stamp stamp, std::size_t bytes) const {
+    return traded_.is_complete() &&
+           TradedChunks::is_free(stamp, bytes, members_[1 - place_].finished);
+  }
+  void find_traded_chunks();
+
   bool has_room(Stamp stamp, std::size_t bytes) {
     if (!is_read(slot_stamps_[stamp % Segment::slot_count])) return false;
     if (bytes <= Slot::inline_bytes) return true;
@@ -212,6 +231,7 @@ class Channel : Immovable {
   bool is_ring_borrowed_ = false;
   std::uint64_t reserved_offset_bytes_ = 0;
   std::byte* ring_data_ = nullptr;
+  TradedChunks traded_;
   RingBuffer ring_;
   std::array<Stamp, Segment::slot_count> slot_stamps_{};
   ChunkWriter writer_;

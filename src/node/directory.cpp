@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "node/traded_chunks.hpp"
+
 namespace copse::node {
 namespace {
 
@@ -45,6 +47,7 @@ Block Directory::open(std::uint64_t key, int holders) {
   Segment& segment = own_segment(block.offset_bytes);
   for (Slot& slot : segment.slots) slot.sequence.store(0, relaxed);
   segment.finished.store(1, relaxed);
+  segment.chunks_offset_bytes.store(0, relaxed);
   segment.holders.store(holders, relaxed);
   segment.next_offset_bytes.store(own_chain(key).load(relaxed), release);
   segment.key.store(key, release);
@@ -124,6 +127,8 @@ bool Directory::try_reclaim(ClosedSegment& closed) {
   while (link->load(relaxed) != closed.block.offset_bytes)
     link = &own_segment(link->load(relaxed)).next_offset_bytes;
   link->store(segment.next_offset_bytes.load(relaxed), release);
+  if (const std::uint64_t chunks = segment.chunks_offset_bytes.load(relaxed))
+    arena_.free({chunks, TradedChunks::bytes_each});
   spare_segments_.push_back(closed.block);
   for (UnreadRing& ring : unread_) {
     if (ring.writers_key == key) ring.readers.clear();

@@ -17,7 +17,7 @@ using Stamp = std::uint64_t;
 struct alignas(false_sharing_bytes) Slot {
   static constexpr std::size_t inline_bytes = 48;
 
-  // The data if it fits, and otherwise its offset in the rank's arena.
+  // The data if it fits, and otherwise its offset in the rank's arena, or 0 for a traded chunk.
   std::array<std::byte, inline_bytes> payload;
   std::uint64_t label;  // the rank's view of the call, which readers compare with theirs
   // Twice the stamp, plus one if the data is inline. Released last; readers acquire it.
@@ -36,6 +36,8 @@ struct Segment {
   // The other ranks that may still look at it. Each releases its share, and the owner acquires
   // zero.
   std::atomic<int> holders;
+  // Of the rank's TradedChunks, or 0. They are freed with the segment. Released once they exist.
+  std::atomic<std::uint64_t> chunks_offset_bytes;
   // The rank reads no more publications with a lower stamp. Released after its last access; a
   // writer acquires it before it reuses a slot or a part of its ring buffer.
   alignas(false_sharing_bytes) std::atomic<Stamp> finished;

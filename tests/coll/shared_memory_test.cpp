@@ -26,19 +26,19 @@ std::size_t shared_bytes() {
 
 }  // namespace
 
-TEST_CASE("a rank's shared memory is the same among 2 ranks and among 128") {
+TEST_CASE("a rank's shared memory is the same among 3 ranks and among 128") {
   const Mapping shared(sizeof(std::size_t));
-  std::size_t& among_two = *reinterpret_cast<std::size_t*>(shared.data());
-  for (const int ranks : {2, 128}) {
+  std::size_t& among_three = *reinterpret_cast<std::size_t*>(shared.data());
+  for (const int ranks : {3, 128}) {
     on_runtimes(ranks, shared_memory, [&](runtime::Runtime&, runtime::Dispatcher& world) {
       for (const Op op : {Op::barrier, Op::bcast, Op::allreduce, Op::alltoall})
         CHECK(run_trial(world, {.op = op, .bytes = op == Op::barrier ? 0U : 200U})
                   .starts_with("shm_"));
-      if (ranks == 2 && world.rank() == 0) among_two = shared_bytes();
-      if (ranks > 2) CHECK(shared_bytes() == among_two);
+      if (ranks == 3 && world.rank() == 0) among_three = shared_bytes();
+      if (ranks > 3) CHECK(shared_bytes() == among_three);
     });
   }
-  CHECK(among_two > 0);
+  CHECK(among_three > 0);
 }
 
 TEST_CASE("each of a thousand communicators has shared memory from its first call, for 12 KiB") {
