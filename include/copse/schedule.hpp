@@ -167,6 +167,9 @@ class Steps {
   std::size_t count_ = 0;
 };
 
+// A link can start the next message after this fraction of its latency.
+constexpr std::size_t gaps_in_latency = 4;
+
 // Messages that have to go one after another, and their bytes in all.
 struct Path {
   std::size_t messages = 0;

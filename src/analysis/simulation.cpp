@@ -274,9 +274,13 @@ class Simulation {
     Port& out = from == to ? rank_links_[send.rank].out : node_links_[from].out;
     Port& in = from == to ? rank_links_[receive.rank].in : node_links_[to].in;
     const std::size_t bytes = bytes_of(send);
-    const double seconds = (from == to ? model_.node : model_.network).seconds({1, bytes});
-    send.end_seconds = out.free_at = std::max(start_seconds, out.free_at) + seconds;
-    receive.end_seconds = in.free_at = std::max(out.free_at, in.free_at + seconds);
+    const coll::Link& link = from == to ? model_.node : model_.network;
+    const double busy = link.seconds({0, bytes}) + link.latency_seconds / gaps_in_latency;
+    const double in_flight = link.seconds({1, bytes}) - busy;
+    out.free_at = std::max(start_seconds, out.free_at) + busy;
+    in.free_at = std::max(out.free_at, in.free_at + busy);
+    send.end_seconds = out.free_at + in_flight;
+    receive.end_seconds = in.free_at + in_flight;
     out.bytes += bytes;
     in.bytes += bytes;
     result_.rounds = round_ + 1;

@@ -92,7 +92,8 @@ Table schedules(Op op) {
       Algorithm::of<PipelinedBcast<TwoTreeFlow>>(op, "two_tree", "segments down two binary trees", pipelined),
       Algorithm::of<Sliced<ScatterAllgatherBcast>>(op, "scatter_allgather", "a binomial scatter, then a ring", sliced),
       Algorithm::of<PipelinedBcast<CirculantFlow>>(op, "circulant", "segments in the fewest possible rounds", pipelined),
-      Algorithm::of<HierBcast>(op, "hier", "circulant between nodes, shared memory in each", pipelined).in_each_node()};
+      Algorithm::of<HierBcast>(op, "hier", "circulant between nodes, shared memory in each", pipelined).in_each_node(),
+      Algorithm::of<Sliced<HierKnomial>>(op, "hier_knomial", "a k-nomial tree between nodes, shared memory in each", with_radix(4, sliced)).in_each_node()};
 
     case Op::scatter: {
       const Algorithm linear = Algorithm::of<LinearScatter>(op, "linear", "each block straight from the root");
@@ -142,7 +143,8 @@ Table schedules(Op op) {
       Algorithm::of<PipelinedReduce<KaryFlow>>(op, "pipeline", "segments up a chain (radix 1) or a k-ary tree", with_radix(1, pipelined)),
       Algorithm::of<PipelinedReduce<OrderedTwoTreeFlow>>(op, "two_tree", "segments up two binary trees", pipelined, ranks_at_root_0),
       Algorithm::of<PipelinedReduce<CirculantFlow>>(op, "circulant", "segments in the fewest possible rounds", pipelined),
-      folding_for_root(Algorithm::of<HierReduce>(op, "hier", "shared memory in each node, circulant between them", pipelined).in_each_node())};
+      folding_for_root(Algorithm::of<HierReduce>(op, "hier", "shared memory in each node, circulant between them", pipelined).in_each_node()),
+      folding_for_root(Algorithm::of<Sliced<HierKnomial>>(op, "hier_knomial", "shared memory in each node, a k-nomial tree between them", with_radix(4, sliced)).in_each_node())};
 
     case Op::allreduce: return {
       Algorithm::of<ShmTree>(op, "shm_tree", "segments up the node's levels and down again", pipelined).in_one_node(),

@@ -30,6 +30,8 @@ TEST_CASE("simulated times are the textbook's") {
   CHECK(time_of(Op::bcast, "pipeline", 7, 560) == (10 + 5) * (3 + 560));
   CHECK(time_of(Op::bcast, "circulant", 7, 560) == (10 + 2) * (3 + 560));
   CHECK(time_of(Op::allreduce, "ring", 7, mib) == 12 * (3 + 800) + 6 * 800);  // with the folds
+  // The latencies of one round's messages overlap, but for a gap of a quarter each.
+  CHECK(time_of(Op::bcast, "knomial", 4, mib) == 3 + 2 * 0.75 + 3 * 5600);
   CHECK(time_of(Op::gather, "linear", 7, 0) == 6 * (3 + 5600));
 }
 

@@ -127,4 +127,61 @@ class HierReduce : public Schedule {
   int lead_ = std::min(log_up(call.nodes->count()) + 1, call.segments() - 1);
 };
 
+// Bcast and reduce of whole vectors, along a k-nomial tree of the leaders. Best for short ones.
+class HierKnomial : public Schedule {
+ public:
+  using Schedule::Schedule;
+
+  // The messages that a leader posts in one round overlap, so each after the first takes only a
+  // gap.
+  static Cost cost(const Call& call) {
+    const HierKnomial schedule(call);
+    const std::size_t levels = schedule.across_.levels();
+    const std::size_t degree = levels * (std::min(call.radix(), call.nodes->count()) - 1);
+    return {.rounds = schedule.rounds(),
+            .bytes = degree * call.bytes,
+            .path = {levels + (degree - levels) / gaps_in_latency, degree * call.bytes},
+            .is_bound = true,
+            .memory = call.op == Op::bcast ? schedule.node_.bcast_cost(call.bytes)
+                                           : schedule.node_.reduce_cost(call.bytes)};
+  }
+
+  int rounds() const override { return across_.levels() + node_rounds_; }
+
+  // A shorter last slice may need it on other ranks than the first.
+  std::size_t scratch_bytes() const override {
+    return call.op == Op::reduce && call.rank != call.root ? call.bytes : 0;
+  }
+
+  void emit(int round, Steps& steps) const override {
+    if (round >= rounds()) return;
+    if (call.op == Op::bcast) {
+      if (round >= across_.levels())
+        return node_.bcast(round - across_.levels(), call.result(), steps);
+      return groups_.emit_among_leaders(steps, [&] { descend(round, steps); });
+    }
+    const Region sum = call.rank == call.root ? call.result() : call.scratch(0, call.bytes);
+    if (round < node_rounds_) return node_.reduce(round, call.contribution(), sum, steps);
+    groups_.emit_among_leaders(steps, [&] { ascend(rounds() - 1 - round, sum, steps); });
+  }
+
+ private:
+  void descend(int level, Steps& steps) const {
+    const int node = groups_.node();
+    if (across_.level(node) == level) steps.receive(across_.parent(node), call.result());
+    across_.for_each_child(node, level, [&](int child) { steps.send(child, call.result()); });
+  }
+  void ascend(int level, const Region& sum, Steps& steps) const {
+    const Call leaders = groups_.among_leaders(call);
+    across_.for_each_child(leaders.rank, level,
+                           [&](int child) { steps.receive_reduce(leaders, child, sum, sum); });
+    if (across_.level(leaders.rank) == level) steps.send(across_.parent(leaders.rank), sum);
+  }
+
+  Subgroups groups_{call};
+  NodeStages node_{call, call.bytes};
+  trees::Ordered across_{call.nodes->count(), call.nodes->node_of(call.root), call.radix()};
+  int node_rounds_ = call.op == Op::bcast ? node_.bcast_rounds() : node_.reduce_rounds();
+};
+
 }  // namespace copse::coll

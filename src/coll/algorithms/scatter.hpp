@@ -44,6 +44,9 @@ struct KnomialScatter : Schedule {
     const std::size_t bytes = (call.ranks - 1) * call.bytes;
     Cost cost{tree.levels(), bytes, {tree.root_degree(), bytes + (tree.levels() - 1) * call.bytes}};
     cost.scratch_bytes = call.ranks / 2 * call.bytes;
+    // The last node's blocks go on down its own part of the tree.
+    const int size = call.nodes->count() > 1 ? call.nodes->largest() : 1;
+    cost.path_in_node = {static_cast<std::size_t>(log_up(size)), (size - 1) * call.bytes};
     return cost;
   }
 
