@@ -3,6 +3,7 @@
 #include <simgrid/s4u.hpp>
 #include <smpi/smpi.h>
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 #include <vector>
@@ -109,6 +110,7 @@ class Player {
     }
   }
 
+  // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): wait() completes the requests
   // Starts and finishes all that needs no waiting.
   void advance(int rank) {
     std::deque<OpenStep>& open = ranks_[rank].open;
@@ -134,11 +136,13 @@ class Player {
                                               MPI_COMM_WORLD, &current.request);
   }
 
+  // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
   // For any one message.
   void wait(int rank) {
     std::deque<OpenStep>& open = ranks_[rank].open;
-    std::vector<MPI_Request> requests;
-    for (const OpenStep& current : open) requests.push_back(current.request);
+    std::vector<MPI_Request> requests(open.size());
+    std::ranges::transform(open, requests.begin(), &OpenStep::request);
     int done = 0;
     MPI_Waitany(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUS_IGNORE);
     open.at(done).request = MPI_REQUEST_NULL;

@@ -174,6 +174,12 @@ constexpr std::size_t gaps_in_latency = 4;
 struct Path {
   std::size_t messages = 0;
   std::size_t bytes = 0;
+
+  // For a tree whose top posts several messages in each of its `rounds`. They overlap, so each
+  // after a round's first takes only a gap.
+  static Path overlapping(std::size_t rounds, std::size_t all_messages, std::size_t all_bytes) {
+    return {rounds + divide_up(all_messages - rounds, gaps_in_latency), all_bytes};
+  }
 };
 
 // Work in a node's shared memory.

@@ -68,6 +68,16 @@ void SimulatedMemory::check_loan(int rank, std::span<const Step> from_lend_on) c
              round_, rank);
 }
 
+void SimulatedMemory::check_step(int rank, const Step& step) const {
+  if (!job_.shares_memory())
+    throw Flaw(Property::buffers, "it uses shared memory, but its Algorithm does not say so");
+  check_regions(rank, step);
+  if (step.peers.data() != job_.call(rank).node_ranks().data() ||
+      step.peers.size() > job_.call(rank).node_ranks().size()) {
+    check_peers(rank, step.peers);
+  }
+}
+
 void SimulatedMemory::declare(int round, int rank, std::span<const Step> steps) {
   round_ = round;
   Publication& publication = own(rank) = {};
@@ -75,13 +85,7 @@ void SimulatedMemory::declare(int round, int rank, std::span<const Step> steps) 
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Step& step = steps[i];
     if (!step.uses_shared_memory()) continue;
-    if (!job_.shares_memory())
-      throw Flaw(Property::buffers, "it uses shared memory, but its Algorithm does not say so");
-    check_regions(rank, step);
-    if (step.peers.data() != job_.call(rank).node_ranks().data() ||
-        step.peers.size() > job_.call(rank).node_ranks().size()) {
-      check_peers(rank, step.peers);
-    }
+    check_step(rank, step);
     if (step.touches_publication() && publication.round == round) {
       throw Flaw(Property::buffers, "in round {}, rank {} touches what it has published", round,
                  rank);

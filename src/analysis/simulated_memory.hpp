@@ -65,6 +65,7 @@ class SimulatedMemory {
   Publication& own(int rank) { return ranks_[rank].publications[round_ % 2]; }
   void check_peers(int rank, Ranks peers) const;
   void check_regions(int rank, const Step& step) const;
+  void check_step(int rank, const Step& step) const;
   void check_loan(int rank, std::span<const Step> from_lend_on) const;
   Publication& find(int rank, int peer, const Step& step, Run run);
   std::optional<double> fetch(int rank, const Step& step, Ranks peers, double start_seconds);

@@ -71,7 +71,8 @@ Algorithm flat_schedule(Op op) {
                   flat);
 }
 
-// Where two cost the same, `auto` takes the earlier.
+// Where two cost the same, `auto` takes the earlier. So `rabenseifner` comes before `circulant`,
+// whose longest messages go the furthest (bench/simulate).
 // clang-format off
 Table schedules(Op op) {
   using enum Order;
@@ -151,9 +152,9 @@ Table schedules(Op op) {
       Algorithm::of<ShmSliced>(op, "shm_sliced", "each rank folds a slice, and all collect them", batched, canonical).in_one_node(),
       Algorithm::of<ShmGridReduce>(op, "shm_grid", "slices within each cache, and then between the caches", batched).in_one_node(),
       Algorithm::of<Sliced<ButterflyAllreduce<RecursiveDoubling>>>(op, "recursive_doubling", "partners swap and fold whole vectors", sliced, canonical),
+      Algorithm::of<Sliced<ButterflyAllreduce<Rabenseifner>>>(op, "rabenseifner", "recursive halving, then doubling", sliced, canonical),
       Algorithm::of<Sliced<CirculantAllreduce>>(op, "circulant", "a reduce-scatter and an allgather in 2 log p rounds", sliced),
       Algorithm::of<Sliced<RingAllreduce>>(op, "ring", "blocks twice round a ring", sliced),
-      Algorithm::of<Sliced<ButterflyAllreduce<Rabenseifner>>>(op, "rabenseifner", "recursive halving, then doubling", sliced, canonical),
       Algorithm::of<TwoTreeAllreduce>(op, "two_tree", "segments up two binary trees and down again", pipelined, ranks),
       Algorithm::of<HierAllreduce<OneLeader<CirculantAllreduce>>>(op, "hier", "shared memory in each node, circulant between them", pipelined).in_each_node(),
       Algorithm::of<HierAllreduce<OneLeader<ButterflyAllreduce<RecursiveDoubling>>>>(op, "hier_doubling", "shared memory in each node, recursive doubling between them", pipelined).in_each_node(),

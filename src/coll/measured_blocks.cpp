@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "coll/machine_work.hpp"
 
@@ -80,15 +81,19 @@ Turn MeasuredBlocks::begin_measuring(node::Channel& channel) {
 }
 
 Progress MeasuredBlocks::advance() {
-  if (is_measuring_) {
-    const Progress progress = kernel_ ? advance_or_revoke(*kernel_, route_) : executor_->advance();
-    if (progress != Progress::done) return progress;
-    is_measuring_ = false;
+  Progress progress = advance_current();
+  if (progress == Progress::done && std::exchange(is_measuring_, false)) {
+    kernel_.reset();
     begin_blocks();
+    progress = std::max(advance_current(), Progress::some);
   }
-  const Progress progress = executor_->advance();
   if (progress == Progress::done && padded_.data() != nullptr) unpad();
   return progress;
+}
+
+Progress MeasuredBlocks::advance_current() {
+  if (kernel_) return advance_or_revoke(*kernel_, route_);
+  return executor_ ? executor_->advance() : Progress::done;
 }
 
 // The algorithm takes as long as if all blocks were the longest.

@@ -37,6 +37,7 @@ class MeasuredBlocks : Immovable {
                       std::size_t bytes, const void* context);
   Turn begin_measuring(node::Channel& channel);
   void for_each_block(auto on_sent, auto on_received) const;
+  Progress advance_current();
   bool pays_off() const;
   void begin_blocks();
   void pad();

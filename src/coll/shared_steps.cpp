@@ -124,8 +124,10 @@ bool SharedSteps::reduce_from(const Step& step) {
   const auto count = static_cast<int>(peers.size());
   const auto own = static_cast<int>(std::ranges::find(peers, step.peer) - peers.begin());
   const auto operand = [&, stamp = turn_.stamp(round_ - (step.source.is_previous ? 1 : 0))](int i) {
-    return channel.look(place_of(peers[i]), stamp).data + step.source.offset_bytes -
-           (i < own ? step.source.gap_bytes : 0);
+    const std::size_t offset_bytes =
+        step.source.offset_bytes - (i < own ? step.source.gap_bytes : 0);
+    return datav::displace(channel.look(place_of(peers[i]), stamp).data,
+                           static_cast<std::ptrdiff_t>(offset_bytes));
   };
   fold_canonically(*reduction_, is_scan(call_.op), count, own, view(step.from), view(step.into),
                    operand);

@@ -104,8 +104,9 @@ Link::Handles Link::export_handles(const SetupComm& setup, const PlanArgs& args)
   if (uses_shared_tiles() && is_lower()) {
     const std::size_t bytes =
         counters_bytes() + (has_shared_buffers() ? tile_sets_[0].bytes + tile_sets_[1].bytes : 0);
-    made.block =
-        shared_.emplace(setup.runtime().router()->directory(), bytes, counters_bytes()).block();
+    shared_ = std::make_unique<node::SharedBlock>(setup.runtime().router()->directory(), bytes,
+                                                  counters_bytes());
+    made.block = shared_->block();
   }
   if (route_ == HaloRoute::ipc) {
     TileSet& own = tile_sets_[is_lower() ? 0 : 1];
@@ -123,7 +124,8 @@ bool Link::open_handles(const SetupComm& setup, const PlanArgs& args, const Hand
   if (!theirs.is_valid) return false;
   if (uses_shared_tiles() && !is_lower()) {
     const int place = setup.runtime().placement().place_of(setup.group().members()[border_.peer]);
-    shared_.emplace(setup.runtime().router()->directory(), place, theirs.block);
+    shared_ = std::make_unique<node::SharedBlock>(setup.runtime().router()->directory(), place,
+                                                  theirs.block);
   }
   if (route_ == HaloRoute::direct) {
     for (const SharedPlace& place : their_arrays) {

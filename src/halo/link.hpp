@@ -3,7 +3,6 @@
 #include <array>
 #include <deque>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "base/scratch.hpp"
@@ -89,7 +88,7 @@ class Link : Immovable {
   HaloRoute route_{};
   std::array<TileSet, 2> tile_sets_;
 
-  std::optional<node::SharedBlock> shared_;  // the tiles' counters, and then any buffers
+  std::unique_ptr<node::SharedBlock> shared_;  // the tiles' counters, and then any buffers
   std::vector<Mapping> peers_files_;
   std::vector<std::byte*> peers_arrays_;
   gpu::Buffer gpu_buffer_;

@@ -119,7 +119,7 @@ bool Directory::try_reclaim(ClosedSegment& closed) {
     if (theirs != nullptr) theirs->holders.fetch_sub(1, release);
     return theirs != nullptr;
   });
-  Segment& segment = own_segment(closed.block.offset_bytes);
+  const Segment& segment = own_segment(closed.block.offset_bytes);
   if (!closed.held.empty() || segment.holders.load(acquire) != 0) return false;
 
   const std::uint64_t key = segment.key.load(relaxed);

@@ -27,7 +27,7 @@ static_assert(offsetof(Slot, sequence) + sizeof(std::uint64_t) == cache_line_byt
 
 // What one rank shows to the others of one communicator. Only that rank writes it, but for
 // `holders`.
-struct Segment {
+struct Segment {  // NOLINT(clang-analyzer-optin.performance.Padding): `finished` has its own line
   static constexpr std::size_t slot_count = 64;
 
   // These two make a chain of the Directory. The key is released after the segment is cleared.

@@ -31,8 +31,8 @@ class StagedNode : Immovable {
     for (int rank = 0; rank < ranks(); ++rank) peers[rank] = {rank, 0};
     // Some ranks spoil the lines that they have read, whatever the processor.
     for (int rank = 0; rank < ranks(); ++rank)
-      ranks_.emplace_back().channel.emplace(runtime_.router()->directory(), 1, peers, rank,
-                                            rank % 3 != 1);
+      ranks_.emplace_back().channel = std::make_unique<node::Channel>(
+          runtime_.router()->directory(), 1, peers, rank, rank % 3 != 1);
   }
 
   int ranks() const { return static_cast<int>(members_.size()); }
@@ -63,9 +63,9 @@ class StagedNode : Immovable {
 
  private:
   struct Rank {
-    std::optional<node::Channel> channel;
+    std::unique_ptr<node::Channel> channel;
     coll::WorkspacePool workspaces;
-    std::optional<Trial> trial;
+    std::unique_ptr<Trial> trial;
     std::unique_ptr<coll::Work> work;
     std::size_t steps_done = 0;
     int wrong_results = 0;
@@ -75,16 +75,14 @@ class StagedNode : Immovable {
   void begin(int rank, const Step& step) {
     Rank& own = ranks_[rank];
     const std::uint64_t draw = mix(rank, own.steps_done);
-    const coll::Collective& call =
-        own.trial
-            .emplace(ranks(), rank,
-                     Trial::Shape{.op = step.op,
-                                  .root = step.root,
-                                  .bytes = step.bytes,
-                                  .in_place = draw % 2 == 0,
-                                  .has_gaps = draw % 7 == 0,
-                                  .seed = static_cast<int>(own.steps_done)})
-            .collective();
+    own.trial = std::make_unique<Trial>(ranks(), rank,
+                                        Trial::Shape{.op = step.op,
+                                                     .root = step.root,
+                                                     .bytes = step.bytes,
+                                                     .in_place = draw % 2 == 0,
+                                                     .has_gaps = draw % 7 == 0,
+                                                     .seed = static_cast<int>(own.steps_done)});
+    const coll::Collective& call = own.trial->collective();
     const Algorithm& algorithm = runtime_.selector().catalogue().find(step.op, step.algorithm);
     const coll::Choice choice{runtime_.selector().model().settle(
         algorithm, algorithm.defaults, {.op = step.op, .bytes = call.bytes})};

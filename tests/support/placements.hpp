@@ -15,7 +15,7 @@ inline p2p::Placement place(int rank, const std::vector<std::uint64_t>& machines
   std::vector<p2p::ProcessInfo> all(machines.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
     all[i].machine = machines[i];
-    all[i].locality.socket = static_cast<std::int16_t>(i % sockets);
+    all[i].locality.socket = static_cast<std::int8_t>(i % sockets);
     all[i].set_cores(CoreSet(0b11));
   }
   if (all.size() > 1) all[1].core_quota = quota_of_rank_1;

@@ -14,7 +14,7 @@ struct KnomialBcast : Schedule {
   static Cost cost(const Call& call) {
     const trees::Knomial tree(call.ranks, 0, call.radix());
     const std::size_t bytes = tree.root_degree() * call.bytes;
-    return {tree.levels(), bytes, {tree.root_degree(), bytes}};
+    return {tree.levels(), bytes, Path::overlapping(tree.levels(), tree.root_degree(), bytes)};
   }
 
   int rounds() const override { return tree.levels(); }

@@ -132,15 +132,13 @@ class HierKnomial : public Schedule {
  public:
   using Schedule::Schedule;
 
-  // The messages that a leader posts in one round overlap, so each after the first takes only a
-  // gap.
   static Cost cost(const Call& call) {
     const HierKnomial schedule(call);
     const std::size_t levels = schedule.across_.levels();
     const std::size_t degree = levels * (std::min(call.radix(), call.nodes->count()) - 1);
     return {.rounds = schedule.rounds(),
             .bytes = degree * call.bytes,
-            .path = {levels + (degree - levels) / gaps_in_latency, degree * call.bytes},
+            .path = Path::overlapping(levels, degree, degree * call.bytes),
             .is_bound = true,
             .memory = call.op == Op::bcast ? schedule.node_.bcast_cost(call.bytes)
                                            : schedule.node_.reduce_cost(call.bytes)};

@@ -17,7 +17,8 @@ struct KnomialReduce : Schedule {
       children += std::min(size, call.radix()) - 1;
     }
     const std::size_t bytes = children * call.bytes;
-    return {log_up(call.ranks, call.radix()), bytes, {children, bytes}};
+    const int levels = log_up(call.ranks, call.radix());
+    return {levels, bytes, Path::overlapping(levels, children, bytes)};
   }
 
   int rounds() const override { return tree.levels(); }

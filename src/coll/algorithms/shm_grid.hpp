@@ -27,7 +27,7 @@ class GridBatch {
   // Teams are taken to have `team_size` ranks.
   static MemoryCost cost(const Call& call, std::size_t team_size, std::size_t bytes,
                          std::size_t batches, bool is_for_all) {
-    const std::size_t teams = divide_up<std::size_t>(call.nodes->largest(), team_size);
+    const auto teams = divide_up<std::size_t>(call.nodes->largest(), team_size);
     const std::size_t part = part_bytes(call, divide_up(bytes, batches), team_size);
     const std::size_t parts = divide_up(divide_up(bytes, batches), part);
     MemoryCost in_team =
@@ -57,9 +57,9 @@ class GridBatch {
   }
 
  private:
-  // Short parts, since each has several ranks' work in it.
-  static std::size_t part_bytes(const Call& call, std::size_t bytes, std::size_t parts) {
-    return SlicedBatch::slice_bytes_for(call, bytes, parts, 2 * cache_line_bytes);
+  // Of one of `count` parts. They may be short, since few ranks meet in each step.
+  static std::size_t part_bytes(const Call& call, std::size_t whole, std::size_t count) {
+    return SlicedBatch::slice_bytes_for(call, whole, count, 2 * cache_line_bytes);
   }
   static int position_in(Ranks ranks, int rank) {
     return static_cast<int>(std::ranges::find(ranks, rank) - ranks.begin());
