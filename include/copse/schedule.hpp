@@ -178,7 +178,7 @@ struct Path {
   // For a tree whose top posts several messages in each of its `rounds`. They overlap, so each
   // after a round's first takes only a gap.
   static Path overlapping(std::size_t rounds, std::size_t all_messages, std::size_t all_bytes) {
-    return {rounds + divide_up(all_messages - rounds, gaps_in_latency), all_bytes};
+    return {rounds + (all_messages - rounds) / gaps_in_latency, all_bytes};
   }
 };
 
