@@ -17,6 +17,7 @@ Channel::Channel(Directory& directory, std::uint64_t context, std::span<const Pe
       own_(*reinterpret_cast<Segment*>(arena_.own(own_block_.offset_bytes))) {
   members_.reserve(size_);
   for (const Peer& peer : peers) members_.push_back({peer});
+  members_[place].segment = &own_;
 }
 
 Channel::~Channel() {

@@ -1,5 +1,6 @@
 #include "node/directory.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "node/traded_chunks.hpp"

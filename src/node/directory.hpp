@@ -4,6 +4,7 @@
 #include <atomic>
 #include <list>
 #include <mutex>
+#include <vector>
 
 #include "base/pool.hpp"
 #include "base/waiting.hpp"

@@ -16,11 +16,14 @@ class SharedBlock : Immovable {
         own_(directory.take(header_bytes + bytes)),
         header_(directory.arena().own(own_.offset_bytes)) {
     std::fill_n(data(), zeroed_bytes, std::byte{});
-    holders().store(1, std::memory_order_relaxed);  // the peer learns of the block by a message
+    holders().store(0, std::memory_order_relaxed);  // the peer learns of the block by a message
   }
-  // Joins the one that the rank at `place` has allocated.
+  // Joins the one that the rank at `place` has allocated. That rank keeps its hold until it has
+  // heard whether this one has joined.
   SharedBlock(Directory& directory, int place, Block theirs)
-      : directory_(directory), header_(directory.arena().of(place, theirs.offset_bytes)) {}
+      : directory_(directory), header_(directory.arena().of(place, theirs.offset_bytes)) {
+    holders().fetch_add(1, std::memory_order_relaxed);
+  }
 
   ~SharedBlock() {
     if (own_.bytes > 0) {

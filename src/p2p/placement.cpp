@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "base/error.hpp"
 #include "copse/arithmetic.hpp"
 
 namespace copse::p2p {
@@ -62,8 +63,12 @@ Placement::Placement(int rank, std::span<const ProcessInfo> all, const Settings&
 
 void Placement::assume_topology(const std::string& description) {
   const std::vector<Locality> cores = Topology::cores_of(description);
+  if (std::ssize(cores) < nodes_->largest()) {
+    fail(Fault::setting, "COPSE_TOPOLOGY has {} cores, which is too few for {} ranks a node",
+         cores.size(), nodes_->largest());
+  }
   for (std::size_t place = 0; place < local_infos_.size(); ++place)
-    local_infos_[place].locality = cores[place % cores.size()];
+    local_infos_[place].locality = cores[place];
   most_ranks_per_core_ = 1;
 }
 

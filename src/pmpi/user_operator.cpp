@@ -35,7 +35,7 @@ UserOperator::UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type)
 }
 
 // The user's function computes right = left (op) right. Some use `left` as scratch memory, so it
-// gets a copy: the original may be the program's send buffer, or another rank's segment.
+// gets a copy: the original may be the program's send buffer, or another rank's publication.
 void UserOperator::fold(const std::byte* left, const std::byte* right, std::byte* out,
                         std::size_t count) const {
   const std::byte* const in = lay_out(left, count, left_room_);

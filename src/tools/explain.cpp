@@ -97,7 +97,7 @@ class Explanation {
   void place_ranks() {
     if (std::ssize(cores_) < nodes_.largest()) {
       if (!topology_.empty()) {
-        fail(Fault::setting, "--topology: it has {} cores, which is too few for {} ranks a node",
+        fail(Fault::setting, "the topology has {} cores, which is too few for {} ranks a node",
              cores_.size(), nodes_.largest());
       }
       cores_.assign(nodes_.largest(), {});

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "p2p/greetings.hpp"
+#include "support/checks.hpp"
 #include "support/placements.hpp"
 
 namespace copse::test {
@@ -43,6 +44,20 @@ TEST_CASE("each node greets the next, and each NIC in use is greeted from the ne
   CHECK(greeted_by(0, {1, 2, 1, 2}) == std::vector{2, 2, 3});
   CHECK(greeted_by(2, {1, 2, 1, 2}) == std::vector{0, 0, 1});
   CHECK(Greetings::of(place(3, {7, 7, 5, 5}), std::vector{1U, 2U, 1U, 2U}).from == std::vector{0});
+}
+
+TEST_CASE("a stated topology gives each rank a core, and is refused if it has too few") {
+  const std::vector<std::uint64_t> one_machine(4, 7);
+  const p2p::Placement placement =
+      place(0, one_machine, {{"COPSE_TOPOLOGY", "pack:2 core:2 pu:1"}});
+  CHECK(placement.info_of(1).locality.socket == 0);
+  CHECK(placement.info_of(2).locality.socket == 1);
+  CHECK(placement.most_ranks_per_core() == 1);
+  CHECK(placement.is_crowded());
+  CHECK(error_of([&] { place(0, one_machine, {{"COPSE_TOPOLOGY", "core:3 pu:1"}}); }) ==
+        Has{"3 cores, which is too few for 4 ranks"});
+  CHECK(error_of([&] { place(0, one_machine, {{"COPSE_TOPOLOGY", "big"}}); }) ==
+        Has{"COPSE_TOPOLOGY=big: hwloc cannot read"});
 }
 
 }  // namespace copse::test

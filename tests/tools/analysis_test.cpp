@@ -108,7 +108,8 @@ TEST_CASE("explain refuses what it cannot do, with the option's name") {
         Has{"needs all ranks in one node"});
   CHECK(refusal(bcast + "--topology absent.xml") ==
         Has{"--topology: hwloc cannot read 'absent.xml'"});
-  CHECK(refusal(bcast + "--topology 'core:2 pu:1' --ranks-per-node 4") == Has{"it has 2 cores"});
+  CHECK(refusal(bcast + "--topology 'core:2 pu:1' --ranks-per-node 4") ==
+        Has{"topology has 2 cores"});
   CHECK(refusal("copse explain bcast --ranks 500 --tree") == Has{"at most 128 ranks"});
 }
 
