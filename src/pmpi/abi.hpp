@@ -1,13 +1,11 @@
 // All that differs between the binary interfaces of MPI. The build names the header of one, which
 // defines `Abi` with the members that are described here.
 //
-//   has_c_handles_in_fortran     Fortran's handles are C's, and its bindings pass through copse
 //   may_hang_over_ucx_tcp        MPI_Finalize needs Finalization::settle if UCX has used TCP
 //   mixes_up_graph_tags          see construct_distributed_graph
 //   takes_uncommitted_output     a collective may receive in a type that has not been committed
 //   last_to_lose_attributes      the communicator whose attributes MPI_Finalize deletes last, while
 //                                their callbacks may still call collectives
-//   is_ignored_in_fortran        a status is one of Fortran's MPI_STATUS_IGNORE and its plural
 //   start_request                makes a generalized request
 //   add_progress_hook, remove_progress_hook
 //

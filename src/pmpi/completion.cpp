@@ -88,7 +88,7 @@ bool Completion::finish_any(int* index, MPI_Status* status) {
   const auto complete =
       std::ranges::find_if(own_, [](const Own& own) { return own.request->is_complete(); });
   if (complete == own_.end()) return false;
-  *index = first_index_ + complete->position;
+  *index = complete->position;
   finish(*complete, status);
   return true;
 }
@@ -117,7 +117,7 @@ int Completion::finish_some(int code, int* count, int* indices, MPI_Status* stat
     MPI_Status* const status = status_at(statuses, *count);
     const int own_code = finish(own, status);
     if (status != nullptr) status->MPI_ERROR = own_code;
-    indices[(*count)++] = first_index_ + own.position;
+    indices[(*count)++] = own.position;
   }
   if (!first_failure_.failure) return code;
   if (code == MPI_SUCCESS && status_at(statuses, 0) != nullptr) {

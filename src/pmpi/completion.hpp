@@ -41,9 +41,9 @@ class Completion : Immovable {
   // MPI_Request_get_status and its kin keep a request that is complete.
   enum class Mode : std::uint8_t { release, keep };
 
-  // `first_index` is that of an array in the caller's language. `timer` may be null.
-  Completion(Requests& requests, RequestTimer* timer, Mode mode, int first_index)
-      : requests_(requests), timer_(timer), mode_(mode), first_index_(first_index) {}
+  // `timer` may be null.
+  Completion(Requests& requests, RequestTimer* timer, Mode mode)
+      : requests_(requests), timer_(timer), mode_(mode) {}
   ~Completion();
 
   void begin(std::span<MPI_Request> handles);
@@ -82,7 +82,6 @@ class Completion : Immovable {
   Requests& requests_;
   RequestTimer* timer_;
   Mode mode_;
-  int first_index_;
   RequestTimer::Wait timing_;
   std::span<MPI_Request> handles_;
   PooledVector<Own> own_;

@@ -12,7 +12,6 @@ namespace copse::pmpi {
 
 // Runs `body` with a Completion of the handles, or only `call_mpi` if copse has no part in the
 // call. That includes a call that lacks a place for its results, which the MPI will refuse.
-template <class Next>
 int complete(int count, MPI_Request* handles, bool has_places, auto call_mpi, auto body,
              Completion::Mode mode = Completion::Mode::release) {
   Shim* const shim = Shim::current();
@@ -22,7 +21,7 @@ int complete(int count, MPI_Request* handles, bool has_places, auto call_mpi, au
   RequestOutcome outcome{.comm = MPI_COMM_SELF};
   int code = MPI_SUCCESS;
   {
-    Completion completion(shim->requests(), shim->request_timer(), mode, Next::first_index);
+    Completion completion(shim->requests(), shim->request_timer(), mode);
     outcome.failure = guarded([&] { completion.begin(std::span(handles, count)); });
     if (!outcome.failure) {
       code = body(completion);
@@ -64,8 +63,7 @@ int test_some_given(Completion& completion, int* count, int* indices, MPI_Status
 // The entry points.
 
 // The commonest case comes first: one request of copse's, which nothing observes.
-template <class Next>
-int wait(Next next, MPI_Request* handle, MPI_Status* status) {
+int wait(auto next, MPI_Request* handle, MPI_Status* status) {
   Shim* const shim = Shim::current();
   if (shim == nullptr || !shim->follows_requests()) return next(handle, status);
   Requests& requests = shim->requests();
@@ -77,7 +75,7 @@ int wait(Next next, MPI_Request* handle, MPI_Status* status) {
     return failure ? failure.raise(comm) : MPI_SUCCESS;
   }
   const auto call_mpi = [&] { return next(handle, status); };
-  return complete<Next>(1, handle, true, call_mpi, [&](Completion& completion) {
+  return complete(1, handle, true, call_mpi, [&](Completion& completion) {
     completion.wait_for_own();
     if (int index = 0; completion.finish_any(&index, status)) return MPI_SUCCESS;
     return wait_in_mpi(
@@ -85,10 +83,9 @@ int wait(Next next, MPI_Request* handle, MPI_Status* status) {
   });
 }
 
-template <class Next>
-int wait_all(Next next, int count, MPI_Request* handles, MPI_Status* statuses) {
+int wait_all(auto next, int count, MPI_Request* handles, MPI_Status* statuses) {
   const auto call_mpi = [&] { return next(count, handles, statuses); };
-  return complete<Next>(count, handles, true, call_mpi, [&](Completion& completion) {
+  return complete(count, handles, true, call_mpi, [&](Completion& completion) {
     if (next.is_mpis_own && !completion.has_only_own() && completion.progress().has_tasks())
       return completion.wait_for_all(statuses);
     completion.wait_for_own();
@@ -96,32 +93,23 @@ int wait_all(Next next, int count, MPI_Request* handles, MPI_Status* statuses) {
   });
 }
 
-template <class Next>
-int wait_any(Next next, int count, MPI_Request* handles, int* index, MPI_Status* status) {
+int wait_any(auto next, int count, MPI_Request* handles, int* index, MPI_Status* status) {
   const auto call_mpi = [&] { return next(count, handles, index, status); };
-  return complete<Next>(count, handles, index != nullptr, call_mpi, [&](Completion& completion) {
+  return complete(count, handles, index != nullptr, call_mpi, [&](Completion& completion) {
     const auto test = [&](int* flag) {
-      return test_any_given(completion, index, flag, status, [&] {
-        const int code = PMPI_Testany(count, handles, index, flag, status);
-        if (*index >= 0) *index += Next::first_index;
-        return code;
-      });
+      return test_any_given(completion, index, flag, status,
+                            [&] { return PMPI_Testany(count, handles, index, flag, status); });
     };
     return completion.has_own() ? poll_mpi(completion.progress(), test, true).value_or(MPI_SUCCESS)
                                 : wait_in_mpi(next, completion, test, call_mpi);
   });
 }
 
-template <class Next>
-int wait_some(Next next, int count, MPI_Request* handles, int* done, int* indices,
+int wait_some(auto next, int count, MPI_Request* handles, int* done, int* indices,
               MPI_Status* statuses) {
   const auto call_mpi = [&] { return next(count, handles, done, indices, statuses); };
-  const auto test_others = [&] {
-    const int code = PMPI_Testsome(count, handles, done, indices, statuses);
-    for (int i = 0; i < *done; ++i) indices[i] += Next::first_index;
-    return code;
-  };
-  return complete<Next>(
+  const auto test_others = [&] { return PMPI_Testsome(count, handles, done, indices, statuses); };
+  return complete(
       count, handles, done != nullptr && indices != nullptr, call_mpi, [&](Completion& completion) {
         const auto test = [&](int* flag) {
           const int code = test_some_given(completion, done, indices, statuses, test_others);
@@ -134,7 +122,6 @@ int wait_some(Next next, int count, MPI_Request* handles, int* done, int* indice
       });
 }
 
-template <class Next>
 int test_one(MPI_Request* handle, int* flag, MPI_Status* status, auto call_mpi,
              Completion::Mode mode) {
   const auto body = [&](Completion& completion) {
@@ -143,17 +130,15 @@ int test_one(MPI_Request* handle, int* flag, MPI_Status* status, auto call_mpi,
     *flag = completion.test_own() && completion.finish_any(&index, status) ? 1 : 0;
     return MPI_SUCCESS;
   };
-  return complete<Next>(1, handle, flag != nullptr, call_mpi, body, mode);
+  return complete(1, handle, flag != nullptr, call_mpi, body, mode);
 }
 
-template <class Next>
-int test(Next next, MPI_Request* handle, int* flag, MPI_Status* status) {
-  return test_one<Next>(
+int test(auto next, MPI_Request* handle, int* flag, MPI_Status* status) {
+  return test_one(
       handle, flag, status, [&] { return next(handle, flag, status); }, Completion::Mode::release);
 }
 
-template <class Next>
-int test_all(Next next, int count, MPI_Request* handles, int* flag, MPI_Status* statuses,
+int test_all(auto next, int count, MPI_Request* handles, int* flag, MPI_Status* statuses,
              Completion::Mode mode = Completion::Mode::release) {
   const auto call_mpi = [&] { return next(count, handles, flag, statuses); };
   const auto body = [&](Completion& completion) {
@@ -164,37 +149,34 @@ int test_all(Next next, int count, MPI_Request* handles, int* flag, MPI_Status* 
     const int code = call_mpi();
     return *flag != 0 || code != MPI_SUCCESS ? completion.finish_all(code, statuses) : code;
   };
-  return complete<Next>(count, handles, flag != nullptr, call_mpi, body, mode);
+  return complete(count, handles, flag != nullptr, call_mpi, body, mode);
 }
 
-template <class Next>
-int test_any(Next next, int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status,
+int test_any(auto next, int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status,
              Completion::Mode mode = Completion::Mode::release) {
   const auto call_mpi = [&] { return next(count, handles, index, flag, status); };
   const auto body = [&](Completion& completion) {
     completion.test_own();
     return test_any_given(completion, index, flag, status, call_mpi);
   };
-  return complete<Next>(count, handles, index != nullptr && flag != nullptr, call_mpi, body, mode);
+  return complete(count, handles, index != nullptr && flag != nullptr, call_mpi, body, mode);
 }
 
-template <class Next>
-int test_some(Next next, int count, MPI_Request* handles, int* done, int* indices,
+int test_some(auto next, int count, MPI_Request* handles, int* done, int* indices,
               MPI_Status* statuses, Completion::Mode mode = Completion::Mode::release) {
   const auto call_mpi = [&] { return next(count, handles, done, indices, statuses); };
   const auto body = [&](Completion& completion) {
     completion.test_own();
     return test_some_given(completion, done, indices, statuses, call_mpi);
   };
-  return complete<Next>(count, handles, done != nullptr && indices != nullptr, call_mpi, body,
+  return complete(count, handles, done != nullptr && indices != nullptr, call_mpi, body,
                         mode);
 }
 
 // MPI_Request_get_status and its kin.
 
-template <class Next>
-int inspect(Next next, MPI_Request handle, int* flag, MPI_Status* status) {
-  return test_one<Next>(
+int inspect(auto next, MPI_Request handle, int* flag, MPI_Status* status) {
+  return test_one(
       &handle, flag, status, [&] { return next(handle, flag, status); }, Completion::Mode::keep);
 }
 

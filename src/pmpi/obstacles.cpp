@@ -9,7 +9,6 @@
 #include <cstring>
 
 #include "base/log.hpp"
-#include "pmpi/abi.hpp"
 #include "pmpi/exports.h"
 
 namespace copse::pmpi {
@@ -58,15 +57,9 @@ bool may_get_gpu_buffers(BufferKinds told) {
          (takes_rocm && exists("/dev/kfd")) || (takes_level_zero && exists("/dev/dri"));
 }
 
-// A collective that one rank calls from Fortran and another from C would hang.
-bool can_bypass_copse() {
-  return !Abi::has_c_handles_in_fortran && dlsym(RTLD_DEFAULT, "pmpi_init_") != nullptr;
-}
-
 }  // namespace
 
 ObstacleVote ObstacleVote::of_this_rank(int rank, const Settings& settings) {
-  if (can_bypass_copse()) return {rank, Kind::fortran, true};
   if (CopseHiding hiding{}; copse_find_hiding(&hiding)) return {rank, Kind::hiding, true};
   if (may_get_gpu_buffers(settings.buffer_kinds)) return {rank, Kind::gpu};
   return {};
@@ -79,9 +72,6 @@ Obstacle Obstacle::of(const ObstacleVote& vote, int rank) {
   };
   switch (vote.kind) {
     case ObstacleVote::Kind::none: return {};
-    case ObstacleVote::Kind::fortran:
-      tell("the program has Open MPI's Fortran bindings, which copse does not take over");
-      return {"Fortran under Open MPI"};
     case ObstacleVote::Kind::hiding:
       if (CopseHiding hiding{}; copse_find_hiding(&hiding) && !hiding.is_told)
         tell(fmt::format("{} hides copse's {}", std::data(hiding.library),

@@ -10,7 +10,7 @@ namespace copse::pmpi {
 
 // What some ranks have found. All ranks must act on it alike.
 struct ObstacleVote {
-  enum class Kind : std::uint8_t { none, fortran, hiding, gpu };
+  enum class Kind : std::uint8_t { none, hiding, gpu };
 
   static ObstacleVote of_this_rank(int rank, const Settings& settings);
   static ObstacleVote combine(const ObstacleVote& a, const ObstacleVote& b) {

@@ -22,7 +22,7 @@ int abort_job(auto next, MPI_Comm comm, int status) {
   return next(comm, status);
 }
 
-// The name is read back, because the MPI cuts it to its length, and reads it in either language.
+// The name is read back, because the MPI cuts it to its length.
 int set_name(auto next, MPI_Comm comm, const char* name) {
   const int code = next(comm, name);
   Shim* const shim = Shim::current();

@@ -84,7 +84,7 @@ void Shim::tell_of_limits() const {
 }
 
 void Shim::start() noexcept {
-  static bool has_started = false;  // Fortran's MPI_Init may call C's
+  static bool has_started = false;  // a tool's MPI_Init may call MPI_Init_thread
   int is_running = 0;
   PMPI_Initialized(&is_running);
   if (is_running == 0 || std::exchange(has_started, true)) return;

@@ -10,7 +10,6 @@ extern "C" int opal_progress_unregister(int (*)());
 namespace copse::pmpi {
 
 struct Abi : OptionalTypes {
-  static constexpr bool has_c_handles_in_fortran = false;
   static constexpr bool may_hang_over_ucx_tcp = false;  // it answers until all ranks have closed
   static constexpr bool mixes_up_graph_tags = true;
   static constexpr bool takes_uncommitted_output(Op op) {
@@ -18,8 +17,6 @@ struct Abi : OptionalTypes {
            family(op) == Op::neighbor_allgather;
   }
   static MPI_Comm last_to_lose_attributes() { return MPI_COMM_SELF; }
-
-  static bool is_ignored_in_fortran(const MPI_Status*) { return true; }
 
   static int start_request(const RequestCallbacks& callbacks, void* state, MPI_Request* request) {
     return PMPI_Grequest_start(callbacks.query, callbacks.free, never_cancel, state, request);

@@ -20,8 +20,10 @@ static void read_dynamic_section(struct ElfObject* object, const ElfW(Phdr) * se
       case DT_STRTAB: object->names = table; break;
       case DT_GNU_HASH: object->gnu_hash_table = table; break;
       case DT_HASH: object->sysv_hash_table = table; break;
-      case DT_RELA: object->relocations = table; break;
-      case DT_RELASZ: object->relocation_count = value / sizeof *object->relocations; break;
+      case DT_RELA: object->of_data.entries = table; break;
+      case DT_RELASZ: object->of_data.count = value / sizeof(ElfW(Rela)); break;
+      case DT_JMPREL: object->of_calls.entries = table; break;
+      case DT_PLTRELSZ: object->of_calls.count = value / sizeof(ElfW(Rela)); break;
       default: break;
     }
   }
@@ -83,6 +85,22 @@ ElfSymbol* copse_elf_find(const struct ElfObject* object, const char* name) {
   return object->sysv_hash_table != NULL ? find_by_sysv_hash(object, name) : NULL;
 }
 
+static void visit_each(const struct ElfObject* object, struct ElfRelocations relocations,
+                       ElfVisitor* visit) {
+  for (size_t i = 0; relocations.entries != NULL && i < relocations.count; ++i) {
+    const ElfW(Rela)* const relocation = &relocations.entries[i];
+    const size_t index = ELF64_R_SYM(relocation->r_info);
+    if (index == STN_UNDEF || object->symbols[index].st_shndx != SHN_UNDEF) continue;
+    visit(object, &object->symbols[index], (void**)copse_elf_address(object, relocation->r_offset));
+  }
+}
+
+void copse_elf_visit_imports(const struct ElfObject* object, ElfVisitor* visit) {
+  if (object->symbols == NULL || object->names == NULL) return;
+  visit_each(object, object->of_data, visit);
+  visit_each(object, object->of_calls, visit);
+}
+
 static const ElfW(Phdr) *
     segment_around(const struct ElfObject* object, const void* place, ElfW(Word) type) {
   for (size_t i = 0; i < object->segment_count; ++i) {
@@ -113,4 +131,12 @@ bool copse_elf_unprotect(const struct ElfObject* object, const void* place) {
 
 void copse_elf_protect(const struct ElfObject* object, const void* place) {
   set_protection(object, place, 0);
+}
+
+bool copse_elf_rebind(const struct ElfObject* object, void** reference, void* address) {
+  if (*reference == address) return true;
+  if (!copse_elf_unprotect(object, (const void*)reference)) return false;
+  *reference = address;
+  copse_elf_protect(object, (const void*)reference);
+  return true;
 }

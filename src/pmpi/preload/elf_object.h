@@ -9,6 +9,11 @@
 
 typedef ElfW(Sym) ElfSymbol;
 
+struct ElfRelocations {
+  const ElfW(Rela) * entries;
+  size_t count;
+};
+
 struct ElfObject {
   uintptr_t base;
   const ElfW(Phdr) * segments;
@@ -17,8 +22,8 @@ struct ElfObject {
   const char* names;
   const uint32_t* gnu_hash_table;
   const Elf_Symndx* sysv_hash_table;
-  const ElfW(Rela) * relocations;
-  size_t relocation_count;
+  struct ElfRelocations of_data;
+  struct ElfRelocations of_calls;  // those that go through the procedure linkage table
 };
 
 struct ElfObject copse_elf_read(const struct dl_phdr_info* loaded);
@@ -28,6 +33,13 @@ void* copse_elf_address(const struct ElfObject* object, uintptr_t offset);
 
 // The object's own definition of `name`, or null.
 ElfSymbol* copse_elf_find(const struct ElfObject* object, const char* name);
+
+// Calls `visit` for each place where the object keeps the address of a symbol that it lacks.
+typedef void ElfVisitor(const struct ElfObject* object, const ElfSymbol* symbol, void** reference);
+void copse_elf_visit_imports(const struct ElfObject* object, ElfVisitor* visit);
+
+// Changes such a reference, even if it is read-only. False if the system refuses.
+bool copse_elf_rebind(const struct ElfObject* object, void** reference, void* address);
 
 // Makes the object's segment around `place` writable. False if the system refuses.
 bool copse_elf_unprotect(const struct ElfObject* object, const void* place);

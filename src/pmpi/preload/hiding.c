@@ -10,6 +10,7 @@
 #include "pmpi/preload/loader.h"
 
 static bool has_told = false;
+static struct CopseHiding bypass;
 
 // A program that takes a function's address gets a stub of its own, which defines nothing.
 static bool find_definition(const char* name, Dl_info* home) {
@@ -19,46 +20,71 @@ static bool find_definition(const char* name, Dl_info* home) {
          (symbol == NULL || symbol->st_shndx != SHN_UNDEF);
 }
 
-// Whether `name` is defined, and by neither the preload nor the library at `rightful`.
+static void describe(const char* symbol, const char* library, struct CopseHiding* hiding) {
+  snprintf(hiding->symbol, sizeof hiding->symbol, "%.*s", (int)sizeof hiding->symbol - 1, symbol);
+  snprintf(hiding->library, sizeof hiding->library, "%s", library);
+  hiding->is_told = has_told;
+}
+
+void copse_note_bypass(const char* symbol, const char* library) {
+  describe(symbol, library, &bypass);
+}
+
+// Whether `name` is defined, and not by the library at `rightful`.
 static bool is_taken(const char* name, const void* rightful, struct CopseHiding* hiding) {
   Dl_info home;
-  if (!find_definition(name, &home) || home.dli_fbase == rightful ||
-      home.dli_fbase == copse_own_home().dli_fbase) {
-    return false;
-  }
-  snprintf(hiding->symbol, sizeof hiding->symbol, "%.*s", most_name_bytes, name);
-  snprintf(hiding->library, sizeof hiding->library, "%s", home.dli_fname);
-  hiding->is_told = has_told;
+  if (!find_definition(name, &home) || home.dli_fbase == rightful) return false;
+  describe(name, home.dli_fname, hiding);
   return true;
 }
 
-// Fortran's mpi_wait_ reaches copse by calling MPI_Wait, but a tool's own calls PMPI_Wait.
-static bool is_taken_in_fortran(const char* name, struct CopseHiding* hiding) {
-  char shifted[sizeof hiding->symbol];
-  snprintf(shifted, sizeof shifted, "p%.*s_", most_name_bytes, name);
-  for (char* letter = shifted; *letter != '\0'; ++letter) *letter = (char)tolower(*letter);
-  Dl_info bindings;
-  return find_definition(shifted, &bindings) && is_taken(shifted + 1, bindings.dli_fbase, hiding);
+// Where the functions of each language belong. Null for a binding that is not loaded.
+struct Homes {
+  const void* c;
+  const void* fortran;
+  const void* f08;
+};
+
+static struct Homes find_homes(void) {
+  Dl_info fortran = {.dli_fbase = NULL};
+  find_definition("pmpi_init_", &fortran);
+  Dl_info f08 = fortran;
+  find_definition("pmpi_init_f08_", &f08);
+  return (struct Homes){copse_own_home().dli_fbase, fortran.dli_fbase, f08.dli_fbase};
+}
+
+// The MPI's mpi_wait_ reaches copse, but a tool's own may call PMPI_Wait.
+static bool is_taken_in_fortran(const char* name, const char* suffix, const void* binding,
+                                struct CopseHiding* hiding) {
+  char lower[sizeof hiding->symbol];
+  snprintf(lower, sizeof lower, "%.*s%s", most_name_bytes, name, suffix);
+  for (char* letter = lower; *letter != '\0'; ++letter) *letter = (char)tolower(*letter);
+  return binding != NULL && is_taken(lower, binding, hiding);
+}
+
+static bool is_taken_in_any_language(const char* name, struct Homes homes,
+                                     struct CopseHiding* hiding) {
+  return is_taken(name, homes.c, hiding) || is_taken_in_fortran(name, "_", homes.fortran, hiding) ||
+         is_taken_in_fortran(name, "_f08_", homes.f08, hiding);
 }
 
 bool copse_find_hiding(struct CopseHiding* hiding) {
-  const bool has_fortran = dlsym(RTLD_DEFAULT, "pmpi_init_") != NULL;
+  const struct Homes homes = find_homes();
   for (int i = 0; i < entry_point_count; ++i) {
     const struct EntryPoint* const entry = &entry_points[i];
-    if (entry->role == role_optional) continue;
-    if (is_taken(entry->name, NULL, hiding) ||
-        (has_fortran && !is_fortran(entry) && is_taken_in_fortran(entry->name, hiding))) {
+    if (entry->role != role_optional && is_taken_in_any_language(entry->name, homes, hiding))
       return true;
-    }
   }
-  return false;
+  *hiding = bypass;
+  return bypass.symbol[0] != '\0';
 }
 
 // A tool that takes MPI_Init may leave copse no later chance to speak.
 __attribute__((constructor)) static void check_beginnings(void) {
+  const struct Homes homes = find_homes();
   struct CopseHiding hiding;
   for (int i = 0; i < entry_point_count && !has_told; ++i) {
-    if (entry_points[i].role != role_init || !is_taken(entry_points[i].name, NULL, &hiding) ||
+    if (entry_points[i].role != role_init || !is_taken_in_any_language(entry_points[i].name, homes, &hiding) ||
         copse_is_disabled() || !copse_speaks_for_job())
       continue;
     fprintf(stderr, "copse: %s hides copse's %s, so the MPI runs all collectives\n", hiding.library,

@@ -13,6 +13,9 @@ void copse_load(void);
 // this ends the process, as the dynamic linker would have.
 void* copse_find(const char* name);
 
+// Tells copse_find_hiding of a library whose calls of `symbol` cannot be led to copse.
+void copse_note_bypass(const char* symbol, const char* library);
+
 // Of the preload.
 Dl_info copse_own_home(void);
 

@@ -8,8 +8,7 @@
 #include "pmpi/preload/loader.h"
 #include "pmpi/preload/words.h"
 
-// The first call, and no earlier moment, is when the program must have loaded its MPI. Each symbol
-// is looked up at its own first call, because Fortran's library may be loaded later still.
+// The first call, and no earlier moment, is when the program must have loaded its MPI.
 __attribute__((cold, noinline)) static void* first_target(_Atomic(void*)* known, const char* name) {
   static pthread_once_t loading = PTHREAD_ONCE_INIT;
   pthread_once(&loading, copse_load);
@@ -25,7 +24,7 @@ static inline void* target(_Atomic(void*)* known, const char* name) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
-#define FORWARD(name, language, role, handler, ...)                                            \
+#define FORWARD(name, types, role, handler, ...)                                            \
   __attribute__((visibility("default"))) int name(WORDS(DECLARE, __VA_ARGS__)) {               \
     static _Atomic(void*) known;                                                               \
     return (__extension__(__typeof__(&name)) target(&known, #name))(WORDS(PASS, __VA_ARGS__)); \
