@@ -39,6 +39,7 @@ find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
 find_package(MPICH)
 find_package(OpenMPI)
+find_package(MPIABI)
 include(Cuda)
 
 add_subdirectory(src)

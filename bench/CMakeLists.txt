@@ -7,6 +7,23 @@ if(COPSE_HAS_CUDA)
   add_dependencies(gpu_pack copse-cuda)
 endif()
 
+add_library(counter MODULE applications/counter.c)
+target_compile_definitions(counter PRIVATE _GNU_SOURCE)
+target_link_libraries(counter PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(counter PROPERTIES EXCLUDE_FROM_ALL TRUE)
+
+# scripts/applications links these with each case's own MPI. Here the compiler and the linter see them.
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(APPLICATIONS QUIET IMPORTED_TARGET petsc hdf5-openmpi fftw3 ompi-c)
+endif()
+if(APPLICATIONS_FOUND)
+  add_library(applications OBJECT EXCLUDE_FROM_ALL applications/fftw/fft3d.c applications/hdf5/snap.c
+              applications/petsc/cg.c)
+  target_link_libraries(applications PRIVATE PkgConfig::APPLICATIONS)
+  set_target_properties(applications PROPERTIES UNITY_BUILD OFF)
+endif()
+
 if(NOT MPICH_FOUND)
   return()
 endif()

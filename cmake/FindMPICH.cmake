@@ -9,17 +9,17 @@ find_library(MPICH_LIBRARY NAMES mpich mpi)
 find_program(MPICH_MPIEXEC NAMES mpiexec.mpich mpiexec.hydra mpiexec)
 
 if(MPICH_INCLUDE_DIR)
-  # Only MPICH and its relatives define this, and MPI 4's large counts came with its version 4.
+  # Only MPICH and its relatives define this.
   file(STRINGS ${MPICH_INCLUDE_DIR}/mpi.h version_line REGEX "#define MPICH_VERSION \"")
   string(REGEX MATCH "[0-9]+(\\.[0-9]+)+" MPICH_VERSION "${version_line}")
-  if(MPICH_VERSION VERSION_GREATER_EQUAL 4)
-    set(MPICH_4_OR_LATER TRUE)
+  if(MPICH_VERSION VERSION_GREATER_EQUAL 3)
+    set(MPICH_3_OR_LATER TRUE)
   endif()
 endif()
 
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(MPICH
-  REQUIRED_VARS MPICH_INCLUDE_DIR MPICH_4_OR_LATER MPICH_LIBRARY MPICH_MPIEXEC
+  REQUIRED_VARS MPICH_INCLUDE_DIR MPICH_3_OR_LATER MPICH_LIBRARY MPICH_MPIEXEC
   VERSION_VAR MPICH_VERSION)
 
 if(MPICH_FOUND AND NOT TARGET MPICH::headers)

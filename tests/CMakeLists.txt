@@ -107,7 +107,7 @@ foreach(transport "shared memory" libfabric mixed)
              CONFIGURATIONS long LABELS long)
 endforeach()
 
-if(MPICH_FOUND)
+if(MPICH_VERSION VERSION_GREATER_EQUAL 4)
   add_subdirectory(pmpi)
   add_subdirectory(preload)
   add_subdirectory(verbs)

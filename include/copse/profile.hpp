@@ -114,6 +114,8 @@ struct Report {
   Table sites{};            // by op and site
   std::vector<Rank> by_rank{};
   Network network{};
+  std::string
+      unseen{};  // why some of the program's calls are missing; empty if none is known to be
 
   bool operator==(const Report&) const = default;
 };

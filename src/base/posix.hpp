@@ -1,6 +1,7 @@
 // Owning types for the kernel's resources.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -26,14 +27,17 @@ class Descriptor {
 
   bool is_open() const { return number_ >= 0; }
   int number() const { return number_; }
+  // By which this process can open the file again, even if that has no name.
+  std::string path() const { return fmt::format("/proc/self/fd/{}", number_); }
 
  private:
   int number_;
 };
 
-// By which the processes of a user can open each other's files, even those that have no name.
-inline std::string descriptor_path(pid_t process, int number) {
-  return fmt::format("/proc/{}/fd/{}", process, number);
+inline Descriptor open_path(const std::string& path, int access) {
+  Descriptor file(open(path.c_str(), access | O_CLOEXEC));
+  if (!file.is_open()) fail_with_errno(path);
+  return file;
 }
 
 // A shared, writable mapping of a file or, without one, of fresh memory that survives fork.

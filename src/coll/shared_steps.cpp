@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/foreign_memory.hpp"
+#include "base/machine.hpp"
 #include "coll/canonical_fold.hpp"
 
 namespace copse::coll {
@@ -140,7 +141,7 @@ bool SharedSteps::reduce_from(const Step& step) {
 bool SharedSteps::lend(const Step& step) {
   if (!reserve(sizeof loan_)) return false;
   const datav::View lent = view(step.from);
-  loan_ = {getpid(), lent.is_contiguous() ? lent.data() : nullptr, &loan_};
+  loan_ = {getpid(), lent.is_contiguous() ? lent.data() : nullptr, &loan_, random_word()};
   std::memcpy(publication_, &loan_, sizeof loan_);
   publish(step.peers);
   return true;

@@ -32,6 +32,7 @@ class SharedSteps : Immovable {
     std::int64_t process = 0;
     const std::byte* data = nullptr;  // null if it has gaps
     const Loan* original = nullptr;
+    std::uint64_t nonce = 0;  // random, so that no other process has an equal loan
 
     bool operator==(const Loan&) const = default;
   };

@@ -122,15 +122,16 @@ Link::Handles Link::export_handles(const SetupComm& setup, const PlanArgs& args)
 bool Link::open_handles(const SetupComm& setup, const PlanArgs& args, const Handles& theirs,
                         std::span<const SharedPlace> their_arrays) try {
   if (!theirs.is_valid) return false;
+  const p2p::Placement& placement = setup.runtime().placement();
+  const int peer = setup.group().members()[border_.peer];
   if (uses_shared_tiles() && !is_lower()) {
-    const int place = setup.runtime().placement().place_of(setup.group().members()[border_.peer]);
-    shared_ = std::make_unique<node::SharedBlock>(setup.runtime().router()->directory(), place,
-                                                  theirs.block);
+    shared_ = std::make_unique<node::SharedBlock>(setup.runtime().router()->directory(),
+                                                  placement.place_of(peer), theirs.block);
   }
   if (route_ == HaloRoute::direct) {
     for (const SharedPlace& place : their_arrays) {
-      const Mapping& file =
-          peers_files_.emplace_back(node::SharedFile::map(border_.peer, place.file));
+      const Mapping& file = peers_files_.emplace_back(
+          node::SharedFile::map(peer, placement.info_of(peer).process, place.file));
       peers_arrays_.push_back(file.data() + place.offset_bytes);
     }
   }

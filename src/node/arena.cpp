@@ -22,9 +22,9 @@ void Arena::attach(std::span<const Peer> peers, int place) {
   place_ = place;
   others_.resize(peers.size());
   for (int other = 0; other < std::ssize(peers); ++other) {
-    const auto& [rank, pid, descriptor, nonce] = peers[other];
+    const auto& [rank, owner, descriptor] = peers[other];
     if (other != place)
-      others_[other].first = SharedFile::map(rank, {pid, descriptor, nonce, first_bytes});
+      others_[other].first = SharedFile::map(rank, owner, {descriptor, owner.secret, first_bytes});
   }
 }
 

@@ -25,10 +25,9 @@ struct Block {
 class Arena : Immovable {
  public:
   struct Peer {
-    int rank;  // for error messages
-    std::int32_t pid;
-    std::int32_t descriptor;
-    std::uint64_t nonce;
+    int rank;         // for error messages
+    FileOwner owner;  // whose secret is the file's nonce
+    int descriptor;
   };
 
   // A file starts with this length, and then doubles. Most jobs never need more.
@@ -37,7 +36,7 @@ class Arena : Immovable {
   // Creates this rank's file. The random `nonce` tells it from any other.
   explicit Arena(std::uint64_t nonce);
 
-  int descriptor() const { return file_.address().descriptor; }
+  int descriptor() const { return static_cast<int>(file_.address().descriptor); }
 
   // Maps the files of all `peers`, of which this rank is the one at `place`.
   void attach(std::span<const Peer> peers, int place);

@@ -31,19 +31,15 @@ Descriptor create_file(std::uint64_t nonce, std::size_t bytes) {
   return file;
 }
 
-Descriptor open_file(int rank, const SharedFile::Address& address) {
-  const std::string path = descriptor_path(address.pid, address.descriptor);
-  // In another PID namespace the same path can lead to some other file.
-  std::error_code error;
-  const std::string target = std::filesystem::read_symlink(path, error);
-  if (target.find(file_name(address.nonce)) == std::string::npos) {
-    fail(Fault::resource, "cannot see the shared memory of rank {} at {}: {}", rank, path,
-         error ? error.message() : "it is another process's");
-  }
-  Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
-  if (!file.is_open())
-    fail_with_errno(fmt::format("cannot open the shared memory of rank {}", rank));
+Descriptor open_file(int rank, const FileOwner& owner, const SharedFile::Address& address) try {
+  Descriptor file = owner.open(static_cast<int>(address.descriptor), O_RDWR);
+  std::error_code unreadable;
+  const std::string target = std::filesystem::read_symlink(file.path(), unreadable);
+  if (target.find(file_name(address.nonce)) == std::string::npos)
+    fail(Fault::resource, "another file has taken its place");
   return file;
+} catch (const Error& cause) {
+  fail(Fault::resource, "cannot see the shared memory of rank {}: {}", rank, cause.what());
 }
 
 }  // namespace
@@ -51,11 +47,11 @@ Descriptor open_file(int rank, const SharedFile::Address& address) {
 SharedFile::SharedFile(std::size_t bytes, std::size_t reserved_bytes, std::uint64_t nonce)
     : file_(create_file(nonce, bytes)) {
   if (!reserve(0, reserved_bytes)) fail_with_errno("cannot reserve shared memory");
-  address_ = {getpid(), file_.number(), nonce, bytes};
+  address_ = {file_.number(), nonce, bytes};
 }
 
-Mapping SharedFile::map(int rank, const Address& address) {
-  return Mapping(address.bytes, open_file(rank, address));
+Mapping SharedFile::map(int rank, const FileOwner& owner, const Address& address) {
+  return Mapping(address.bytes, open_file(rank, owner, address));
 }
 
 void SharedFile::resize(std::size_t bytes) {

@@ -5,17 +5,17 @@
 
 #include "base/machine.hpp"
 #include "base/posix.hpp"
+#include "node/file_server.hpp"
 
 namespace copse::node {
 
-// Zeroed memory that the ranks of a node can map. It is an anonymous file that they open through
-// /proc: only its user can, and it vanishes with the last of them however they end.
+// Zeroed memory that the ranks of a node can map. It is an anonymous file: only its user can open
+// it, and it vanishes with the last of them however they end.
 class SharedFile {
  public:
-  // How another process finds the file. Valid for as long as the SharedFile exists.
+  // How another process finds the file at its owner. Valid for as long as the SharedFile exists.
   struct Address {
-    std::int32_t pid = 0;
-    std::int32_t descriptor = 0;
+    std::int64_t descriptor = 0;
     std::uint64_t nonce = 0;
     std::uint64_t bytes = 0;
   };
@@ -27,7 +27,7 @@ class SharedFile {
 
   const Address& address() const { return address_; }
   Mapping map() const { return Mapping(address_.bytes, file_); }
-  static Mapping map(int rank, const Address& address);
+  static Mapping map(int rank, const FileOwner& owner, const Address& address);
 
   // Backs a part of the file with memory. Touching an unreserved part risks SIGBUS.
   bool reserve(std::size_t offset_bytes, std::size_t bytes) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 
 #include "base/settings.hpp"
 #include "coll/selector.hpp"
@@ -20,6 +21,7 @@ struct Job {
   // Only a thread of the program's may call it. The wait keeps the program's own communication
   // moving meanwhile.
   std::function<void(const std::function<bool()>& is_done)> wait_until;
+  std::string_view unseen{};  // why some calls do not reach copse; usually empty
 
   int rank() const { return placement.rank(); }
   int ranks() const { return placement.ranks(); }

@@ -45,7 +45,7 @@ Observer::Observer(Job job, Files files)
     : job_(std::move(job)),
       is_observing_(job_.settings.is_observing()),
       files_(std::move(files)),
-      profile_(job_.rank(), job_.ranks(), network_of(job_.router)) {
+      profile_(job_.rank(), job_.ranks(), network_of(job_.router), std::string(job_.unseen)) {
   const Settings& settings = job_.settings;
   if (can_have_parts(settings.profile_path))
     part_.emplace(settings.profile_path, job_.placement.job_number(), job_.rank());

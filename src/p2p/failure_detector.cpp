@@ -25,10 +25,10 @@ namespace {
 // well, and a launcher that is ending the job gets to do so without a message from every rank.
 constexpr std::chrono::milliseconds loss_report_delay(500);
 
-Descriptor open_pipe(pid_t process, int number, int access) {
-  Descriptor end(open(descriptor_path(process, number).c_str(), access | O_CLOEXEC | O_NONBLOCK));
-  if (!end.is_open()) fail_with_errno(fmt::format("cannot open a pipe of process {}", process));
-  return end;
+Descriptor reading_end(int rank, const node::FileOwner& owner, int descriptor) try {
+  return owner.open(descriptor, O_RDONLY | O_NONBLOCK);
+} catch (const Error& cause) {
+  fail(Fault::resource, "cannot open a pipe of rank {}: {}", rank, cause.what());
 }
 
 // The descriptor is open for reading too, so a write raises no SIGPIPE when the peer has gone.
@@ -37,7 +37,7 @@ Descriptor writing_end_of_new_pipe() {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe");
   const Descriptor reading(ends[0]);
   const Descriptor writing(ends[1]);
-  return open_pipe(getpid(), writing.number(), O_RDWR);
+  return open_path(writing.path(), O_RDWR | O_NONBLOCK);
 }
 
 Alert::HostName own_host_name() {
@@ -118,8 +118,8 @@ void FailureDetector::connect(const Placement& placement, const NodeMemory& memo
     const int peer = connection.peer = peers[side];
     connection.is_local = placement.is_local(peer);
     if (connection.is_local) {
-      connection.in =
-          open_pipe(placement.info_of(peer).pid, memory.header_of(peer).pipes[1 - side], O_RDONLY);
+      connection.in = reading_end(peer, placement.info_of(peer).process,
+                                  memory.header_of(peer).pipes[1 - side]);
     } else if (silence_limit_.count() > 0) {
       keepalive::limit_silence(connection.out, silence_limit_);
     }

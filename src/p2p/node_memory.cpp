@@ -1,9 +1,12 @@
 #include "p2p/node_memory.hpp"
 
+#include <algorithm>
+
 namespace copse::p2p {
 
 NodeMemory::NodeMemory(ProcessInfo& own)
-    : arena_(own.nonce),
+    : arena_(own.process.secret),
+      server_(std::in_place, own.process),
       header_offset_bytes_(arena_.allocate(sizeof(Header)).offset_bytes),
       own_header_(*reinterpret_cast<Header*>(arena_.own(header_offset_bytes_))) {
   own.memory_descriptor = arena_.descriptor();
@@ -15,8 +18,13 @@ void NodeMemory::attach(const Placement& placement) {
   std::vector<node::Arena::Peer> peers;
   for (const int rank : placement.local_ranks()) {
     const ProcessInfo& info = placement.info_of(rank);
-    peers.push_back({rank, info.pid, info.memory_descriptor, info.nonce});
+    peers.push_back({rank, info.process, info.memory_descriptor});
   }
+  const node::FileOwner& own = placement.info_of(placement.rank()).process;
+  const auto sees_own = [&](const node::Arena::Peer& peer) {
+    return own.is_visible_to(peer.owner);
+  };
+  std::ranges::all_of(peers, sees_own) ? server_.reset() : server_->start();
   arena_.attach(peers, placement.place_of(placement.rank()));
   for (int place = 0; place < std::ssize(peers); ++place)
     headers_[place] = reinterpret_cast<Header*>(arena_.of(place, header_offset_bytes_));

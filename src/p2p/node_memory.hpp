@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "node/arena.hpp"
 #include "node/directory.hpp"
@@ -32,6 +33,7 @@ class NodeMemory : Immovable {
 
  private:
   node::Arena arena_;
+  std::optional<node::FileServer> server_;  // which stays only if a local rank needs it
   node::Directory directory_{arena_};
   std::uint64_t header_offset_bytes_;
   Header& own_header_;

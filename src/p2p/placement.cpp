@@ -1,7 +1,5 @@
 #include "p2p/placement.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <limits>
 #include <map>
@@ -15,8 +13,8 @@ namespace copse::p2p {
 
 ProcessInfo ProcessInfo::here(bool needs_locality) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  ProcessInfo info{machine_id(), random_word(),
-                   static_cast<std::uint64_t>(now / std::chrono::nanoseconds(1)), getpid()};
+  ProcessInfo info{machine_id(), node::FileOwner::here(random_word()),
+                   static_cast<std::uint64_t>(now / std::chrono::nanoseconds(1))};
   info.set_cores(allowed_cores());
   if (const int quota = copse::core_quota().value_or(0); std::in_range<std::uint8_t>(quota))
     info.core_quota = static_cast<std::uint8_t>(quota);
@@ -31,7 +29,7 @@ void ProcessInfo::set_cores(const CoreSet& cores) {
 
 Placement::Placement(int rank, std::span<const ProcessInfo> all, const Settings& settings)
     : rank_(rank),
-      job_key_(mix(all.front().nonce, digest("job"))),
+      job_key_(mix(all.front().process.secret, digest("job"))),
       job_number_(all.front().start_nanoseconds) {
   struct Machine {
     int number;

@@ -25,14 +25,14 @@ namespace copse::pmpi {
   throw;
 }
 
-// `submit` is true if copse has taken the call. `request` is null for a blocking one.
+// `submit` is true if copse has taken the call. `count_alone` runs and counts one while there is no
+// shim. `request` is null for a blocking one.
 template <Op Kind, Form How>
 [[gnu::always_inline]] inline int intercept(MPI_Comm comm, int root, const MPI_Request* request,
-                                            auto submit, auto call_mpi) {
+                                            auto submit, auto count_alone, auto call_mpi) {
   Shim* const shim = Shim::current();
   if (shim == nullptr && Sessions::ledger() != nullptr && comm != MPI_COMM_NULL)
-    return Sessions::count(Kind, How, comm, CallSites::of_this_call(),
-                           MpiCall(decltype(call_mpi)(call_mpi)));
+    return count_alone(CallSites::of_this_call());
   if (shim == nullptr || shim->ignores(Kind) || comm == MPI_COMM_NULL) return call_mpi();
 
   Communicator* communicator = nullptr;
@@ -94,7 +94,16 @@ struct Forms<Kind, Describe> {
       return submit_general<How>(shim, communicator, scope, request,
                                  MpiCall(decltype(call_mpi)(call_mpi)), given...);
     };
-    return intercept<Kind, How>(arguments.comm, arguments.root, request, submit, call_mpi);
+    const auto count_alone = [&](const void* site) __attribute__((always_inline)) {
+      return count_without_shim(How, site, MpiCall(decltype(call_mpi)(call_mpi)), given...);
+    };
+    return intercept<Kind, How>(arguments.comm, arguments.root, request, submit, count_alone,
+                                call_mpi);
+  }
+
+  [[gnu::cold, gnu::noinline]] static int count_without_shim(Form form, const void* site,
+                                                             MpiCall call_mpi, Given... given) {
+    return Sessions::count(Kind, form, Describe(given...), site, call_mpi);
   }
 
   // Apart, so that a plain call's arguments can stay in registers.

@@ -15,23 +15,6 @@
 namespace copse::pmpi {
 namespace {
 
-// MPI_UNDEFINED for a member that is not in MPI_COMM_WORLD.
-std::vector<int> world_ranks(MPI_Comm comm) {
-  int size = 0;
-  check(PMPI_Comm_size(comm, &size));
-  std::vector<int> own(size);
-  std::vector<int> in_world(size);
-  std::iota(own.begin(), own.end(), 0);
-  MPI_Group group = MPI_GROUP_NULL;
-  MPI_Group world = MPI_GROUP_NULL;
-  check(PMPI_Comm_group(comm, &group));
-  check(PMPI_Comm_group(MPI_COMM_WORLD, &world));
-  check(PMPI_Group_translate_ranks(group, size, own.data(), world, in_world.data()));
-  check(PMPI_Group_free(&group));
-  check(PMPI_Group_free(&world));
-  return in_world;
-}
-
 // A handle is an int or a pointer.
 void set_handle(Communicator& communicator, MPI_Comm comm) {
   std::uintptr_t word = 0;
@@ -48,6 +31,19 @@ MPI_Comm handle_of(Communicator& communicator) {
   return comm;
 }
 
+std::vector<int> ranks_in(MPI_Group group, MPI_Comm comm) {
+  int size = 0;
+  check(PMPI_Comm_size(comm, &size));
+  std::vector<int> in_comm(size);
+  std::vector<int> in_group(size);
+  std::iota(in_comm.begin(), in_comm.end(), 0);
+  MPI_Group members = MPI_GROUP_NULL;
+  check(PMPI_Comm_group(comm, &members));
+  check(PMPI_Group_translate_ranks(members, size, in_comm.data(), group, in_group.data()));
+  check(PMPI_Group_free(&members));
+  return in_group;
+}
+
 const Neighbors* topology_of(Communicator& communicator, MPI_Comm comm) {
   std::optional<Neighbors>& topology = communicator.hosted().topology;
   if (!topology) topology = read_topology(comm);
@@ -59,35 +55,40 @@ const char* why_not_served(Communicator& communicator) {
   return Sessions::are_used() ? Sessions::obstacle : "the communicator was made through PMPI";
 }
 
-Communicators::Communicators(runtime::Runtime& runtime, const char* obstacle)
+Communicators::Communicators(runtime::Runtime& runtime, MPI_Comm everyone, const char* obstacle)
     : runtime_(runtime), obstacle_(obstacle), world_(std::make_shared<Communicator>(runtime)) {
-  world_->log().rename("world");
-  set_handle(*world_, MPI_COMM_WORLD);
-  world_->hosted().obstacle = obstacle;
+  check(PMPI_Comm_group(everyone, &everyone_));
   check(PMPI_Comm_create_keyval(on_copy, on_free, &key_, nullptr));
-  check(PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, world_.get()));
   instance_ = this;
-  Communicator& self = attach(MPI_COMM_SELF);
-  self.log().rename("self");
-  if (obstacle != nullptr) return;
-  identify(self, runtime.make_group({runtime.rank()}), digest("self"));
-  identify(*world_, runtime.make_world_group(), digest("world"));
 }
 
 Communicators::~Communicators() {
   instance_ = nullptr;
+  removals_.fetch_add(1, std::memory_order_relaxed);
   PMPI_Comm_free_keyval(&key_);
+  PMPI_Group_free(&everyone_);
+}
+
+void Communicators::add_world_model() {
+  world_->log().rename("world");
+  set_handle(*world_, MPI_COMM_WORLD);
+  world_->hosted().obstacle = obstacle_;
+  check(PMPI_Comm_set_attr(MPI_COMM_WORLD, key_, world_.get()));
+  Communicator& self = attach(MPI_COMM_SELF);
+  self.log().rename("self");
+  if (obstacle_ != nullptr) return;
+  identify(self, runtime_.make_group({runtime_.rank()}), digest("self"));
+  identify(*world_, runtime_.make_world_group(), digest("world"));
 }
 
 Communicators::Freeing::Freeing(Communicators& communicators, MPI_Comm comm)
-    : communicators_(communicators),
-      comm_(comm),
+    : comm_(comm),
       communicator_(communicators.look_up(comm).shared_from_this()),
       outer_(std::exchange(innermost_, this)) {}
 
 Communicators::Freeing::~Freeing() {
   innermost_ = outer_;
-  communicators_.removals_.fetch_add(1, std::memory_order_relaxed);
+  removals_.fetch_add(1, std::memory_order_relaxed);
 }
 
 Communicator* Communicators::Freeing::find(MPI_Comm comm) {
@@ -150,6 +151,14 @@ void Communicators::note_birth(const Construction& construction, MPI_Comm result
   if (birth_id) identify(child, child.shared_group(), *birth_id);
 }
 
+void Communicators::note_birth_from_group(MPI_Comm result) {
+  if (obstacle_ != nullptr) return;
+  Communicator& child = attach(result);
+  examine(result, child);
+  if (const auto birth_id = agree_on_birth_id(result, false))
+    identify(child, child.shared_group(), *birth_id);
+}
+
 // A GPU's buffer comes back whole from the host, so it could not keep its spare room.
 void Communicators::identify(Communicator& communicator, std::shared_ptr<const coll::Group> group,
                              std::uint64_t birth_id) const {
@@ -165,7 +174,7 @@ void Communicators::examine(MPI_Comm comm, Communicator& communicator) const {
   if (communicator.has_group() || communicator.hosted().obstacle != nullptr) return;
   int is_inter = 0;
   check(PMPI_Comm_test_inter(comm, &is_inter));
-  std::vector<int> members = world_ranks(comm);
+  std::vector<int> members = ranks_in(everyone_, comm);
   if (is_inter != 0) {
     communicator.hosted().obstacle = "an intercommunicator";
   } else if (std::ranges::count(members, MPI_UNDEFINED) > 0) {

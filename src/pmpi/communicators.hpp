@@ -8,6 +8,7 @@
 #include <optional>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "runtime/communicator.hpp"
 
@@ -17,6 +18,8 @@ using runtime::Communicator;
 
 // Where a communicator's errors go: MPI_COMM_SELF once the program has freed it.
 MPI_Comm handle_of(Communicator& communicator);
+// The rank in `group` of each member, or MPI_UNDEFINED.
+std::vector<int> ranks_in(MPI_Group group, MPI_Comm comm);
 // Null if it has none.
 const Neighbors* topology_of(Communicator& communicator, MPI_Comm comm);
 // Of one that has no context id.
@@ -37,9 +40,12 @@ enum class Birth : std::uint8_t {
 // all members share, they agree on an id within the constructor.
 class Communicators : Immovable {
  public:
-  // Collective over the shim. An `obstacle` leaves all of them to the MPI.
-  Communicators(runtime::Runtime& runtime, const char* obstacle);
+  // `everyone` has the ranks of MPI_COMM_WORLD. An `obstacle` leaves all of them to the MPI.
+  Communicators(runtime::Runtime& runtime, MPI_Comm everyone, const char* obstacle);
   ~Communicators();
+
+  // Local, once MPI_Init has made MPI_COMM_WORLD and MPI_COMM_SELF.
+  void add_world_model();
 
   const Communicator& world() const { return *world_; }
 
@@ -66,6 +72,9 @@ class Communicators : Immovable {
   // Once the MPI's constructor has succeeded. Its result may be MPI_COMM_NULL.
   void note_birth(const Construction& construction, MPI_Comm result);
 
+  // The same for MPI_Comm_create_from_group.
+  void note_birth_from_group(MPI_Comm result);
+
   // Finds out the members, unless they are known. Local, and alike on all of them.
   void examine(MPI_Comm comm, Communicator& communicator) const;
 
@@ -90,7 +99,6 @@ class Communicators : Immovable {
    private:
     static inline thread_local const Freeing* innermost_ = nullptr;
 
-    Communicators& communicators_;
     MPI_Comm comm_;
     std::shared_ptr<Communicator> communicator_;
     const Freeing* outer_;
@@ -111,11 +119,12 @@ class Communicators : Immovable {
   static inline Communicators* instance_ = nullptr;
 
   runtime::Runtime& runtime_;
+  MPI_Group everyone_ = MPI_GROUP_NULL;
   const char* obstacle_;
   int key_ = MPI_KEYVAL_INVALID;
   std::atomic<std::uint64_t> ids_proposed_{0};  // orders nothing
   // Ends what threads remember. One that gets a reused handle has synchronised with its freeing.
-  std::atomic<std::uint64_t> removals_{1};
+  static inline std::atomic<std::uint64_t> removals_{1};
   std::shared_ptr<Communicator> world_;
   std::mutex attach_mutex_;  // so that no thread replaces an attribute that another has just set
   std::mutex mutex_;         // never held during a call to the MPI, which may call back

@@ -115,14 +115,16 @@ coll::Choice Comparison::run(runtime::Dispatcher& communicator, const coll::Coll
   count(by_mpi, their_time);
   const auto position = find_difference(communicator, call, arguments, operand, results);
   if (!position) return choice;
-  const bool is_certain = operand == nullptr || builtin_operator(arguments.op);
+  const auto builtin = builtin_operator(arguments.op);
+  const bool is_certain =
+      operand == nullptr || (builtin && operand->reduction(*builtin) != nullptr);
   count(is_certain ? different : undecided, {});
   if (notices_.fetch_add(1, std::memory_order_relaxed) < max_notices) {
     notice(fmt::format(
         "{} by {} on rank {} of {}: the result differs from the MPI's at byte {} of {}{}",
         name(call.op), choice.label().algorithm, communicator.rank(), communicator.size(),
         *position, result.bytes(),
-        is_certain ? "" : ", which may be the rounding of the program's operator"));
+        is_certain ? "" : ", which may be the rounding of an operator that is not copse's"));
   }
   return choice;
 }

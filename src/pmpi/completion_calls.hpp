@@ -169,8 +169,7 @@ int test_some(auto next, int count, MPI_Request* handles, int* done, int* indice
     completion.test_own();
     return test_some_given(completion, done, indices, statuses, call_mpi);
   };
-  return complete(count, handles, done != nullptr && indices != nullptr, call_mpi, body,
-                        mode);
+  return complete(count, handles, done != nullptr && indices != nullptr, call_mpi, body, mode);
 }
 
 // MPI_Request_get_status and its kin.

@@ -20,13 +20,20 @@ using datav::Element;
 using Number = std::ptrdiff_t;
 using NumberSpan = std::span<const Number>;
 
-// MPI 4.1's MPI_COMBINER_VALUE_INDEX. The back end may be built with an older header than the
-// MPI's.
-constexpr int value_index_combiner = MPI_COMBINER_HINDEXED_BLOCK + 1;
-
 struct Envelope {
   explicit Envelope(MPI_Datatype type) {
-    check(get_type_envelope(type, &integers, &addresses, &counts, &types, &combiner));
+    if (PMPI_Type_get_envelope_c != nullptr) {
+      check(PMPI_Type_get_envelope_c(type, &integers, &addresses, &counts, &types, &combiner));
+      return;
+    }
+    int narrow_integers = 0;
+    int narrow_addresses = 0;
+    int narrow_types = 0;
+    check(PMPI_Type_get_envelope(type, &narrow_integers, &narrow_addresses, &narrow_types,
+                                 &combiner));
+    integers = narrow_integers;
+    addresses = narrow_addresses;
+    types = narrow_types;
   }
 
   bool is_predefined() const {
@@ -35,12 +42,12 @@ struct Envelope {
   }
 
   // An unnamed pair is predefined too, though it has contents.
-  bool can_be_freed() const { return !is_predefined() && combiner != value_index_combiner; }
+  bool can_be_freed() const { return !is_predefined() && combiner != Abi::value_index_combiner; }
 
-  TypeLength integers = 0;
-  TypeLength addresses = 0;
-  TypeLength counts = 0;
-  TypeLength types = 0;
+  MPI_Count integers = 0;
+  MPI_Count addresses = 0;
+  MPI_Count counts = 0;
+  MPI_Count types = 0;
   int combiner = MPI_COMBINER_NAMED;
 };
 
@@ -51,9 +58,14 @@ class Contents : Immovable {
     std::vector<int> integers(envelope.integers);
     std::vector<MPI_Aint> addresses(envelope.addresses);
     std::vector<MPI_Count> counts(envelope.counts);
-    check(get_type_contents(type, envelope.integers, envelope.addresses, envelope.counts,
-                            envelope.types, integers.data(), addresses.data(), counts.data(),
-                            types_.data()));
+    check(PMPI_Type_get_contents_c != nullptr
+              ? PMPI_Type_get_contents_c(type, envelope.integers, envelope.addresses,
+                                         envelope.counts, envelope.types, integers.data(),
+                                         addresses.data(), counts.data(), types_.data())
+              : PMPI_Type_get_contents(type, static_cast<int>(envelope.integers),
+                                       static_cast<int>(envelope.addresses),
+                                       static_cast<int>(envelope.types), integers.data(),
+                                       addresses.data(), types_.data()));
     // A large-count constructor gives all its numbers as counts, but for the arrays, whose counts
     // belong in the middle of their integers.
     std::size_t integers_first = integers.size();
@@ -214,7 +226,7 @@ Layout layout_of(MPI_Datatype type) {
   const Nesting nesting;
   Contents contents(type, envelope);
   if (envelope.combiner == MPI_COMBINER_STRUCT) return structure(contents);
-  if (envelope.combiner == value_index_combiner)
+  if (envelope.combiner == Abi::value_index_combiner)
     return predefined(type, predefined(contents.types().back()).bytes());
   const Element old = element_of(contents.types().front());
   switch (envelope.combiner) {

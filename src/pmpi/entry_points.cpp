@@ -28,7 +28,7 @@ COPSE_FUNCTIONS(COPSE_DECLARE)
 namespace copse::pmpi {
 namespace {
 
-#define COPSE_DEFINE_ROW(symbol, types, role, handler, ...)                                    \
+#define COPSE_DEFINE_ROW(symbol, types, role, handler, ...)                                       \
   struct Row_##symbol {                                                                           \
     [[gnu::always_inline]] static int handle(auto... arguments) { return handler(arguments...); } \
   };

@@ -27,6 +27,9 @@ struct CopseHiding {
 };
 bool copse_find_hiding(struct CopseHiding* hiding);
 
+// Whether MPI_Get_library_version's text is that of MPICH or one of its relatives.
+bool copse_names_mpich(const char* version);
+
 // Whether the launcher calls this process rank 0. The MPI need not have started.
 bool copse_speaks_for_job(void);  // NOLINT(modernize-redundant-void-arg)
 

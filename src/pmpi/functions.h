@@ -5,12 +5,12 @@
 //
 // types    `checked` by the compiler against mpi.h, or `unchecked` if the MPIs declare the function
 //          in different ways.
-// role     `init` starts the MPI. If another tool takes a `vital` function, copse can run no
-//          collective. One that is `optional` serves only speed or the profile.
+// role     `init` starts the MPI. If another tool takes a `vital` function, or one that works on a
+//          `request`, copse can run no collective. An `optional` one serves speed or the profile.
 // handler  The back end's function. It gets what the call would have reached without copse, and
 //          then the arguments.
 //
-// Fortran needs no rows, because its bindings end in these functions (preload/fortran.c).
+// Fortran needs no rows, because its bindings end in these functions (preload/redirection.c).
 #pragma once
 
 // clang-format off
@@ -83,12 +83,15 @@
   X(MPI_Init_thread, checked, init, (init), int*, char***, int, int*)                    \
   X(MPI_Finalize, checked, optional, (finalize), )                                       \
   X(MPI_Session_init, unchecked, vital, (open_session), MPI_Info, MPI_Errhandler, void*) \
+  X(MPI_Session_finalize, unchecked, vital, (close_session), void*)                      \
+  X(MPI_Comm_create_from_group, unchecked, vital, (create_from_group),                   \
+    MPI_Group, const char*, MPI_Info, MPI_Errhandler, MPI_Comm*)                         \
   X(MPI_Comm_set_attr, checked, vital, (set_attribute), MPI_Comm, int, void*)            \
   X(MPI_Attr_put, unchecked, vital, (set_attribute), MPI_Comm, int, void*)               \
   X(MPI_Comm_free, checked, vital, (free_communicator), MPI_Comm*)                       \
   X(MPI_Comm_disconnect, checked, vital, (free_communicator), MPI_Comm*)
 
-// All that make an intracommunicator.
+// All that make an intracommunicator from another communicator.
 #define COPSE_CONSTRUCTOR(X, Name, handler, ...) X(MPI_##Name, checked, vital, (handler), MPI_Comm, __VA_ARGS__)
 #define COPSE_CONSTRUCTORS(X)                                                                               \
   COPSE_CONSTRUCTOR(X, Comm_dup, construct<Birth::duplicate>, MPI_Comm*)                                    \
@@ -109,21 +112,21 @@
   COPSE_CONSTRUCTOR(X, Comm_create_group, construct<Birth::by_members>, MPI_Group, int, MPI_Comm*)          \
   COPSE_CONSTRUCTOR(X, Intercomm_merge, construct<Birth::by_members>, int, MPI_Comm*)
 
-#define COPSE_INSPECTION(X, which, ...)                                                                        \
-  X(MPI_Request_get_status_##which, unchecked, vital, (inspect_##which), int, const MPI_Request*, __VA_ARGS__)
-#define COPSE_REQUEST_FUNCTIONS(X)                                                         \
-  X(MPI_Start, checked, vital, (start), MPI_Request*)                                      \
-  X(MPI_Startall, checked, vital, (start_all), int, MPI_Request*)                          \
-  X(MPI_Request_free, checked, vital, (free_request), MPI_Request*)                        \
-  X(MPI_Wait, checked, vital, (wait), MPI_Request*, MPI_Status*)                           \
-  X(MPI_Waitall, checked, vital, (wait_all), int, MPI_Request*, MPI_Status*)               \
-  X(MPI_Waitany, checked, vital, (wait_any), int, MPI_Request*, int*, MPI_Status*)         \
-  X(MPI_Waitsome, checked, vital, (wait_some), int, MPI_Request*, int*, int*, MPI_Status*) \
-  X(MPI_Test, checked, vital, (test), MPI_Request*, int*, MPI_Status*)                     \
-  X(MPI_Testall, checked, vital, (test_all), int, MPI_Request*, int*, MPI_Status*)         \
-  X(MPI_Testany, checked, vital, (test_any), int, MPI_Request*, int*, int*, MPI_Status*)   \
-  X(MPI_Testsome, checked, vital, (test_some), int, MPI_Request*, int*, int*, MPI_Status*) \
-  X(MPI_Request_get_status, checked, vital, (inspect), MPI_Request, int*, MPI_Status*)     \
+#define COPSE_INSPECTION(X, which, ...)                                                                          \
+  X(MPI_Request_get_status_##which, unchecked, request, (inspect_##which), int, const MPI_Request*, __VA_ARGS__)
+#define COPSE_REQUEST_FUNCTIONS(X)                                                           \
+  X(MPI_Start, checked, request, (start), MPI_Request*)                                      \
+  X(MPI_Startall, checked, request, (start_all), int, MPI_Request*)                          \
+  X(MPI_Request_free, checked, request, (free_request), MPI_Request*)                        \
+  X(MPI_Wait, checked, request, (wait), MPI_Request*, MPI_Status*)                           \
+  X(MPI_Waitall, checked, request, (wait_all), int, MPI_Request*, MPI_Status*)               \
+  X(MPI_Waitany, checked, request, (wait_any), int, MPI_Request*, int*, MPI_Status*)         \
+  X(MPI_Waitsome, checked, request, (wait_some), int, MPI_Request*, int*, int*, MPI_Status*) \
+  X(MPI_Test, checked, request, (test), MPI_Request*, int*, MPI_Status*)                     \
+  X(MPI_Testall, checked, request, (test_all), int, MPI_Request*, int*, MPI_Status*)         \
+  X(MPI_Testany, checked, request, (test_any), int, MPI_Request*, int*, int*, MPI_Status*)   \
+  X(MPI_Testsome, checked, request, (test_some), int, MPI_Request*, int*, int*, MPI_Status*) \
+  X(MPI_Request_get_status, checked, request, (inspect), MPI_Request, int*, MPI_Status*)     \
   COPSE_INSPECTION(X, all, int*, MPI_Status*)                                              \
   COPSE_INSPECTION(X, any, int*, int*, MPI_Status*)                                        \
   COPSE_INSPECTION(X, some, int*, int*, MPI_Status*)

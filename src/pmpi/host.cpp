@@ -66,6 +66,14 @@ void end_open_request(MPI_Request& request) {
   PMPI_Request_free(&request);
 }
 
+int highest_tag_of(MPI_Comm comm) {
+  constexpr int least_that_the_standard_allows = 32'767;
+  const int* highest = nullptr;
+  int is_set = 0;
+  check(PMPI_Comm_get_attr(comm, MPI_TAG_UB, static_cast<void*>(&highest), &is_set));
+  return is_set != 0 ? *highest : least_that_the_standard_allows;
+}
+
 bool is_tcp_connection(const std::filesystem::directory_entry& entry) {
   const int descriptor = std::stoi(entry.path().filename());
   int protocol = 0;
@@ -90,18 +98,23 @@ bool has_tcp_connection() {
 
 bool has_thread_multiple() {
   int level = MPI_THREAD_SINGLE;
-  check(PMPI_Query_thread(&level));
+  int is_initialized = 0;
+  int is_finalized = 0;
+  check(PMPI_Initialized(&is_initialized));
+  check(PMPI_Finalized(&is_finalized));
+  if (is_initialized != 0 && is_finalized == 0) check(PMPI_Query_thread(&level));
   return level == MPI_THREAD_MULTIPLE;
 }
 
-Host::Host(const Settings& settings) : facts_(call_roll(settings)) {
-  MPI_Group world = MPI_GROUP_NULL;
-  check(PMPI_Comm_group(MPI_COMM_WORLD, &world));
-  check(PMPI_Comm_create(MPI_COMM_WORLD, world, &comm_));  // a duplicate would copy the attributes
-  check(PMPI_Group_free(&world));
+Host::Host(const JobFacts& facts, MPI_Comm world, MPI_Comm self)
+    : facts_(facts), highest_tag_(highest_tag_of(world)) {
+  MPI_Group everyone = MPI_GROUP_NULL;
+  check(PMPI_Comm_group(world, &everyone));
+  check(PMPI_Comm_create(world, everyone, &comm_));  // a duplicate would copy the attributes
+  check(PMPI_Group_free(&everyone));
   may_hang_at_end_ = Abi::may_hang_over_ucx_tcp && has_loaded_ucx() && has_tcp_connection();
   check(start_open_request(endless_));
-  check(PMPI_Comm_dup(MPI_COMM_SELF, &quiet_));
+  check(PMPI_Comm_dup(self, &quiet_));
   check(PMPI_Comm_set_errhandler(quiet_, MPI_ERRORS_RETURN));
   int both = 0;
   refuses_aliases_ = PMPI_Allreduce(&both, &both, 1, MPI_INT, MPI_SUM, quiet_) != MPI_SUCCESS;
@@ -147,7 +160,8 @@ std::unique_ptr<p2p::HostTransport> Host::make_transport(const Settings& setting
     return nullptr;
   return std::make_unique<MpiTransport>(
       comm_,
-      MpiTransport::Options{.has_thread_multiple = !facts_.lacks_thread_multiple,
+      MpiTransport::Options{.highest_tag = highest_tag_,
+                            .has_thread_multiple = !facts_.lacks_thread_multiple,
                             .has_rdma = facts_.has_rdma,
                             .answers_every_peer = Abi::may_hang_over_ucx_tcp && has_loaded_ucx()});
 }

@@ -14,7 +14,7 @@
 
 namespace copse::pmpi {
 
-// Of this process.
+// Whether MPI_Init has given this process that level.
 bool has_thread_multiple();
 
 // Lets requests of the MPI's move, as MPI_Testall does, but completes none of them.
@@ -23,8 +23,9 @@ int poll_requests(std::span<MPI_Request> requests);
 // The MPI as the host of copse's runtime. It exists while the MPI is running. Thread-safe.
 class Host : Immovable {
  public:
-  // Collective: the roll call, and then one constructor of a communicator.
-  explicit Host(const Settings& settings);
+  // Collective, after the roll call: one constructor of a communicator. `world` and `self` have the
+  // ranks of MPI_COMM_WORLD and MPI_COMM_SELF, and may be freed afterwards.
+  Host(const JobFacts& facts, MPI_Comm world, MPI_Comm self);
   ~Host();
 
   const JobFacts& facts() const { return facts_; }
@@ -54,6 +55,7 @@ class Host : Immovable {
 
   JobFacts facts_;
   MPI_Comm comm_ = MPI_COMM_NULL;
+  int highest_tag_ = 0;
   p2p::Bootstrap bootstrap_;
   bool may_hang_at_end_ = false;
   Seconds final_pause_{};

@@ -4,8 +4,10 @@
 #include <mpi.h>
 
 #include <optional>
+#include <tuple>
 
 #include "pmpi/errors.hpp"
+#include "pmpi/lifetime.hpp"
 #include "pmpi/sessions.hpp"
 #include "pmpi/shim.hpp"
 
@@ -13,18 +15,39 @@ namespace copse::pmpi {
 
 int init(auto next, auto... given) {
   const int code = next(given...);
-  Shim::start();
+  lifetime::after_init();
   return code;
 }
 
+// In these three a failure of copse's is only printed, since there is no communicator to raise it
+// on.
+
 int finalize(auto next) {
-  if (const Shim* const shim = Shim::current()) shim->prepare_for_finalize();
-  return next();
+  guarded(lifetime::before_finalize);
+  const int code = next();
+  guarded(lifetime::after_finalize);
+  return code;
 }
 
 int open_session(auto next, auto... given) {
   Sessions::note_use();
-  return next(given...);
+  const int code = next(given...);
+  if (code == MPI_SUCCESS) guarded(lifetime::after_session_init);
+  return code;
+}
+
+int close_session(auto next, void* session) {
+  guarded(lifetime::before_session_finalize);
+  return next(session);
+}
+
+// The result is the last argument.
+int create_from_group(auto next, auto... given) {
+  const int code = next(given...);
+  if (code != MPI_SUCCESS) return code;
+  const MPI_Comm comm = *std::get<sizeof...(given) - 1>(std::tuple(given...));
+  const Failure failure = guarded([&] { lifetime::after_create_from_group(comm); });
+  return failure ? failure.raise(comm) : MPI_SUCCESS;
 }
 
 int set_attribute(auto next, MPI_Comm comm, int key, void* value) {

@@ -18,11 +18,7 @@ std::size_t credit_for(std::size_t payload_bytes) { return payload_bytes + 256; 
 }  // namespace
 
 MpiTransport::MpiTransport(MPI_Comm comm, Options options) : comm_(comm), options_(options) {
-  const int* highest_tag = nullptr;
-  int is_set = 0;
   check(PMPI_Comm_rank(comm, &rank_));
-  check(PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &is_set));
-  highest_tag_ = *highest_tag;
 }
 
 void MpiTransport::throw_if_abandoned() const {
@@ -47,7 +43,7 @@ void MpiTransport::give_back_credit(int peer) {
 }
 
 int MpiTransport::take_data_tag() {
-  if (free_data_tags_.empty() && next_data_tag_ >= highest_tag_)
+  if (free_data_tags_.empty() && next_data_tag_ >= options_.highest_tag)
     fail(Fault::resource, "more long messages are under way than the MPI has tags");
   if (free_data_tags_.empty()) return next_data_tag_++;
   const int tag = free_data_tags_.back();

@@ -48,6 +48,7 @@ struct FrameHeader {
 class MpiTransport final : public p2p::HostTransport {
  public:
   struct Options {
+    int highest_tag;
     bool has_thread_multiple;  // on all ranks
     bool has_rdma;
     bool answers_every_peer;  // so that traffic goes both ways, as Finalization::settle needs
@@ -130,7 +131,6 @@ class MpiTransport final : public p2p::HostTransport {
   MPI_Comm comm_;
   Options options_;
   int rank_ = 0;
-  int highest_tag_ = 0;
 
   SpinLock mutex_;  // guards this part and the transfers. The MPI is never called under it
   std::optional<Error> failure_;

@@ -66,6 +66,7 @@ ObstacleVote ObstacleVote::of_this_rank(int rank, const Settings& settings) {
 }
 
 Obstacle Obstacle::of(const ObstacleVote& vote, int rank) {
+  constexpr const char* hidden = "another tool hides some of copse's symbols";
   const auto tell = [&](const std::string& cause, std::string_view remedy = "") {
     if (rank == vote.rank)
       notice(fmt::format("{}, so the MPI runs all collectives{}", cause, remedy));
@@ -76,12 +77,12 @@ Obstacle Obstacle::of(const ObstacleVote& vote, int rank) {
       if (CopseHiding hiding{}; copse_find_hiding(&hiding) && !hiding.is_told)
         tell(fmt::format("{} hides copse's {}", std::data(hiding.library),
                          std::data(hiding.symbol)));
-      return {"another tool hides some of copse's symbols"};
+      return {hidden, hidden};
     case ObstacleVote::Kind::gpu: break;
   }
   tell(fmt::format("on rank {} the MPI takes GPU buffers and sees a GPU", rank),
        ". If all their buffers are host memory, set COPSE_GPU=0. For CUDA's, set COPSE_GPU=1");
-  return {"a GPU-aware job", !vote.misses_calls};
+  return {"a GPU-aware job", vote.misses_calls ? hidden : ""};
 }
 
 }  // namespace copse::pmpi

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <string_view>
 
 #include "base/settings.hpp"
 
@@ -29,7 +30,7 @@ struct Obstacle {
   static Obstacle of(const ObstacleVote& vote, int rank);
 
   const char* reason = nullptr;  // null if there is none
-  bool can_observe = false;      // all calls reach copse even so
+  std::string_view unseen{};     // why some calls do not reach copse; empty if all do
 };
 
 }  // namespace copse::pmpi

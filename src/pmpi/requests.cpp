@@ -18,8 +18,9 @@ void require_inactive(const MpiRequest& request, const char* action) {
 
 }  // namespace
 
-Requests::Requests(runtime::ProgressEngine& progress, const Communicator& world, bool has_threads)
-    : progress_(progress), world_(world), mutex_(has_threads) {
+Requests::Requests(runtime::ProgressEngine& progress, const Communicator& world, MPI_Comm own_comm,
+                   bool has_threads)
+    : progress_(progress), world_(world), own_comm_(own_comm), mutex_(has_threads) {
   empty_status_.MPI_SOURCE = MPI_ANY_SOURCE;
   empty_status_.MPI_TAG = MPI_ANY_TAG;
   check(PMPI_Status_set_elements(&empty_status_, MPI_BYTE, 0));
@@ -75,9 +76,8 @@ MPI_Request Requests::add(Communicator& communicator, std::unique_ptr<KeptArgume
   request->arguments = std::move(arguments);
   request->persistent = std::move(persistent);
   // Not from MPI_PROC_NULL: MPICH 4.0 would leave that rank in the request's memory, and later skip
-  // the start of a persistent collective of its own that reuses it. Nor on MPI_COMM_SELF, which
-  // MPI_Finalize takes apart before the program's last callbacks have run.
-  check(PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request->handle));
+  // the start of a persistent collective of its own that reuses it.
+  check(PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, 0, own_comm_, &request->handle));
   const MPI_Request handle = request->handle;
   const std::scoped_lock lock(mutex_);
   by_handle_[handle] = std::move(request);

@@ -58,8 +58,13 @@ struct RequestOutcome {
 // persistent call is a persistent receive that is never started.
 class Requests : Immovable {
  public:
-  Requests(runtime::ProgressEngine& progress, const Communicator& world, bool has_threads);
+  // `own_comm` is one of copse's own.
+  Requests(runtime::ProgressEngine& progress, const Communicator& world, MPI_Comm own_comm,
+           bool has_threads);
   ~Requests();
+
+  // Several threads may have requests from now on.
+  void expect_threads() { mutex_.require(); }
 
   runtime::ProgressEngine& progress() const { return progress_; }
 
@@ -118,15 +123,17 @@ class Requests : Immovable {
   class Mutex {
    public:
     explicit Mutex(bool is_needed) : is_needed_(is_needed) {}
+    // A thread that is inside now just releases a free lock. No other can have a request so soon.
+    void require() { is_needed_.store(true, std::memory_order_relaxed); }
     void lock() {
-      if (is_needed_) lock_.lock();
+      if (is_needed_.load(std::memory_order_relaxed)) lock_.lock();
     }
     void unlock() {
-      if (is_needed_) lock_.unlock();
+      if (is_needed_.load(std::memory_order_relaxed)) lock_.unlock();
     }
 
    private:
-    bool is_needed_;
+    std::atomic<bool> is_needed_;
     SpinLock lock_;
   };
 
@@ -154,6 +161,7 @@ class Requests : Immovable {
 
   runtime::ProgressEngine& progress_;
   const Communicator& world_;
+  MPI_Comm own_comm_;
   MPI_Status empty_status_{};
   Mutex mutex_;  // guards the rest and the requests' states. It is never held in a call to the MPI
   std::atomic<int> active_count_{0};

@@ -42,20 +42,29 @@ std::jthread start_alarm(Seconds patience) {
   });
 }
 
-JobFacts own_facts(int rank, const Settings& settings) {
-  return {ObstacleVote::of_this_rank(rank, settings), rank == 0 ? getpid() : 0,
-          p2p::has_active_rdma_device(), settings.asks_for_libfabric(), !has_thread_multiple()};
+JobFacts own_facts(int rank, const Settings& settings, SessionVote sessions) {
+  return {ObstacleVote::of_this_rank(rank, settings),
+          rank == 0 ? getpid() : 0,
+          p2p::has_active_rdma_device(),
+          settings.asks_for_libfabric(),
+          !has_thread_multiple(),
+          sessions};
 }
 
 // A rank may hear of another several times, which changes nothing.
 JobFacts combine(const JobFacts& a, const JobFacts& b) {
-  return {ObstacleVote::combine(a.obstacle, b.obstacle), std::max(a.first_pid, b.first_pid),
-          a.has_rdma || b.has_rdma, a.asks_for_libfabric || b.asks_for_libfabric,
-          a.lacks_thread_multiple || b.lacks_thread_multiple};
+  return {ObstacleVote::combine(a.obstacle, b.obstacle),
+          std::max(a.first_pid, b.first_pid),
+          a.has_rdma || b.has_rdma,
+          a.asks_for_libfabric || b.asks_for_libfabric,
+          a.lacks_thread_multiple || b.lacks_thread_multiple,
+          {a.sessions.is_serving && b.sessions.is_serving,
+           a.sessions.can_begin && b.sessions.can_begin}};
 }
 
 // Swaps facts with the ranks that are up to `reach` times `stride` ahead or behind.
-JobFacts swap_facts(const Ring& world, std::int64_t stride, std::int64_t reach, JobFacts known) {
+JobFacts swap_facts(MPI_Comm comm, const Ring& world, std::int64_t stride, std::int64_t reach,
+                    JobFacts known) {
   std::vector<int> counts(world.ranks);
   std::vector<int> offsets(world.ranks);
   int peers = 0;
@@ -69,7 +78,7 @@ JobFacts swap_facts(const Ring& world, std::int64_t stride, std::int64_t reach, 
   std::vector<JobFacts> heard(peers);
   const std::vector<MPI_Datatype> types(world.ranks, MPI_BYTE);
   check(PMPI_Alltoallw(sent.data(), counts.data(), offsets.data(), types.data(), heard.data(),
-                       counts.data(), offsets.data(), types.data(), MPI_COMM_WORLD));
+                       counts.data(), offsets.data(), types.data(), comm));
   return std::accumulate(heard.begin(), heard.end(), known, combine);
 }
 
@@ -80,17 +89,17 @@ JobFacts swap_facts(const Ring& world, std::int64_t stride, std::int64_t reach, 
 // any other. But each kind of blocking collective has a tag of its own. So this is a dissemination
 // that is made of the kind that a program is least likely to begin with. Its radix is odd, and just
 // high enough for three rounds: each of 100,000 ranks has 138 peers.
-JobFacts call_roll(const Settings& settings) {
+JobFacts call_roll(MPI_Comm comm, const Settings& settings, SessionVote sessions) {
   Ring world{};
-  check(PMPI_Comm_size(MPI_COMM_WORLD, &world.ranks));
-  check(PMPI_Comm_rank(MPI_COMM_WORLD, &world.origin));
-  JobFacts facts = own_facts(world.origin, settings);
+  check(PMPI_Comm_size(comm, &world.ranks));
+  check(PMPI_Comm_rank(comm, &world.origin));
+  JobFacts facts = own_facts(world.origin, settings, sessions);
   if (world.ranks == 1) return facts;
   const std::jthread alarm = start_alarm(patience_of(world, settings));
   std::int64_t radix = 3;
   while (radix * radix * radix < world.ranks) radix += 2;
   for (std::int64_t stride = 1; stride < world.ranks; stride *= radix)
-    facts = swap_facts(world, stride, radix / 2, facts);
+    facts = swap_facts(comm, world, stride, radix / 2, facts);
   return facts;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <mpi.h>
+
+#include <array>
 #include <cstdint>
 
 #include "base/settings.hpp"
@@ -7,7 +10,13 @@
 
 namespace copse::pmpi {
 
-// What all ranks of MPI_COMM_WORLD learn of each other in the roll call.
+// For a session's new communicator. In the job's facts, each is true if it holds on all ranks.
+struct SessionVote {
+  bool is_serving = false;  // the shim serves sessions
+  bool can_begin = false;
+};
+
+// What all ranks of a communicator learn of each other in the roll call.
 struct JobFacts {
   ObstacleVote obstacle;
   std::int32_t first_pid = 0;  // of rank 0
@@ -15,12 +24,13 @@ struct JobFacts {
   bool has_rdma = false;
   bool asks_for_libfabric = false;
   bool lacks_thread_multiple = false;
-  bool padding = false;
+  SessionVote sessions{};
+  std::array<bool, 3> padding{};
 };
 
-// Returns once all ranks of MPI_COMM_WORLD have called it. If some do not in time, because they run
-// without copse, it says so and ends the process. It must be copse's first use of the MPI, and
+// Returns once all ranks of `comm` have called it. If some do not in time, because they run
+// without copse, it says so and ends the process. It must be the first use of `comm`, and
 // takes at most three of its collectives.
-JobFacts call_roll(const Settings& settings);
+JobFacts call_roll(MPI_Comm comm, const Settings& settings, SessionVote sessions = {});
 
 }  // namespace copse::pmpi

@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/output_file.hpp"
+#include "pmpi/call_bytes.hpp"
 #include "pmpi/errors.hpp"
 #include "pmpi/exports.h"
 #include "pmpi/settings.hpp"
@@ -23,14 +24,16 @@ struct LoneProfile : Immovable {
   ~LoneProfile() {
     if (!is_due || process != getpid()) return;
     guarded([&] {
-      notice("the program has not called MPI_Init, so this profile has only rank 0's calls");
-      profile::publish(profile.report(), file);
+      profile::Report report = profile.report();
+      report.unseen = "no communicator has had all ranks, and only rank 0's calls are counted";
+      profile::publish(std::move(report), file);
     });
   }
 
   pid_t process = getpid();
   bool is_due = copse_speaks_for_job();
   std::optional<OutputFile> file;
+  std::optional<profile::Report> earlier;  // of the shims that have ended
   profile::Profile profile;
   profile::Ledger ledger{profile, profile::other_communicators};
 };
@@ -43,21 +46,22 @@ void Sessions::note_use() noexcept {
   if (are_used_.exchange(true, std::memory_order_relaxed)) return;
   try {
     const Settings& settings = process_settings();
-    if (settings.error) throw Error(*settings.error);
-    if (settings.disabled || !settings.profiling) return;
+    if (settings.error || settings.disabled || !settings.profiling) return;
     ledger_.store(&lone.emplace(settings).ledger, std::memory_order_release);
   } catch (...) {
     if (copse_speaks_for_job()) notice(Error::current().what());
   }
 }
 
-int Sessions::count(Op op, Form form, MPI_Comm comm, const void* site, MpiCall call_mpi) {
+int Sessions::count(Op op, Form form, const Arguments& given, const void* site, MpiCall call_mpi) {
   int ranks = 0;
-  if (const int code = PMPI_Comm_size(comm, &ranks); code != MPI_SUCCESS) return code;
+  if (const int code = PMPI_Comm_size(given.comm, &ranks); code != MPI_SUCCESS) return code;
+  std::size_t bytes = 0;
+  guarded([&] { bytes = bytes_of(op, given); });
   const Clock::time_point began = Clock::now();
   const int code = call_mpi();
   guarded([&] {
-    ledger()->record({.op = op, .algorithm = "mpi", .reason = obstacle, .form = form}, site, 0,
+    ledger()->record({.op = op, .algorithm = "mpi", .reason = obstacle, .form = form}, site, bytes,
                      ranks, Clock::now() - began);
   });
   return code;
@@ -66,6 +70,8 @@ int Sessions::count(Op op, Form form, MPI_Comm comm, const void* site, MpiCall c
 void Sessions::hand_over(profile::Report& report) {
   if (ledger() == nullptr || !lone) return;
   lone->is_due = false;
+  if (lone->earlier) profile::add(report, *lone->earlier);
+  lone->earlier = report;
   profile::add(report, lone->profile.report());
 }
 

@@ -7,11 +7,11 @@
 
 namespace copse::pmpi {
 
-// A program's use of MPI_Session. Its communicators work before MPI_Init and after MPI_Finalize,
-// when copse does not, so the MPI runs their calls. Thread-safe.
+// The calls that a program makes on a session's communicators while there is no shim, as when none
+// of them has all ranks. The MPI runs those. Thread-safe.
 class Sessions {
  public:
-  static constexpr const char* obstacle = "the program uses MPI_Session";
+  static constexpr const char* obstacle = "no session had made a communicator of all ranks yet";
 
   static void note_use() noexcept;
   static bool are_used() { return are_used_.load(std::memory_order_relaxed); }
@@ -20,10 +20,11 @@ class Sessions {
   static profile::Ledger* ledger() { return ledger_.load(std::memory_order_acquire); }
 
   // Runs and counts one of them.
-  static int count(Op op, Form form, MPI_Comm comm, const void* site, MpiCall call_mpi);
+  static int count(Op op, Form form, const Arguments& given, const void* site, MpiCall call_mpi);
 
-  // Adds those calls to this rank's part of a job's profile. If there never is a shim, the ranks
-  // have no safe moment to meet, and rank 0 reports its own calls when it exits.
+  // Adds those calls, and those of any earlier shim, to this rank's part of a job's profile. If
+  // there never is a shim, the ranks have no safe moment to meet, and rank 0 reports its own calls
+  // when it exits.
   static void hand_over(profile::Report& report);
 
  private:

@@ -18,13 +18,13 @@ namespace copse::pmpi {
 
 class Finalization;
 
-// The tables that turn the MPI's handles into the runtime's objects. It lasts from the end of
-// MPI_Init to the start of MPI_Finalize.
+// The tables that turn the MPI's handles into the runtime's objects. lifetime.hpp says when it
+// begins and ends.
 class Shim : Immovable {
  public:
-  // Collective the first time that the MPI is running, and otherwise nothing. A bad setting ends
-  // the process.
-  static void start() noexcept;
+  // Both are collective.
+  static void begin(Host& host, const Settings& settings);
+  static void end(const Finalization& finalization);
 
   // Null while every call belongs to the MPI.
   static Shim* current() { return current_.load(std::memory_order_acquire); }
@@ -35,11 +35,12 @@ class Shim : Immovable {
       shim->communicators_.attach(comm);
   }
 
+  bool is_in_forked_child() const { return process_ != getpid(); }  // which is no rank
+
   // No other thread may be in the MPI during MPI_Finalize, in which MPICH takes no locks.
   void prepare_for_finalize() const {
     const p2p::Router* const router = runtime_->router();
-    if (router != nullptr && router->host() != nullptr && process_ == getpid())
-      router->host()->leave_background();
+    if (router != nullptr && router->host() != nullptr) router->host()->leave_background();
   }
 
   // Whether copse neither runs nor counts any such call.
@@ -66,7 +67,6 @@ class Shim : Immovable {
   Shim(Host& host, const Settings& settings);
 
   void tell_of_limits() const;
-  static int on_finalize(MPI_Comm, int, void*, void*);
   void report(const Finalization& finalization);
 
   static inline std::atomic<Shim*> current_{nullptr};  // released once the shim is whole

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "pmpi/call_bytes.hpp"
 #include "pmpi/errors.hpp"
 #include "pmpi/translation.hpp"
 
@@ -104,20 +105,15 @@ class Submission : Immovable {
   bool measure() {
     if (!scope_.is_observed()) return false;
     shim_.communicators().examine(arguments_.comm, communicator_);
-    const char* const reason = why_not_served(communicator_);
-    if (!communicator_.has_group()) return pass(reason);
-    const Translation<Kind> translation(shim_, communicator_, arguments_, How);
-    if (!translation.is_valid()) return pass(reason);
-    describe(passed_for(reason), translation.collective());
-    return false;
+    return pass(why_not_served(communicator_), bytes_of(Kind, arguments_));
   }
 
-  // For a call whose arguments have not been read.
-  bool pass(const char* reason) {
+  // For a call whose arguments have not been translated.
+  bool pass(const char* reason, std::size_t bytes = 0) {
     if (!scope_.is_observed()) return false;
     int ranks = 0;
     check(PMPI_Comm_size(arguments_.comm, &ranks));
-    scope_.describe({.label = passed_for(reason), .ranks = ranks});
+    scope_.describe({.label = passed_for(reason), .bytes = bytes, .ranks = ranks});
     return false;
   }
 

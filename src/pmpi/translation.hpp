@@ -10,8 +10,8 @@
 #include "coll/collective.hpp"
 #include "pmpi/abi.hpp"
 #include "pmpi/buffer_reader.hpp"
+#include "pmpi/mpi_operator.hpp"
 #include "pmpi/shim.hpp"
-#include "pmpi/user_operator.hpp"
 
 namespace copse::pmpi {
 
@@ -227,29 +227,28 @@ class Translation : Immovable {
   // All ranks give the same operator and datatype, so they all decline alike.
   void read_operator(MPI_Op op, MPI_Datatype handle, Form form) {
     const Datatype* const type = operand_ = shim_.datatypes().find(handle, operand_keeper_);
-    if (const auto builtin = builtin_operator(op); builtin && type != nullptr) {
-      call_.reduction = type->reduction(*builtin);
-      if (call_.reduction == nullptr) {
-        obstacle_ = "copse has no kernel for the operator on the datatype";
-      }
-    } else if (type == nullptr || !shim_.host().accepts_operator(op, handle)) {
+    const auto builtin = builtin_operator(op);
+    if (builtin && type != nullptr) call_.reduction = type->reduction(*builtin);
+    if (call_.reduction != nullptr) return;
+    if (type == nullptr || !shim_.host().accepts_operator(op, handle)) {
       obstacle_ = invalid;
     } else if (form != Form::blocking) {
-      // Only the MPI can keep an operator that the program frees, or call it at a later time.
-      obstacle_ = "a user's operator in a call that does not block";
+      // Only the MPI can keep an operator that the program frees, or apply one at a later time.
+      obstacle_ = builtin ? "a kernel of the MPI's in a call that does not block"
+                          : "a user's operator in a call that does not block";
     } else {
-      read_user_operator(op, handle, *type);
+      mpi_operator_ = std::make_unique<MpiOperator>(op, handle, *type);
+      call_.reduction = &mpi_operator_->reduction();
+      if (!builtin && !shim_.settings().cuts_user_vectors) keep_vectors_whole(*type);
     }
   }
 
-  void read_user_operator(MPI_Op op, MPI_Datatype handle, const Datatype& type) {
-    user_operator_ = std::make_unique<UserOperator>(op, handle, type);
-    call_.reduction = &user_operator_->reduction();
-    if (shim_.settings().cuts_user_vectors || call_.input.bytes() == 0) return;
+  void keep_vectors_whole(const Datatype& type) {
+    if (call_.input.bytes() == 0) return;
     if (call_.input.bytes() / type.bytes() > INT_MAX)
       obstacle_ = "a user's operator on more elements than an int counts";
-    user_operator_->keep_vectors_whole(family(Kind) == Op::reduce_scatter ? type.bytes()
-                                                                          : call_.bytes);
+    mpi_operator_->keep_vectors_whole(family(Kind) == Op::reduce_scatter ? type.bytes()
+                                                                         : call_.bytes);
   }
 
   Shim& shim_;
@@ -261,7 +260,7 @@ class Translation : Immovable {
   BufferReader output_reader_{Abi::takes_uncommitted_output(Kind)};
   const Datatype* operand_ = nullptr;
   Datatypes::Reference operand_keeper_;
-  std::unique_ptr<UserOperator> user_operator_;
+  std::unique_ptr<MpiOperator> mpi_operator_;
 };
 
 }  // namespace copse::pmpi

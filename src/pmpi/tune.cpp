@@ -132,7 +132,7 @@ int copse_tune(int count, char** words) {
   int status = 0;
   {
     const Settings settings = Settings::try_load(pmpi::plain_environment());
-    pmpi::Host host(settings);
+    pmpi::Host host(pmpi::call_roll(MPI_COMM_WORLD, settings), MPI_COMM_WORLD, MPI_COMM_SELF);
     const pmpi::Finalization finalization(host);
     // All ranks have an error alike.
     if (const auto error = error_from(

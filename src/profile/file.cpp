@@ -225,6 +225,7 @@ std::string to_json(const Report& report) {
   std::string text = fmt::format(R"({{"format": {}, "ranks": {}, "is_complete": {})",
                                  format_version, report.ranks, report.is_complete);
   text += ",\n \"network\": " + one_line(write_network(report.network));
+  if (!report.unseen.empty()) text += ",\n \"unseen\": " + one_line(Json(report.unseen));
   write_list(text, "collectives", report.operations, write_row);
   write_list(text, "blocks", report.blocks, write_row);
   write_list(text, "sites", report.sites, write_row);
@@ -248,6 +249,7 @@ Report from_json(std::string_view text) {
                 .network = read_network(member<Parsed::value_t::object>(file, "network"))};
   reader(file)("ranks", report.ranks);
   reader(file)("is_complete", report.is_complete);
+  reader(file)("unseen", report.unseen);
   if (report.ranks < 1) fail_on("ranks");
   for (const Parsed& rank : member<Parsed::value_t::array>(file, "by_rank"))
     report.by_rank.push_back(read_rank(rank, report.ranks));

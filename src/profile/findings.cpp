@@ -22,6 +22,10 @@ class Reader {
  public:
   explicit Reader(const Report& report) : report_(report) {
     if (!report.is_complete) tell_of_end();
+    if (!report.unseen.empty()) {
+      say("Some calls are missing, because {}. So the times allow no conclusion.", report.unseen);
+      return;
+    }
     if (rank_seconds_ <= 0 || report.operations.empty()) return;
     if (!tell_of_late_ranks()) tell_of_spread_waiting();
     tell_of_crowding();

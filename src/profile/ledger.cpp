@@ -85,7 +85,7 @@ Report Profile::report() const {
       add_entries(all[ledger->name_], *ledger);
     }
   }
-  Report report{.ranks = ranks_, .network = network_};
+  Report report{.ranks = ranks_, .network = network_, .unseen = unseen_};
   std::map<const void*, Site> sites;
   for (const auto& [communicator, sums] : all) {
     for (const auto& [entry_key, block] : sums) {

@@ -75,8 +75,8 @@ class Ledger;
 // The figures of one process. Thread-safe.
 class Profile : Immovable {
  public:
-  explicit Profile(int rank = 0, int ranks = 1, Network network = {})
-      : rank_(rank), ranks_(ranks), network_(std::move(network)) {}
+  explicit Profile(int rank = 0, int ranks = 1, Network network = {}, std::string unseen = {})
+      : rank_(rank), ranks_(ranks), network_(std::move(network)), unseen_(std::move(unseen)) {}
   ~Profile();
 
   // Makes this the profile that profile::current() reads.
@@ -102,6 +102,7 @@ class Profile : Immovable {
   int rank_;
   int ranks_;
   Network network_;
+  std::string unseen_;
   Clock::time_point began_ = Clock::now();
   double queued_seconds_before_ = queued_seconds();
   std::atomic<bool> is_paused_{false};  // orders nothing

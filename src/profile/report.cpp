@@ -100,6 +100,7 @@ void merge(Block& into, const Block& other) {
 void merge(Report& into, Report other) {
   into.ranks = std::max(into.ranks, other.ranks);
   into.is_complete &= other.is_complete;
+  if (into.unseen.empty()) into.unseen = std::move(other.unseen);
   other.network.interfaces.merge(into.network.interfaces);
   into.network = std::move(other.network);
   for (Table Report::* const table : {&Report::operations, &Report::blocks, &Report::sites}) {

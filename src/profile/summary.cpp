@@ -101,6 +101,7 @@ std::string bullet(const std::string& sentence) {
 
 std::string headline(const Report& report) {
   std::string job = fmt::format("profile of {} rank{}", report.ranks, report.ranks == 1 ? "" : "s");
+  if (!report.unseen.empty()) return "partial " + job;
   if (report.operations.empty()) return job + ": no collective was counted";
   if (report.by_rank.empty()) return job;
   const double seconds = total(report.operations).seconds;

@@ -102,7 +102,9 @@ std::string compare(const Run& a, const Run& b) {
   const std::size_t hidden = all_keys.size() - keys.size();
   return fmt::format("A: {}\nB: {}\n{}{}\n\n{}", introduce(a), introduce(b), tabulate(lines, 2),
                      hidden > 0 ? fmt::format("\n  and {} more, which differ less", hidden) : "",
-                     verdict(side_a, side_b));
+                     a.report.unseen.empty() && b.report.unseen.empty()
+                         ? verdict(side_a, side_b)
+                         : "A partial profile lacks some calls, so the times allow no conclusion.");
 }
 
 }  // namespace copse::reporting

@@ -46,7 +46,8 @@ Html overview(const Report& report) {
   for (const Rank& rank : report.by_rank) hosts.insert(rank.host);
   const Block sum = total(report.operations);
   const double seconds = run_seconds(report);
-  const std::string waiting = describe_waiting(report);
+  const bool is_whole = report.unseen.empty();
+  const std::string waiting = is_whole ? describe_waiting(report) : "";
   const auto tile = [](std::string_view kind, const auto& value, std::string_view meaning) {
     return Html(R"(<div class="tile {}"><b>{}</b>{}</div>)", kind, value, meaning);
   };
@@ -59,7 +60,9 @@ Html overview(const Report& report) {
            fmt::format("{} on {}", report.ranks == 1 ? "rank" : "ranks",
                        hosts.size() == 1 ? "one host" : fmt::format("{} hosts", hosts.size()))),
       tile("", format_seconds(seconds), "of run time"),
-      tile("transfer", percent(sum.seconds, rank_seconds(report)), "of it in collectives"),
+      is_whole
+          ? tile("transfer", percent(sum.seconds, rank_seconds(report)), "of it in collectives")
+          : tile("", "partial", "profile"),
       waiting.empty() ? Html() : tile("wait", waiting, "of it waiting for other ranks"),
       describe(report.network), sentences);
 }

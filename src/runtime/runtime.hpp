@@ -19,6 +19,7 @@ namespace copse::runtime {
 struct HostOptions {
   const char* obstacle = nullptr;  // why it must run all of them. It outlives the runtime
   std::unique_ptr<p2p::HostTransport> transport{};  // null if libfabric is to connect the nodes
+  std::string_view unseen{};  // why some calls do not reach copse; usually empty
 };
 
 // copse in one process: the settings, the connections, progress and observing. It outlives its

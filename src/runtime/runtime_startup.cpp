@@ -55,7 +55,8 @@ Runtime::Runtime(p2p::Bootstrap bootstrap, Settings settings, std::optional<Host
     progress_->wait_until(is_done);
   };
   observer_ = std::make_unique<observe::Observer>(
-      observe::Job{settings_, bootstrap_, *placement_, *selector_, router_.get(), wait_until},
+      observe::Job{settings_, bootstrap_, *placement_, *selector_, router_.get(), wait_until,
+                   host ? host->unseen : ""},
       std::move(files));
 }
 

@@ -59,6 +59,7 @@ void info() {
   print_library("preload", preload_name);
   print_library("for MPICH", "libcopse-mpich.so");
   print_library("for Open MPI", "libcopse-openmpi.so");
+  print_library("for MPI 5 ABI", "libcopse-standard.so");
   print_row("kernels", name(datav::usable_isas().back()));
   print_network(settings);
   print_settings(settings);

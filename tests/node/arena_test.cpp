@@ -1,7 +1,5 @@
 #include "node/arena.hpp"
 
-#include <unistd.h>
-
 #include <array>
 
 #include "node/ring_buffer.hpp"
@@ -13,7 +11,8 @@ TEST_CASE("a peer sees blocks of any length, however far the file has grown sinc
   node::Arena writer(1);
   node::Arena reader(2);
   const std::array<node::Arena::Peer, 2> peers{
-      {{0, getpid(), writer.descriptor(), 1}, {1, getpid(), reader.descriptor(), 2}}};
+      {{0, node::FileOwner::here(1), writer.descriptor()},
+       {1, node::FileOwner::here(2), reader.descriptor()}}};
   writer.attach(peers, 0);
   reader.attach(peers, 1);
   std::vector<std::pair<const std::byte*, std::size_t>> seen;

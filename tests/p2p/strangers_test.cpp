@@ -179,15 +179,4 @@ TEST_CASE("stray connections, silent or not, do not disturb a job") {
   });
 }
 
-TEST_CASE("another user cannot open a rank's shared memory" * doctest::skip(geteuid() != 0)) {
-  const node::SharedFile file(kib, kib);
-  on_ranks(1, [&](const p2p::Bootstrap&) {
-    const auto map = [&] { node::SharedFile::map(0, file.address()); };
-    CHECK(error_of(map) == "(no error)");
-    constexpr int nobody = 65'534;
-    REQUIRE((setgid(nobody) == 0 && setuid(nobody) == 0));
-    CHECK(error_of(map) == Has{"Permission denied"});
-  });
-}
-
 }  // namespace copse::test

@@ -52,10 +52,21 @@ function(compile_for interface)
   target_compile_definitions(${interface}_tool_with_init PRIVATE TAKES_INIT)
 endfunction()
 
+# For test_on: a program that is compiled with the MPI's own header, and has no Fortran library.
+macro(add_c_program name source)
+  add_executable(${name}_on_${mpi} EXCLUDE_FROM_ALL ${source})
+  set_target_properties(${name}_on_${mpi} PROPERTIES OUTPUT_NAME ${name})
+  target_include_directories(${name}_on_${mpi} SYSTEM PRIVATE ${arg_HEADERS})
+  target_link_libraries(${name}_on_${mpi} PRIVATE ${arg_LIBRARIES} ${CMAKE_DL_LIBS})
+  target_link_options(${name}_on_${mpi} PRIVATE LINKER:--allow-shlib-undefined)
+  list(APPEND built ${name}_on_${mpi})
+endmacro()
+
 # Links them for one MPI, and adds the tests. `scripts/test` runs those with no CONFIGURATION, but
 # for the LONG_SUITES among them. HEADERS are the folders of the MPI's headers and Fortran modules.
 function(test_on mpi)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "LACKS_MPI_4" "INTERFACE;LAUNCHER;CONFIGURATION"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "LACKS_MPI_4;LACKS_PERSISTENT"
+    "INTERFACE;LAUNCHER;CONFIGURATION"
     "HEADERS;LIBRARIES;FORTRAN_LIBRARIES;FORTRAN_FLAGS;BINDINGS;ENVIRONMENT;SUITES;LONG_SUITES")
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${mpi})
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
@@ -77,35 +88,47 @@ function(test_on mpi)
   endforeach()
 
   if(NOT arg_LACKS_MPI_4)
-    add_executable(sessions_on_${mpi} EXCLUDE_FROM_ALL programs/sessions.c)
-    set_target_properties(sessions_on_${mpi} PROPERTIES OUTPUT_NAME sessions)
-    target_include_directories(sessions_on_${mpi} SYSTEM PRIVATE ${arg_HEADERS})
-    target_link_libraries(sessions_on_${mpi} PRIVATE ${arg_LIBRARIES})
-    target_link_options(sessions_on_${mpi} PRIVATE LINKER:--allow-shlib-undefined)
-    list(APPEND built sessions_on_${mpi})
+    add_c_program(sessions programs/sessions.c)
   endif()
 
   list(TRANSFORM arg_HEADERS PREPEND -I OUTPUT_VARIABLE includes)
   list(GET arg_LIBRARIES 0 library)
   cmake_path(GET library PARENT_PATH libraries)
+  set(fortran_programs children collectives half mistake sums)
+  if(arg_LACKS_PERSISTENT)
+    list(REMOVE_ITEM fortran_programs sums)
+  endif()
   foreach(binding IN LISTS arg_BINDINGS)
-    foreach(name children mistake sums)
+    foreach(name IN LISTS fortran_programs)
       set(source ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.F90)
-      set(program ${folder}/${name}_${binding})
-      add_custom_command(OUTPUT ${program} DEPENDS ${source}
+      set(output ${folder}/${name}_${binding})
+      set(kind "")
+      if(name STREQUAL half)
+        set(output ${folder}/lib${name}_${binding}.so)
+        set(kind -shared -fPIC)
+      endif()
+      file(MAKE_DIRECTORY ${folder}/${binding})
+      add_custom_command(OUTPUT ${output} DEPENDS ${source} programs/binding.inc
         COMMAND ${GFORTRAN} -g -w -fallow-argument-mismatch -DWITH_${binding} ${arg_FORTRAN_FLAGS}
-                ${includes} -I${libraries} ${source} -o ${program} ${arg_FORTRAN_LIBRARIES}
-                ${arg_LIBRARIES} -Wl,-rpath,${libraries},--allow-shlib-undefined)
-      list(APPEND fortran_programs ${program})
+                ${kind} -J${folder}/${binding} ${includes} -I${libraries} ${source} -o ${output}
+                ${arg_FORTRAN_LIBRARIES} ${arg_LIBRARIES}
+                -Wl,-rpath,${libraries},--allow-shlib-undefined)
+      list(APPEND fortran_outputs ${output})
     endforeach()
   endforeach()
+  if(arg_BINDINGS)
+    foreach(name two_languages two_languages_pg)
+      add_c_program(${name} programs/two_languages.c)
+    endforeach()
+    target_link_options(two_languages_pg_on_${mpi} PRIVATE -pg)
+  endif()
   file(MAKE_DIRECTORY ${folder})
-  add_custom_target(tests_on_${mpi} DEPENDS ${fortran_programs})
+  add_custom_target(tests_on_${mpi} DEPENDS ${fortran_outputs})
   add_dependencies(tests_on_${mpi} ${built})
 
   list(JOIN arg_BINDINGS " " bindings)
-  foreach(suite "hard cases" "every algorithm" memory calls start-up company profile hangs random levels tune
-                transport ${arg_SUITES})
+  foreach(suite "hard cases" "every algorithm" memory calls fortran start-up company profile hangs random
+                levels sessions tune transport ${arg_SUITES})
     set(configuration ${arg_CONFIGURATION})
     set(label ${mpi})
     if(suite IN_LIST arg_LONG_SUITES)
@@ -114,7 +137,7 @@ function(test_on mpi)
     endif()
     # In these suites ranks spin without libyield, or are timed. The others mostly sleep or yield.
     set(processors 1)
-    if(suite MATCHES "^(hard cases|memory|calls|tune)$")
+    if(suite MATCHES "^(hard cases|memory|calls|fortran|tune)$")
       set(processors 2)
     endif()
     copse_test("${mpi}: ${suite}" EACH_CASE COMMAND pmpi_test "--test-suite=${suite}"
@@ -150,15 +173,38 @@ endfunction()
 test_on_relative(mpich5 BINDINGS mpif_h mpi mpi_f08 SUITES python)
 test_on_relative(mvapich BINDINGS mpif_h mpi mpi_f08)
 # Its mpi_f08 is for Intel's compiler only.
-test_on_relative(intel BINDINGS mpif_h mpi
-                 ENVIRONMENT I_MPI_ROOT=${mpis}/intel I_MPI_FABRICS=shm I_MPI_THREAD_YIELD=2 I_MPI_PIN=0)
+set(intel_environment I_MPI_ROOT=${mpis}/intel I_MPI_FABRICS=shm I_MPI_THREAD_YIELD=2 I_MPI_PIN=0)
+test_on_relative(intel BINDINGS mpif_h mpi ENVIRONMENT ${intel_environment})
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # what follows compiles the same sources, which are linted once
+
+if(EXISTS ${mpis}/mpich3/conda-meta)
+  add_library(MPICH3::headers INTERFACE IMPORTED)
+  target_compile_options(MPICH3::headers INTERFACE -I${PROJECT_BINARY_DIR}/mpich3 -DMPICH_SKIP_MPICXX)
+  file(COPY ${mpis}/mpich3/include/ DESTINATION ${PROJECT_BINARY_DIR}/mpich3 FILES_MATCHING PATTERN mpi*)
+  compile_for(MPICH3)
+  test_on(mpich3 INTERFACE MPICH3 CONFIGURATION mpich3 LAUNCHER ${mpis}/mpich3/bin/mpiexec
+          LIBRARIES ${mpis}/mpich3/lib/libmpi.so FORTRAN_LIBRARIES ${mpis}/mpich3/lib/libmpifort.so
+          HEADERS ${PROJECT_BINARY_DIR}/mpich3 BINDINGS mpif_h mpi mpi_f08 LACKS_MPI_4 LACKS_PERSISTENT)
+endif()
+
+function(test_on_standard_abi mpi)
+  if(EXISTS ${mpis}/${mpi}/conda-meta)
+    test_on(${mpi}_abi INTERFACE MPIABI CONFIGURATION ${mpi}_abi LAUNCHER ${mpis}/${mpi}/bin/mpiexec
+            LIBRARIES ${mpis}/${mpi}/lib/libmpi_abi.so HEADERS ${PROJECT_BINARY_DIR}/mpi_abi ${ARGN})
+  endif()
+endfunction()
+if(MPIABI_FOUND)
+  compile_for(MPIABI)
+  test_on_standard_abi(mpich5)
+  test_on_standard_abi(intel ENVIRONMENT ${intel_environment})
+endif()
 
 if(NOT OpenMPI_FOUND)
   return()
 endif()
 
 # Versions 4 and 5 have one binary interface, and share the compiled programs.
-set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # linted once
 compile_for(OpenMPI)
 function(test_on_open_mpi mpi launcher libraries)
   test_on(${mpi} INTERFACE OpenMPI CONFIGURATION ${mpi} BINDINGS mpif_h mpi mpi_f08
@@ -178,7 +224,7 @@ endif()
 set(debian /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 if(EXISTS ${debian}/openmpi/lib/libmpi.so AND EXISTS /usr/bin/mpiexec.openmpi)
   test_on_open_mpi(openmpi4 /usr/bin/mpiexec.openmpi ${debian}/openmpi/lib LACKS_MPI_4
-                   HEADERS ${debian}/fortran/gfortran-mod-15/openmpi
+                   HEADERS ${debian}/openmpi/include ${debian}/fortran/gfortran-mod-15/openmpi
                    FORTRAN_FLAGS -DMPI_Allreduce_init=MPIX_Allreduce_init
                                  -DMPI_Barrier_init=MPIX_Barrier_init
                    ENVIRONMENT OMPI_MCA_btl=self,vader,tcp OMPI_MCA_oob_tcp_if_include=lo)

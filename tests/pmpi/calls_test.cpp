@@ -1,3 +1,4 @@
+#include "copse/profile.hpp"
 #include "pmpi/launch.hpp"
 
 namespace copse::test {
@@ -23,7 +24,8 @@ TEST_SUITE("calls") {
 
   TEST_CASE("a communicator's last moments, and Fortran's barrier") {
     launch_ours(2, "", "a delete callback*,a duplicate's delete*,a first call while*");
-    if (!is_on_open_mpi()) launch_ours(2, "", "a barrier through mpi_f08*");
+    if (!is_on_open_mpi() && !is_on_standard_abi())
+      launch_ours(2, "", "a barrier through mpi_f08*");
   }
 
   TEST_CASE("requests, and the profile's names for their calls") {
@@ -58,7 +60,38 @@ TEST_SUITE("calls") {
   TEST_CASE("what goes to the MPI is counted with its reason") {
     Calls calls = launch(4, with_yield, "an intercommunicator,an operator that only*");
     CHECK(calls["allreduce mpi (an intercommunicator)"] == 8);
-    CHECK(calls["allreduce mpi (copse has no kernel for the operator on the datatype)"] == 4);
+    CHECK(calls["iallreduce mpi (a kernel of the MPI's in a call that does not block)"] == 4);
+  }
+
+  TEST_CASE("copse reduces the other types that the MPI does, with the MPI's kernels") {
+    for (const char* settings : {"", "COPSE_RANKS_PER_NODE=2"})
+      launch_ours(3, with_yield + settings, "types beyond the standard's*");
+  }
+
+  TEST_CASE(
+      "a call has the same bytes in the profile whoever runs it, and on whichever communicator") {
+    const auto bytes_by_op = [](const std::string& communicator) {
+      const Folder folder;
+      const Outcome outcome =
+          shell(fmt::format("{}COPSE_PROFILE=run.json COMMUNICATOR={} $MPIEXEC -n 4 copse run "
+                            "mpi_cases -tc='a call of each family'",
+                            with_yield, communicator),
+                folder);
+      REQUIRE(outcome.status == 0);
+      std::map<std::string, std::uint64_t> bytes;
+      for (const auto& [key, block] : profile::read(folder.path("run.json")).operations) {
+        CHECK((key.algorithm == "mpi") == (communicator != "world"));
+        bytes[key.op] += block.bytes;
+      }
+      return bytes;
+    };
+    const auto served = bytes_by_op("world");
+    CHECK(served.size() == 7);
+    CHECK(bytes_by_op("unseen") == served);
+    for (const auto& [op, bytes] : bytes_by_op("inter")) {
+      const bool is_rooted = op == "bcast" || op == "scatter" || op == "gatherv";
+      CHECK(bytes == served.at(op) * (is_rooted ? 3 : 4) / 4);  // the root's partner has no part
+    }
   }
 
   TEST_CASE("invalid arguments get the MPI's own error") {

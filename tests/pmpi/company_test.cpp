@@ -1,5 +1,6 @@
-// copse beside other tools, other jobs, sessions and GPUs, and compared with the MPI.
+// copse beside other tools, other jobs and GPUs, and compared with the MPI.
 #include "pmpi/launch.hpp"
+#include "profile/report.hpp"
 
 namespace copse::test {
 namespace {
@@ -42,7 +43,22 @@ TEST_SUITE("company") {
     CHECK(calls == Calls{{"allreduce mpi (another tool hides some of copse's symbols)", 1}});
   }
 
-  TEST_CASE("so it does if the tool takes MPI_Init") {
+  TEST_CASE("its profile then says that it is partial, concludes nothing, and has the bytes") {
+    const Folder folder;
+    const Outcome outcome = shell(
+        fmt::format(
+            "{0} -n 1 copse run one_sum : -n 1 env LD_PRELOAD=$PROGRAMS/libtool.so:{1} one_sum"
+            " 2>job && copse report run.json && copse report run.json run.json",
+            profiled_job, preload),
+        folder);
+    CHECK(read_file(folder.path("job")) == Has{"copse: partial profile of 2 ranks\n"});
+    CHECK(outcome.out == Has{"Some calls are missing, because another tool hides"});
+    CHECK(outcome.out == Has{"A partial profile lacks some calls"});
+    CHECK(occurrences(outcome.out, "in collectives") + occurrences(outcome.out, "of the run") == 0);
+    CHECK(total(profile::read(folder.path("run.json")).operations).bytes == sizeof(int));
+  }
+
+  TEST_CASE("copse also stays out of the way if the tool takes MPI_Init") {
     const Outcome outcome = shell(fmt::format(
         "$MPIEXEC -n 2 env LD_PRELOAD=$PROGRAMS/libtool_with_init.so:{} one_sum", preload));
     CHECK(occurrences(outcome.out, "the tool saw 1\n") == 2);
@@ -90,18 +106,6 @@ TEST_SUITE("company") {
                                                        {"allreduce shm_flat", 2},
                                                        {"scan shm_flat", 2},
                                                        {"ibcast shm_flat", 2}});
-  }
-
-  TEST_CASE("the MPI runs a session's calls, with or without MPI_Init") {
-    if (!is_on_mpi4()) return skip("this MPI has no sessions");
-    const Folder folder;
-    const std::string row = "allreduce mpi (the program uses MPI_Session)";
-    const Outcome alone = shell(profiled_job + "-n 2 copse run sessions", folder);
-    CHECK(alone.status == 0);
-    CHECK(alone.err == Has{"this profile has only rank 0's calls"});
-    CHECK(read_calls(folder.path("run.json")) == Calls{{row, 2}});
-    CHECK(shell(profiled_job + "-n 2 copse run sessions with_world", folder).status == 0);
-    CHECK(read_calls(folder.path("run.json")) == Calls{{row, 4}, {"allreduce shm_flat", 2}});
   }
 
   TEST_CASE("the MPI runs calls with spawned ranks, and each job keeps its profile") {

@@ -33,6 +33,10 @@ bool can_drop_packets() {
   return can;
 }
 
+const std::array<std::string, 4> containers{"unshare --map-root-user", "unshare --pid --fork",
+                                            "unshare --pid --fork --mount-proc",
+                                            "unshare --map-root-user --pid --fork --mount-proc"};
+
 void check_falls_back(const Outcome& job, const std::string& cause) {
   INFO(job.out, job.err);
   CHECK(job.status == 0);
@@ -54,11 +58,39 @@ TEST_SUITE("faults") {
     CHECK(occurrences(job.err, "copse: rank 2 on ") >= 3);
   }
 
-  TEST_CASE("ranks in separate PID namespaces leave the job to the MPI, with one warning") {
+  TEST_CASE("ranks in containers of their own share memory") {
     if (!can_make_hosts()) return;
-    check_falls_back(shell("UCX_TLS=self,sysv $MPIEXEC -n 2 unshare --pid "
-                           "--fork --mount-proc copse run one_sum"),
-                     "cannot see the shared memory of rank");
+    for (const std::string& container : containers) {
+      const Folder folder;
+      const Outcome job =
+          shell(fmt::format("UCX_TLS=self,tcp UCX_NET_DEVICES=lo COPSE_PROFILE=run.json {}$MPIEXEC "
+                            "-n 1 copse run one_sum : -n 2 {} copse run one_sum",
+                            with_yield, container),
+                folder);
+      INFO(container, "\n", job.out, job.err);
+      CHECK(job.out == "sum 3\nsum 3\nsum 3\n");
+      CHECK(occurrences(job.err, "copse:") == 1);
+      CHECK(read_calls(folder.path("run.json")) == Calls{{"allreduce shm_flat", 3}});
+    }
+  }
+
+  TEST_CASE("long calls are right among containers whose ranks have equal PIDs and addresses") {
+    if (!can_make_hosts()) return;
+    const Outcome job =
+        shell(fmt::format("UCX_TLS=self,tcp UCX_NET_DEVICES=lo COPSE_SCATTER=shm_pull,auto "
+                          "{}$MPIEXEC -n 3 {} setarch -R copse run random_mpi 1 3",
+                          with_yield, containers.back()));
+    INFO(job.out, job.err);
+    CHECK(job.status == 0);
+    CHECK(job.err.empty());
+  }
+
+  TEST_CASE(
+      "ranks that cannot reach each other's memory leave the job to the MPI, with one warning") {
+    if (!can_make_hosts()) return;
+    check_falls_back(
+        shell("UCX_TLS=self,tcp UCX_NET_DEVICES=lo $MPIEXEC -n 2 unshare --user copse run one_sum"),
+        "this user namespace maps none");
   }
 
   TEST_CASE("so does a rank whose libfabric is missing, or has no provider") {

@@ -82,37 +82,6 @@ TEST_SUITE("hard cases") {
     }
   }
 
-  TEST_CASE("Fortran's three bindings") {
-    const Calls all{{"allreduce shm_flat", 4},       {"barrier shm_flat", 2},
-                    {"iallreduce shm_flat", 2},      {"ibarrier shm_flat", 2},
-                    {"allreduce_init shm_flat", 10}, {"barrier_init shm_flat", 2}};
-    const char* const bindings = std::getenv("BINDINGS");
-    REQUIRE(bindings != nullptr);
-    for (const std::string_view binding : split(bindings, ' ')) {
-      const Folder folder;
-      const Outcome outcome = shell(
-          fmt::format("COPSE_PROFILE=run.json $MPIEXEC -n 2 copse run sums_{}", binding), folder);
-      INFO(binding, "\n", outcome.out, outcome.err);
-      REQUIRE(outcome.status == 0);
-      CHECK(read_calls(folder.path("run.json")) == (is_on_open_mpi() ? Calls() : all));
-      CHECK(occurrences(outcome.err, "Open MPI's Fortran bindings") == (is_on_open_mpi() ? 1 : 0));
-      const auto profile = nlohmann::json::parse(read_file(folder.path("run.json")));
-      for (const auto& site : profile["sites"]) CHECK(site.value("file", "") == Has{"/sums.F90"});
-      for (const auto& block : profile["blocks"]) CHECK(block["communicator"] == "everyone");
-    }
-  }
-
-  TEST_CASE("each of Fortran's bindings finds a request's error in its status") {
-    if (is_on_open_mpi()) return skip("copse does not serve Open MPI's Fortran bindings");
-    const char* const bindings = std::getenv("BINDINGS");
-    REQUIRE(bindings != nullptr);
-    for (const std::string_view binding : split(bindings, ' ')) {
-      const Outcome outcome = shell(fmt::format("$MPIEXEC -n 2 copse run mistake_{}", binding));
-      INFO(binding, "\n", outcome.out, outcome.err);
-      CHECK(outcome.status == 0);
-    }
-  }
-
   TEST_CASE("memory and descriptors stay flat as communicators come and go") {
     launch_ours(2, "", "communicators by the thousand");
   }

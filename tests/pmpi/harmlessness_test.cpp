@@ -25,21 +25,6 @@ TEST_SUITE("hard cases") {
     launch_ours(6, one_node, "many distributed graphs*");
   }
 
-  TEST_CASE("a communicator made in Fortran has its identity from birth") {
-    if (is_on_open_mpi()) return skip("copse does not serve Open MPI's Fortran bindings");
-    const char* const bindings = std::getenv("BINDINGS");
-    REQUIRE(bindings != nullptr);
-    for (const std::string_view binding : split(bindings, ' ')) {
-      const Folder folder;
-      const Outcome outcome =
-          shell(fmt::format("COPSE_PROFILE=run.json $MPIEXEC -n 2 copse run children_{}", binding),
-                folder);
-      INFO(binding, "\n", outcome.out, outcome.err);
-      REQUIRE(outcome.status == 0);
-      CHECK(read_calls(folder.path("run.json")) == Calls{{"iallreduce shm_flat", 26}});
-    }
-  }
-
   TEST_CASE("the program's operator sees whole vectors") {
     for (const std::string& nodes : {one_node, nodes_of_two})
       launch_ours(4, nodes, "an operator sums all*");

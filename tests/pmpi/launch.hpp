@@ -4,7 +4,9 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
+#include "base/text.hpp"
 #include "support/shell.hpp"
 #include "support/skip.hpp"
 
@@ -21,8 +23,18 @@ inline bool is_on(std::string_view mpi) {
 
 inline bool is_on_open_mpi() { return is_on("openmpi") || is_on("openmpi4"); }
 
+inline bool is_on_standard_abi() { return is_on("mpich5_abi") || is_on("intel_abi"); }
+
 // Whether the MPI under test has persistent collectives and sessions.
-inline bool is_on_mpi4() { return !is_on("openmpi4"); }
+inline bool is_on_mpi4() { return !is_on("openmpi4") && !is_on("mpich3"); }
+
+// Those that the tests' Fortran programs are built for. If there are none, the test is skipped.
+inline std::vector<std::string_view> fortran_bindings() {
+  const char* const names = std::getenv("BINDINGS");
+  if (names != nullptr && *names != '\0') return split(names, ' ');
+  skip("this MPI has no Fortran bindings");
+  return {};
+}
 
 // Calls, summed over ranks, by "op algorithm" or "op algorithm (reason)".
 using Calls = std::map<std::string, long>;

@@ -5,6 +5,8 @@
 
 #include <vector>
 
+#include "copse/op.hpp"
+
 // Open MPI leaves out the names of types that its Fortran compiler lacks.
 #ifndef MPI_REAL16
 #define MPI_REAL16 MPI_DATATYPE_NULL
@@ -12,6 +14,17 @@
 #ifndef MPI_COMPLEX32
 #define MPI_COMPLEX32 MPI_DATATYPE_NULL
 #endif
+
+// Only an MPI with large-count constructors of datatypes has these, and needs them. One back end
+// serves both kinds, so they are weak.
+// NOLINTBEGIN(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+[[gnu::weak]] int PMPI_Type_get_envelope_c(MPI_Datatype, MPI_Count*, MPI_Count*, MPI_Count*,
+                                           MPI_Count*, int*);
+[[gnu::weak]] int PMPI_Type_get_contents_c(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count,
+                                           int*, MPI_Aint*, MPI_Count*, MPI_Datatype*);
+}
+// NOLINTEND(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name)
 
 namespace copse::pmpi {
 
@@ -37,24 +50,10 @@ struct RequestCallbacks {
 
 using ProgressHook = int (*)();
 
-// Only an MPI with large-count constructors of datatypes has, and needs, the large-count queries.
-#if MPI_VERSION >= 4
-using TypeLength = MPI_Count;
-constexpr auto get_type_envelope = PMPI_Type_get_envelope_c;
-constexpr auto get_type_contents = PMPI_Type_get_contents_c;
-#else
-using TypeLength = int;
-inline int get_type_envelope(MPI_Datatype type, int* integers, int* addresses, int*, int* types,
-                             int* combiner) {
-  return PMPI_Type_get_envelope(type, integers, addresses, types, combiner);
+constexpr bool open_mpi_takes_uncommitted(Op op) {
+  return family(op) == Op::scatter || family(op) == Op::gather || family(op) == Op::allgather ||
+         family(op) == Op::neighbor_allgather;
 }
-inline int get_type_contents(MPI_Datatype type, int max_integers, int max_addresses, int,
-                             int max_types, int* integers, MPI_Aint* addresses, MPI_Count*,
-                             MPI_Datatype* types) {
-  return PMPI_Type_get_contents(type, max_integers, max_addresses, max_types, integers, addresses,
-                                types);
-}
-#endif
 
 inline int never_cancel(void*, int) { return MPI_SUCCESS; }
 

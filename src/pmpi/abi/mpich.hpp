@@ -7,6 +7,7 @@
 namespace copse::pmpi {
 
 struct Abi : OptionalTypes {
+  static constexpr int value_index_combiner = MPI_COMBINER_HINDEXED_BLOCK + 1;
   static constexpr bool may_hang_over_ucx_tcp = true;
   static constexpr bool mixes_up_graph_tags = false;
   static constexpr bool takes_uncommitted_output(Op) { return false; }

@@ -10,12 +10,10 @@ extern "C" int opal_progress_unregister(int (*)());
 namespace copse::pmpi {
 
 struct Abi : OptionalTypes {
+  static constexpr int value_index_combiner = MPI_COMBINER_HINDEXED_BLOCK + 1;
   static constexpr bool may_hang_over_ucx_tcp = false;  // it answers until all ranks have closed
   static constexpr bool mixes_up_graph_tags = true;
-  static constexpr bool takes_uncommitted_output(Op op) {
-    return family(op) == Op::scatter || family(op) == Op::gather || family(op) == Op::allgather ||
-           family(op) == Op::neighbor_allgather;
-  }
+  static constexpr bool takes_uncommitted_output(Op op) { return open_mpi_takes_uncommitted(op); }
   static MPI_Comm last_to_lose_attributes() { return MPI_COMM_SELF; }
 
   static int start_request(const RequestCallbacks& callbacks, void* state, MPI_Request* request) {

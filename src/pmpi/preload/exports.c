@@ -2,8 +2,8 @@
 // mpi4py ask which functions exist, by weak symbols or dlsym, and must get the MPI's own answer.
 //
 // The dynamic linker passes over a local symbol, so the preload switches the bindings in its own
-// symbol table. It does so at start-up, and again whenever a library is loaded, which may be an MPI.
-// Calls never come through here.
+// symbol table. It does so at start-up, and again whenever a library is loaded, which may be an
+// MPI. Calls never come through here.
 //
 // Both moments come from __gmon_start__, the profiler's hook. The C runtime gives every library a
 // weak reference to it, and calls it before the library's constructors. The first such call is
@@ -11,10 +11,10 @@
 // relocates a library: all new libraries are mapped by then, and an MPI is relocated before its
 // users. The entry points cannot be indirect functions themselves, because at start-up other
 // libraries are relocated before the preload is. The hook itself runs once all new libraries are
-// relocated, which is the moment for Fortran's bindings.
+// relocated, which is the moment to redirect their calls (redirection.h).
 #include "pmpi/preload/elf_object.h"
 #include "pmpi/preload/entry_points.h"
-#include "pmpi/preload/fortran.h"
+#include "pmpi/preload/redirection.h"
 
 static struct ElfObject preload;
 
@@ -77,7 +77,7 @@ static int clear_weak_references(struct dl_phdr_info* loaded, size_t size, void*
 
 typedef void Hook(void);
 
-static void after_relocation(void) { copse_redirect_fortran(&preload); }
+static void after_relocation(void) { copse_redirect(&preload); }
 
 static Hook* on_relocation(void) {
   update_exports();

@@ -84,8 +84,9 @@ __attribute__((constructor)) static void check_beginnings(void) {
   const struct Homes homes = find_homes();
   struct CopseHiding hiding;
   for (int i = 0; i < entry_point_count && !has_told; ++i) {
-    if (entry_points[i].role != role_init || !is_taken_in_any_language(entry_points[i].name, homes, &hiding) ||
-        copse_is_disabled() || !copse_speaks_for_job())
+    if (entry_points[i].role != role_init ||
+        !is_taken_in_any_language(entry_points[i].name, homes, &hiding) || copse_is_disabled() ||
+        !copse_speaks_for_job())
       continue;
     fprintf(stderr, "copse: %s hides copse's %s, so the MPI runs all collectives\n", hiding.library,
             hiding.symbol);

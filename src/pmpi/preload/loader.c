@@ -71,16 +71,25 @@ static void read_version(char version[max_version_bytes]) {
   version[strcspn(version, ",\n")] = '\0';
 }
 
+bool copse_names_mpich(const char* version) {
+  return strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
+}
+
+// The drafts of the standard's interface have other constants.
+static bool has_standard_abi_1(void) {
+  int (*const get)(int*, int*) =
+      __extension__(int (*)(int*, int*)) dlsym(RTLD_DEFAULT, "PMPI_Abi_get_version");
+  int major = 0;
+  int minor = 0;
+  return get != NULL && get(&major, &minor) == 0 && major == 1;
+}
+
 static const char* back_end_for(const char* version) {
-  // MPICH can also be built with the standard's binary interface, whose handles differ.
   Dl_info home;
-  if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &home) != 0 && strstr(home.dli_fname, "mpi_abi")) {
-    return NULL;
-  }
+  if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &home) != 0 && is_standard_abi(home.dli_fname))
+    return has_standard_abi_1() ? "libcopse-standard.so" : NULL;
   if (strstr(version, "Open MPI")) return "libcopse-openmpi.so";
-  const bool is_mpich =
-      strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
-  return is_mpich ? "libcopse-mpich.so" : NULL;
+  return copse_names_mpich(version) ? "libcopse-mpich.so" : NULL;
 }
 
 bool copse_speaks_for_job(void) {

@@ -2,6 +2,13 @@
 
 #include <dlfcn.h>
 #include <stdbool.h>
+#include <string.h>
+
+// The standard fixes the name of a library that has its binary interface.
+static inline bool is_standard_abi(const char* path) {
+  const char* const slash = strrchr(path, '/');
+  return strstr(slash != NULL ? slash : path, "libmpi_abi") != NULL;
+}
 
 // Finds the MPI that the program has loaded, and opens the matching back end, or returns null.
 void* copse_open_back_end(void);

@@ -24,7 +24,7 @@ static inline void* target(_Atomic(void*)* known, const char* name) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
-#define FORWARD(name, types, role, handler, ...)                                            \
+#define FORWARD(name, types, role, handler, ...)                                               \
   __attribute__((visibility("default"))) int name(WORDS(DECLARE, __VA_ARGS__)) {               \
     static _Atomic(void*) known;                                                               \
     return (__extension__(__typeof__(&name)) target(&known, #name))(WORDS(PASS, __VA_ARGS__)); \

@@ -59,15 +59,16 @@ class Emulator final : public gpu::Module, public gpu::Device {
   gpu::Handle share(std::byte* allocation) override {
     const std::scoped_lock lock(mutex_);
     gpu::Handle handle{};
-    std::memcpy(handle.data(), &regions_.at(allocation).file.address(), sizeof(Address));
+    const Address address{node::FileOwner::here(), regions_.at(allocation).file.address()};
+    std::memcpy(handle.data(), &address, sizeof address);
     return handle;
   }
 
   std::byte* open(const gpu::Handle& handle) override {
-    const auto address = load<Address>(handle.data());
-    if (address.pid == getpid() || std::getenv("EMULATOR_REFUSES_IPC") != nullptr)
+    const auto [owner, address] = load<Address>(handle.data());
+    if (owner.pid == getpid() || std::getenv("EMULATOR_REFUSES_IPC") != nullptr)
       fail(Fault::resource, "the emulator cannot open that memory");
-    return hide({address.bytes, node::SharedFile::map(0, address)});
+    return hide({address.bytes, node::SharedFile::map(0, owner, address)});
   }
 
   GpuStream own_stream() override { return reinterpret_cast<GpuStream>(this); }
@@ -94,7 +95,10 @@ class Emulator final : public gpu::Module, public gpu::Device {
   }
 
  private:
-  using Address = node::SharedFile::Address;
+  struct Address {
+    node::FileOwner owner;
+    node::SharedFile::Address file;
+  };
 
   struct Region {
     std::size_t bytes;

@@ -165,6 +165,38 @@ TEST_CASE("Fortran's types by precision and range") {
   check_complex<float>({type});
 }
 
+TEST_CASE("types beyond the standard's operators, and beyond copse's kernels") {
+  check_real<signed char>({MPI_CHAR});
+  MPI_Datatype extended = MPI_DATATYPE_NULL;
+  MPI_Type_create_f90_real(18, MPI_UNDEFINED, &extended);
+  std::vector<MPI_Datatype> reals{extended};
+#ifdef MPIX_C_FLOAT16
+  reals.push_back(MPIX_C_FLOAT16);
+#endif
+#ifdef MPI_REAL2
+  reals.push_back(MPI_REAL2);
+#endif
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  for (const MPI_Datatype& type : reals) {
+    // Whatever the format, these bytes are finite reals, and any maximum is exact.
+    constexpr int count = 100'000;
+    std::vector<char> own(16UL * count);
+    for (std::size_t i = 0; i < own.size(); ++i)
+      own[i] = static_cast<char>(i % 16 == 7 ? 0xbb : 1 + mix(rank_in(), i) % 60);
+    std::vector<char> expected(own.size());
+    std::vector<char> result(own.size());
+    if (PMPI_Allreduce(own.data(), expected.data(), count, type, MPI_MAX, MPI_COMM_WORLD) !=
+        MPI_SUCCESS)
+      continue;
+    REQUIRE(MPI_Allreduce(own.data(), result.data(), count, type, MPI_MAX, MPI_COMM_WORLD) ==
+            MPI_SUCCESS);
+    for (std::size_t i = 0; type == extended && i < own.size(); i += 16)
+      std::copy_n(&expected[i + 10], 6, &result[i + 10]);  // which may be padding
+    CHECK((result == expected));
+  }
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
 TEST_CASE("the maximum of unsigned values") {
   check_top_bit_wins<std::uint8_t>({MPI_UNSIGNED_CHAR, MPI_UINT8_T});
   check_top_bit_wins<std::uint16_t>({MPI_UNSIGNED_SHORT, MPI_UINT16_T});

@@ -169,6 +169,36 @@ TEST_CASE("a collective inside MPI_Finalize") {
   CHECK(MPI_Comm_set_attr(MPI_COMM_WORLD, key, nullptr) == MPI_SUCCESS);
 }
 
+// On the communicator that the environment names. Arguments that are not significant are junk.
+TEST_CASE("a call of each family") {
+  const char* const named = std::getenv("COMMUNICATOR");
+  const std::string_view kind = named != nullptr ? named : "world";
+  const int side = rank_in() / 2;
+  const Comm half(MPI_Comm_split, MPI_COMM_WORLD, side, 0);
+  const Comm comm([&](MPI_Comm* made) {
+    if (kind == "inter")
+      return MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 2 - 2 * side, 0, made);
+    return (kind == "unseen" ? PMPI_Comm_dup : MPI_Comm_dup)(MPI_COMM_WORLD, made);
+  });
+  const bool is_root = rank_in() == 0;
+  const int root = kind != "inter" || side == 1 ? 0 : is_root ? MPI_ROOT : MPI_PROC_NULL;
+  const std::array counts{3, 3, 3, 3};
+  const std::array offsets{0, 3, 6, 9};
+  const std::array<int, 12> in{};
+  std::array<int, 12> out{};
+  const MPI_Datatype at_root = is_root ? MPI_INT : MPI_DATATYPE_NULL;
+  MPI_Bcast(out.data(), 5, MPI_INT, root, comm);
+  MPI_Scatter(in.data(), 2, at_root, out.data(), 2, MPI_INT, root, comm);
+  MPI_Gatherv(in.data(), 3, MPI_INT, out.data(), is_root ? counts.data() : nullptr, offsets.data(),
+              at_root, root, comm);
+  MPI_Allgather(in.data(), 1, MPI_INT, out.data(), 1, MPI_INT, comm);
+  MPI_Alltoallv(in.data(), counts.data(), offsets.data(), MPI_INT, out.data(), counts.data(),
+                offsets.data(), MPI_INT, comm);
+  MPI_Allreduce(in.data(), out.data(), 7, MPI_INT, MPI_SUM, comm);
+  CHECK(MPI_Reduce_scatter(in.data(), out.data(), counts.data(), MPI_INT, MPI_SUM, comm) ==
+        MPI_SUCCESS);
+}
+
 TEST_CASE("an intercommunicator") {
   const int side = rank_in() % 2;
   const Comm half(MPI_Comm_split, MPI_COMM_WORLD, side, 0);

@@ -177,7 +177,9 @@ TEST_CASE("a reduce that is in place on every rank") {
 TEST_CASE("an operator that only the MPI defines") {
   const char own = static_cast<char>(1 + rank_in());
   char sum = 0;
-  MPI_Allreduce(&own, &sum, 1, MPI_CHAR, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(&own, &sum, 1, MPI_CHAR, MPI_SUM, MPI_COMM_WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
   CHECK(sum == size_of() * (size_of() + 1) / 2);
 }
 

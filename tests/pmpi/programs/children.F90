@@ -1,20 +1,6 @@
 ! Makes a communicator with each constructor of one of Fortran's bindings, and sums over it.
-#ifdef WITH_mpi_f08
-#define HANDLE(kind) type(kind)
-#else
-#define HANDLE(kind) integer
-#endif
-
 program children
-#if defined(WITH_mpi_f08)
-  use mpi_f08
-#elif defined(WITH_mpi)
-  use mpi
-#endif
-  implicit none
-#ifdef WITH_mpif_h
-  include 'mpif.h'
-#endif
+#include "binding.inc"
   integer :: rank, code
   HANDLE(MPI_Comm) :: world, child, parent, bridge
   HANDLE(MPI_Group) :: both

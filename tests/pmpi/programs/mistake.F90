@@ -1,14 +1,6 @@
 ! Two ranks disagree about a length, and learn of it from each call that completes several requests.
 program mistake
-#if defined(WITH_mpi_f08)
-  use mpi_f08
-#elif defined(WITH_mpi)
-  use mpi
-#endif
-  implicit none
-#ifdef WITH_mpif_h
-  include 'mpif.h'
-#endif
+#include "binding.inc"
 #ifdef WITH_mpi_f08
 #define ERROR_OF(which) statuses(which)%MPI_ERROR
   type(MPI_Status) :: statuses(2)

@@ -1,33 +1,66 @@
-// Sums on a session's communicator and on a split of it. With an argument, it calls MPI_Init too.
+// Takes the steps that its argument spells, and checks a sum after each on all that it has made.
+//
+//   I  MPI_Init                        F  MPI_Finalize
+//   s  opens a session                 c  closes it, and frees its communicators
+//   w  makes one of all ranks          o  makes one of this rank only
+//   b  begins a nonblocking sum        e  ends it
+//   d  frees the communicators
 #include <mpi.h>
 #include <stdlib.h>
 
-static void check_sum(MPI_Comm comm) {
-  const int one = 1;
-  int sum = 0;
+enum { most_communicators = 8 };
+
+static const int one = 1;
+static MPI_Session session;
+static MPI_Comm comms[most_communicators];
+static int comm_count;
+
+static void require_size(MPI_Comm comm, int sum) {
   int size = 0;
   MPI_Comm_size(comm, &size);
-  MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
   if (sum != size) abort();
 }
 
-int main(int argc, char** argv) {
-  const int has_world = argc > 1;
-  if (has_world) MPI_Init(&argc, &argv);
-  MPI_Session session = MPI_SESSION_NULL;
-  MPI_Group group = MPI_GROUP_NULL;
-  MPI_Comm all = MPI_COMM_NULL;
-  MPI_Comm split = MPI_COMM_NULL;
-  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-  MPI_Comm_create_from_group(group, "sums", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &all);
-  MPI_Comm_split(all, 0, 0, &split);
-  check_sum(all);
-  check_sum(split);
-  if (has_world) check_sum(MPI_COMM_WORLD);
-  MPI_Comm_free(&split);
-  MPI_Comm_free(&all);
-  MPI_Group_free(&group);
-  MPI_Session_finalize(&session);
-  return has_world ? MPI_Finalize() : 0;
+static void check_sum(MPI_Comm comm) {
+  int sum = 0;
+  MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
+  require_size(comm, sum);
 }
+
+// Also a split of it.
+static void add_communicator(const char* process_set) {
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Comm* const made = &comms[comm_count];
+  MPI_Group_from_session_pset(session, process_set, &group);
+  MPI_Comm_create_from_group(group, "sums", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &made[0]);
+  MPI_Group_free(&group);
+  MPI_Comm_split(made[0], 0, 0, &made[1]);
+  comm_count += 2;
+}
+
+static void free_communicators(void) {
+  while (comm_count > 0) MPI_Comm_free(&comms[--comm_count]);
+}
+
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): the argument pairs the steps
+int main(int argc, char** argv) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  int late_sum = 0;
+  for (const char* step = argv[argc - 1]; *step != '\0'; ++step) {
+    switch (*step) {
+      case 'I': MPI_Init(NULL, NULL), check_sum(MPI_COMM_WORLD); break;
+      case 'F': MPI_Finalize(); break;
+      case 's': MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session); break;
+      case 'c': free_communicators(), MPI_Session_finalize(&session); break;
+      case 'd': free_communicators(); break;
+      case 'w': add_communicator("mpi://WORLD"); break;
+      case 'o': add_communicator("mpi://SELF"); break;
+      case 'b': MPI_Iallreduce(&one, &late_sum, 1, MPI_INT, MPI_SUM, comms[0], &request); break;
+      case 'e': MPI_Wait(&request, MPI_STATUS_IGNORE), require_size(comms[0], late_sum); break;
+      default: abort();
+    }
+    for (int i = 0; i < comm_count; ++i) check_sum(comms[i]);
+  }
+  return 0;
+}
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

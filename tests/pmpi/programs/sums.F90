@@ -1,20 +1,6 @@
 ! Sums through one of Fortran's three bindings, blocking, nonblocking and persistent.
-#ifdef WITH_mpi_f08
-#define HANDLE(kind) type(kind)
-#else
-#define HANDLE(kind) integer
-#endif
-
 program sums
-#if defined(WITH_mpi_f08)
-  use mpi_f08
-#elif defined(WITH_mpi)
-  use mpi
-#endif
-  implicit none
-#ifdef WITH_mpif_h
-  include 'mpif.h'
-#endif
+#include "binding.inc"
   integer, parameter :: length = 100000
   integer :: rank, ranks, code, round, which
   logical :: done

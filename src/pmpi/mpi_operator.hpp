@@ -8,12 +8,13 @@
 
 namespace copse::pmpi {
 
-// An operator made by MPI_Op_create, as a reduction on packed elements, for one call. The user's
-// function sees its operands in the datatype's own layout.
-class UserOperator : Immovable {
+// An operator that the MPI applies, as a reduction on packed elements, for one call: one made by
+// MPI_Op_create, or a built-in one on a type for which copse has no kernel. It sees its operands in
+// the datatype's own layout.
+class MpiOperator : Immovable {
  public:
   // The function may be given any run of elements.
-  UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type);
+  MpiOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type);
 
   // From now on it gets only whole vectors, which the standard does not promise, but libraries
   // count on. `unit_bytes` is the least that an algorithm may take as one piece of them.

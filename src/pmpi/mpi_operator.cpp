@@ -1,4 +1,4 @@
-#include "pmpi/user_operator.hpp"
+#include "pmpi/mpi_operator.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -14,13 +14,13 @@ constexpr std::size_t batch_bytes = 64 * kib;
 
 }  // namespace
 
-UserOperator::UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type)
+MpiOperator::MpiOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type)
     : op_(op), handle_(handle), type_(type) {
   int commutative = 0;
   check(PMPI_Op_commutative(op, &commutative));
   const auto kernel = [](const std::byte* left, const std::byte* right, std::byte* out,
                          std::size_t bytes, const void* context) {
-    const UserOperator& self = *static_cast<const UserOperator*>(context);
+    const MpiOperator& self = *static_cast<const MpiOperator*>(context);
     const std::size_t element_bytes = self.type_.bytes();
     const std::size_t stride_bytes = std::abs(self.type_.element.extent_bytes);
     const std::size_t step =
@@ -36,8 +36,8 @@ UserOperator::UserOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type)
 
 // The user's function computes right = left (op) right. Some use `left` as scratch memory, so it
 // gets a copy: the original may be the program's send buffer, or another rank's publication.
-void UserOperator::fold(const std::byte* left, const std::byte* right, std::byte* out,
-                        std::size_t count) const {
+void MpiOperator::fold(const std::byte* left, const std::byte* right, std::byte* out,
+                       std::size_t count) const {
   const std::byte* const in = lay_out(left, count, left_room_);
   const bool is_direct = type_.is_dense();
   if (is_direct && out != right) std::memcpy(out, right, count * type_.bytes());
@@ -47,7 +47,7 @@ void UserOperator::fold(const std::byte* left, const std::byte* right, std::byte
 }
 
 // Returns the address that the type's displacements count from, which may lie outside the room.
-std::byte* UserOperator::lay_out(const std::byte* packed, std::size_t count, Scratch& room) const {
+std::byte* MpiOperator::lay_out(const std::byte* packed, std::size_t count, Scratch& room) const {
   const std::ptrdiff_t last = static_cast<std::ptrdiff_t>(count - 1) * type_.element.extent_bytes;
   const std::ptrdiff_t alignment = cache_line_bytes;
   const std::ptrdiff_t begin = (type_.begin_bytes + std::min(last, 0L)) & -alignment;

@@ -1,0 +1,71 @@
+// Programs in Fortran, through each of its bindings.
+#include "pmpi/launch.hpp"
+
+namespace copse::test {
+namespace {
+
+// Runs a job without a profile, and then with the one that it returns.
+Calls run_fortran(const std::string& job, const Folder& folder = Folder()) {
+  for (const char* const profile : {"", "COPSE_PROFILE=run.json "}) {
+    const Outcome outcome = shell(profile + job, folder);
+    INFO(job, "\n", outcome.out, outcome.err);
+    REQUIRE(outcome.status == 0);
+  }
+  return read_calls(folder.path("run.json"));
+}
+
+}  // namespace
+
+TEST_SUITE("fortran") {
+  TEST_CASE("blocking, nonblocking and persistent calls, and their lines") {
+    if (is_on("mpich3")) return skip("this MPI has no persistent collectives");
+    const Calls all{{"allreduce shm_flat", 4},       {"barrier shm_flat", 2},
+                    {"iallreduce shm_flat", 2},      {"ibarrier shm_flat", 2},
+                    {"allreduce_init shm_flat", 10}, {"barrier_init shm_flat", 2}};
+    for (const std::string_view binding : fortran_bindings()) {
+      const Folder folder;
+      CHECK(run_fortran(fmt::format("$MPIEXEC -n 2 copse run sums_{}", binding), folder) == all);
+      const auto profile = nlohmann::json::parse(read_file(folder.path("run.json")));
+      for (const auto& site : profile["sites"]) CHECK(site.value("file", "") == Has{"/sums.F90"});
+      for (const auto& block : profile["blocks"]) CHECK(block["communicator"] == "everyone");
+    }
+  }
+
+  TEST_CASE("every collective, in place, from MPI_BOTTOM and with an operator of Fortran's") {
+    for (const std::string_view binding : fortran_bindings()) {
+      for (const std::string nodes : {"", "COPSE_RANKS_PER_NODE=2 "}) {
+        const Calls calls = run_fortran(
+            fmt::format("{}{}$MPIEXEC -n 3 copse run collectives_{}", with_yield, nodes, binding));
+        long count = 0;
+        for (const auto& row : calls) count += row.second;
+        CHECK(count == 3 * 23);
+        CHECK(left_to_mpi(calls).empty());
+      }
+    }
+  }
+
+  TEST_CASE("ranks mix C and Fortran, whose library is loaded late and privately") {
+    for (const std::string_view binding : fortran_bindings()) {
+      for (const char* const program : {"two_languages", "two_languages_pg"}) {
+        CHECK(run_fortran(fmt::format("$MPIEXEC -n 2 copse run {} $PROGRAMS/libhalf_{}.so", program,
+                                      binding)) ==
+              Calls{{"allreduce shm_flat", 2}, {"iallreduce shm_flat", 4}});
+      }
+    }
+  }
+
+  TEST_CASE("a request's error is in its status") {
+    if (is_on_open_mpi()) return skip("Open MPI's bindings return no status after an error");
+    for (const std::string_view binding : fortran_bindings())
+      CHECK_FALSE(run_fortran(fmt::format("$MPIEXEC -n 2 copse run mistake_{}", binding)).empty());
+  }
+
+  TEST_CASE("a communicator has its identity from birth") {
+    for (const std::string_view binding : fortran_bindings()) {
+      CHECK(run_fortran(fmt::format("$MPIEXEC -n 2 copse run children_{}", binding)) ==
+            Calls{{"iallreduce shm_flat", 26}});
+    }
+  }
+}
+
+}  // namespace copse::test
