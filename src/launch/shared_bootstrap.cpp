@@ -89,7 +89,7 @@ p2p::Bootstrap SharedBootstrap::bootstrap(int rank) const {
 
 // The memory is passed by its path, because a wrapper may close the descriptors that it inherits.
 void SharedBootstrap::export_to_environment(int rank) const {
-  setenv(memory_variable, descriptor_path(owner_, file_.number()).c_str(), 1);
+  setenv(memory_variable, fmt::format("/proc/{}/fd/{}", owner_, file_.number()).c_str(), 1);
   setenv(rank_variable, std::to_string(rank).c_str(), 1);
 }
 

@@ -75,7 +75,7 @@ int wait(auto next, MPI_Request* handle, MPI_Status* status) {
     return failure ? failure.raise(comm) : MPI_SUCCESS;
   }
   const auto call_mpi = [&] { return next(handle, status); };
-  return complete(1, handle, true, call_mpi, [&](Completion& completion) {
+  return complete(1, handle, true, call_mpi, [&](Completion& completion) -> int {
     completion.wait_for_own();
     if (int index = 0; completion.finish_any(&index, status)) return MPI_SUCCESS;
     return wait_in_mpi(
@@ -124,7 +124,7 @@ int wait_some(auto next, int count, MPI_Request* handles, int* done, int* indice
 
 int test_one(MPI_Request* handle, int* flag, MPI_Status* status, auto call_mpi,
              Completion::Mode mode) {
-  const auto body = [&](Completion& completion) {
+  const auto body = [&](Completion& completion) -> int {
     if (!completion.has_own()) return call_mpi();
     int index = 0;
     *flag = completion.test_own() && completion.finish_any(&index, status) ? 1 : 0;

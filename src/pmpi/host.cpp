@@ -57,8 +57,9 @@ void* start_allreduce(MPI_Comm comm, std::span<std::byte> value, p2p::Bootstrap:
 
 // A request that is not complete until end_open_request().
 int start_open_request(MPI_Request& request) {
-  return PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
-                             [](void*) { return MPI_SUCCESS; }, never_cancel, nullptr, &request);
+  return PMPI_Grequest_start([](void*, MPI_Status*) -> int { return MPI_SUCCESS; },
+                             [](void*) -> int { return MPI_SUCCESS; }, never_cancel, nullptr,
+                             &request);
 }
 
 void end_open_request(MPI_Request& request) {

@@ -96,7 +96,9 @@ TEST_SUITE("calls") {
 
   TEST_CASE("invalid arguments get the MPI's own error") {
     CHECK(launch(2, "", "invalid arguments")["bcast mpi (invalid arguments)"] ==
-          (is_on_open_mpi() ? 5 : 7));
+          (is_on_open_mpi()       ? 5
+           : is_on_standard_abi() ? 6
+                                  : 7));
     CHECK(shell("$MPIEXEC -n 2 mpi_cases -tc='invalid arguments'").status == 0);
   }
 

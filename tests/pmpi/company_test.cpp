@@ -77,7 +77,8 @@ TEST_SUITE("company") {
     const std::string told = "COPSE_GPU=1 LD_LIBRARY_PATH=$EMULATOR";
     CHECK(sum_with(aware + "MOCK_DEVICE=/dev/nvidiactl MPICH_GPU_SUPPORT_ENABLED=1", told) ==
           as_usual);
-    if (is_on("intel")) return;  // which dies of its own switch here, even without copse
+    if (is_on("intel") || is_on("intel_abi"))
+      return;  // which dies of its own switch here, even without copse
     CHECK(sum_with(aware + "MOCK_DEVICE=/dev/nvidiactl I_MPI_OFFLOAD=1", told) == as_usual);
   }
 

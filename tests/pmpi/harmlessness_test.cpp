@@ -51,6 +51,7 @@ TEST_SUITE("hard cases") {
 
   TEST_CASE("a persistent call may start in a delete callback of the world") {
     if (is_on_open_mpi()) return skip("Open MPI allows no call there");
+    if (!is_on_mpi4()) return skip("this MPI has no persistent collectives");
     launch_ours(2, "", "a persistent call starts in a delete*");
   }
 

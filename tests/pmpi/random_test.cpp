@@ -97,7 +97,7 @@ TEST_CASE("Wait and Test need no private hook of the MPI's" * doctest::test_suit
       random_seed()));
   INFO(outcome.out, outcome.err);
   CHECK(outcome.status == 0);
-  CHECK(occurrences(outcome.err, "a hook was refused") == 3);
+  CHECK(occurrences(outcome.err, "a hook was refused") == (is_on_standard_abi() ? 0 : 3));
 }
 
 }  // namespace copse::test

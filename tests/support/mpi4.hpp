@@ -2,18 +2,21 @@
 //
 // Open MPI 4 and 5 have one binary interface, so the test programs are compiled once, with version
 // 4's header. That lacks these functions, which are then weak symbols: call them only if
-// has_mpi4() says so.
+// has_mpi4() says so. So it is with MPICH 3's header.
 #pragma once
 
 #include <dlfcn.h>
 #include <mpi.h>
 
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
-#include <mpi-ext.h>
+#include <type_traits>
 
-// Version 4 has the persistent collectives as an extension, under other names.
-#define DECLARE_PERSISTENT(Name) \
-  extern "C" [[gnu::weak]] decltype(MPIX_##Name##_init) MPI_##Name##_init
+#if MPI_VERSION < 4 && OMPI_MAJOR_VERSION < 5
+template <class... Blocking>
+auto persistent_form(int (*)(Blocking...)) -> int (*)(Blocking..., MPI_Info, MPI_Request*);
+
+#define DECLARE_PERSISTENT(Name)                                                        \
+  extern "C" [[gnu::weak]] std::remove_pointer_t<decltype(persistent_form(MPI_##Name))> \
+      MPI_##Name##_init
 DECLARE_PERSISTENT(Barrier);
 DECLARE_PERSISTENT(Bcast);
 DECLARE_PERSISTENT(Scatter);

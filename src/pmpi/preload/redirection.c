@@ -6,7 +6,7 @@
 #include "pmpi/preload/loader.h"
 
 // The dynamic linker's lock guards these, or else there is only one thread.
-static const struct ElfObject* target;
+static const struct ElfObject* our_library;
 static bool has_standard_abi;
 static const char* visited_path;
 static size_t visited_count;
@@ -15,7 +15,7 @@ static unsigned long long unloaded_count;
 // The preload's function for a PMPI_ symbol, or null.
 static const ElfSymbol* counterpart(const char* name) {
   if (strncmp(name, "PMPI", strlen("PMPI")) != 0) return NULL;
-  const ElfSymbol* const ours = copse_elf_find(target, name + 1);
+  const ElfSymbol* const ours = copse_elf_find(our_library, name + 1);
   return ours != NULL && ELF64_ST_BIND(ours->st_info) != STB_LOCAL ? ours : NULL;
 }
 
@@ -23,7 +23,7 @@ static void redirect(const struct ElfObject* caller, const ElfSymbol* symbol, vo
   const char* const name = caller->names + symbol->st_name;
   const ElfSymbol* const ours = counterpart(name);
   if (ours != NULL &&
-      !copse_elf_rebind(caller, reference, copse_elf_address(target, ours->st_value)))
+      !copse_elf_rebind(caller, reference, copse_elf_address(our_library, ours->st_value)))
     copse_note_bypass(name + 1, visited_path);
 }
 
@@ -38,7 +38,7 @@ static bool takes_requests(const char* name) {
 static int is_tool_with(struct dl_phdr_info* loaded, size_t size, void* name) {
   (void)size;
   const struct ElfObject object = copse_elf_read(loaded);
-  return object.base != target->base && !is_standard_abi(loaded->dlpi_name) &&
+  return object.base != our_library->base && !is_standard_abi(loaded->dlpi_name) &&
          copse_elf_find(&object, name) != NULL;
 }
 
@@ -46,9 +46,12 @@ static int is_tool_with(struct dl_phdr_info* loaded, size_t size, void* name) {
 static void redirect_if_on_requests(const struct ElfObject* caller, const ElfSymbol* symbol,
                                     void** reference) {
   const char* const name = caller->names + symbol->st_name;
-  if (counterpart(name) != NULL && takes_requests(name + 1) &&
-      dl_iterate_phdr(is_tool_with, (void*)(name + 1)) == 0)
+  if (counterpart(name) == NULL || !takes_requests(name + 1)) return;
+  if (dl_iterate_phdr(is_tool_with, (void*)(name + 1)) == 0) {
     redirect(caller, symbol, reference);
+  } else {
+    copse_note_bypass(name + 1, visited_path);
+  }
 }
 
 static int find_standard_abi(struct dl_phdr_info* loaded, size_t size, void* unused) {
@@ -75,8 +78,8 @@ static int visit(struct dl_phdr_info* loaded, size_t size, void* counter) {
   return 0;
 }
 
-void copse_redirect(const struct ElfObject* preload) {
-  target = preload;
+void copse_redirect(const struct ElfObject* library) {
+  our_library = library;
   has_standard_abi = dl_iterate_phdr(find_standard_abi, NULL) != 0;
   size_t position = 0;
   dl_iterate_phdr(visit, &position);

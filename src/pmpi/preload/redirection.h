@@ -7,10 +7,12 @@
 // for.
 //
 // Under the standard's binary interface the MPI cannot call back for a request of copse's. There
-// every library's calls on requests are redirected, unless a tool has that function too.
+// every library's calls on requests are redirected. If a tool has such a function too, that
+// cannot be done, and the MPI runs the job.
 #pragma once
 
 #include "pmpi/preload/elf_object.h"
 
-// For the libraries that have been loaded since the last call. They must have been relocated.
-void copse_redirect(const struct ElfObject* preload);
+// For the libraries that have been loaded since the last call, which must have been relocated.
+// `library` is the preload.
+void copse_redirect(const struct ElfObject* library);

@@ -5,7 +5,9 @@
 #include "pmpi/cases/handles.hpp"
 #include "support/checks.hpp"
 
+#ifdef MPICH
 extern "C" void mpi_barrier_f08_(const MPI_Fint* comm, MPI_Fint* optional_code);
+#endif
 
 namespace copse::test {
 namespace {
@@ -85,7 +87,7 @@ TEST_CASE("communicators by the thousand") {
 
 TEST_CASE("a delete callback that uses its communicator") {
   static int calls = 0;
-  const auto on_free = [](MPI_Comm comm, int key, void*, void*) {
+  const auto on_free = [](MPI_Comm comm, int key, void*, void*) -> int {
     use(comm);
     void* value = nullptr;
     int is_set = 0;
@@ -106,7 +108,7 @@ TEST_CASE("a delete callback that uses its communicator") {
 
 // Open MPI orders a duplicate's attributes by their keys' numbers, which here differ between ranks.
 TEST_CASE("a duplicate's delete callback, and the next communicator at its address") {
-  const auto on_free = [](MPI_Comm comm, int, void*, void*) {
+  const auto on_free = [](MPI_Comm comm, int, void*, void*) -> int {
     check_sum(comm);
     return MPI_SUCCESS;
   };
@@ -157,7 +159,7 @@ TEST_CASE("all communicators are in use at the end") {
 }
 
 TEST_CASE("a collective inside MPI_Finalize") {
-  const auto at_finalize = [](MPI_Comm, int, void*, void*) {
+  const auto at_finalize = [](MPI_Comm, int, void*, void*) -> int {
     int value = rank_in() == 0 ? 5 : 0;
     MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
     if (value != 5) std::abort();  // the tests are over by now

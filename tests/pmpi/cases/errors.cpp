@@ -70,10 +70,12 @@ TEST_CASE("invalid arguments") {
     refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_INT, MPI_REPLACE));
     refused_as(MPI_ERR_OP, sum(in.data(), out.data(), MPI_DOUBLE, MPI_BAND));
     refused_as(MPI_ERR_COUNT, MPI_Scatter(in.data(), 1, MPI_INT, out.data(), -1, MPI_INT, 1, comm));
-#ifdef MPICH  // Open MPI does not look for these, or tells MPI_COMM_WORLD
+#ifndef OPEN_MPI  // It does not look for these, or tells MPI_COMM_WORLD
     refused_as(MPI_ERR_BUFFER, sum(in.data(), MPI_IN_PLACE, MPI_INT, MPI_SUM));
     refused_as(MPI_ERR_BUFFER, MPI_Bcast(nullptr, 1, MPI_INT, 0, comm));
+#ifdef MPICH  // whose handles are all ints
     refused_as(MPI_ERR_TYPE, MPI_Bcast(in.data(), 1, MPI_SUM, 0, comm));
+#endif
     refused_as(MPI_ERR_BUFFER, sum(in.data(), in.data(), MPI_INT, MPI_SUM));
     refused_as(MPI_ERR_BUFFER, MPI_Reduce(nullptr, out.data(), 1, MPI_INT, MPI_SUM, 1, comm));
     refused_as(MPI_ERR_BUFFER, MPI_Allgather(in.data(), 1, MPI_INT, in.data(), 1, MPI_INT, comm));

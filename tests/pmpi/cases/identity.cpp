@@ -119,7 +119,7 @@ TEST_CASE("a ring of two gives one answer before and after a barrier") {
   }
 }
 
-#ifdef MPICH
+#ifndef OPEN_MPI
 TEST_CASE("a persistent call starts in a delete callback of the world") {
   static MPI_Request request = MPI_REQUEST_NULL;
   static int sum = 21;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static void tell_once(void) {
+static inline void tell_once(void) {
   static bool has_told = false;
   if (!has_told) fputs("a hook was refused\n", stderr);
   has_told = true;
@@ -25,7 +25,7 @@ int opal_progress_register(int (*hook)(void)) {
   tell_once();
   return 0;
 }
-#else
+#elif defined(MPICH)
 int PMPIX_Grequest_start(MPI_Grequest_query_function* query_fn, MPI_Grequest_free_function* free_fn,
                          MPI_Grequest_cancel_function* cancel_fn,
                          MPIX_Grequest_poll_function* poll_fn, MPIX_Grequest_wait_function* wait_fn,

@@ -109,7 +109,7 @@ auto choose(auto first, auto second) {
 #define FORMS(name, iname, suffix) \
   Entries { MPI_##name##suffix, MPI_##iname##suffix, MPI_##name##_init##suffix }
 
-#if defined(MPICH) && MPI_VERSION >= 4
+#if !defined(OPEN_MPI) && MPI_VERSION >= 4
 constexpr bool has_large_counts = true;
 #define ENTRIES(name, iname) choose<Large>(FORMS(name, iname, ), FORMS(name, iname, _c))
 #else

@@ -122,7 +122,7 @@ inline Communicator comm_split(Dice& dice, const Communicator& parent) {
 
 inline Communicator comm_split_type(Dice& dice, const Communicator& parent) {
   const Partition parts(dice, parent, 1);
-  const int type = parts.colour() == MPI_UNDEFINED ? MPI_UNDEFINED : MPI_COMM_TYPE_SHARED;
+  const int type = parts.colour() == MPI_UNDEFINED ? parts.colour() : MPI_COMM_TYPE_SHARED;
   return {new_comm(MPI_Comm_split_type, *parent.handle, type, parts.key(), MPI_INFO_NULL),
           "split_type of " + parent.name};
 }
