@@ -53,8 +53,8 @@ add_library(copse_loader OBJECT pmpi/preload/hiding.c pmpi/preload/loader.c)
 target_link_libraries(copse_loader PUBLIC copse_pmpi_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(copse_loader PRIVATE $<TARGET_PROPERTY:copse_base_headers,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(copse_loader PUBLIC _GNU_SOURCE)
-add_library(copse-preload MODULE pmpi/preload/elf_object.c pmpi/preload/exports.c pmpi/preload/redirection.c
-            pmpi/preload/preload.c)
+add_library(copse-preload MODULE pmpi/preload/binding_stubs.c pmpi/preload/elf_object.c
+            pmpi/preload/exports.c pmpi/preload/preload.c pmpi/preload/redirection.c)
 add_executable(copse-tuner pmpi/tuner/main.c)
 target_link_libraries(copse-preload PRIVATE copse_loader)
 # Parts of it run before a sanitizer's run-time library has started.

@@ -9,6 +9,8 @@
 //                                their callbacks may still call collectives
 //   start_request                makes a generalized request
 //   add_progress_hook, remove_progress_hook
+//   disguise, reveal             what Fortran's bindings get for a request of copse's, until their
+//                                MPI_Request_c2f, and the way back
 //
 // A library may wait for a request of copse's through PMPI_Wait, which copse does not see. The MPI
 // must then call back: either the request's `poll`, or the progress hook. The standard's

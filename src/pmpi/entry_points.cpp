@@ -63,3 +63,7 @@ void* copse_interpose(const char* name, void* next) {
   }
   return next;
 }
+
+void copse_disguise_request(void* request) {
+  copse::pmpi::disguise_if_own(*static_cast<MPI_Request*>(request));
+}

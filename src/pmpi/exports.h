@@ -14,6 +14,9 @@ extern "C" {
 // reach without copse. It returns the function to call instead.
 void* copse_interpose(const char* name, void* next);
 
+// Gets the place of an MPI_Request that has just been made for one of Fortran's bindings.
+void copse_disguise_request(void* request);
+
 // The whole MPI program of `copse tune`. Returns its exit status.
 int copse_tune(int count, char** words);
 

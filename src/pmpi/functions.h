@@ -127,6 +127,7 @@
   X(MPI_Testany, checked, request, (test_any), int, MPI_Request*, int*, int*, MPI_Status*)   \
   X(MPI_Testsome, checked, request, (test_some), int, MPI_Request*, int*, int*, MPI_Status*) \
   X(MPI_Request_get_status, checked, request, (inspect), MPI_Request, int*, MPI_Status*)     \
+  X(MPI_Request_c2f, unchecked, optional, (convert_request), MPI_Request)                    \
   COPSE_INSPECTION(X, all, int*, MPI_Status*)                                              \
   COPSE_INSPECTION(X, any, int*, int*, MPI_Status*)                                        \
   COPSE_INSPECTION(X, some, int*, int*, MPI_Status*)

@@ -173,7 +173,14 @@ void before_finalize() {
   if (!state().serves_sessions) Shim::current()->prepare_for_finalize();
 }
 
-void after_finalize() { end_if_unused(); }
+// MPICH 4.0 deletes the attributes only once the last session is closed.
+void after_finalize() {
+  {
+    const std::scoped_lock lock(state().changing);
+    state().has_world_model = false;
+  }
+  end_if_unused();
+}
 
 void after_session_init() {
   if (is_disabled()) return;

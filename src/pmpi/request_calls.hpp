@@ -1,10 +1,11 @@
-// The calls that start and free requests.
+// The calls that start, free and convert requests.
 #pragma once
 
 #include <mpi.h>
 
 #include <span>
 
+#include "pmpi/abi.hpp"
 #include "pmpi/shim.hpp"
 
 namespace copse::pmpi {
@@ -52,5 +53,13 @@ int free_request(auto next, MPI_Request* handle) {
   if (RequestTimer* const timer = shim->request_timer()) timer->remove(*handle);
   return next(handle);
 }
+
+// For a request that one of Fortran's bindings is about to get, and then to convert.
+inline void disguise_if_own(MPI_Request& handle) {
+  Shim* const shim = Shim::current();
+  if (shim != nullptr && shim->requests().find(handle) != nullptr) handle = Abi::disguise(handle);
+}
+
+int convert_request(auto next, MPI_Request handle) { return next(Abi::reveal(handle)); }
 
 }  // namespace copse::pmpi

@@ -94,9 +94,9 @@ function(test_on mpi)
   list(TRANSFORM arg_HEADERS PREPEND -I OUTPUT_VARIABLE includes)
   list(GET arg_LIBRARIES 0 library)
   cmake_path(GET library PARENT_PATH libraries)
-  set(fortran_programs children collectives half mistake sums)
+  set(fortran_programs arrays children collectives half mistake sums)
   if(arg_LACKS_PERSISTENT)
-    list(REMOVE_ITEM fortran_programs sums)
+    list(REMOVE_ITEM fortran_programs arrays sums)
   endif()
   foreach(binding IN LISTS arg_BINDINGS)
     foreach(name IN LISTS fortran_programs)
@@ -109,7 +109,7 @@ function(test_on mpi)
       endif()
       file(MAKE_DIRECTORY ${folder}/${binding})
       add_custom_command(OUTPUT ${output} DEPENDS ${source} programs/binding.inc
-        COMMAND ${GFORTRAN} -g -w -fallow-argument-mismatch -DWITH_${binding} ${arg_FORTRAN_FLAGS}
+        COMMAND ${GFORTRAN} -g -w -fallow-argument-mismatch -ffree-line-length-none -DWITH_${binding} ${arg_FORTRAN_FLAGS}
                 ${kind} -J${folder}/${binding} ${includes} -I${libraries} ${source} -o ${output}
                 ${arg_FORTRAN_LIBRARIES} ${arg_LIBRARIES}
                 -Wl,-rpath,${libraries},--allow-shlib-undefined)
@@ -223,9 +223,11 @@ endif()
 # Debian's, which has persistent collectives only as an extension.
 set(debian /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 if(EXISTS ${debian}/openmpi/lib/libmpi.so AND EXISTS /usr/bin/mpiexec.openmpi)
+  foreach(name Allgatherv Allreduce Alltoallv Alltoallw Barrier Reduce_scatter Scatterv)
+    list(APPEND extension_names -DMPI_${name}_init=MPIX_${name}_init)
+  endforeach()
   test_on_open_mpi(openmpi4 /usr/bin/mpiexec.openmpi ${debian}/openmpi/lib LACKS_MPI_4
                    HEADERS ${debian}/openmpi/include ${debian}/fortran/gfortran-mod-15/openmpi
-                   FORTRAN_FLAGS -DMPI_Allreduce_init=MPIX_Allreduce_init
-                                 -DMPI_Barrier_init=MPIX_Barrier_init
+                   FORTRAN_FLAGS ${extension_names}
                    ENVIRONMENT OMPI_MCA_btl=self,vader,tcp OMPI_MCA_oob_tcp_if_include=lo)
 endif()

@@ -16,7 +16,7 @@ std::pair<std::string, Calls> sum_with(const std::string& settings,
                         profiled_job, settings),
             folder);
   CHECK(occurrences(outcome.out, "sum 2\n") == 2);
-  const std::string notice = outcome.err.substr(0, outcome.err.find("copse: profile of"));
+  const std::string notice = outcome.err.substr(0, outcome.err.rfind("copse: "));  // the profile
   CHECK(occurrences(notice, "\n") <= 1);
   return {notice, read_calls(folder.path("run.json"))};
 }

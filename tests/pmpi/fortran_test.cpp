@@ -44,6 +44,15 @@ TEST_SUITE("fortran") {
     }
   }
 
+  TEST_CASE("requests for calls with arrays of counts") {
+    if (is_on("mpich3")) return skip("this MPI has no persistent collectives");
+    for (const std::string_view binding : fortran_bindings()) {
+      const Calls calls = run_fortran(fmt::format("$MPIEXEC -n 2 copse run arrays_{}", binding));
+      CHECK(calls.size() >= 10);
+      CHECK(left_to_mpi(calls).empty());
+    }
+  }
+
   TEST_CASE("ranks mix C and Fortran, whose library is loaded late and privately") {
     for (const std::string_view binding : fortran_bindings()) {
       for (const char* const program : {"two_languages", "two_languages_pg"}) {

@@ -45,9 +45,8 @@ TEST_SUITE("start-up") {
     run_gcc("-o libprobe.so -shared -Wl,-z,now" + probe + needing_mpi, folder);
     run_gcc("-o through_library $PWD/libprobe.so -Wl,--allow-shlib-undefined", folder);
     run_gcc("-o profiled -pg" + probe + needing_mpi, folder);
-    for (const char* command :
-         {"sh -c './profiled | grep ^MPI_'", "./linked", "./bound_now", "./through_library",
-          "load_late ./libprobe.so", "env LD_BIND_NOW=1 sh -c ./linked"}) {
+    for (const char* command : {"./profiled", "./linked", "./bound_now", "./through_library",
+                                "load_late ./libprobe.so", "env LD_BIND_NOW=1 sh -c ./linked"}) {
       CHECK(check_offers(command, folder) == Has{"MPI_Allreduce library library\n"});
     }
   }

@@ -55,7 +55,7 @@ TEST_SUITE("sessions" * doctest::skip(!is_on_mpi4())) {
   TEST_CASE("a session may begin before or after MPI_Init, and end before or after MPI_Finalize") {
     for (const auto& [steps, calls] :
          {std::pair{"IswcF", 3}, {"swIcF", 5}, {"sIwcF", 3}, {"IswbFec", 10}, {"swbIFec", 12}}) {
-      INFO(steps);
+      INFO(std::string(steps));
       CHECK(SessionJob(steps).served_calls() == 2 * calls);
     }
   }

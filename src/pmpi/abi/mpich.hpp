@@ -20,6 +20,9 @@ struct Abi : OptionalTypes {
   }
   static void add_progress_hook(ProgressHook) {}
   static void remove_progress_hook(ProgressHook) {}
+
+  static MPI_Request disguise(MPI_Request handle) { return handle; }
+  static MPI_Request reveal(MPI_Request handle) { return handle; }
 };
 
 }  // namespace copse::pmpi

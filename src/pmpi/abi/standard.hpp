@@ -27,6 +27,9 @@ struct Abi : OptionalTypes {
   static void add_progress_hook(ProgressHook) {}
   static void remove_progress_hook(ProgressHook) {}
 
+  static MPI_Request disguise(MPI_Request handle) { return handle; }
+  static MPI_Request reveal(MPI_Request handle) { return handle; }
+
  private:
   static bool is_like_mpich() {
     static const bool is_so = [] {

@@ -93,20 +93,8 @@ static bool make_hook_indirect(void) {
   return true;
 }
 
-static void start(void) {
-  dl_iterate_phdr(find_preload, NULL);
-  if (make_hook_indirect()) {
-    update_exports();
-    dl_iterate_phdr(clear_weak_references, NULL);
-  }
-  after_relocation();
-}
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier,misc-use-internal-linkage)
-__attribute__((visibility("default"))) void __gmon_start__(void) {
-  if (preload.symbols == NULL) start();
-}
-
+// A program that is built with -pg has a hook of its own. It calls that itself, and a second call
+// does nothing, so later libraries can have the preload's.
 static int withdraw_other_hook(struct dl_phdr_info* loaded, size_t size, void* unused) {
   (void)size, (void)unused;
   const struct ElfObject object = copse_elf_read(loaded);
@@ -117,10 +105,17 @@ static int withdraw_other_hook(struct dl_phdr_info* loaded, size_t size, void* u
   return 0;
 }
 
-// A program that is built with -pg has a hook of its own. That has started its profiler by now, and
-// does nothing when it is called again, so later libraries can have the preload's.
-__attribute__((constructor)) static void start_behind_other_hook(void) {
+// It is a constructor too, for a process in which another hook has taken all calls.
+__attribute__((constructor)) static void start(void) {
   if (preload.symbols != NULL) return;
-  start();
-  dl_iterate_phdr(withdraw_other_hook, NULL);
+  dl_iterate_phdr(find_preload, NULL);
+  if (make_hook_indirect()) {
+    dl_iterate_phdr(withdraw_other_hook, NULL);
+    update_exports();
+    dl_iterate_phdr(clear_weak_references, NULL);
+  }
+  after_relocation();
 }
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,misc-use-internal-linkage)
+__attribute__((visibility("default"))) void __gmon_start__(void) { start(); }

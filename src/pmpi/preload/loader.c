@@ -139,11 +139,17 @@ void* copse_open_back_end(void) {
 }
 
 static __typeof__(&copse_interpose) interpose;
+static __typeof__(&copse_disguise_request) disguise;
 
 void copse_load(void) {
   void* const back_end = copse_open_back_end();
   if (back_end == NULL) return;
   interpose = __extension__(__typeof__(interpose)) dlsym(back_end, "copse_interpose");
+  disguise = __extension__(__typeof__(disguise)) dlsym(back_end, "copse_disguise_request");
+}
+
+void copse_disguise(void* request) {
+  if (disguise != NULL) disguise(request);
 }
 
 // The function that a call would reach without copse, or null.

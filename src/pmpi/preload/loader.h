@@ -20,6 +20,9 @@ void copse_load(void);
 // this ends the process, as the dynamic linker would have.
 void* copse_find(const char* name);
 
+// copse_disguise_request, if there is a back end.
+void copse_disguise(void* request);
+
 // Tells copse_find_hiding of a library whose calls of `symbol` cannot be led to copse.
 void copse_note_bypass(const char* symbol, const char* library);
 

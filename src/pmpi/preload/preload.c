@@ -1,5 +1,7 @@
 // The MPI_ symbols that LD_PRELOAD puts in front of the MPI's. They do not know which MPI that is,
 // nor its types, and pass each argument on as one word.
+#include "pmpi/preload/preload.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -25,7 +27,7 @@ static inline void* target(_Atomic(void*)* known, const char* name) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #define FORWARD(name, types, role, handler, ...)                                               \
-  __attribute__((visibility("default"))) int name(WORDS(DECLARE, __VA_ARGS__)) {               \
+  int name(WORDS(DECLARE, __VA_ARGS__)) {                                                      \
     static _Atomic(void*) known;                                                               \
     return (__extension__(__typeof__(&name)) target(&known, #name))(WORDS(PASS, __VA_ARGS__)); \
   }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "pmpi/preload/binding_stubs.h"
 #include "pmpi/preload/entry_points.h"
 #include "pmpi/preload/loader.h"
 
@@ -22,9 +23,10 @@ static const ElfSymbol* counterpart(const char* name) {
 static void redirect(const struct ElfObject* caller, const ElfSymbol* symbol, void** reference) {
   const char* const name = caller->names + symbol->st_name;
   const ElfSymbol* const ours = counterpart(name);
-  if (ours != NULL &&
-      !copse_elf_rebind(caller, reference, copse_elf_address(our_library, ours->st_value)))
-    copse_note_bypass(name + 1, visited_path);
+  if (ours == NULL) return;
+  void* const stub = copse_find_binding_stub(name + 1);
+  void* const function = stub != NULL ? stub : copse_elf_address(our_library, ours->st_value);
+  if (!copse_elf_rebind(caller, reference, function)) copse_note_bypass(name + 1, visited_path);
 }
 
 static bool takes_requests(const char* name) {

@@ -1,4 +1,5 @@
 // Every built-in operator on every predefined type on which the standard defines it.
+#include <algorithm>
 #include <complex>
 #include <cstdint>
 #include <functional>
@@ -112,6 +113,23 @@ void check_top_bit_wins(Types types) {
   check_operator<T>(types, MPI_MAX, value_of, [](T, T) { return T{1} << (8 * sizeof(T) - 1); });
 }
 
+// Unless the MPI lacks the type. Sums of ones and twos are exact.
+[[maybe_unused]] void check_half_precision(MPI_Datatype type) {
+  const std::vector<std::uint16_t> halves{0,      0x3c00, 0x4000, 0x4200, 0x4400,
+                                          0x4500, 0x4600, 0x4700, 0x4800};
+  std::uint16_t trial = halves[1];
+  if (PMPI_Reduce_local(&halves[1], &trial, 1, type, MPI_SUM) != MPI_SUCCESS || trial != halves[2])
+    return;
+  const auto whole = [&](std::uint16_t half) {
+    return std::ranges::find(halves, half) - halves.begin();
+  };
+  const auto value_of = [&](int rank, int i) { return halves[1 + mix(rank, i) % 2]; };
+  check_operator<std::uint16_t>({type}, MPI_SUM, value_of,
+                                [&](auto a, auto b) { return halves.at(whole(a) + whole(b)); });
+  check_operator<std::uint16_t>({type}, MPI_MAX, value_of,
+                                [](auto a, auto b) { return std::max(a, b); });
+}
+
 }  // namespace
 
 TEST_CASE("every built-in operator on every type") {
@@ -167,34 +185,19 @@ TEST_CASE("Fortran's types by precision and range") {
 
 TEST_CASE("types beyond the standard's operators, and beyond copse's kernels") {
   check_real<signed char>({MPI_CHAR});
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
   MPI_Datatype extended = MPI_DATATYPE_NULL;
-  MPI_Type_create_f90_real(18, MPI_UNDEFINED, &extended);
-  std::vector<MPI_Datatype> reals{extended};
+  if (MPI_Type_create_f90_real(18, MPI_UNDEFINED, &extended) == MPI_SUCCESS)
+    check_real<long double>({extended});
 #ifdef MPIX_C_FLOAT16
-  reals.push_back(MPIX_C_FLOAT16);
+  check_half_precision(MPIX_C_FLOAT16);
 #endif
 #ifdef MPI_REAL2
-  reals.push_back(MPI_REAL2);
+  check_half_precision(MPI_REAL2);
 #endif
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  for (const MPI_Datatype& type : reals) {
-    // Whatever the format, these bytes are finite reals, and any maximum is exact.
-    constexpr int count = 100'000;
-    std::vector<char> own(16UL * count);
-    for (std::size_t i = 0; i < own.size(); ++i)
-      own[i] = static_cast<char>(i % 16 == 7 ? 0xbb : 1 + mix(rank_in(), i) % 60);
-    std::vector<char> expected(own.size());
-    std::vector<char> result(own.size());
-    if (PMPI_Allreduce(own.data(), expected.data(), count, type, MPI_MAX, MPI_COMM_WORLD) !=
-        MPI_SUCCESS)
-      continue;
-    REQUIRE(MPI_Allreduce(own.data(), result.data(), count, type, MPI_MAX, MPI_COMM_WORLD) ==
-            MPI_SUCCESS);
-    for (std::size_t i = 0; type == extended && i < own.size(); i += 16)
-      std::copy_n(&expected[i + 10], 6, &result[i + 10]);  // which may be padding
-    CHECK((result == expected));
-  }
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
 }
 
 TEST_CASE("the maximum of unsigned values") {
