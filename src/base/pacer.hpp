@@ -14,8 +14,7 @@ namespace copse {
 class Pacer {
  public:
   // A period is 20 to 30 microseconds. Where ranks share cores it is 64 times as long, and turns do
-  // not add up, because an MPI then gives the core away in each turn (ScaLAPACK in
-  // scripts/applications).
+  // not add up, because an MPI then gives the core away in each turn.
   explicit Pacer(bool is_crowded)
       : period_bits_(is_crowded ? 22 : 16),
         most_turns_(is_crowded ? 1 : 8),

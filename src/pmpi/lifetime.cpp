@@ -202,13 +202,14 @@ void after_create_from_group(MPI_Comm comm) {
   const OwnSession* const session = comm != MPI_COMM_NULL ? own_session() : nullptr;
   if (session == nullptr || !session->has_members_of(comm)) return;
   std::unique_lock lock(state().changing, std::defer_lock);
-  SessionVote vote{.is_serving = state().serves_sessions};
-  vote.can_begin = !vote.is_serving && session->has_size_of(comm) && lock.try_lock();
+  SessionVote vote = state().serves_sessions ? SessionVote::serve : SessionVote::nothing;
+  if (vote == SessionVote::nothing && session->has_size_of(comm) && lock.try_lock())
+    vote = SessionVote::begin;
   const JobFacts facts = call_roll(comm, process_settings(), vote);
-  const bool begins = facts.sessions.can_begin && facts.obstacle.kind == ObstacleVote::Kind::none;
-  if (begins) begin_serving(*session, facts);
-  if (begins || facts.sessions.is_serving)
-    Shim::current()->communicators().note_birth_from_group(comm);
+  if (facts.sessions == SessionVote::nothing || facts.obstacle.kind != ObstacleVote::Kind::none)
+    return;
+  if (facts.sessions == SessionVote::begin) begin_serving(*session, facts);
+  Shim::current()->communicators().note_birth_from_group(comm);
 }
 
 }  // namespace copse::pmpi::lifetime

@@ -18,6 +18,9 @@ namespace {
 // A message that has begun to move cannot be cancelled, and its peer may be dead.
 constexpr std::chrono::seconds patience_after_failure(1);
 
+// MPICH 5 takes in one message at each poll, and a long message's own lies between two frames.
+constexpr int polls_to_drain = 4;
+
 void require(int code) {
   if (code == MPI_SUCCESS) return;
   std::array<char, MPI_MAX_ERROR_STRING> text{};
@@ -96,8 +99,9 @@ bool MpiTransport::post_queued() {
     return message->kind == Message::Kind::data_in;
   };
   if (std::ranges::any_of(posting_, is_receive)) {
-    while (take_frame()) {
-    }  // one may be a withdrawal
+    // One may be a withdrawal.
+    for (int empty_polls = 0; empty_polls < polls_to_drain;)
+      empty_polls = take_frame() ? 0 : empty_polls + 1;
   }
   for (MessagePointer& message : posting_) post(std::move(message));
   return true;

@@ -58,8 +58,7 @@ JobFacts combine(const JobFacts& a, const JobFacts& b) {
           a.has_rdma || b.has_rdma,
           a.asks_for_libfabric || b.asks_for_libfabric,
           a.lacks_thread_multiple || b.lacks_thread_multiple,
-          {a.sessions.is_serving && b.sessions.is_serving,
-           a.sessions.can_begin && b.sessions.can_begin}};
+          a.sessions == b.sessions ? a.sessions : SessionVote::nothing};
 }
 
 // Swaps facts with the ranks that are up to `reach` times `stride` ahead or behind.

@@ -2,7 +2,6 @@
 
 #include <mpi.h>
 
-#include <array>
 #include <cstdint>
 
 #include "base/settings.hpp"
@@ -10,22 +9,18 @@
 
 namespace copse::pmpi {
 
-// For a session's new communicator. In the job's facts, each is true if it holds on all ranks.
-struct SessionVote {
-  bool is_serving = false;  // the shim serves sessions
-  bool can_begin = false;
-};
+// What the shim can do for a session's new communicator. Ranks that differ can do nothing.
+enum class SessionVote : std::uint8_t { nothing, begin, serve };
 
 // What all ranks of a communicator learn of each other in the roll call.
 struct JobFacts {
   ObstacleVote obstacle;
   std::int32_t first_pid = 0;  // of rank 0
-  // Each of these is true if it holds on any rank.
+  // Each of these three is true if it holds on any rank.
   bool has_rdma = false;
   bool asks_for_libfabric = false;
   bool lacks_thread_multiple = false;
   SessionVote sessions{};
-  std::array<bool, 3> padding{};
 };
 
 // Returns once all ranks of `comm` have called it. If some do not in time, because they run

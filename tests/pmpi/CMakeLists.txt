@@ -185,7 +185,7 @@ if(EXISTS ${mpis}/mpich3/conda-meta)
   compile_for(MPICH3)
   test_on(mpich3 INTERFACE MPICH3 CONFIGURATION mpich3 LAUNCHER ${mpis}/mpich3/bin/mpiexec
           LIBRARIES ${mpis}/mpich3/lib/libmpi.so FORTRAN_LIBRARIES ${mpis}/mpich3/lib/libmpifort.so
-          HEADERS ${PROJECT_BINARY_DIR}/mpich3 BINDINGS mpif_h mpi mpi_f08 LACKS_MPI_4 LACKS_PERSISTENT)
+          HEADERS ${PROJECT_BINARY_DIR}/mpich3 BINDINGS mpif_h mpi LACKS_MPI_4 LACKS_PERSISTENT)
 endif()
 
 function(test_on_standard_abi mpi)

@@ -24,7 +24,7 @@ TEST_SUITE("calls") {
 
   TEST_CASE("a communicator's last moments, and Fortran's barrier") {
     launch_ours(2, "", "a delete callback*,a duplicate's delete*,a first call while*");
-    if (!is_on_open_mpi() && !is_on_standard_abi())
+    if (!is_on_open_mpi() && !is_on_standard_abi() && is_on_mpi4())
       launch_ours(2, "", "a barrier through mpi_f08*");
   }
 

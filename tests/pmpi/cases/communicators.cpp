@@ -5,7 +5,7 @@
 #include "pmpi/cases/handles.hpp"
 #include "support/checks.hpp"
 
-#ifdef MPICH
+#if defined(MPICH) && MPI_VERSION >= 4  // conda-forge's MPICH 3 has no mpi_f08
 extern "C" void mpi_barrier_f08_(const MPI_Fint* comm, MPI_Fint* optional_code);
 #endif
 
@@ -139,7 +139,7 @@ TEST_CASE("a first call while only one rank has finished a duplicate") {
   }));
 }
 
-#ifdef MPICH
+#if defined(MPICH) && MPI_VERSION >= 4
 TEST_CASE("a barrier through mpi_f08 on one rank") {
   const auto world = MPI_Comm_c2f(MPI_COMM_WORLD);
   MPI_Fint code = -1;

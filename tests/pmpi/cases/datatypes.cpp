@@ -165,7 +165,8 @@ TEST_CASE("every distributed array") {
     const std::array<int, 3> lengths{MPI_DISTRIBUTE_DFLT_DARG, MPI_DISTRIBUTE_DFLT_DARG, cyclic};
     for (int owner = 0; owner < 6; ++owner) {
       const auto is_owned = [&](int x, int z) {
-        return x / 3 == owner / 2 && z / std::max(cyclic, 1) % 2 == owner % 2;
+        return x / 3 == owner / 2 &&
+               z / (cyclic == MPI_DISTRIBUTE_DFLT_DARG ? 1 : cyclic) % 2 == owner % 2;
       };
       Ints in_c;
       Ints in_fortran;
