@@ -13,8 +13,10 @@ namespace copse::p2p {
 
 ProcessInfo ProcessInfo::here(bool needs_locality) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  ProcessInfo info{machine_id(), node::FileOwner::here(random_word()),
-                   static_cast<std::uint64_t>(now / std::chrono::nanoseconds(1))};
+  ProcessInfo info{
+      .machine = machine_id(),
+      .process = node::FileOwner::here(random_word()),
+      .start_nanoseconds = static_cast<std::uint64_t>(now / std::chrono::nanoseconds(1))};
   info.set_cores(allowed_cores());
   if (const int quota = copse::core_quota().value_or(0); std::in_range<std::uint8_t>(quota))
     info.core_quota = static_cast<std::uint8_t>(quota);

@@ -22,9 +22,10 @@ struct ProcessInfo {
   void set_cores(const CoreSet& cores);
 
   std::uint64_t machine = 0;
-  node::FileOwner process{};            // whose secret is random
-  std::uint64_t start_nanoseconds = 0;  // by the time of day
+  // Its secret is random. The next member takes its padding.
+  [[no_unique_address]] node::FileOwner process{};
   std::int32_t memory_descriptor = -1;  // of the rank's NodeMemory, or -1 if it has none
+  std::uint64_t start_nanoseconds = 0;  // by the time of day
   std::uint32_t settings_hash = 0;
   // A hash of the rank's affinity mask. The masks of two ranks are nearly always equal or disjoint.
   std::uint32_t cores_hash = 0;
@@ -34,7 +35,7 @@ struct ProcessInfo {
   // The most cores that the rank's control group may keep busy, or 0 for 256 and more.
   std::uint8_t core_quota = 0;
 };
-static_assert(sizeof(ProcessInfo) == 64);
+static_assert(sizeof(ProcessInfo) == 56);
 
 // Which ranks share a node. A node is a machine, unless the settings cut machines into several.
 // A rank is local if it is in this rank's node. Of any other, only its node and place are kept.

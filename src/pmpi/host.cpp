@@ -128,8 +128,8 @@ Host::Host(const JobFacts& facts, MPI_Comm world, MPI_Comm self)
 
 Host::~Host() {
   PMPI_Comm_free(&quiet_);
-  PMPI_Comm_free(&comm_);
-  end_open_request(endless_);  // which makes the MPI progress
+  if (!has_left_messages_) PMPI_Comm_free(&comm_);  // or MPICH 5 would crash on a long one
+  end_open_request(endless_);                       // which makes the MPI progress
   std::this_thread::sleep_for(final_pause_);
 }
 
@@ -156,7 +156,7 @@ p2p::Bootstrap Host::make_bootstrap() const {
 
 // A site tunes its MPI for its RDMA network. libfabric might reach only TCP there, and would bring
 // a second cache of registered memory into the process.
-std::unique_ptr<p2p::HostTransport> Host::make_transport(const Settings& settings) const {
+std::unique_ptr<p2p::HostTransport> Host::make_transport(const Settings& settings) {
   if (settings.transport != TransportChoice::mpi && (facts_.asks_for_libfabric || !facts_.has_rdma))
     return nullptr;
   return std::make_unique<MpiTransport>(
@@ -164,6 +164,7 @@ std::unique_ptr<p2p::HostTransport> Host::make_transport(const Settings& setting
       MpiTransport::Options{.highest_tag = highest_tag_,
                             .has_thread_multiple = !facts_.lacks_thread_multiple,
                             .has_rdma = facts_.has_rdma,
+                            .has_left_messages = &has_left_messages_,
                             .answers_every_peer = Abi::may_hang_over_ucx_tcp && has_loaded_ucx()});
 }
 

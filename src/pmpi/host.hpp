@@ -35,7 +35,7 @@ class Host : Immovable {
   // Its `idle` keeps the MPI's own traffic moving.
   const p2p::Bootstrap& bootstrap() const { return bootstrap_; }
   // Null if libfabric is to connect the nodes. All ranks choose alike.
-  std::unique_ptr<p2p::HostTransport> make_transport(const Settings& settings) const;
+  std::unique_ptr<p2p::HostTransport> make_transport(const Settings& settings);
 
   // Whether the MPI on this rank may hang in MPI_Finalize without Finalization::settle.
   bool may_hang_at_end() const { return may_hang_at_end_; }
@@ -55,6 +55,7 @@ class Host : Immovable {
 
   JobFacts facts_;
   MPI_Comm comm_ = MPI_COMM_NULL;
+  bool has_left_messages_ = false;
   int highest_tag_ = 0;
   p2p::Bootstrap bootstrap_;
   bool may_hang_at_end_ = false;

@@ -51,6 +51,7 @@ class MpiTransport final : public p2p::HostTransport {
     int highest_tag;
     bool has_thread_multiple;  // on all ranks
     bool has_rdma;
+    bool* has_left_messages;  // set when it closes, if some may never have been received
     bool answers_every_peer;  // so that traffic goes both ways, as Finalization::settle needs
   };
 

@@ -250,6 +250,9 @@ void MpiTransport::close() noexcept {
     // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): freeing the buffers would be worse
     static auto& left_with_mpi = *new std::vector<MessagePointer>;
     std::ranges::move(in_mpi_, std::back_inserter(left_with_mpi));
+    const std::scoped_lock lock(mutex_);
+    const auto has_withdrawn = [](const auto& peer) { return peer.second.has_withdrawn; };
+    *options_.has_left_messages = failure_ || std::ranges::any_of(peers_, has_withdrawn);
     is_closed_ = true;
   }
 }

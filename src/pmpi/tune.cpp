@@ -82,7 +82,7 @@ void report(const OutputFile& file, const std::string& config) {
 }
 
 // The words are the file, the seconds, the most bytes and the collectives. All are checked already.
-void tune(const Host& host, const Settings& settings, std::span<char*> words) {
+void tune(Host& host, const Settings& settings, std::span<char*> words) {
   const p2p::Bootstrap& bootstrap = host.bootstrap();
   if (bootstrap.ranks < 2) {
     fail(Fault::setting,
