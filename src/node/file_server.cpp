@@ -31,7 +31,8 @@ struct FileRequest {
 
 // One byte, and room for the descriptor that travels with it.
 struct FileReply : Immovable {
-  cmsghdr* attachment() { return CMSG_FIRSTHDR(&message); }
+  bool has_attachment() const { return message.msg_controllen > 0; }
+  cmsghdr* attachment() { return reinterpret_cast<cmsghdr*>(control.data()); }
 
   char byte = 0;
   iovec data{&byte, 1};
@@ -94,7 +95,7 @@ Descriptor fetch(const FileOwner& owner, int descriptor) {
   FileReply reply;
   if (TEMP_FAILURE_RETRY(send(server.number(), &request, sizeof request, MSG_NOSIGNAL)) < 0 ||
       TEMP_FAILURE_RETRY(recvmsg(server.number(), &reply.message, MSG_CMSG_CLOEXEC)) <= 0 ||
-      reply.attachment() == nullptr) {
+      !reply.has_attachment()) {
     fail(Fault::resource, "it has not handed over its file");
   }
   int received = -1;

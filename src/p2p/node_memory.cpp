@@ -6,7 +6,7 @@ namespace copse::p2p {
 
 NodeMemory::NodeMemory(ProcessInfo& own)
     : arena_(own.process.secret),
-      server_(std::in_place, own.process),
+      server_(std::make_unique<node::FileServer>(own.process)),
       header_offset_bytes_(arena_.allocate(sizeof(Header)).offset_bytes),
       own_header_(*reinterpret_cast<Header*>(arena_.own(header_offset_bytes_))) {
   own.memory_descriptor = arena_.descriptor();

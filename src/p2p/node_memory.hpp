@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
+#include <memory>
 
 #include "node/arena.hpp"
 #include "node/directory.hpp"
@@ -33,7 +33,7 @@ class NodeMemory : Immovable {
 
  private:
   node::Arena arena_;
-  std::optional<node::FileServer> server_;  // which stays only if a local rank needs it
+  std::unique_ptr<node::FileServer> server_;  // which stays only if a local rank needs it
   node::Directory directory_{arena_};
   std::uint64_t header_offset_bytes_;
   Header& own_header_;

@@ -67,6 +67,17 @@ void end_open_request(MPI_Request& request) {
   PMPI_Request_free(&request);
 }
 
+void do_nothing(MPI_Comm*, int*, ...) {}  // NOLINT(*-variadic-functions): MPI's signature
+
+// Not by MPI_ERRORS_RETURN, whose value in the standard ABI means MPI_ERRORS_ABORT to Intel MPI
+// 2021.17.
+void let_errors_return(MPI_Comm comm) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  check(PMPI_Comm_create_errhandler(do_nothing, &handler));
+  check(PMPI_Comm_set_errhandler(comm, handler));
+  check(PMPI_Errhandler_free(&handler));
+}
+
 int highest_tag_of(MPI_Comm comm) {
   constexpr int least_that_the_standard_allows = 32'767;
   const int* highest = nullptr;
@@ -116,7 +127,7 @@ Host::Host(const JobFacts& facts, MPI_Comm world, MPI_Comm self)
   may_hang_at_end_ = Abi::may_hang_over_ucx_tcp && has_loaded_ucx() && has_tcp_connection();
   check(start_open_request(endless_));
   check(PMPI_Comm_dup(self, &quiet_));
-  check(PMPI_Comm_set_errhandler(quiet_, MPI_ERRORS_RETURN));
+  let_errors_return(quiet_);
   int both = 0;
   refuses_aliases_ = PMPI_Allreduce(&both, &both, 1, MPI_INT, MPI_SUM, quiet_) != MPI_SUCCESS;
   const int one = 1;

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -43,8 +42,8 @@ struct State {
   // Taken after `changing`, and apart from it: a thread may open a session while another waits for
   // all ranks in MPI_Init.
   std::mutex counting;
-  int open_sessions = 0;                  // of the program's
-  std::optional<OwnSession> own_session;  // for as long as there are any, or the shim serves them
+  int open_sessions = 0;                    // of the program's
+  std::unique_ptr<OwnSession> own_session;  // for as long as there are any, or the shim serves them
 };
 
 // Never destroyed, since an exit handler may call MPI_Finalize.
@@ -127,7 +126,7 @@ int on_finalize(MPI_Comm, int, void*, void*) {
 // The program must keep a session open while it uses the result, which is null if copse is off.
 const OwnSession* own_session() {
   const std::scoped_lock lock(state().counting);
-  return state().own_session ? &*state().own_session : nullptr;
+  return state().own_session.get();
 }
 
 // Collective. A session may have a higher thread level than MPI_Init has given.
@@ -186,7 +185,7 @@ void after_session_init() {
   if (is_disabled()) return;
   const std::scoped_lock lock(state().counting);
   ++state().open_sessions;
-  if (!state().own_session) state().own_session.emplace();
+  if (!state().own_session) state().own_session = std::make_unique<OwnSession>();
 }
 
 void before_session_finalize() {

@@ -89,6 +89,7 @@ function(test_on mpi)
 
   if(NOT arg_LACKS_MPI_4)
     add_c_program(sessions programs/sessions.c)
+    list(APPEND arg_SUITES sessions)
   endif()
 
   list(TRANSFORM arg_HEADERS PREPEND -I OUTPUT_VARIABLE includes)
@@ -128,7 +129,7 @@ function(test_on mpi)
 
   list(JOIN arg_BINDINGS " " bindings)
   foreach(suite "hard cases" "every algorithm" memory calls fortran start-up company profile hangs random
-                levels sessions tune transport ${arg_SUITES})
+                levels tune transport ${arg_SUITES})
     set(configuration ${arg_CONFIGURATION})
     set(label ${mpi})
     if(suite IN_LIST arg_LONG_SUITES)

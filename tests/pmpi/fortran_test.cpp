@@ -54,6 +54,8 @@ TEST_SUITE("fortran") {
   }
 
   TEST_CASE("ranks mix C and Fortran, whose library is loaded late and privately") {
+    if (is_on("mpich3"))
+      return skip("this MPI then fails to recognise MPI_IN_PLACE, even without copse");
     for (const std::string_view binding : fortran_bindings()) {
       for (const char* const program : {"two_languages", "two_languages_pg"}) {
         CHECK(run_fortran(fmt::format("$MPIEXEC -n 2 copse run {} $PROGRAMS/libhalf_{}.so", program,

@@ -44,7 +44,7 @@ struct SessionJob {
 
 }  // namespace
 
-TEST_SUITE("sessions" * doctest::skip(!is_on_mpi4())) {
+TEST_SUITE("sessions") {
   TEST_CASE("copse serves a program that never calls MPI_Init") {
     CHECK(SessionJob("swbec").served_calls() == 2 * 7);
     for (const char* const transport : {"ofi", "mpi COPSE_RANKS_PER_NODE=1"})

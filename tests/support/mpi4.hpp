@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <mpi.h>
 
+#include <cstdlib>
 #include <type_traits>
 
 #if MPI_VERSION < 4 && OMPI_MAJOR_VERSION < 5
@@ -42,6 +43,15 @@ DECLARE_PERSISTENT(Neighbor_alltoallw);
 #undef DECLARE_PERSISTENT
 
 extern "C" [[gnu::weak]] int MPI_Comm_idup_with_info(MPI_Comm, MPI_Info, MPI_Comm*, MPI_Request*);
+#endif
+
+// Intel MPI 2021.17 follows a draft of the standard ABI, which had two error handlers swapped.
+#ifdef MPI_ABI_VERSION
+inline MPI_Errhandler errors_return() {
+  return std::getenv("I_MPI_ROOT") != nullptr ? MPI_ERRORS_ABORT : MPI_ERRORS_RETURN;
+}
+#undef MPI_ERRORS_RETURN
+#define MPI_ERRORS_RETURN errors_return()
 #endif
 
 namespace copse::test {

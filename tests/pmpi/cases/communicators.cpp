@@ -183,7 +183,8 @@ TEST_CASE("a call of each family") {
     return (kind == "unseen" ? PMPI_Comm_dup : MPI_Comm_dup)(MPI_COMM_WORLD, made);
   });
   const bool is_root = rank_in() == 0;
-  const int root = kind != "inter" || side == 1 ? 0 : is_root ? MPI_ROOT : MPI_PROC_NULL;
+  int root = 0;
+  if (kind == "inter" && side == 0) root = is_root ? +MPI_ROOT : +MPI_PROC_NULL;
   const std::array counts{3, 3, 3, 3};
   const std::array offsets{0, 3, 6, 9};
   const std::array<int, 12> in{};

@@ -161,7 +161,7 @@ TEST_CASE("every distributed array") {
   const std::array sizes{7, 2, 11};
   const std::array grid{3, 1, 2};
   const std::array<int, 3> kinds{MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_NONE, MPI_DISTRIBUTE_CYCLIC};
-  for (const int cyclic : {int{MPI_DISTRIBUTE_DFLT_DARG}, 2, 4}) {
+  for (const int cyclic : list<int>(MPI_DISTRIBUTE_DFLT_DARG, 2, 4)) {
     const std::array<int, 3> lengths{MPI_DISTRIBUTE_DFLT_DARG, MPI_DISTRIBUTE_DFLT_DARG, cyclic};
     for (int owner = 0; owner < 6; ++owner) {
       const auto is_owned = [&](int x, int z) {
