@@ -36,10 +36,11 @@ struct Envelope {
     types = narrow_types;
   }
 
-  bool is_predefined() const {
-    return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
-           combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
+  bool is_by_precision() const {
+    return combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX ||
+           combiner == MPI_COMBINER_F90_INTEGER;
   }
+  bool is_predefined() const { return combiner == MPI_COMBINER_NAMED || is_by_precision(); }
 
   // An unnamed pair is predefined too, though it has contents.
   bool can_be_freed() const { return !is_predefined() && combiner != Abi::value_index_combiner; }
@@ -263,13 +264,16 @@ MPI_Datatype Datatype::named_twin(MPI_Datatype type) {
                           [](MPI_Datatype other) { return predefined(other).bytes(); });
     return twin != named.end() ? *twin : MPI_DATATYPE_NULL;
   };
-  switch (Envelope(type).combiner) {
-    case MPI_COMBINER_F90_INTEGER:
-      return of_same_size({MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T});
-    case MPI_COMBINER_F90_REAL: return of_same_size({MPI_FLOAT, MPI_DOUBLE});
-    case MPI_COMBINER_F90_COMPLEX: return of_same_size({MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX});
-    default: return MPI_DATATYPE_NULL;
-  }
+  const Envelope envelope(type);
+  if (!envelope.is_by_precision()) return MPI_DATATYPE_NULL;
+  // Intel MPI 2021.17 numbers these three combiners as a draft of the standard ABI did.
+  if (envelope.integers == 1)
+    return of_same_size({MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T});
+  MPI_Datatype some_real = MPI_DATATYPE_NULL;
+  check(PMPI_Type_create_f90_real(1, MPI_UNDEFINED, &some_real));
+  return envelope.combiner == Envelope(some_real).combiner
+             ? of_same_size({MPI_FLOAT, MPI_DOUBLE})
+             : of_same_size({MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX});
 }
 
 Datatype Datatype::flatten(MPI_Datatype type) {

@@ -4,7 +4,7 @@
 
 namespace copse::pmpi {
 
-Datatypes::Datatypes(const Host& host) : host_(host) {
+Datatypes::Datatypes(const Host& host) : host_(host), predefined_(host) {
   const auto drop = [](MPI_Datatype, int, void* reference, void*) -> int {
     delete static_cast<Reference*>(reference);
     return MPI_SUCCESS;

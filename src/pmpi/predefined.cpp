@@ -75,10 +75,10 @@ void add_reductions(Datatype& type, const Family& family) {
 
 }  // namespace
 
-PredefinedTypes::PredefinedTypes() {
+PredefinedTypes::PredefinedTypes(const Host& host) {
   for (const Family& family : families()) {
     for (const MPI_Datatype& handle : family.types) {
-      if (handle == MPI_DATATYPE_NULL) continue;  // an optional type that this MPI lacks
+      if (!host.accepts_datatype(handle)) continue;  // an optional type that this MPI lacks
       Datatype& type = types_.emplace_back(Datatype::flatten(handle));
       table_[place_of(handle)] = {handle, &type, type.is_dense() ? &type : nullptr};
       add_reductions(type, family);

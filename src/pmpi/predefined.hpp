@@ -10,13 +10,14 @@
 
 #include "base/immovable.hpp"
 #include "pmpi/datatype.hpp"
+#include "pmpi/host.hpp"
 
 namespace copse::pmpi {
 
 // The predefined datatypes, found without a call to the MPI.
 class PredefinedTypes : Immovable {
  public:
-  PredefinedTypes();
+  explicit PredefinedTypes(const Host& host);
 
   // Null for any other handle.
   const Datatype* find(MPI_Datatype handle) const { return table_[place_of(handle)].type; }

@@ -95,10 +95,9 @@ TEST_SUITE("calls") {
   }
 
   TEST_CASE("invalid arguments get the MPI's own error") {
+    const int on_mpich = is_on_standard_abi() ? 6 : 7;
     CHECK(launch(2, "", "invalid arguments")["bcast mpi (invalid arguments)"] ==
-          (is_on_open_mpi()       ? 5
-           : is_on_standard_abi() ? 6
-                                  : 7));
+          (is_on_open_mpi() ? 5 : on_mpich));
     CHECK(shell("$MPIEXEC -n 2 mpi_cases -tc='invalid arguments'").status == 0);
   }
 

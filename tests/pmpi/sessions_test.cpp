@@ -56,6 +56,8 @@ TEST_SUITE("sessions") {
     for (const auto& [steps, calls] :
          {std::pair{"IswcF", 3}, {"swIcF", 5}, {"sIwcF", 3}, {"IswbFec", 10}, {"swbIFec", 12}}) {
       INFO(std::string(steps));
+      // Intel MPI takes a session for a first MPI_Init.
+      if (*steps == 's' && (is_on("intel") || is_on("intel_abi"))) continue;
       CHECK(SessionJob(steps).served_calls() == 2 * calls);
     }
   }
