@@ -47,7 +47,8 @@ typedef uintptr_t Word;
     return real(a, b, c, d, e, f, g, h, i, j, k);                                        \
   }
 #define BOTH_NAMES(name) WRAP(MPI_##name, name) WRAP(PMPI_##name, name)
-#define BOTH_FORMS(blocking, nonblocking) BOTH_NAMES(blocking) BOTH_NAMES(nonblocking)
+#define BOTH_WIDTHS(name) BOTH_NAMES(name) BOTH_NAMES(name##_c)
+#define BOTH_FORMS(blocking, nonblocking) BOTH_WIDTHS(blocking) BOTH_WIDTHS(nonblocking)
 
 BOTH_FORMS(Barrier, Ibarrier)
 BOTH_FORMS(Bcast, Ibcast)
