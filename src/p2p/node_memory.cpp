@@ -24,7 +24,8 @@ void NodeMemory::attach(const Placement& placement) {
   const auto sees_own = [&](const node::Arena::Peer& peer) {
     return own.is_visible_to(peer.owner);
   };
-  std::ranges::all_of(peers, sees_own) ? server_.reset() : server_->start();
+  if (std::ranges::all_of(peers, sees_own)) server_.reset();
+  if (server_) server_->start();
   arena_.attach(peers, placement.place_of(placement.rank()));
   for (int place = 0; place < std::ssize(peers); ++place)
     headers_[place] = reinterpret_cast<Header*>(arena_.of(place, header_offset_bytes_));

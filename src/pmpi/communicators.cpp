@@ -136,6 +136,7 @@ void Communicators::note_birth(const Construction& construction, MPI_Comm result
   const Birth birth = construction.birth_;
   Communicator* const copy = construction.copy_;
   Communicator& parent = find(construction.parent_);
+  if (!parent.is_identified() && !adopts_orphans_) return;
   std::optional<std::uint64_t> birth_id;
   if (parent.is_identified() && birth != Birth::by_members) birth_id = parent.next_child_id();
   const bool is_pending = birth == Birth::pending_duplicate;
@@ -144,6 +145,7 @@ void Communicators::note_birth(const Construction& construction, MPI_Comm result
   Communicator& child = is_pending ? *copy : attach(result);
   if (child.is_identified()) return;  // another tool has made it with another constructor
   if (birth_id && birth != Birth::subset) child.set_group(parent.shared_group());
+  child.hosted().is_from_session = parent.hosted().is_from_session;
   examine(result, child);
   if (!child.has_group()) return;
   if (!birth_id)
@@ -154,6 +156,7 @@ void Communicators::note_birth(const Construction& construction, MPI_Comm result
 void Communicators::note_birth_from_group(MPI_Comm result) {
   if (obstacle_ != nullptr) return;
   Communicator& child = attach(result);
+  child.hosted().is_from_session = true;
   examine(result, child);
   if (const auto birth_id = agree_on_birth_id(result, false))
     identify(child, child.shared_group(), *birth_id);
@@ -214,9 +217,9 @@ void Communicators::remove(MPI_Comm comm, Communicator* communicator) {
 }
 
 // This tells nothing about the new communicator: Open MPI also copies in MPI_Comm_create_group.
-int Communicators::on_copy(MPI_Comm parent, int, void*, void*, void* copy, int* is_copied) try {
-  *is_copied = instance_ != nullptr ? 1 : 0;
-  if (instance_ == nullptr) return MPI_SUCCESS;
+int Communicators::on_copy(MPI_Comm parent, int key, void*, void*, void* copy, int* is_copied) try {
+  *is_copied = is_current(key) ? 1 : 0;
+  if (*is_copied == 0) return MPI_SUCCESS;
   Communicator& added = instance_->add();
   *static_cast<void**>(copy) = &added;
   Construction* const construction = Construction::innermost_;
@@ -227,8 +230,8 @@ int Communicators::on_copy(MPI_Comm parent, int, void*, void*, void* copy, int* 
   return Failure::current().code;
 }
 
-int Communicators::on_free(MPI_Comm comm, int, void* communicator, void*) {
-  if (instance_ != nullptr) instance_->remove(comm, static_cast<Communicator*>(communicator));
+int Communicators::on_free(MPI_Comm comm, int key, void* communicator, void*) {
+  if (is_current(key)) instance_->remove(comm, static_cast<Communicator*>(communicator));
   return MPI_SUCCESS;
 }
 

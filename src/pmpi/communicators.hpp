@@ -46,8 +46,12 @@ class Communicators : Immovable {
 
   // Local, once MPI_Init has made MPI_COMM_WORLD and MPI_COMM_SELF.
   void add_world_model();
+  // From now on members agree on an id for the child of a communicator that has none. That is safe
+  // only if the shim has begun before any such parent was made, as it has in MPI_Init.
+  void adopt_orphans() { adopts_orphans_ = true; }
 
   const Communicator& world() const { return *world_; }
+  MPI_Group everyone() const { return everyone_; }
 
   // Local.
   Communicator& find(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? *world_ : look_up(comm); }
@@ -112,8 +116,10 @@ class Communicators : Immovable {
   Communicator& add();
   void remove(MPI_Comm comm, Communicator* communicator);
 
-  static int on_copy(MPI_Comm parent, int, void*, void*, void* copy, int* is_copied);
-  static int on_free(MPI_Comm, int, void* communicator, void*);
+  // A session's communicator may still have the attribute of an earlier shim.
+  static bool is_current(int key) { return instance_ != nullptr && instance_->key_ == key; }
+  static int on_copy(MPI_Comm parent, int key, void*, void*, void* copy, int* is_copied);
+  static int on_free(MPI_Comm, int key, void* communicator, void*);
 
   // The MPI calls back for as long as any communicator has the attribute, even once this is gone.
   static inline Communicators* instance_ = nullptr;
@@ -121,6 +127,7 @@ class Communicators : Immovable {
   runtime::Runtime& runtime_;
   MPI_Group everyone_ = MPI_GROUP_NULL;
   const char* obstacle_;
+  bool adopts_orphans_ = false;
   int key_ = MPI_KEYVAL_INVALID;
   std::atomic<std::uint64_t> ids_proposed_{0};  // orders nothing
   // Ends what threads remember. One that gets a reused handle has synchronised with its freeing.

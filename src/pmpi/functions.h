@@ -10,7 +10,7 @@
 // handler  The back end's function. It gets what the call would have reached without copse, and
 //          then the arguments.
 //
-// Fortran needs no rows, because its bindings end in these functions (preload/redirection.c).
+// Fortran needs no rows, because its bindings call these functions (preload/redirection.c).
 #pragma once
 
 // clang-format off

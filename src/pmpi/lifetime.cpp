@@ -1,5 +1,6 @@
 #include "pmpi/lifetime.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -76,7 +77,11 @@ Settings with_own_files(Settings settings, const JobFacts& facts) {
     PMPI_Abort(world, 1);
   }
   if (rank == 0) notice(cause.what());
-  state().has_world_model ? PMPI_Finalize() : PMPI_Barrier(world);
+  if (state().has_world_model) {
+    PMPI_Finalize();
+  } else {
+    PMPI_Barrier(world);
+  }
   std::fflush(nullptr);
   std::_Exit(bad_setting_status);  // the program's exit handlers may expect a running MPI
 }
@@ -129,6 +134,22 @@ const OwnSession* own_session() {
   return state().own_session.get();
 }
 
+// A rank without a session has got its group from the world model. False if copse is off.
+bool has_only_own_ranks(MPI_Comm comm, const OwnSession* session) {
+  if (session == nullptr && Shim::current() == nullptr) return false;
+  const MPI_Group job =
+      session != nullptr ? session->world() : Shim::current()->communicators().everyone();
+  return std::ranges::count(ranks_in(job, comm), MPI_UNDEFINED) == 0;
+}
+
+// Once, and unless a shim has.
+void tell_of(const ObstacleVote& obstacle, MPI_Comm comm) {
+  static std::atomic<bool> has_told{false};  // orders nothing
+  int rank = 0;
+  check(PMPI_Comm_rank(comm, &rank));
+  if (Shim::current() == nullptr && !has_told.exchange(true)) Obstacle::of(obstacle, rank);
+}
+
 // Collective. A session may have a higher thread level than MPI_Init has given.
 void begin_serving(const OwnSession& session, const JobFacts& facts) {
   if (Shim::current() == nullptr) {
@@ -152,8 +173,10 @@ void after_init() noexcept {
   // A tool's MPI_Init may call MPI_Init_thread.
   if (std::exchange(state().has_world_model, true)) return;
   try {
-    if (Shim::current() == nullptr)
+    if (Shim::current() == nullptr) {
       begin(call_roll(MPI_COMM_WORLD, process_settings()), MPI_COMM_WORLD, MPI_COMM_SELF);
+      Shim::current()->communicators().adopt_orphans();
+    }
     Shim::current()->communicators().add_world_model();
     // MPI_Finalize deletes the newest attribute first, so this one goes after the program's own.
     int key = MPI_KEYVAL_INVALID;
@@ -198,15 +221,16 @@ void before_session_finalize() {
 
 // Another thread may be beginning or ending the shim, so the members agree on what they find.
 void after_create_from_group(MPI_Comm comm) {
-  const OwnSession* const session = comm != MPI_COMM_NULL ? own_session() : nullptr;
-  if (session == nullptr || !session->has_members_of(comm)) return;
+  if (comm == MPI_COMM_NULL) return;
+  const OwnSession* const session = own_session();
+  if (!has_only_own_ranks(comm, session)) return;
   std::unique_lock lock(state().changing, std::defer_lock);
   SessionVote vote = state().serves_sessions ? SessionVote::serve : SessionVote::nothing;
-  if (vote == SessionVote::nothing && session->has_size_of(comm) && lock.try_lock())
-    vote = SessionVote::begin;
+  const bool has_all_ranks = session != nullptr && session->has_size_of(comm);
+  if (vote == SessionVote::nothing && has_all_ranks && lock.try_lock()) vote = SessionVote::begin;
   const JobFacts facts = call_roll(comm, process_settings(), vote);
-  if (facts.sessions == SessionVote::nothing || facts.obstacle.kind != ObstacleVote::Kind::none)
-    return;
+  if (facts.sessions == SessionVote::nothing || session == nullptr) return;
+  if (facts.obstacle.kind != ObstacleVote::Kind::none) return tell_of(facts.obstacle, comm);
   if (facts.sessions == SessionVote::begin) begin_serving(*session, facts);
   Shim::current()->communicators().note_birth_from_group(comm);
 }

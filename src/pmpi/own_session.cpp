@@ -2,10 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
-#include <vector>
-
-#include "pmpi/communicators.hpp"
 #include "pmpi/errors.hpp"
 
 namespace copse::pmpi {
@@ -27,10 +23,6 @@ OwnSession::OwnSession() {
 OwnSession::~OwnSession() {
   PMPI_Group_free(&world_);
   call_by_name("PMPI_Session_finalize", &session_);
-}
-
-bool OwnSession::has_members_of(MPI_Comm comm) const {
-  return std::ranges::count(ranks_in(world_, comm), MPI_UNDEFINED) == 0;
 }
 
 bool OwnSession::has_size_of(MPI_Comm comm) const {

@@ -14,8 +14,8 @@ class OwnSession : Immovable {
   OwnSession();
   ~OwnSession();
 
-  // Whether a communicator has only ranks of this job, and whether it has all of them.
-  bool has_members_of(MPI_Comm comm) const;
+  // The job's ranks, and whether a communicator has as many.
+  MPI_Group world() const { return world_; }
   bool has_size_of(MPI_Comm comm) const;
 
   // The first is collective over the job. The caller frees both.

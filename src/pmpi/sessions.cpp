@@ -25,7 +25,7 @@ struct LoneProfile : Immovable {
     if (!is_due || process != getpid()) return;
     guarded([&] {
       profile::Report report = profile.report();
-      report.unseen = "no communicator has had all ranks, and only rank 0's calls are counted";
+      report.unseen = "copse has never started on all ranks, and only rank 0's calls are counted";
       profile::publish(std::move(report), file);
     });
   }

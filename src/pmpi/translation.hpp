@@ -48,7 +48,7 @@ class Translation : Immovable {
       read_vectors(given, is_root && (Kind != Op::exscan || rank_ > 0));
     }
     if (traits(Kind).reduces && obstacle_ == nullptr)
-      read_operator(given.op, given.send.type, form);
+      read_operator(given.op, given.send.type, form, communicator.hosted().is_from_session);
     if (!call_.in_place && call_.input.bytes() > 0 && call_.output.bytes() > 0)
       call_.has_overlap = may_overlap(given);
   }
@@ -225,7 +225,7 @@ class Translation : Immovable {
   }
 
   // All ranks give the same operator and datatype, so they all decline alike.
-  void read_operator(MPI_Op op, MPI_Datatype handle, Form form) {
+  void read_operator(MPI_Op op, MPI_Datatype handle, Form form, bool is_from_session) {
     const Datatype* const type = operand_ = shim_.datatypes().find(handle, operand_keeper_);
     const auto builtin = builtin_operator(op);
     if (builtin && type != nullptr) call_.reduction = type->reduction(*builtin);
@@ -236,6 +236,9 @@ class Translation : Immovable {
       // Only the MPI can keep an operator that the program frees, or apply one at a later time.
       obstacle_ = builtin ? "a kernel of the MPI's in a call that does not block"
                           : "a user's operator in a call that does not block";
+    } else if (is_from_session) {
+      // Without MPI_Init, Open MPI's MPI_Reduce_local crashes.
+      obstacle_ = "an operator that is not copse's on a session's communicator";
     } else {
       mpi_operator_ = std::make_unique<MpiOperator>(op, handle, *type);
       call_.reduction = &mpi_operator_->reduction();

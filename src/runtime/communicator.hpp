@@ -57,6 +57,7 @@ class Communicator : public std::enable_shared_from_this<Communicator>, Immovabl
   struct Hosted {
     std::atomic<std::uintptr_t> handle{0};  // orders nothing
     const char* obstacle = nullptr;         // why the host must run all its calls
+    bool is_from_session = false;           // and so may be used without MPI_Init
     std::optional<Neighbors> topology;
   };
   Hosted& hosted() { return hosted_; }

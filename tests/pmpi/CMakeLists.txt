@@ -22,6 +22,10 @@ target_compile_definitions(one_sum_on_stub PRIVATE PMPI_Init=stub_init)
 target_link_options(one_sum_on_stub PRIVATE LINKER:-Bno-symbolic)
 target_compile_options(one_sum_on_stub PRIVATE -fsemantic-interposition)
 
+add_library(fortran_tool MODULE programs/fortran_tool.c)
+target_link_options(fortran_tool PRIVATE LINKER:-Bno-symbolic)
+target_compile_options(fortran_tool PRIVATE -fsemantic-interposition)
+
 add_library(mock_gpu SHARED programs/mock_gpu.c)
 set_target_properties(mock_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
@@ -71,7 +75,7 @@ function(test_on mpi)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${mpi})
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
-  set(built copse_command pmpi_test yield both_ways load_late mock_gpu gpu_emulator)
+  set(built copse_command pmpi_test yield both_ways fortran_tool load_late mock_gpu gpu_emulator)
   foreach(name IN LISTS programs modules)
     set(objects $<TARGET_OBJECTS:${arg_INTERFACE}_${name}>)
     if(name IN_LIST programs)
@@ -146,6 +150,7 @@ function(test_on mpi)
                ENVIRONMENT MPI=${mpi} "MPIEXEC=${arg_LAUNCHER}" PROGRAMS=${folder}
                            "BINDINGS=${bindings}" YIELD=$<TARGET_FILE:yield>
                            MOCK_GPU=$<TARGET_FILE:mock_gpu> EMULATOR=${emulator_folder}
+                           FORTRAN_TOOL=$<TARGET_FILE:fortran_tool>
                            ONE_SUM_ON_STUB=$<TARGET_FILE:one_sum_on_stub>
                            SOURCE=${PROJECT_SOURCE_DIR} HOSTS=${PROJECT_SOURCE_DIR}/bench/hosts.sh
                            APPLICATIONS=${PROJECT_SOURCE_DIR}/tests/applications

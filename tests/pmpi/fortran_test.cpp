@@ -65,6 +65,14 @@ TEST_SUITE("fortran") {
     }
   }
 
+  TEST_CASE("a tool behind copse may start the MPI through Fortran") {
+    if (!is_on_open_mpi()) return skip("this MPI's pmpi_init_ itself calls MPI_Init");
+    const Outcome outcome =
+        shell("$MPIEXEC -n 2 env LD_PRELOAD=$FORTRAN_TOOL copse run children_mpi");
+    CHECK(outcome.status == 0);
+    CHECK(outcome.err == Has{"libfortran_tool.so hides copse's mpi_init_"});
+  }
+
   TEST_CASE("a request's error is in its status") {
     if (is_on_open_mpi()) return skip("Open MPI's bindings return no status after an error");
     for (const std::string_view binding : fortran_bindings())

@@ -82,6 +82,22 @@ TEST_SUITE("sessions") {
     CHECK(total(alone.operations).bytes == 2 * sizeof(int));
   }
 
+  TEST_CASE("the MPI applies the program's own operator there") {
+    CHECK(SessionJob("swuc").served_calls() == 2 * 4);
+  }
+
+  TEST_CASE("ranks with and without a session make a communicator from a group") {
+    const SessionJob job("IsgcF", "IgF");
+    if (!job.runs_without_copse()) return skip("this MPI needs a session's group");
+    CHECK(job.served_calls(1) == 2);  // the rank without a session gives another reason
+  }
+
+  TEST_CASE("a communicator outlasts one start of copse, and is freed under the next") {
+    const SessionJob job("IsoFwc");
+    if (!job.runs_without_copse()) return skip("this MPI makes no communicator after MPI_Finalize");
+    CHECK(job.served_calls(2 * 6) == 2 * 3);
+  }
+
   TEST_CASE("a bad setting stops such a program too") {
     const Outcome outcome = shell("$MPIEXEC -n 2 copse run env COPSE_BCAST=absent sessions swc");
     CHECK(outcome.status != 0);

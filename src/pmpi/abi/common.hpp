@@ -28,8 +28,16 @@ extern "C" {
 
 namespace copse::pmpi {
 
-// Each may be MPI_DATATYPE_NULL, or absent.
-struct OptionalTypes {
+using ProgressHook = int (*)();
+
+// An interface may replace any of these.
+struct CommonAbi {
+  static void add_progress_hook(ProgressHook) {}
+  static void remove_progress_hook(ProgressHook) {}
+  static MPI_Request disguise(MPI_Request handle) { return handle; }
+  static MPI_Request reveal(MPI_Request handle) { return handle; }
+
+  // Each may be MPI_DATATYPE_NULL, or absent.
   static MPI_Datatype real16() { return MPI_REAL16; }
   static MPI_Datatype complex32() { return MPI_COMPLEX32; }
   static std::vector<MPI_Datatype> sized_logicals() {
@@ -47,8 +55,6 @@ struct RequestCallbacks {
   int (*poll)(void* state, MPI_Status* unused);
   int (*wait)(int count, void** states, double unused_timeout, MPI_Status* unused);
 };
-
-using ProgressHook = int (*)();
 
 constexpr bool open_mpi_takes_uncommitted(Op op) {
   return family(op) == Op::scatter || family(op) == Op::gather || family(op) == Op::allgather ||

@@ -6,7 +6,7 @@
 
 namespace copse::pmpi {
 
-struct Abi : OptionalTypes {
+struct Abi : CommonAbi {
   static constexpr int value_index_combiner = MPI_COMBINER_HINDEXED_BLOCK + 1;
   static constexpr bool may_hang_over_ucx_tcp = true;
   static constexpr bool mixes_up_graph_tags = false;
@@ -18,11 +18,6 @@ struct Abi : OptionalTypes {
     return PMPIX_Grequest_start(callbacks.query, callbacks.free, never_cancel, callbacks.poll,
                                 callbacks.wait, state, request);
   }
-  static void add_progress_hook(ProgressHook) {}
-  static void remove_progress_hook(ProgressHook) {}
-
-  static MPI_Request disguise(MPI_Request handle) { return handle; }
-  static MPI_Request reveal(MPI_Request handle) { return handle; }
 };
 
 }  // namespace copse::pmpi

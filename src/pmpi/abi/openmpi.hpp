@@ -13,7 +13,7 @@ extern "C" int opal_progress_unregister(int (*)());
 
 namespace copse::pmpi {
 
-struct Abi : OptionalTypes {
+struct Abi : CommonAbi {
   static constexpr int value_index_combiner = MPI_COMBINER_HINDEXED_BLOCK + 1;
   static constexpr bool may_hang_over_ucx_tcp = false;  // it answers until all ranks have closed
   static constexpr bool mixes_up_graph_tags = true;
@@ -29,6 +29,7 @@ struct Abi : OptionalTypes {
   // Version 5's Fortran bindings take a collective's request for one of Open MPI's own kind, and
   // store their arrays in it, beyond the end of any other kind. So they get a copy of the null
   // request with room to spare. That is complete, so a nonblocking call frees its arrays at once.
+  // A persistent alltoallw loses its two arrays of datatypes.
   static MPI_Request disguise(MPI_Request handle) {
     constexpr std::size_t predefined_request_bytes = 256;
     std::memcpy(stand_in_.data(), MPI_REQUEST_NULL, predefined_request_bytes);

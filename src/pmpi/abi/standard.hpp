@@ -10,7 +10,7 @@
 
 namespace copse::pmpi {
 
-struct Abi : OptionalTypes {
+struct Abi : CommonAbi {
   static constexpr int value_index_combiner = MPI_COMBINER_VALUE_INDEX;
   static constexpr bool may_hang_over_ucx_tcp = true;
   static constexpr bool mixes_up_graph_tags = true;
@@ -24,11 +24,6 @@ struct Abi : OptionalTypes {
   static int start_request(const RequestCallbacks& callbacks, void* state, MPI_Request* request) {
     return PMPI_Grequest_start(callbacks.query, callbacks.free, never_cancel, state, request);
   }
-  static void add_progress_hook(ProgressHook) {}
-  static void remove_progress_hook(ProgressHook) {}
-
-  static MPI_Request disguise(MPI_Request handle) { return handle; }
-  static MPI_Request reveal(MPI_Request handle) { return handle; }
 
  private:
   static bool is_like_mpich() {

@@ -1,5 +1,6 @@
 #include "pmpi/preload/binding_stubs.h"
 
+#include <dlfcn.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -8,28 +9,41 @@
 #include "pmpi/preload/preload.h"
 #include "pmpi/preload/words.h"
 
-// The parameters before the request.
+// The back end may have to disguise a collective's request (see abi/openmpi.hpp). A row has the
+// parameters before that request.
 #define WITH_REQUEST(X, Name, Iname, suffix, op, read, ...) \
   X(MPI_##Iname, __VA_ARGS__)                               \
   X(MPI_##Name##_init, __VA_ARGS__, MPI_Info)
-#define BINDING_STUBS(X) COPSE_COLLECTIVES(X, WITH_REQUEST, , Narrow, int, int)
+#define REQUEST_STUBS(X) COPSE_COLLECTIVES(X, WITH_REQUEST, , Narrow, int, int)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
-#define DEFINE_STUB(name, ...)                                           \
+#define DEFINE_REQUEST_STUB(name, ...)                                   \
   static int stub_##name(WORDS(DECLARE, __VA_ARGS__), void* request) {   \
     const int code = name(WORDS(PASS, __VA_ARGS__), (uintptr_t)request); \
     if (code == 0) copse_disguise(request);                              \
     return code;                                                         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-BINDING_STUBS(DEFINE_STUB)
+REQUEST_STUBS(DEFINE_REQUEST_STUB)
+
+// A tool behind copse may answer MPI_Init by calling Fortran's pmpi_init_, which would lead back to
+// that tool for ever.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DEFINE_INIT_STUB(name, ...)                                                               \
+  static int stub_##name(WORDS(DECLARE, __VA_ARGS__)) {                                           \
+    void* const own = copse_has_seen_init() ? dlsym(RTLD_DEFAULT, "P" #name) : NULL;              \
+    return (own != NULL ? __extension__(__typeof__(&name)) own : name)(WORDS(PASS, __VA_ARGS__)); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+#define INIT_STUBS(X) X(MPI_Init, int*, char***) X(MPI_Init_thread, int*, char***, int, int*)
+INIT_STUBS(DEFINE_INIT_STUB)
 
 void* copse_find_binding_stub(const char* name) {
 #define STUB_ROW(symbol, ...) {#symbol, __extension__(void*) stub_##symbol},
   static const struct {
     const char* name;
     void* function;
-  } stubs[] = {BINDING_STUBS(STUB_ROW)};
+  } stubs[] = {REQUEST_STUBS(STUB_ROW) INIT_STUBS(STUB_ROW)};
   for (size_t i = 0; i < sizeof stubs / sizeof *stubs; ++i) {
     if (strcmp(stubs[i].name, name) == 0) return stubs[i].function;
   }

@@ -1,5 +1,4 @@
-// What Fortran's bindings call for a collective that makes a request. Each stub makes the usual
-// call, and then lets the back end disguise the request (see abi/openmpi.hpp).
+// What Fortran's bindings call where the preload's own MPI_ function is not enough.
 #pragma once
 
 // The stub for an MPI_ function, or null if it needs none.

@@ -159,7 +159,12 @@ static void* find_next(const char* name) {
   return next != NULL ? next : find_anywhere(name, &home);
 }
 
+static bool has_seen_init;
+
+bool copse_has_seen_init(void) { return has_seen_init; }
+
 void* copse_find(const char* name) {
+  if (strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0) has_seen_init = true;
   void* const next = find_next(name);
   if (next == NULL) {
     fprintf(stderr, "copse: the program calls %s, which its MPI does not have\n", name);

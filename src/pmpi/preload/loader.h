@@ -20,6 +20,9 @@ void copse_load(void);
 // this ends the process, as the dynamic linker would have.
 void* copse_find(const char* name);
 
+// Whether MPI_Init or MPI_Init_thread has reached the preload.
+bool copse_has_seen_init(void);
+
 // copse_disguise_request, if there is a back end.
 void copse_disguise(void* request);
 

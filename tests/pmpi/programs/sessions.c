@@ -4,7 +4,8 @@
 //   s  opens a session                 c  closes it, and frees its communicators
 //   w  makes one of all ranks          o  makes one of this rank only
 //   b  begins a nonblocking sum        e  ends it
-//   d  frees the communicators
+//   d  frees the communicators         u  sums with an operator of its own
+//   g  makes and frees one from the group of MPI_COMM_WORLD
 #include <mpi.h>
 #include <stdlib.h>
 
@@ -25,6 +26,31 @@ static void check_sum(MPI_Comm comm) {
   int sum = 0;
   MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
   require_size(comm, sum);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+static void add(void* in, void* in_out, int* count, MPI_Datatype* type) {
+  (void)type;
+  for (int i = 0; i < *count; ++i) ((int*)in_out)[i] += ((int*)in)[i];
+}
+
+static void check_own_operator(MPI_Comm comm) {
+  MPI_Op op = MPI_OP_NULL;
+  int sum = 0;
+  MPI_Op_create(add, 1, &op);
+  MPI_Allreduce(&one, &sum, 1, MPI_INT, op, comm);
+  MPI_Op_free(&op);
+  require_size(comm, sum);
+}
+
+static void use_group_of_world(void) {
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_group(MPI_COMM_WORLD, &group);
+  MPI_Comm_create_from_group(group, "world", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  check_sum(comm);
+  MPI_Comm_free(&comm);
+  MPI_Group_free(&group);
 }
 
 // Also a split of it.
@@ -53,6 +79,8 @@ int main(int argc, char** argv) {
       case 's': MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session); break;
       case 'c': free_communicators(), MPI_Session_finalize(&session); break;
       case 'd': free_communicators(); break;
+      case 'u': check_own_operator(comms[1]); break;
+      case 'g': use_group_of_world(); break;
       case 'w': add_communicator("mpi://WORLD"); break;
       case 'o': add_communicator("mpi://SELF"); break;
       case 'b': MPI_Iallreduce(&one, &late_sum, 1, MPI_INT, MPI_SUM, comms[0], &request); break;
