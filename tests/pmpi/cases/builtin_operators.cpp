@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <complex>
 #include <cstdint>
+#include <cstdlib>
 #include <functional>
+#include <string_view>
 #include <vector>
 
 #include "copse/arithmetic.hpp"
@@ -191,7 +193,9 @@ TEST_CASE("types beyond the standard's operators, and beyond copse's kernels") {
   if (MPI_Type_create_f90_real(18, MPI_UNDEFINED, &extended) == MPI_SUCCESS)
     check_real<long double>({extended});
 #ifdef MPIX_C_FLOAT16
-  check_half_precision(MPIX_C_FLOAT16);
+  const char* const mpi = std::getenv("MPI");
+  // Debian's MPICH names the type, but aborts if it is to reduce one.
+  if (mpi != nullptr && mpi != std::string_view("mpich")) check_half_precision(MPIX_C_FLOAT16);
 #endif
 #ifdef MPI_REAL2
   check_half_precision(MPI_REAL2);
