@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "base/pool.hpp"
 #include "pmpi/abi.hpp"
@@ -67,13 +68,19 @@ void end_open_request(MPI_Request& request) {
   PMPI_Request_free(&request);
 }
 
-void do_nothing(MPI_Comm*, int*, ...) {}  // NOLINT(*-variadic-functions): MPI's signature
+thread_local bool was_refused = false;
+
+// NOLINTNEXTLINE(*-variadic-functions): MPI's signature
+void note_refusal(MPI_Comm*, int*, ...) { was_refused = true; }
+
+// Of the call that has just returned `code`. MPICH 5 returns success once a handler has been told.
+bool is_accepted(int code) { return !std::exchange(was_refused, false) && code == MPI_SUCCESS; }
 
 // Not by MPI_ERRORS_RETURN, whose value in the standard ABI means MPI_ERRORS_ABORT to Intel MPI
 // 2021.17.
 void let_errors_return(MPI_Comm comm) {
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  check(PMPI_Comm_create_errhandler(do_nothing, &handler));
+  check(PMPI_Comm_create_errhandler(note_refusal, &handler));
   check(PMPI_Comm_set_errhandler(comm, handler));
   check(PMPI_Errhandler_free(&handler));
 }
@@ -129,11 +136,11 @@ Host::Host(const JobFacts& facts, MPI_Comm world, MPI_Comm self)
   check(PMPI_Comm_dup(self, &quiet_));
   let_errors_return(quiet_);
   int both = 0;
-  refuses_aliases_ = PMPI_Allreduce(&both, &both, 1, MPI_INT, MPI_SUM, quiet_) != MPI_SUCCESS;
+  refuses_aliases_ = !is_accepted(PMPI_Allreduce(&both, &both, 1, MPI_INT, MPI_SUM, quiet_));
   const int one = 1;
   const int zero = 0;
-  refuses_uneven_aliases_ = PMPI_Alltoallv(&both, &one, &zero, MPI_INT, &both, &one, &zero, MPI_INT,
-                                           quiet_) != MPI_SUCCESS;
+  refuses_uneven_aliases_ = !is_accepted(
+      PMPI_Alltoallv(&both, &one, &zero, MPI_INT, &both, &one, &zero, MPI_INT, quiet_));
   bootstrap_ = make_bootstrap();
 }
 
@@ -196,13 +203,13 @@ int poll_requests(std::span<MPI_Request> requests) {
 bool Host::accepts_datatype(MPI_Datatype type) const {
   const int unread = 0;
   return type != MPI_DATATYPE_NULL &&
-         PMPI_Send(&unread, 1, type, MPI_PROC_NULL, 0, quiet_) == MPI_SUCCESS;
+         is_accepted(PMPI_Send(&unread, 1, type, MPI_PROC_NULL, 0, quiet_));
 }
 
 bool Host::accepts_operator(MPI_Op op, MPI_Datatype type) {
   const std::scoped_lock lock(quiet_mutex_);
   int unused = 0;
-  return PMPI_Allreduce(MPI_IN_PLACE, &unused, 0, type, op, quiet_) == MPI_SUCCESS;
+  return is_accepted(PMPI_Allreduce(MPI_IN_PLACE, &unused, 0, type, op, quiet_));
 }
 
 }  // namespace copse::pmpi
