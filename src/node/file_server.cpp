@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -61,7 +62,8 @@ Descriptor open_unix_socket() {
 // `call` is bind or connect. A name that begins with a zero byte is abstract.
 bool call_with_name(auto call, const Descriptor& socket, std::uint32_t number) {
   sockaddr_un name{.sun_family = AF_UNIX};
-  const char* const end = fmt::format_to(&name.sun_path[1], "copse-{:08x}", number);
+  const char* const end =
+      std::ranges::copy(fmt::format("copse-{:08x}", number), &name.sun_path[1]).out;
   const auto bytes = static_cast<socklen_t>(end - reinterpret_cast<const char*>(&name));
   return call(socket.number(), reinterpret_cast<const sockaddr*>(&name), bytes) == 0;
 }
