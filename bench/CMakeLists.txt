@@ -52,7 +52,18 @@ endforeach()
 
 # Those that are slow to compile are not part of `all`.
 add_custom_target(benchmarks)
-add_dependencies(benchmarks halos messages wire)
+add_dependencies(benchmarks cells halos messages wire)
+
+file(GLOB cells CONFIGURE_DEPENDS cells/*.cpp)
+add_executable(cells EXCLUDE_FROM_ALL ${cells})
+target_link_libraries(cells PRIVATE MPICH::MPICH)
+
+set(open_mpi ${PROJECT_BINARY_DIR}/mpis/openmpi)
+if(EXISTS ${open_mpi}/conda-meta)
+  add_executable(cells_on_openmpi EXCLUDE_FROM_ALL ${cells})
+  target_include_directories(cells_on_openmpi SYSTEM PRIVATE ${open_mpi}/include)
+  target_link_libraries(cells_on_openmpi PRIVATE ${open_mpi}/lib/libmpi.so)
+endif()
 
 find_library(SIMGRID_LIBRARY simgrid)
 find_path(SMPI_INCLUDE_DIR smpi.h PATH_SUFFIXES smpi)
