@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 
@@ -24,6 +25,18 @@ void with_copier(std::size_t bytes, auto use) {
       std::memcpy(to + last, from + last, Step);
     });
   }
+}
+
+// For chunks whose lengths vary. Those of one to four words take the same path, since a branch on
+// an irregular length is mispredicted.
+[[gnu::always_inline]] inline void copy_chunk(std::byte* to, const std::byte* from,
+                                              std::size_t bytes) {
+  constexpr std::size_t word = 8;
+  if (bytes - word > 3 * word) return with_copier(bytes, [&](auto copier) { copier(to, from); });
+  const std::size_t last = bytes - word;
+  for (const std::size_t at :
+       {std::size_t{0}, std::min(word, last), std::min(2 * word, last), last})
+    std::memcpy(to + at, from + at, word);
 }
 
 }  // namespace copse::datav

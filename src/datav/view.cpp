@@ -9,12 +9,89 @@
 namespace copse::datav {
 namespace {
 
-void for_each_chunk(const std::byte* base, const Stripe& stripe, auto visit) {
-  const Dimension repeat = stripe.repeat;
-  std::byte* chunk = displace(base, stripe.offset_bytes);
-  for (std::size_t i = 0; i < repeat.count; ++i, chunk = displace(chunk, repeat.stride_bytes))
-    visit(chunk);
+void for_each_place(std::byte* first, Dimension repeat, auto visit) {
+  for (std::size_t i = 0; i < repeat.count; ++i, first = displace(first, repeat.stride_bytes))
+    visit(first);
 }
+
+enum class Direction : std::uint8_t { pack, unpack, across };
+
+// Copies what a walk visits to the packed form at `other`, or from it, or across to the same layout
+// at that base. The loops work on local copies, since a store of bytes might change anything else.
+template <Direction Way>
+class Packer {
+ public:
+  Packer(const std::byte* base, const std::byte* other) : base_(base), other_(displace(other, 0)) {
+    if (Way == Direction::across) other_ = displace(other, -reinterpret_cast<std::ptrdiff_t>(base));
+  }
+
+  void operator()(const Stripe& stripe) {
+    with_copier(stripe.chunk_bytes, [&, bytes = stripe.chunk_bytes](auto copier) {
+      std::byte* other = other_;
+      for_each_place(displace(base_, stripe.offset_bytes), stripe.repeat,
+                     [&](std::byte* chunk) { other = move(copier, chunk, other, bytes); });
+      other_ = other;
+    });
+  }
+
+  void operator()(const ListedChunks& chunks) {
+    if (const std::size_t bytes = chunks.list.common_bytes()) {
+      return with_copier(bytes, [&](auto copier) {
+        move_listed(chunks, [=](std::byte* chunk, std::byte* other, std::size_t) {
+          return move(copier, chunk, other, bytes);
+        });
+      });
+    }
+    move_listed(chunks,
+                [starts = chunks.list.starts()](std::byte* chunk, std::byte* other, std::size_t i) {
+                  const std::size_t bytes = starts[i + 1] - starts[i];
+                  const auto copier = [=](std::byte* to, const std::byte* from) {
+                    copy_chunk(to, from, bytes);
+                  };
+                  return move(copier, chunk, other, bytes);
+                });
+  }
+
+ private:
+  // Returns what `other` is for the next chunk.
+  static std::byte* move(auto copier, std::byte* chunk, std::byte* other, std::size_t bytes) {
+    if constexpr (Way == Direction::across) {
+      copier(displace(other, reinterpret_cast<std::ptrdiff_t>(chunk)), chunk);
+      return other;
+    }
+    Way == Direction::pack ? copier(other, chunk) : copier(chunk, other);
+    return other + bytes;
+  }
+
+  [[gnu::flatten]] void move_listed(const ListedChunks& chunks, auto move_one) {
+    const std::span<const std::ptrdiff_t> offsets = chunks.list.offsets().first(chunks.end);
+    const std::size_t first = chunks.first;
+    std::byte* other = other_;
+    for_each_place(displace(base_, chunks.offset_bytes), chunks.repeat, [&](std::byte* origin) {
+      for (std::size_t i = first; i < offsets.size(); ++i)
+        other = move_one(displace(origin, offsets[i]), other, i);
+    });
+    other_ = other;
+  }
+
+  const std::byte* base_;
+  std::byte* other_;  // going across, its distance from the base
+};
+
+// Shows `visit` each listed chunk as a stripe of its own.
+template <class Visit>
+struct AsStripes {
+  void operator()(const Stripe& stripe) { visit(stripe); }
+  void operator()(const ListedChunks& chunks) {
+    std::ptrdiff_t origin = chunks.offset_bytes;
+    for (std::size_t n = 0; n < chunks.repeat.count; ++n, origin += chunks.repeat.stride_bytes) {
+      for (std::size_t i = chunks.first; i < chunks.end; ++i)
+        visit(Stripe{origin + chunks.list[i].offset_bytes, chunks.list[i].bytes});
+    }
+  }
+
+  Visit& visit;
+};
 
 }  // namespace
 
@@ -30,37 +107,20 @@ void View::walk(Visit visit) const {
 
 void View::for_each_stripe(
     const std::function<void(const std::byte*, const Stripe&)>& visit) const {
-  walk([&](const Stripe& stripe) { visit(displace(base_, stripe.offset_bytes), stripe); });
+  auto placed = [&](const Stripe& stripe) { visit(displace(base_, stripe.offset_bytes), stripe); };
+  walk(AsStripes<decltype(placed)>{placed});
 }
 
 const std::byte* View::first_byte() const {
   const std::byte* first = nullptr;
-  excerpt(0, 1).walk([&](const Stripe& stripe) { first = displace(base_, stripe.offset_bytes); });
+  excerpt(0, 1).for_each_stripe([&](const std::byte* chunk, const Stripe&) { first = chunk; });
   return first;
 }
 
-void View::gather(std::byte* packed) const {
-  walk([&](const Stripe& stripe) {
-    with_copier(stripe.chunk_bytes, [&](auto copier) {
-      for_each_chunk(base_, stripe,
-                     [=, to = packed, bytes = stripe.chunk_bytes](const std::byte* chunk) mutable {
-                       copier(std::exchange(to, to + bytes), chunk);
-                     });
-    });
-    packed += stripe.chunk_bytes * stripe.repeat.count;
-  });
-}
+void View::gather(std::byte* packed) const { walk(Packer<Direction::pack>(base_, packed)); }
 
 void View::scatter(const std::byte* packed) const {
-  walk([&](const Stripe& stripe) {
-    with_copier(stripe.chunk_bytes, [&](auto copier) {
-      for_each_chunk(base_, stripe,
-                     [=, from = packed, bytes = stripe.chunk_bytes](std::byte* chunk) mutable {
-                       copier(chunk, std::exchange(from, from + bytes));
-                     });
-    });
-    packed += stripe.chunk_bytes * stripe.repeat.count;
-  });
+  walk(Packer<Direction::unpack>(base_, packed));
 }
 
 bool View::absorb(const View& next) {
@@ -74,14 +134,13 @@ bool View::absorb(const View& next) {
 
 std::vector<Chunk> View::chunks(const void* origin) const {
   std::vector<Chunk> chunks;
-  walk([&](const Stripe& stripe) {
-    for_each_chunk(base_, stripe, [&, bytes = stripe.chunk_bytes](const std::byte* chunk) {
-      const std::ptrdiff_t offset = chunk - static_cast<const std::byte*>(origin);
-      if (!chunks.empty() &&
-          std::cmp_equal(offset - chunks.back().offset_bytes, chunks.back().bytes)) {
-        chunks.back().bytes += bytes;
+  for_each_stripe([&](const std::byte* first, const Stripe& stripe) {
+    for_each_place(displace(first, 0), stripe.repeat, [&](const std::byte* place) {
+      const Chunk chunk{place - static_cast<const std::byte*>(origin), stripe.chunk_bytes};
+      if (!chunks.empty() && chunks.back().is_followed_by(chunk)) {
+        chunks.back().bytes += chunk.bytes;
       } else {
-        chunks.push_back({offset, bytes});
+        chunks.push_back(chunk);
       }
     });
   });
@@ -89,6 +148,10 @@ std::vector<Chunk> View::chunks(const void* origin) const {
 }
 
 void copy_scattered(const View& from, const View& to) {
+  if (from.element_ == to.element_ && from.first_byte_ == to.first_byte_) {
+    if (from.base_ != to.base_) from.walk(Packer<Direction::across>(from.base_, to.base_));
+    return;
+  }
   std::array<std::byte, 4 * kib> relay;
   for (std::size_t done = 0; done < from.bytes(); done += relay.size()) {
     const std::size_t bytes = std::min(relay.size(), from.bytes() - done);

@@ -92,6 +92,8 @@ class View {
   const std::byte* first_byte() const;
 
  private:
+  friend void copy_scattered(const View& from, const View& to);
+
   template <class Visit>
   void walk(Visit visit) const;
   void gather(std::byte* packed) const;

@@ -1,48 +1,24 @@
 #include "pmpi/buffer_reader.hpp"
 
 #include <array>
-#include <vector>
+#include <utility>
 
 namespace copse::pmpi {
-namespace {
-
-// Joins blocks into one layout. Blocks of a dense type that follow each other are one run of
-// memory, and need no layout each.
-class JoinedBlocks {
- public:
-  void append(const Datatype& type, std::size_t count, std::int64_t offset_bytes) {
-    const auto& [layout, extent_bytes] = type.element;
-    if (layouts_.empty() && run_.bytes == 0) run_.offset_bytes = offset_bytes;
-    if (layouts_.empty() && type.is_dense() &&
-        offset_bytes == run_.offset_bytes + static_cast<std::int64_t>(run_.bytes)) {
-      run_.bytes += count * layout.bytes();
-      return;
-    }
-    if (layouts_.empty() && run_.bytes > 0) layouts_.push_back(run());
-    layouts_.push_back(Layout::strided({count, extent_bytes}, layout).shifted(offset_bytes));
-  }
-
-  Layout layout() const { return layouts_.empty() ? run() : Layout::concatenated(layouts_); }
-
- private:
-  Layout run() const { return Layout::contiguous(run_.bytes).shifted(run_.offset_bytes); }
-
-  Chunk run_{};                  // the first blocks, for as long as they make one
-  std::vector<Layout> layouts_;  // once there are others
-};
-
-}  // namespace
 
 BufferReader::Blocks::~Blocks() = default;
+
+std::size_t* BufferReader::Blocks::make_starts(std::size_t count) {
+  if (count > few_starts.size()) many_starts.resize(count);
+  return many_starts.empty() ? few_starts.data() : many_starts.data();
+}
 
 bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks,
                                auto is_used, datav::View& view) {
   const Uneven given = buffer.uneven.value_or(Uneven());
   if (buffer.uneven && blocks > 0 && given.counts.is_null()) return false;
-  uneven_ = std::make_unique<Blocks>();
-  PooledVector<std::size_t>& starts = uneven_->starts;
-  starts.resize(blocks + 1);
-  JoinedBlocks joined;
+  std::size_t* const starts = uneven_.emplace().make_starts(blocks + 1);
+  starts[0] = 0;
+  Layout::Builder joined;
   const Datatype* type = nullptr;
   std::int64_t end = 0;  // of the last block, in elements
   for (std::size_t i = 0; i < blocks; ++i) {
@@ -59,10 +35,15 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
     const std::int64_t offset_bytes = given.types != nullptr ? start : start * extent_bytes;
     if (layout.bytes() > 0 && is_absent(buffer.data, offset_bytes + type->first_data_byte))
       return false;
-    joined.append(*type, count, offset_bytes);
+    if (type->is_dense()) {
+      joined.append(Chunk{offset_bytes, count * layout.bytes()});
+    } else {
+      const Dimension repeat{static_cast<std::size_t>(count), extent_bytes};
+      joined.append(Layout::strided(repeat, layout).shifted(offset_bytes));
+    }
     starts[i + 1] += count * layout.bytes();
   }
-  uneven_->all.layout = joined.layout();
+  uneven_->all.layout = std::move(joined).finish();
   view = {buffer.data, uneven_->all, 1};
   return true;
 }
@@ -74,9 +55,8 @@ datav::View BufferReader::first_bytes(const Buffer& buffer, int blocks, std::siz
                                .excerpt(whole * layout.bytes(), bytes % layout.bytes());
   const std::array parts{Layout::strided({whole, extent_bytes}, layout),
                          Layout::indexed(rest.chunks(buffer.data))};
-  uneven_ = std::make_unique<Blocks>();
-  uneven_->all = {Layout::concatenated(parts),
-                  static_cast<std::ptrdiff_t>(buffer.count * extent_bytes)};
+  uneven_.emplace().all = {Layout::concatenated(parts),
+                           static_cast<std::ptrdiff_t>(buffer.count * extent_bytes)};
   return {buffer.data, uneven_->all, static_cast<std::size_t>(blocks)};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <memory>
+#include <array>
+#include <optional>
 #include <span>
 
 #include "base/pool.hpp"
@@ -45,13 +46,19 @@ class BufferReader : Immovable {
 
   // Of what was read. After read(), and after the other two, respectively.
   const Datatype& type() const { return *type_; }
-  const std::size_t* starts() const { return uneven_->starts.data(); }
+  const std::size_t* starts() const {
+    return uneven_->many_starts.empty() ? uneven_->few_starts.data() : uneven_->many_starts.data();
+  }
 
  private:
-  struct Blocks : Pooled {
+  struct Blocks {
+    Blocks() {}  // NOLINT(*-equals-default,*-member-init): it would clear the starts
+    ~Blocks();   // out of line, so that a reader's own is short
+    std::size_t* make_starts(std::size_t count);
+
     datav::Element all;
-    PooledVector<std::size_t> starts;
-    ~Blocks();  // out of line, so that a reader's own is short
+    std::array<std::size_t, 28> few_starts;  // enough for all neighbours in three dimensions
+    PooledVector<std::size_t> many_starts;
   };
 
   bool read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks, auto is_used,
@@ -70,7 +77,7 @@ class BufferReader : Immovable {
   bool takes_uncommitted_;
   const Datatype* type_ = nullptr;
   Datatypes::Reference keeper_;
-  std::unique_ptr<Blocks> uneven_;  // apart, so that other calls need not set it up
+  std::optional<Blocks> uneven_;
 };
 
 }  // namespace copse::pmpi

@@ -4,13 +4,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <span>
-#include <unordered_map>
-#include <vector>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/immovable.hpp"
+#include "base/pool.hpp"
 #include "copse/arithmetic.hpp"
 #include "pmpi/abi.hpp"
+#include "pmpi/arguments.hpp"
 #include "pmpi/errors.hpp"
 
 namespace copse::pmpi {
@@ -18,7 +19,6 @@ namespace {
 
 using datav::Element;
 using Number = std::ptrdiff_t;
-using NumberSpan = std::span<const Number>;
 
 struct Envelope {
   explicit Envelope(MPI_Datatype type) {
@@ -55,27 +55,20 @@ struct Envelope {
 // The arguments that a derived type was made from.
 class Contents : Immovable {
  public:
-  Contents(MPI_Datatype type, const Envelope& envelope) : types_(envelope.types) {
-    std::vector<int> integers(envelope.integers);
-    std::vector<MPI_Aint> addresses(envelope.addresses);
-    std::vector<MPI_Count> counts(envelope.counts);
+  Contents(MPI_Datatype type, const Envelope& envelope)
+      : integers_(envelope.integers),
+        addresses_(envelope.addresses),
+        counts_(envelope.counts),
+        types_(envelope.types),
+        integers_first_(integers_before_counts(envelope.combiner)) {
     check(PMPI_Type_get_contents_c != nullptr
               ? PMPI_Type_get_contents_c(type, envelope.integers, envelope.addresses,
-                                         envelope.counts, envelope.types, integers.data(),
-                                         addresses.data(), counts.data(), types_.data())
+                                         envelope.counts, envelope.types, integers_.data(),
+                                         addresses_.data(), counts_.data(), types_.data())
               : PMPI_Type_get_contents(type, static_cast<int>(envelope.integers),
                                        static_cast<int>(envelope.addresses),
-                                       static_cast<int>(envelope.types), integers.data(),
-                                       addresses.data(), types_.data()));
-    // A large-count constructor gives all its numbers as counts, but for the arrays, whose counts
-    // belong in the middle of their integers.
-    std::size_t integers_first = integers.size();
-    if (!counts.empty() && envelope.combiner == MPI_COMBINER_SUBARRAY) integers_first = 1;
-    if (!counts.empty() && envelope.combiner == MPI_COMBINER_DARRAY) integers_first = 3;
-    numbers_.assign(integers.begin(), integers.end());
-    numbers_.insert(numbers_.begin() + static_cast<Number>(integers_first), counts.begin(),
-                    counts.end());
-    numbers_.insert(numbers_.end(), addresses.begin(), addresses.end());
+                                       static_cast<int>(envelope.types), integers_.data(),
+                                       addresses_.data(), types_.data()));
   }
 
   ~Contents() {
@@ -88,18 +81,39 @@ class Contents : Immovable {
   }
 
   // The numbers come in the order of the constructor's parameters.
-  Number take() { return take(1).front(); }
-  NumberSpan take(Number count) {
-    taken_ += count;
-    return NumberSpan(numbers_).first(taken_).last(count);
+  Number take() { return take(1)[0]; }
+  Numbers take(Number count) {
+    if (integers_.taken >= integers_first_ && counts_.has_more()) return counts_.take(count);
+    return integers_.has_more() ? integers_.take(count) : addresses_.take(count);
   }
 
   std::span<const MPI_Datatype> types() const { return types_; }
 
  private:
-  std::vector<Number> numbers_;
-  std::vector<MPI_Datatype> types_;
-  std::size_t taken_ = 0;
+  template <class T>
+  struct Array {
+    explicit Array(MPI_Count size) : values(size) {}
+
+    T* data() { return values.data(); }
+    bool has_more() const { return taken < values.size(); }
+    Numbers take(Number count) { return Numbers(data() + std::exchange(taken, taken + count)); }
+
+    PooledVector<T> values;
+    std::size_t taken = 0;
+  };
+
+  // A large-count constructor gives all its numbers as counts, but for the arrays, whose counts
+  // belong in the middle of their integers.
+  static std::size_t integers_before_counts(int combiner) {
+    if (combiner == MPI_COMBINER_SUBARRAY) return 1;
+    return combiner == MPI_COMBINER_DARRAY ? 3 : 0;
+  }
+
+  Array<int> integers_;
+  Array<MPI_Aint> addresses_;
+  Array<MPI_Count> counts_;
+  PooledVector<MPI_Datatype> types_;
+  std::size_t integers_first_;
 };
 
 Element element_of(MPI_Datatype type);
@@ -131,34 +145,36 @@ enum class Lengths : std::uint8_t { each, shared };
 
 Layout indexed(Contents& contents, const Element& old, Number unit_bytes, Lengths kind) {
   const Number count = contents.take();
-  const NumberSpan lengths = contents.take(kind == Lengths::each ? count : 1);
-  const NumberSpan displacements = contents.take(count);
-  std::vector<Layout> blocks(count);
+  const Numbers lengths = contents.take(kind == Lengths::each ? count : 1);
+  const Numbers displacements = contents.take(count);
+  const std::size_t old_bytes = old.layout.bytes();
+  ChunkList blocks;
+  blocks.reserve(count);
   for (Number i = 0; i < count; ++i) {
-    blocks[i] =
-        repeat(lengths[kind == Lengths::each ? i : 0], old).shifted(displacements[i] * unit_bytes);
+    blocks.append(
+        {displacements[i] * unit_bytes, lengths[kind == Lengths::each ? i : 0] * old_bytes});
   }
-  return Layout::concatenated(blocks);
+  return Layout::indexed(std::move(blocks), old.layout, old.extent_bytes);
 }
 
 Layout structure(Contents& contents) {
   const Number count = contents.take();
-  const NumberSpan lengths = contents.take(count);
-  const NumberSpan displacements = contents.take(count);
-  std::unordered_map<MPI_Datatype, Element> known;
-  std::vector<Layout> fields(count);
+  const Numbers lengths = contents.take(count);
+  const Numbers displacements = contents.take(count);
+  PooledMap<MPI_Datatype, Element> known;
+  Layout::Builder fields;
   for (Number i = 0; i < count; ++i) {
     const auto [entry, is_new] = known.try_emplace(contents.types()[i]);
     if (is_new) entry->second = element_of(entry->first);
-    fields[i] = repeat(lengths[i], entry->second).shifted(displacements[i]);
+    fields.append(repeat(lengths[i], entry->second).shifted(displacements[i]));
   }
-  return Layout::concatenated(fields);
+  return std::move(fields).finish();
 }
 
 // Builds an array from its fastest dimension outwards. `select` picks along one dimension.
-Layout nest(Element slab, NumberSpan sizes, Number order, auto select) {
-  for (std::size_t step = 0; step < sizes.size(); ++step) {
-    const std::size_t dimension = order == MPI_ORDER_C ? sizes.size() - 1 - step : step;
+Layout nest(Element slab, Number dimensions, Numbers sizes, Number order, auto select) {
+  for (Number step = 0; step < dimensions; ++step) {
+    const Number dimension = order == MPI_ORDER_C ? dimensions - 1 - step : step;
     slab = {select(dimension, slab), slab.extent_bytes * sizes[dimension]};
   }
   return slab.layout;
@@ -166,10 +182,10 @@ Layout nest(Element slab, NumberSpan sizes, Number order, auto select) {
 
 Layout subarray(Contents& contents, const Element& old) {
   const Number dimensions = contents.take();
-  const NumberSpan sizes = contents.take(dimensions);
-  const NumberSpan lengths = contents.take(dimensions);
-  const NumberSpan starts = contents.take(dimensions);
-  return nest(old, sizes, contents.take(), [&](std::size_t dimension, const Element& slab) {
+  const Numbers sizes = contents.take(dimensions);
+  const Numbers lengths = contents.take(dimensions);
+  const Numbers starts = contents.take(dimensions);
+  return nest(old, dimensions, sizes, contents.take(), [&](Number dimension, const Element& slab) {
     return repeat(lengths[dimension], slab).shifted(starts[dimension] * slab.extent_bytes);
   });
 }
@@ -188,11 +204,11 @@ Layout darray(Contents& contents, const Element& old) {
   contents.take();  // the number of ranks, which the grid gives too
   const Number rank = contents.take();
   const Number dimensions = contents.take();
-  const NumberSpan sizes = contents.take(dimensions);
-  const NumberSpan distributions = contents.take(dimensions);
-  const NumberSpan lengths = contents.take(dimensions);
-  const NumberSpan grid = contents.take(dimensions);
-  return nest(old, sizes, contents.take(), [&](std::size_t dimension, const Element& slab) {
+  const Numbers sizes = contents.take(dimensions);
+  const Numbers distributions = contents.take(dimensions);
+  const Numbers lengths = contents.take(dimensions);
+  const Numbers grid = contents.take(dimensions);
+  return nest(old, dimensions, sizes, contents.take(), [&](Number dimension, const Element& slab) {
     const Number size = sizes[dimension];
     if (distributions[dimension] == MPI_DISTRIBUTE_NONE || size == 0) return repeat(size, slab);
     Number length = lengths[dimension];
@@ -201,7 +217,7 @@ Layout darray(Contents& contents, const Element& old) {
           distributions[dimension] == MPI_DISTRIBUTE_BLOCK ? divide_up(size, grid[dimension]) : 1;
     }
     Number coordinate = rank;  // the grid is in C's order, whatever the array's
-    for (const Number later : grid.subspan(dimension + 1)) coordinate /= later;
+    for (Number later = dimension + 1; later < dimensions; ++later) coordinate /= grid[later];
     return dealt(slab, size, length, grid[dimension], coordinate % grid[dimension]);
   });
 }

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -31,7 +32,10 @@ class Datatypes : Immovable {
 
  private:
   Reference find_derived(MPI_Datatype handle, bool may_be_uncommitted);
-  Reference cached(MPI_Datatype handle) const;
+  const Reference& attach(MPI_Datatype handle);
+
+  // Ends what threads remember. One that gets a reused handle has synchronised with its freeing.
+  static inline std::atomic<std::uint64_t> removals_{1};
 
   const Host& host_;
   PredefinedTypes predefined_;

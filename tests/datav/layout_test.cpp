@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <malloc.h>
 #include <rapidcheck.h>
 
 #include <array>
@@ -7,6 +8,7 @@
 #include "datav/datav.hpp"
 #include "support/checks.hpp"
 #include "support/pick.hpp"
+#include "support/skip.hpp"
 
 namespace copse::test {
 namespace {
@@ -28,7 +30,7 @@ struct Modelled {
 
 Modelled random_layout(int depth) {
   Modelled made;
-  const int kind = depth == 0 ? 0 : pick(0, 2);
+  const int kind = depth == 0 ? 0 : pick(0, 3);
   if (kind == 0) {
     made.layout = Layout::contiguous(pick(0, 17));
     made.offsets.resize(made.layout.bytes());
@@ -39,6 +41,18 @@ Modelled random_layout(int depth) {
     const std::ptrdiff_t stride = pick(0, 1) == 0 ? std::ssize(item.offsets) : pick(-60, 60);
     made.layout = Layout::strided({static_cast<std::size_t>(count), stride}, item.layout);
     for (int i = 0; i < count; ++i) made.add(item.offsets, i * stride);
+  } else if (kind == 2) {
+    const Modelled item = random_layout(depth - 1);
+    const std::ptrdiff_t stride = pick(0, 1) == 0 ? std::ssize(item.offsets) : pick(-60, 60);
+    const int common_count = pick(0, 2);
+    ChunkList blocks;
+    for (int left = pick(0, 5); left > 0; --left) {
+      const int count = common_count > 0 ? common_count : pick(0, 3);
+      const std::ptrdiff_t shift = pick(0, 1) == 0 ? std::ssize(made.offsets) : pick(-200, 200);
+      blocks.append({shift, count * item.offsets.size()});
+      for (int i = 0; i < count; ++i) made.add(item.offsets, shift + i * stride);
+    }
+    made.layout = Layout::indexed(std::move(blocks), item.layout, stride);
   } else {
     std::vector<Layout> parts;
     for (int left = pick(0, 3); left > 0; --left) {
@@ -60,7 +74,7 @@ Bytes noise(std::size_t bytes, int seed) {
 
 }  // namespace
 
-TEST_CASE("any excerpt of any layout packs and unpacks exactly its bytes") {
+TEST_CASE("any excerpt of any layout packs, unpacks and copies exactly its bytes") {
   CHECK(rc::check([] {
     const Modelled item = random_layout(3);
     const Element element{item.layout,
@@ -71,7 +85,7 @@ TEST_CASE("any excerpt of any layout packs and unpacks exactly its bytes") {
     const int first = pick(0, static_cast<int>(array.offsets.size()));
     const int bytes = pick(0, static_cast<int>(array.offsets.size()) - first);
 
-    constexpr std::ptrdiff_t middle = 8192;
+    constexpr std::ptrdiff_t middle = 1 << 18;
     Bytes memory = noise(2 * middle, 0);
     const View whole(&memory[middle], element, count);
     RC_ASSERT(whole.bytes() == array.offsets.size());
@@ -85,7 +99,53 @@ TEST_CASE("any excerpt of any layout packs and unpacks exactly its bytes") {
     for (int i = 0; i < bytes; ++i) expected[middle + array.offsets[first + i]] = packed[i];
     whole.excerpt(first, bytes).unpack(packed.data());
     RC_ASSERT(memory == expected);
+
+    Bytes twin = noise(2 * middle, 9);
+    expected = twin;
+    for (const std::ptrdiff_t offset : std::span(array.offsets).subspan(first, bytes))
+      expected[middle + offset] = memory[middle + offset];
+    copy(whole.excerpt(first, bytes), View(&twin[middle], element, count).excerpt(first, bytes));
+    RC_ASSERT(twin == expected);
   }));
+}
+
+TEST_CASE("any layout knows its hull, and is the same once encoded and decoded") {
+  CHECK(rc::check([] {
+    const Modelled made = random_layout(3);
+    RC_PRE(!made.offsets.empty());
+    const auto [lowest, highest] = std::ranges::minmax(made.offsets);
+    RC_ASSERT(
+        (made.layout.hull() == Chunk{lowest, static_cast<std::size_t>(highest - lowest + 1)}));
+
+    std::vector<std::int64_t> words;
+    made.layout.encode(words);
+    std::span<const std::int64_t> unread = words;
+    const Element decoded{Layout::decode(unread)};
+    Modelled walked;
+    for (const auto [offset, bytes] : View(nullptr, decoded, 1).chunks(nullptr)) {
+      for (std::size_t i = 0; i < bytes; ++i) walked.add({offset}, static_cast<std::ptrdiff_t>(i));
+    }
+    RC_ASSERT(unread.empty() && walked.offsets == made.offsets);
+  }));
+}
+
+TEST_CASE("an irregular layout takes 16 bytes a block, or 8 if all have one length") {
+  constexpr std::ptrdiff_t count = 100'000;
+  const auto heap_bytes = [] {
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+  };
+  const auto bytes_for_each = [&](std::size_t lengths, std::ptrdiff_t stride_bytes) {
+    const std::size_t before = heap_bytes();
+    ChunkList blocks;
+    for (std::ptrdiff_t i = 0; i < count; ++i) blocks.append({100 * i, 8 * (1 + i % lengths)});
+    const Layout layout = Layout::indexed(std::move(blocks), Layout::contiguous(8), stride_bytes);
+    return (heap_bytes() - before) / count;
+  };
+  if (heap_bytes() == 0) return skip("this build has another allocator");
+  CHECK(bytes_for_each(3, 8) == 16);
+  CHECK(bytes_for_each(3, 12) == 16);
+  CHECK(bytes_for_each(1, 8) == 8);
 }
 
 TEST_CASE("adjacent chunks merge") {
@@ -94,6 +154,8 @@ TEST_CASE("adjacent chunks merge") {
   CHECK(merged.is_contiguous());
   CHECK(merged.offset_bytes() == 8);
   CHECK(merged.bytes() == 16);
+  const std::array<Chunk, 3> equal{{{8, 4}, {12, 4}, {16, 4}}};
+  CHECK(Layout::indexed(equal).is_contiguous());
   CHECK(Layout::strided({1000, 16}, Layout::contiguous(16)).is_contiguous());
 }
 
@@ -147,6 +209,13 @@ TEST_CASE("runs of every short length are packed and unpacked, and their gaps ar
     std::vector<std::byte> again(packed.size());
     view.pack(again.data());
     REQUIRE(again == packed);
+
+    const std::array<Chunk, 2> uneven{{{0, run}, {static_cast<std::ptrdiff_t>(run + 1), run - 1}}};
+    const datav::Element listed{Layout::indexed(uneven)};
+    std::ranges::fill(spread, std::byte{});
+    std::ranges::fill(std::span(expected).subspan(2 * run), std::byte{});
+    datav::View(spread.data(), listed, 1).unpack(packed.data());
+    REQUIRE(spread == expected);
   }
 }
 
