@@ -1,4 +1,5 @@
 // MPI's Wait and Test calls. copse completes its own requests, and leaves the others to the MPI.
+// The handlers here are reached only while the shim follows requests (entry_point.hpp).
 #pragma once
 
 #include <mpi.h>
@@ -10,14 +11,12 @@
 
 namespace copse::pmpi {
 
-// Runs `body` with a Completion of the handles, or only `call_mpi` if copse has no part in the
-// call. That includes a call that lacks a place for its results, which the MPI will refuse.
+// Runs `body` with a Completion of the handles, or only `call_mpi` for a call that lacks a place
+// for its results, which the MPI will refuse.
 int complete(int count, MPI_Request* handles, bool has_places, auto call_mpi, auto body,
              Completion::Mode mode = Completion::Mode::release) {
+  if (count <= 0 || handles == nullptr || !has_places) return call_mpi();
   Shim* const shim = Shim::current();
-  if (shim == nullptr || !shim->follows_requests() || count <= 0 || handles == nullptr ||
-      !has_places)
-    return call_mpi();
   RequestOutcome outcome{.comm = MPI_COMM_SELF};
   int code = MPI_SUCCESS;
   {
@@ -65,7 +64,6 @@ int test_some_given(Completion& completion, int* count, int* indices, MPI_Status
 // The commonest case comes first: one request of copse's, which nothing observes.
 int wait(auto next, MPI_Request* handle, MPI_Status* status) {
   Shim* const shim = Shim::current();
-  if (shim == nullptr || !shim->follows_requests()) return next(handle, status);
   Requests& requests = shim->requests();
   const bool is_simple = handle != nullptr && shim->request_timer() == nullptr;
   if (MpiRequest* const own = is_simple ? requests.find_active(*handle) : nullptr) {

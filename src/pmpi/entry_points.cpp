@@ -1,5 +1,4 @@
 // Generates an entry point for each row of functions.h, and hands them to the preload.
-#include <dlfcn.h>
 #include <mpi.h>
 
 #include <array>
@@ -34,9 +33,19 @@ namespace {
   };
 COPSE_FUNCTIONS(COPSE_DEFINE_ROW)
 
+}  // namespace
+
+#define COPSE_MARK(symbol, ...) \
+  template <>                   \
+  constexpr bool only_follows_requests<Row_##symbol> = true;
+COPSE_COMPLETION_FUNCTIONS(COPSE_MARK)
+COPSE_MESSAGE_FUNCTIONS(COPSE_MARK)
+
+namespace {
+
 struct Binder {
   std::string_view symbol;
-  void* (*bind)(void* next);
+  void* (*bind)(void* next, bool is_mpis_own);
 };
 
 #define COPSE_BINDER(symbol, types, role, handler, ...) \
@@ -44,26 +53,16 @@ struct Binder {
 constexpr auto binders = std::to_array<Binder>({COPSE_FUNCTIONS(COPSE_BINDER)});
 // NOLINTEND(bugprone-macro-parentheses,readability-redundant-declaration)
 
-const void* library_of(const void* function) {
-  Dl_info home{};
-  return dladdr(function, &home) != 0 ? home.dli_fbase : nullptr;
-}
-
 }  // namespace
-
-bool is_in_mpi(void* function) {
-  return library_of(function) == library_of(dlsym(RTLD_DEFAULT, "PMPI_Init"));
-}
-
 }  // namespace copse::pmpi
 
-void* copse_interpose(const char* name, void* next) {
+void* copse_interpose(const char* name, void* next, bool is_mpis_own) {
   for (const auto& [symbol, bind] : copse::pmpi::binders) {
-    if (symbol == name) return bind(next);
+    if (symbol == name) return bind(next, is_mpis_own);
   }
   return next;
 }
 
-void copse_disguise_request(void* request) {
-  copse::pmpi::disguise_if_own(*static_cast<MPI_Request*>(request));
+void copse_disguise_request(void* request, const uintptr_t* arguments, size_t count) {
+  copse::pmpi::disguise_if_own(*static_cast<MPI_Request*>(request), {arguments, count});
 }

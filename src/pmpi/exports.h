@@ -1,7 +1,11 @@
 // What the preload and a back end call of each other.
 #pragma once
 
-#include <stdbool.h>  // NOLINT(modernize-deprecated-headers): this is C as well
+// NOLINTBEGIN(modernize-deprecated-headers): this is C as well
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+// NOLINTEND(modernize-deprecated-headers)
 
 #ifdef __cplusplus
 extern "C" {
@@ -11,11 +15,13 @@ extern "C" {
 // A back end's exports.
 
 // The preload calls it for each entry point that the MPI has, with the function that calls would
-// reach without copse. It returns the function to call instead.
-void* copse_interpose(const char* name, void* next);
+// reach without copse. That is the MPI's own, or else another tool's. It returns the function to
+// call instead.
+void* copse_interpose(const char* name, void* next, bool is_mpis_own);
 
-// Gets the place of an MPI_Request that has just been made for one of Fortran's bindings.
-void copse_disguise_request(void* request);
+// Gets the place of an MPI_Request that has just been made for one of Fortran's bindings, and the
+// other arguments of that call.
+void copse_disguise_request(void* request, const uintptr_t* arguments, size_t count);
 
 // The whole MPI program of `copse tune`. Returns its exit status.
 int copse_tune(int count, char** words);

@@ -112,12 +112,15 @@
   COPSE_CONSTRUCTOR(X, Comm_create_group, construct<Birth::by_members>, MPI_Group, int, MPI_Comm*)          \
   COPSE_CONSTRUCTOR(X, Intercomm_merge, construct<Birth::by_members>, int, MPI_Comm*)
 
-#define COPSE_INSPECTION(X, which, ...)                                                                          \
-  X(MPI_Request_get_status_##which, unchecked, request, (inspect_##which), int, const MPI_Request*, __VA_ARGS__)
 #define COPSE_REQUEST_FUNCTIONS(X)                                                           \
   X(MPI_Start, checked, request, (start), MPI_Request*)                                      \
   X(MPI_Startall, checked, request, (start_all), int, MPI_Request*)                          \
   X(MPI_Request_free, checked, request, (free_request), MPI_Request*)                        \
+  X(MPI_Request_c2f, unchecked, optional, (convert_request), MPI_Request)
+
+#define COPSE_INSPECTION(X, which, ...)                                                                          \
+  X(MPI_Request_get_status_##which, unchecked, request, (inspect_##which), int, const MPI_Request*, __VA_ARGS__)
+#define COPSE_COMPLETION_FUNCTIONS(X)                                                        \
   X(MPI_Wait, checked, request, (wait), MPI_Request*, MPI_Status*)                           \
   X(MPI_Waitall, checked, request, (wait_all), int, MPI_Request*, MPI_Status*)               \
   X(MPI_Waitany, checked, request, (wait_any), int, MPI_Request*, int*, MPI_Status*)         \
@@ -127,7 +130,6 @@
   X(MPI_Testany, checked, request, (test_any), int, MPI_Request*, int*, int*, MPI_Status*)   \
   X(MPI_Testsome, checked, request, (test_some), int, MPI_Request*, int*, int*, MPI_Status*) \
   X(MPI_Request_get_status, checked, request, (inspect), MPI_Request, int*, MPI_Status*)     \
-  X(MPI_Request_c2f, unchecked, optional, (convert_request), MPI_Request)                    \
   COPSE_INSPECTION(X, all, int*, MPI_Status*)                                              \
   COPSE_INSPECTION(X, any, int*, int*, MPI_Status*)                                        \
   COPSE_INSPECTION(X, some, int*, int*, MPI_Status*)
@@ -156,6 +158,7 @@
   COPSE_COLLECTIVES(X, COPSE_EXTENSION, , Narrow, int, int)        \
   COPSE_CONSTRUCTORS(X)                                            \
   COPSE_REQUEST_FUNCTIONS(X)                                       \
+  COPSE_COMPLETION_FUNCTIONS(X)                                    \
   COPSE_MESSAGE_FUNCTIONS(X)                                       \
   COPSE_PROFILING_FUNCTIONS(X)
 

@@ -13,7 +13,7 @@ namespace copse::pmpi {
 // Null if the call may as well block.
 runtime::ProgressEngine* progress_to_make(auto next) {
   Shim* const shim = Shim::current();
-  if (shim == nullptr || !shim->requests().has_active() || !next.is_mpis_own) return nullptr;
+  if (!shim->requests().has_active() || !next.is_mpis_own) return nullptr;
   runtime::ProgressEngine& progress = shim->requests().progress();
   return progress.has_tasks() ? &progress : nullptr;
 }

@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <cstdint>
 #include <span>
 
 #include "pmpi/abi.hpp"
@@ -55,9 +56,10 @@ int free_request(auto next, MPI_Request* handle) {
 }
 
 // For a request that one of Fortran's bindings is about to get, and then to convert.
-inline void disguise_if_own(MPI_Request& handle) {
+inline void disguise_if_own(MPI_Request& handle, std::span<const std::uintptr_t> arguments) {
   Shim* const shim = Shim::current();
-  if (shim != nullptr && shim->requests().find(handle) != nullptr) handle = Abi::disguise(handle);
+  if (shim != nullptr && shim->requests().find(handle) != nullptr)
+    handle = Abi::disguise(handle, arguments);
 }
 
 int convert_request(auto next, MPI_Request handle) { return next(Abi::reveal(handle)); }

@@ -26,11 +26,10 @@ Requests::Requests(runtime::ProgressEngine& progress, const Communicator& world,
   check(PMPI_Status_set_elements(&empty_status_, MPI_BYTE, 0));
   check(PMPI_Status_set_cancelled(&empty_status_, 0));
   instance_ = this;
-  Abi::add_progress_hook(on_progress);
 }
 
 Requests::~Requests() {
-  Abi::remove_progress_hook(on_progress);
+  if (has_hook_.load(std::memory_order_relaxed)) Abi::remove_progress_hook(on_progress);
   instance_ = nullptr;
   for (MpiRequest* const request : std::exchange(spare_, {})) free_generalized(*request);
 }
@@ -71,6 +70,7 @@ void Requests::activate(MpiRequest& request, Communicator& communicator, MPI_Req
 
 MPI_Request Requests::add(Communicator& communicator, std::unique_ptr<KeptArguments> arguments,
                           std::unique_ptr<runtime::Persistent> persistent) {
+  add_hook();
   auto request = std::make_unique<MpiRequest>(*this);
   request->communicator = communicator.shared_from_this();
   request->arguments = std::move(arguments);

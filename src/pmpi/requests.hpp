@@ -149,6 +149,7 @@ class Requests : Immovable {
   }
 
   // In requests_pmpi.cpp.
+  void add_hook();
   MpiRequest& make_generalized();
   static void free_generalized(MpiRequest& request);
   MPI_Request mark_handed_to_mpi(MpiRequest& request);
@@ -163,6 +164,7 @@ class Requests : Immovable {
   const Communicator& world_;
   MPI_Comm own_comm_;
   MPI_Status empty_status_{};
+  std::atomic<bool> has_hook_{false};  // orders nothing
   Mutex mutex_;  // guards the rest and the requests' states. It is never held in a call to the MPI
   std::atomic<int> active_count_{0};
   std::atomic<int> persistent_count_{0};

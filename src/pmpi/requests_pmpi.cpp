@@ -14,7 +14,13 @@ MpiRequest& request_of(void* state) { return *static_cast<MpiRequest*>(state); }
 
 }  // namespace
 
+// Not before the first request, since the MPI calls the hook in each of its polls.
+void Requests::add_hook() {
+  if (!has_hook_.exchange(true, std::memory_order_relaxed)) Abi::add_progress_hook(on_progress);
+}
+
 MpiRequest& Requests::make_generalized() {
+  add_hook();
   static constexpr RequestCallbacks callbacks{
       .query =
           [](void* state, MPI_Status* status) {

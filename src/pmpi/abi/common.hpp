@@ -3,6 +3,8 @@
 
 #include <mpi.h>
 
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "copse/op.hpp"
@@ -34,7 +36,9 @@ using ProgressHook = int (*)();
 struct CommonAbi {
   static void add_progress_hook(ProgressHook) {}
   static void remove_progress_hook(ProgressHook) {}
-  static MPI_Request disguise(MPI_Request handle) { return handle; }
+  static MPI_Request disguise(MPI_Request handle, std::span<const std::uintptr_t> /*arguments*/) {
+    return handle;
+  }
   static MPI_Request reveal(MPI_Request handle) { return handle; }
 
   // Each may be MPI_DATATYPE_NULL, or absent.

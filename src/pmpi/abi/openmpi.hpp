@@ -1,12 +1,9 @@
 // The binary interface of Open MPI 4 and 5. See pmpi/abi.hpp.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstring>
-
 #include "copse/op.hpp"
 #include "pmpi/abi/common.hpp"
+#include "pmpi/abi/stand_in_request.hpp"
 
 extern "C" int opal_progress_register(int (*)());
 extern "C" int opal_progress_unregister(int (*)());
@@ -26,23 +23,13 @@ struct Abi : CommonAbi {
   static void add_progress_hook(ProgressHook hook) { opal_progress_register(hook); }
   static void remove_progress_hook(ProgressHook hook) { opal_progress_unregister(hook); }
 
-  // Version 5's Fortran bindings take a collective's request for one of Open MPI's own kind, and
-  // store their arrays in it, beyond the end of any other kind. So they get a copy of the null
-  // request with room to spare. That is complete, so a nonblocking call frees its arrays at once.
-  // A persistent alltoallw loses its two arrays of datatypes.
-  static MPI_Request disguise(MPI_Request handle) {
-    constexpr std::size_t predefined_request_bytes = 256;
-    std::memcpy(stand_in_.data(), MPI_REQUEST_NULL, predefined_request_bytes);
-    disguised_ = handle;
-    return reinterpret_cast<MPI_Request>(stand_in_.data());
+  static MPI_Request disguise(MPI_Request handle, std::span<const std::uintptr_t> arguments) {
+    return stand_in_.stand_in_for(handle, arguments);
   }
-  static MPI_Request reveal(MPI_Request handle) {
-    return handle == reinterpret_cast<MPI_Request>(stand_in_.data()) ? disguised_ : handle;
-  }
+  static MPI_Request reveal(MPI_Request handle) { return stand_in_.reveal(handle); }
 
  private:
-  alignas(std::max_align_t) static inline thread_local std::array<std::byte, 512> stand_in_{};
-  static inline thread_local MPI_Request disguised_ = nullptr;
+  static inline thread_local StandInRequest stand_in_;
 };
 
 }  // namespace copse::pmpi

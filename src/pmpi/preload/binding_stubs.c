@@ -17,11 +17,12 @@
 #define REQUEST_STUBS(X) COPSE_COLLECTIVES(X, WITH_REQUEST, , Narrow, int, int)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
-#define DEFINE_REQUEST_STUB(name, ...)                                   \
-  static int stub_##name(WORDS(DECLARE, __VA_ARGS__), void* request) {   \
-    const int code = name(WORDS(PASS, __VA_ARGS__), (uintptr_t)request); \
-    if (code == 0) copse_disguise(request);                              \
-    return code;                                                         \
+#define DEFINE_REQUEST_STUB(name, ...)                                           \
+  static int stub_##name(WORDS(DECLARE, __VA_ARGS__), void* request) {           \
+    const int code = name(WORDS(PASS, __VA_ARGS__), (uintptr_t)request);         \
+    const uintptr_t words[] = {WORDS(PASS, __VA_ARGS__)};                        \
+    if (code == 0) copse_disguise(request, words, sizeof words / sizeof *words); \
+    return code;                                                                 \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 REQUEST_STUBS(DEFINE_REQUEST_STUB)

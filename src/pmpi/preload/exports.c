@@ -45,9 +45,22 @@ static int note_definitions(struct dl_phdr_info* loaded, size_t size, void* flag
   return 0;
 }
 
+static int hash_mpi_libraries(struct dl_phdr_info* loaded, size_t size, void* state) {
+  (void)size;
+  uintptr_t* const hash = state;
+  const struct ElfObject object = copse_elf_read(loaded);
+  if (is_mpi_library(&object)) *hash = 31 * (31 * *hash + object.base) + (uintptr_t)object.names;
+  return 0;
+}
+
 // Exports what the loaded libraries define. One byte changes for each symbol, so another thread's
 // lookup sees the change either whole or not at all.
 static void update_exports(void) {
+  static uintptr_t last_hash;
+  uintptr_t hash = 1;
+  dl_iterate_phdr(hash_mpi_libraries, &hash);
+  if (hash == last_hash) return;
+  last_hash = hash;
   bool is_exported[entry_point_count] = {false};
   dl_iterate_phdr(note_definitions, is_exported);
   if (!copse_elf_unprotect(&preload, preload.symbols)) return;

@@ -13,8 +13,7 @@ static bool has_told = false;
 static struct CopseHiding bypass;
 
 // A program that takes a function's address gets a stub of its own, which defines nothing.
-static bool find_definition(const char* name, Dl_info* home) {
-  void* const address = dlsym(RTLD_DEFAULT, name);
+static bool is_definition(const void* address, Dl_info* home) {
   const ElfW(Sym)* symbol = NULL;
   return address != NULL && dladdr1(address, home, (void**)&symbol, RTLD_DL_SYMENT) != 0 &&
          (symbol == NULL || symbol->st_shndx != SHN_UNDEF);
@@ -30,36 +29,40 @@ void copse_note_bypass(const char* symbol, const char* library) {
   describe(symbol, library, &bypass);
 }
 
-// Whether `name` is defined, and not by the library at `rightful`.
-static bool is_taken(const char* name, const void* rightful, struct CopseHiding* hiding) {
+// Whether `name` is defined, and not by the `rightful` library.
+static bool is_taken(const char* name, struct Extent rightful, struct CopseHiding* hiding) {
+  const void* const address = dlsym(RTLD_DEFAULT, name);
   Dl_info home;
-  if (!find_definition(name, &home) || home.dli_fbase == rightful) return false;
+  if (is_within(rightful, address) || !is_definition(address, &home)) return false;
   describe(name, home.dli_fname, hiding);
   return true;
 }
 
-// Where the functions of each language belong. Null for a binding that is not loaded.
+// Where the functions of each language belong. Empty for a binding that is not loaded.
 struct Homes {
-  const void* c;
-  const void* fortran;
-  const void* f08;
+  struct Extent c;
+  struct Extent fortran;
+  struct Extent f08;
 };
 
+static struct Extent home_of(const char* name, struct Extent otherwise) {
+  const void* const address = dlsym(RTLD_DEFAULT, name);
+  Dl_info home;
+  return is_definition(address, &home) ? copse_extent_around(address) : otherwise;
+}
+
 static struct Homes find_homes(void) {
-  Dl_info fortran = {.dli_fbase = NULL};
-  find_definition("pmpi_init_", &fortran);
-  Dl_info f08 = fortran;
-  find_definition("pmpi_init_f08_", &f08);
-  return (struct Homes){copse_own_home().dli_fbase, fortran.dli_fbase, f08.dli_fbase};
+  const struct Extent fortran = home_of("pmpi_init_", (struct Extent){0, 0});
+  return (struct Homes){copse_own_extent(), fortran, home_of("pmpi_init_f08_", fortran)};
 }
 
 // The MPI's mpi_wait_ reaches copse, but a tool's own may call PMPI_Wait.
-static bool is_taken_in_fortran(const char* name, const char* suffix, const void* binding,
+static bool is_taken_in_fortran(const char* name, const char* suffix, struct Extent binding,
                                 struct CopseHiding* hiding) {
   char lower[sizeof hiding->symbol];
   snprintf(lower, sizeof lower, "%.*s%s", most_name_bytes, name, suffix);
   for (char* letter = lower; *letter != '\0'; ++letter) *letter = (char)tolower(*letter);
-  return binding != NULL && is_taken(lower, binding, hiding);
+  return binding.end != 0 && is_taken(lower, binding, hiding);
 }
 
 static bool is_taken_in_any_language(const char* name, struct Homes homes,

@@ -30,16 +30,36 @@ static int note_path(struct dl_phdr_info* library, size_t size, void* state) {
   return 1;
 }
 
-Dl_info copse_own_home(void) {
-  static const char landmark = 0;
-  Dl_info home = {.dli_fname = ""};
-  dladdr(&landmark, &home);
-  return home;
+// `state` holds the address, and gets the extent.
+static int note_extent(struct dl_phdr_info* library, size_t size, void* state) {
+  (void)size;
+  struct Extent* const wanted = state;
+  struct Extent extent = {UINTPTR_MAX, 0};
+  for (int i = 0; i < library->dlpi_phnum; ++i) {
+    const ElfW(Phdr)* const segment = &library->dlpi_phdr[i];
+    const uintptr_t begin = library->dlpi_addr + segment->p_vaddr;
+    if (segment->p_type != PT_LOAD) continue;
+    if (begin < extent.begin) extent.begin = begin;
+    if (begin + segment->p_memsz > extent.end) extent.end = begin + segment->p_memsz;
+  }
+  if (wanted->begin < extent.begin || wanted->begin >= extent.end) return 0;
+  *wanted = extent;
+  return 1;
 }
+
+struct Extent copse_extent_around(const void* address) {
+  struct Extent extent = {(uintptr_t)address, (uintptr_t)address};
+  dl_iterate_phdr(note_extent, &extent);
+  return extent;
+}
+
+static const char landmark = 0;
+
+struct Extent copse_own_extent(void) { return copse_extent_around(&landmark); }
 
 // Looks in every library but the preload, even those that were loaded privately, as Python's are.
 // They are opened outside dl_iterate_phdr, which holds a lock of the dynamic linker's.
-static void* find_anywhere(const char* name, Dl_info* home) {
+static void* find_anywhere(const char* name) {
   for (int position = 0;; ++position) {
     struct Search search = {.skip = position};
     if (dl_iterate_phdr(note_path, &search) == 0) return NULL;
@@ -47,17 +67,14 @@ static void* find_anywhere(const char* name, Dl_info* home) {
     if (library == NULL) continue;
     void* const found = dlsym(library, name);
     dlclose(library);
-    if (found != NULL && dladdr(found, home) != 0 &&
-        home->dli_fbase != copse_own_home().dli_fbase) {
-      return found;
-    }
+    if (found != NULL && !is_within(copse_own_extent(), found)) return found;
   }
 }
 
 // A back end binds to the MPI's symbols, and sees only global ones.
 static void expose_mpi(void) {
   Dl_info home;
-  if (dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL && find_anywhere("PMPI_Init", &home) != NULL) {
+  if (dlsym(RTLD_DEFAULT, "PMPI_Init") == NULL && dladdr(find_anywhere("PMPI_Init"), &home) != 0) {
     dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
   }
 }
@@ -103,7 +120,9 @@ bool copse_speaks_for_job(void) {
 }
 
 static void* open_beside_preload(const char* name) {
-  const char* const self = copse_own_home().dli_fname;
+  Dl_info home = {.dli_fname = ""};
+  dladdr(&landmark, &home);
+  const char* const self = home.dli_fname;
   const char* const slash = strrchr(self, '/');
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%.*s%s", slash != NULL ? (int)(slash + 1 - self) : 0, self, name);
@@ -148,15 +167,14 @@ void copse_load(void) {
   disguise = __extension__(__typeof__(disguise)) dlsym(back_end, "copse_disguise_request");
 }
 
-void copse_disguise(void* request) {
-  if (disguise != NULL) disguise(request);
+void copse_disguise(void* request, const uintptr_t* arguments, size_t count) {
+  if (disguise != NULL) disguise(request, arguments, count);
 }
 
 // The function that a call would reach without copse, or null.
 static void* find_next(const char* name) {
-  Dl_info home;
   void* const next = dlsym(RTLD_NEXT, name);
-  return next != NULL ? next : find_anywhere(name, &home);
+  return next != NULL ? next : find_anywhere(name);
 }
 
 static bool has_seen_init;
@@ -170,5 +188,7 @@ void* copse_find(const char* name) {
     fprintf(stderr, "copse: the program calls %s, which its MPI does not have\n", name);
     _Exit(missing_symbol_status);
   }
-  return interpose != NULL ? interpose(name, next) : next;
+  if (interpose == NULL) return next;
+  return interpose(name, next,
+                   is_within(copse_extent_around(dlsym(RTLD_DEFAULT, "PMPI_Init")), next));
 }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 // The standard fixes the name of a library that has its binary interface.
@@ -24,13 +25,23 @@ void* copse_find(const char* name);
 bool copse_has_seen_init(void);
 
 // copse_disguise_request, if there is a back end.
-void copse_disguise(void* request);
+void copse_disguise(void* request, const uintptr_t* arguments, size_t count);
 
 // Tells copse_find_hiding of a library whose calls of `symbol` cannot be led to copse.
 void copse_note_bypass(const char* symbol, const char* library);
 
-// Of the preload.
-Dl_info copse_own_home(void);
+// The addresses that a library takes up. Unlike dladdr, this searches no table of symbols.
+struct Extent {
+  uintptr_t begin;
+  uintptr_t end;
+};
+// Empty if the address is in no library.
+struct Extent copse_extent_around(const void* address);
+struct Extent copse_own_extent(void);
+
+static inline bool is_within(struct Extent extent, const void* address) {
+  return (uintptr_t)address >= extent.begin && (uintptr_t)address < extent.end;
+}
 
 // By the environment. The back end also honours a config file that says so.
 bool copse_is_disabled(void);

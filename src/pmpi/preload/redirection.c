@@ -65,7 +65,8 @@ static int find_standard_abi(struct dl_phdr_info* loaded, size_t size, void* unu
 static int visit(struct dl_phdr_info* loaded, size_t size, void* counter) {
   (void)size;
   size_t* const position = counter;
-  if (loaded->dlpi_subs != unloaded_count) visited_count = 0;
+  const unsigned long long gone = loaded->dlpi_subs - unloaded_count;
+  visited_count = gone < visited_count ? visited_count - gone : 0;
   unloaded_count = loaded->dlpi_subs;
   if ((*position)++ < visited_count) return 0;
   ++visited_count;

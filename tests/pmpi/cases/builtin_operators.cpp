@@ -115,13 +115,21 @@ void check_top_bit_wins(Types types) {
   check_operator<T>(types, MPI_MAX, value_of, [](T, T) { return T{1} << (8 * sizeof(T) - 1); });
 }
 
-// Unless the MPI lacks the type. Sums of ones and twos are exact.
+bool is_on_mpich_5() {
+  const char* const mpi = std::getenv("MPI");
+  return mpi != nullptr && std::string_view(mpi).starts_with("mpich5");
+}
+
+// Unless the MPI lacks the type, which MPICH 5 does not. Sums of ones and twos are exact.
 [[maybe_unused]] void check_half_precision(MPI_Datatype type) {
   const std::vector<std::uint16_t> halves{0,      0x3c00, 0x4000, 0x4200, 0x4400,
                                           0x4500, 0x4600, 0x4700, 0x4800};
   std::uint16_t trial = halves[1];
-  if (PMPI_Reduce_local(&halves[1], &trial, 1, type, MPI_SUM) != MPI_SUCCESS || trial != halves[2])
+  if (PMPI_Reduce_local(&halves[1], &trial, 1, type, MPI_SUM) != MPI_SUCCESS ||
+      trial != halves[2]) {
+    CHECK_FALSE(is_on_mpich_5());
     return;
+  }
   const auto whole = [&](std::uint16_t half) {
     return std::ranges::find(halves, half) - halves.begin();
   };

@@ -39,9 +39,33 @@ program arrays
     call wait_and_check()
     call free_all()
   end do
+  call check_for_leak()
   call MPI_Finalize(code)
 
 contains
+
+  ! A binding converts the arrays of datatypes, and that memory must come back.
+  subroutine check_for_leak()
+    use iso_c_binding
+    type, bind(c) :: heap
+      integer(c_size_t) :: before(7), used_bytes, after(2)
+    end type
+    interface
+      type(heap) function mallinfo2() bind(c)
+        import heap
+      end function
+    end interface
+    integer, parameter :: rounds = 5000
+    type(heap) :: early, late
+    do round = 1, 2 * rounds
+      if (round == rounds) early = mallinfo2()
+      call MPI_Alltoallw_init(given, ones, in_bytes, integers, got(1, 1), ones, in_bytes, integers, world, &
+                              MPI_INFO_NULL, requests(1), code)
+      call MPI_Request_free(requests(1), code)
+    end do
+    late = mallinfo2()
+    if (late%used_bytes - early%used_bytes > 16 * rounds) error stop 'a leak'
+  end subroutine
 
   subroutine wait_and_check()
     call MPI_Waitall(forms, requests, MPI_STATUSES_IGNORE, code)
