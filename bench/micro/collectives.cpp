@@ -32,8 +32,8 @@ void add_collectives(Crew& crew) {
           group == "shm"
               ? group
               : std::ranges::find(all, Algorithm::Sharing::none, &Algorithm::sharing)->name;
-      const auto candidate = std::make_shared<tuning::Candidate>(crew.runtime(), crew.world(),
-                                                                 op.op, std::string(rule));
+      const auto candidate = std::make_shared<tuning::Candidate>(
+          crew.runtime(), crew.world().group()->members(), op.op, std::string(rule));
       const std::string name = fmt::format("{}/{}", group, op.name);
       if (op.op == Op::barrier) {
         add_cell(crew, name, op.op, 0, candidate);

@@ -14,32 +14,11 @@
 #include "pmpi/exports.h"
 #include "pmpi/finalization.hpp"
 #include "pmpi/host.hpp"
+#include "pmpi/mpi_teams.hpp"
 #include "tuning/tuner.hpp"
 
 namespace copse::pmpi {
 namespace {
-
-int call_mpi(const coll::Collective& call) {
-  const void* const in = call.input.data();
-  void* const out = call.output.data();
-  const int n = static_cast<int>(call.bytes / sizeof(double));
-  const auto type = MPI_DOUBLE;
-  const auto all = MPI_COMM_WORLD;
-  switch (call.op) {
-    case Op::barrier: return PMPI_Barrier(all);
-    case Op::bcast: return PMPI_Bcast(out, n, type, call.root, all);
-    case Op::scatter: return PMPI_Scatter(in, n, type, out, n, type, call.root, all);
-    case Op::gather: return PMPI_Gather(in, n, type, out, n, type, call.root, all);
-    case Op::allgather: return PMPI_Allgather(in, n, type, out, n, type, all);
-    case Op::alltoall: return PMPI_Alltoall(in, n, type, out, n, type, all);
-    case Op::reduce: return PMPI_Reduce(in, out, n, type, MPI_SUM, call.root, all);
-    case Op::allreduce: return PMPI_Allreduce(in, out, n, type, MPI_SUM, all);
-    case Op::reduce_scatter_block: return PMPI_Reduce_scatter_block(in, out, n, type, MPI_SUM, all);
-    case Op::scan: return PMPI_Scan(in, out, n, type, MPI_SUM, all);
-    case Op::exscan: return PMPI_Exscan(in, out, n, type, MPI_SUM, all);
-    default: fail(Fault::argument, "{} cannot be tuned", name(call.op));
-  }
-}
 
 // It only ever adds to its line, because a launcher passes output on through a pipe.
 class ProgressBar {
@@ -81,7 +60,27 @@ void report(const OutputFile& file, const std::string& config) {
   notice(fmt::format("to use these rules: export COPSE_CONFIG={}", file.path().string()));
 }
 
-// The words are the file, the seconds, the most bytes and the collectives. All are checked already.
+// Rank 0 makes it, so that only that one needs to see the profile.
+std::vector<tuning::Target> make_plan(const p2p::Bootstrap& bootstrap, std::span<char*> words) {
+  const std::size_t most_bytes = parse_bytes(words[2]);
+  const std::string profile_path = words[3];
+  std::vector<Op> ops;
+  std::ranges::transform(words.subspan(4), std::back_inserter(ops), parse_op);
+  std::vector<tuning::Target> plan;
+  bootstrap.together([&] {
+    if (bootstrap.rank != 0) return;
+    plan = profile_path.empty()
+               ? tuning::plan_all(ops, bootstrap.ranks, most_bytes)
+               : tuning::plan_from(profile::read(profile_path), ops, bootstrap.ranks, most_bytes);
+  });
+  auto bytes = static_cast<int>(std::span(plan).size_bytes());
+  check(PMPI_Bcast(&bytes, 1, MPI_INT, 0, MPI_COMM_WORLD));
+  plan.resize(bytes / sizeof(tuning::Target));
+  check(PMPI_Bcast(plan.data(), bytes, MPI_BYTE, 0, MPI_COMM_WORLD));
+  return plan;
+}
+
+// The words are the file, the seconds, the most bytes, the profile or nothing, and the collectives.
 void tune(Host& host, const Settings& settings, std::span<char*> words) {
   const p2p::Bootstrap& bootstrap = host.bootstrap();
   if (bootstrap.ranks < 2) {
@@ -89,6 +88,7 @@ void tune(Host& host, const Settings& settings, std::span<char*> words) {
          "tuning needs several ranks, as in `mpiexec -n 4 copse tune`. If you did start it so, "
          "the launcher is another MPI's: name that one's library with --mpi");
   }
+  const std::vector<tuning::Target> plan = make_plan(bootstrap, words);
   std::optional<OutputFile> file;
   bootstrap.together([&] {
     if (bootstrap.rank != 0) return;
@@ -105,11 +105,12 @@ void tune(Host& host, const Settings& settings, std::span<char*> words) {
     notice(fmt::format("tuning {} ranks for up to {} s", world.size(), words[1]));
     bar.emplace();
   }
-  tuning::Options options{.seconds = std::stod(words[1]),
-                          .most_bytes = parse_bytes(words[2]),
-                          .call_mpi = [](const coll::Collective& call) { check(call_mpi(call)); },
-                          .on_progress = [&](double share) { bar ? bar->advance(share) : void(); }};
-  std::ranges::transform(words.subspan(3), std::back_inserter(options.ops), parse_op);
+  MpiTeams teams(plan, bootstrap.rank);
+  const tuning::Options options{
+      .plan = plan,
+      .seconds = std::stod(words[1]),
+      .call_mpi = [&](const coll::Collective& call, int ranks) { check(teams.call(call, ranks)); },
+      .on_progress = [&](double share) { bar ? bar->advance(share) : void(); }};
   tuning::Findings findings;
   try {
     findings = tuning::tune(runtime, world, options);
@@ -119,7 +120,7 @@ void tune(Host& host, const Settings& settings, std::span<char*> words) {
   }
   runtime.finish();
   bootstrap.together([&] {
-    if (file) report(*file, to_config(findings, world.size(), runtime.placement().node_count()));
+    if (file) report(*file, to_config(findings));
   });
 }
 

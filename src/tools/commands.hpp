@@ -79,6 +79,7 @@ void report(ReportOptions options);
 
 struct TuneOptions {
   std::vector<std::string> ops;  // empty: all
+  std::string profile;           // whose calls to tune; empty: all
   std::string output = "copse.conf";
   int seconds = 45;
   std::string most_bytes = "16M";

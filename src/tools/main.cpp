@@ -57,6 +57,7 @@ CLI::App& add_tune(CLI::App& app, TuneOptions& options) {
       "Find the fastest rules for a job's shape. Start it as the job: mpiexec -n 8 copse tune");
   command.option_defaults()->always_capture_default();
   command.add_option("collectives", options.ops, "Only these")->default_str("");
+  command.add_option("--from", options.profile, "Tune the calls that weigh most in this profile");
   command.add_option("-o,--output", options.output, "The config file to write");
   command.add_option("--seconds", options.seconds, "The time budget")->check(CLI::Range(1, 86'400));
   command.add_option("--max-bytes", options.most_bytes, "The longest vector or block to time");

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "tools/commands.hpp"
-#include "tuning/tuner.hpp"
+#include "tuning/plan.hpp"
 
 namespace copse::tools {
 namespace {
@@ -31,17 +31,19 @@ std::vector<std::string> likely_mpi_libraries() {
   return libraries;
 }
 
-std::vector<std::string_view> ops_to_tune(const std::vector<std::string>& given) {
+std::vector<std::string_view> ops_to_tune(const std::vector<std::string>& given, bool has_profile) {
   std::vector<std::string_view> tunable;
   for (const OpTraits& op : all_ops) {
-    if (tuning::is_tunable(op.op)) tunable.push_back(op.name);
+    if (tuning::is_tunable(op.op, has_profile)) tunable.push_back(op.name);
   }
   std::vector<std::string_view> chosen;
   for (const std::string& text : given) {
     const Op op = parse_op(text);
-    if (!tuning::is_tunable(op)) {
-      fail(Fault::setting, "{} cannot be tuned, because its blocks differ in length. Choices: {}",
-           name(op), fmt::join(tunable, ", "));
+    if (!tuning::is_tunable(op, has_profile)) {
+      fail(Fault::setting, "{} cannot be tuned{}. Choices: {}", name(op),
+           tuning::is_tunable(op, true) ? " without a profile's lengths: give one with --from"
+                                        : ", because it has only one algorithm",
+           fmt::join(tunable, ", "));
     }
     if (std::ranges::count(chosen, name(op)) == 0) chosen.push_back(name(op));
   }
@@ -56,8 +58,12 @@ void tune(const TuneOptions& options) {
   std::vector<std::string> command{
       library_path("copse-tuner"),
       options.mpi.empty() ? fmt::format("{}", fmt::join(likely_mpi_libraries(), ":")) : options.mpi,
-      options.output, std::to_string(options.seconds), options.most_bytes};
-  for (const std::string_view op : ops_to_tune(options.ops)) command.emplace_back(op);
+      options.output,
+      std::to_string(options.seconds),
+      options.most_bytes,
+      options.profile};
+  for (const std::string_view op : ops_to_tune(options.ops, !options.profile.empty()))
+    command.emplace_back(op);
   become(command);
   fail_with_errno(fmt::format("cannot run {}", command.front()));
 }

@@ -1,19 +1,26 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "runtime/dispatcher.hpp"
 
 namespace copse::tuning {
 
-// All ranks of `world`, under one rule for one collective and none of the runtime's own.
+// Some ranks of the job, under one rule for one collective and none of the runtime's own.
 class Candidate : Immovable {
  public:
-  // Local. No two candidates of an runtime have the same `op` and `rule`.
-  Candidate(runtime::Runtime& runtime, const runtime::Dispatcher& world, Op op, std::string rule)
+  // Local. No two candidates of a runtime have the same `members`, `op`, `rule` and `link`. A
+  // `link` replaces the one that the runtime assumes between nodes.
+  Candidate(runtime::Runtime& runtime, std::vector<int> members, Op op, std::string rule,
+            const std::optional<coll::Link>& link = {})
       : rule_(std::move(rule)),
         selector_(with_only(runtime.settings(), op, rule_)),
-        communicator_(runtime, group(runtime, world), mix(digest(rule_), index(op))) {}
+        group_(make_group(runtime, std::move(members), link)),
+        communicator_(runtime, group_,
+                      mix(mix(digest(rule_), group_->hash()), 2 * index(op) + (link ? 1 : 0))) {}
 
   const std::string& rule() const { return rule_; }
   runtime::Dispatcher& communicator() { return communicator_; }
@@ -26,14 +33,17 @@ class Candidate : Immovable {
     return settings;
   }
 
-  std::shared_ptr<const coll::Group> group(runtime::Runtime& runtime,
-                                           const runtime::Dispatcher& world) {
-    selector_.set_model(runtime.selector().model());
-    return runtime.make_group(world.group()->members(), &selector_);
+  std::shared_ptr<const coll::Group> make_group(runtime::Runtime& runtime, std::vector<int> members,
+                                                const std::optional<coll::Link>& link) {
+    coll::CostModel model = runtime.selector().model();
+    model.network = link.value_or(model.network);
+    selector_.set_model(model);
+    return runtime.make_group(std::move(members), &selector_);
   }
 
   std::string rule_;
   coll::Selector selector_;
+  std::shared_ptr<const coll::Group> group_;
   runtime::Dispatcher communicator_;
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "coll/catalogue.hpp"
 
 namespace copse::tuning {
@@ -14,6 +15,7 @@ namespace {
 // Of those that have won both cells, the one whose smaller gain is the largest.
 std::optional<Stretch> best_between(const Cell& shorter, const Cell& longer) {
   std::optional<Stretch> best;
+  if (longer.bytes > 2 * shorter.bytes) return best;
   for (const Win& first : shorter.wins) {
     const auto second = std::ranges::find(longer.wins, first.rule, &Win::rule);
     if (second == longer.wins.end()) continue;
@@ -24,33 +26,71 @@ std::optional<Stretch> best_between(const Cell& shorter, const Cell& longer) {
   return best;
 }
 
-std::string format_rule(Op op, const Stretch& stretch, int ranks) {
-  if (op == Op::barrier) return fmt::format("{}@{}", stretch.rule, ranks);
+// Where a rule cannot name lengths, its candidate must have won them all.
+std::vector<Stretch> throughout(std::span<const Cell> cells) {
+  std::vector<Stretch> found;
+  for (const Win& win : cells.front().wins)
+    found.push_back({win.rule, cells.front().bytes, cells.back().bytes, win.gain, win.gain});
+  for (const Cell& cell : cells) {
+    for (Stretch& stretch : found) {
+      const auto win = std::ranges::find(cell.wins, stretch.rule, &Win::rule);
+      const double gain = win != cell.wins.end() ? win->gain : 0;
+      stretch.least_gain = std::min(stretch.least_gain, gain);
+      stretch.most_gain = std::max(stretch.most_gain, gain);
+    }
+  }
+  const auto best = std::ranges::max_element(found, {}, &Stretch::least_gain);
+  if (best == found.end() || best->least_gain == 0) return {};
+  return {*best};
+}
+
+bool takes_lengths(Op op) { return op != Op::barrier && traits(op).shape != Shape::unknown; }
+
+std::vector<Stretch> stretches_of(const Subject& subject, std::span<const Cell> cells) {
+  return takes_lengths(subject.op) ? stretches(cells) : throughout(cells);
+}
+
+std::string format_rule(const Subject& subject, const Stretch& stretch) {
+  if (!takes_lengths(subject.op)) return fmt::format("{}@{}", stretch.rule, subject.ranks);
   return fmt::format("{}:{}-{}@{}", stretch.rule, format_bytes(stretch.least_bytes),
-                     format_bytes(stretch.most_bytes), ranks);
+                     format_bytes(stretch.most_bytes), subject.ranks);
 }
 
 // Other communicators of as many ranks may lie within a node, where no rule was timed against shm.
-std::string assignment(Op op, std::vector<std::string> rules, int ranks, int nodes) {
-  if (nodes > 1) rules.insert(rules.begin(), fmt::format("shm@{}", ranks));
-  std::string text = fmt::format("COPSE_{}={}\n", upper_case(name(op)), fmt::join(rules, ","));
-  for (const OpTraits& heir : all_ops) {
-    if (heir.rules_from != op || heir.op == op) continue;
-    text += fmt::format(
-        "# Not timed, so it must not take those rules\nCOPSE_{}={}@{}\n", upper_case(heir.name),
-        fmt::join(split(coll::default_rules(heir.op), ','), fmt::format("@{},", ranks)), ranks);
+// And a collective must not inherit rules that were timed for another.
+std::string assignment(const Findings& findings, const OpTraits& op) {
+  std::vector<std::string> rules;
+  std::vector<std::string> guards;
+  for (const auto& [subject, cells] : findings.cells) {
+    const std::vector<Stretch> found = stretches_of(subject, cells);
+    if (found.empty()) continue;
+    if (subject.op == op.op) {
+      if (subject.spans_nodes && !coll::skips_empty_blocks(op.op))
+        rules.push_back(fmt::format("shm@{}", subject.ranks));
+      for (const Stretch& stretch : found) rules.push_back(format_rule(subject, stretch));
+    } else if (subject.op == op.rules_from) {
+      for (const std::string_view rule : split(coll::default_rules(op.op), ','))
+        guards.push_back(fmt::format("{}@{}", rule, subject.ranks));
+    }
   }
-  return text;
+  const std::string note = guards.empty() ? ""
+                                          : fmt::format("# {} must not take the rules of {}\n",
+                                                        op.name, name(op.rules_from));
+  rules.insert(rules.end(), guards.begin(), guards.end());
+  if (rules.empty()) return "";
+  return fmt::format("{}COPSE_{}={}\n", note, upper_case(op.name), fmt::join(rules, ","));
 }
 
-std::string section(Op op, std::span<const Cell> cells, int ranks, int nodes) {
-  std::string text = fmt::format("\n# {}", name(op));
-  if (op != Op::barrier) text += fmt::format(", up to {}", format_bytes(cells.back().bytes));
-  std::vector<std::string> rules;
-  for (const Stretch& stretch : stretches(cells)) {
-    rules.push_back(format_rule(op, stretch, ranks));
-    text += fmt::format("\n#   {:<44} gains {:.2f}x to {:.2f}x", rules.back(), stretch.least_gain,
-                        stretch.most_gain);
+std::string section(const Subject& subject, std::span<const Cell> cells) {
+  std::string text = fmt::format("\n# {} on {} ranks", name(subject.op), subject.ranks);
+  if (subject.op != Op::barrier) {
+    text += fmt::format(", {} to {}", format_bytes(cells.front().bytes),
+                        format_bytes(cells.back().bytes));
+  }
+  const std::vector<Stretch> rules = stretches_of(subject, cells);
+  for (const Stretch& stretch : rules) {
+    text += fmt::format("\n#   {:<44} gains {:.2f}x to {:.2f}x", format_rule(subject, stretch),
+                        stretch.least_gain, stretch.most_gain);
   }
   text += rules.empty() ? ": nothing clearly beats the defaults\n" : "\n";
   std::vector<std::string> undecided;
@@ -60,7 +100,7 @@ std::string section(Op op, std::span<const Cell> cells, int ranks, int nodes) {
   if (!undecided.empty())
     text +=
         fmt::format("#   Time ran out at {}: give more --seconds\n", fmt::join(undecided, ", "));
-  return rules.empty() ? text : text + assignment(op, rules, ranks, nodes);
+  return text;
 }
 
 }  // namespace
@@ -83,13 +123,19 @@ std::vector<Stretch> stretches(std::span<const Cell> cells) {
   return found;
 }
 
-std::string to_config(const Findings& findings, int ranks, int nodes) {
+std::string to_config(const Findings& findings) {
   std::string text = fmt::format(
       "{} for {} ranks on {} node{}.\n# A gain is the defaults' time over the rule's.\n",
-      config_heading, ranks, nodes, nodes == 1 ? "" : "s");
+      config_heading, findings.ranks, findings.nodes, findings.nodes == 1 ? "" : "s");
+  if (const std::optional<coll::Link>& link = findings.link) {
+    text += fmt::format("\n# Measured between two nodes\nCOPSE_LATENCY={}\nCOPSE_BANDWIDTH={}\n",
+                        format_seconds(link->latency_seconds), format_rate(link->bytes_per_second));
+  }
   for (const OpTraits& op : all_ops) {
-    const std::vector<Cell>& cells = findings[index(op.op)];
-    if (!cells.empty()) text += section(op.op, cells, ranks, nodes);
+    for (const auto& [subject, cells] : findings.cells) {
+      if (subject.op == op.op) text += section(subject, cells);
+    }
+    text += assignment(findings, op);
   }
   return text;
 }

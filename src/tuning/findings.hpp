@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "coll/cost_model.hpp"
 #include "copse/op.hpp"
 
 namespace copse::tuning {
@@ -24,8 +27,21 @@ struct Cell {
   bool is_decided = true;  // false if time ran out
 };
 
-// Each collective's cells, from the shortest up and without gaps.
-using Findings = PerOp<std::vector<Cell>>;
+// One collective on communicators of one size.
+struct Subject {
+  Op op;
+  int ranks;
+  bool spans_nodes = false;
+
+  auto operator<=>(const Subject&) const = default;
+};
+
+struct Findings {
+  int ranks = 0;
+  int nodes = 1;
+  std::map<Subject, std::vector<Cell>> cells{};  // from the shortest up
+  std::optional<coll::Link> link{};              // between nodes
+};
 
 // A candidate, and the lengths for which it replaces the defaults.
 struct Stretch {
@@ -36,14 +52,14 @@ struct Stretch {
   double most_gain;
 };
 
-// A candidate gets the lengths between two cells only if it has won both. So no rule reaches
-// beyond what was measured, and a lone win counts as noise, unless there is only one cell.
+// A candidate gets the lengths between two neighbouring cells only if it has won both. So no rule
+// reaches beyond what was measured, and a lone win counts as noise, unless there is only one cell.
 std::vector<Stretch> stretches(std::span<const Cell> cells);
 
 // How every file begins that tuning writes.
 inline constexpr std::string_view config_heading = "# Written by `copse tune`";
 
-// Its rules hold for communicators of `ranks` ranks only.
-std::string to_config(const Findings& findings, int ranks, int nodes);
+// Each rule holds only for communicators of its subject's size.
+std::string to_config(const Findings& findings);
 
 }  // namespace copse::tuning

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
+#include <span>
 
 #include "tuning/candidate.hpp"
 #include "tuning/contest.hpp"
+#include "tuning/link.hpp"
 #include "tuning/workload.hpp"
 
 namespace copse::tuning {
 namespace {
 
-// Bounds a rank's two buffers where each holds a block for every rank.
-constexpr std::size_t most_buffer_bytes = 128 * mib;
 // Far longer than the clock's step and the ranks' skew.
 constexpr double sample_seconds = 20e-6;
 constexpr int most_calls_in_sample = 32;
@@ -22,57 +23,60 @@ class Tuner {
       : runtime_(runtime), world_(world), options_(options) {}
 
   Findings run() {
-    const std::vector<std::pair<Op, std::size_t>> cells = plan();
-    Findings findings;
-    for (std::size_t i = 0; i < cells.size() && elapsed_seconds() < options_.seconds; ++i) {
-      const auto [op, bytes] = cells[i];
+    const std::vector<Target>& plan = options_.plan;
+    if (findings_.nodes > 1) findings_.link = measure_link(runtime_, world_);
+    for (std::size_t i = 0; i < plan.size() && elapsed_seconds() < options_.seconds; ++i) {
       // Most cells are decided early, so one that is not may take several shares.
       const double now = elapsed_seconds();
-      const double share = (options_.seconds - now) / static_cast<double>(cells.size() - i);
-      findings[index(op)].push_back(
-          measure(op, bytes, std::min(now + 4 * share, options_.seconds)));
-      options_.on_progress(std::max(static_cast<double>(i + 1) / static_cast<double>(cells.size()),
+      const double share = (options_.seconds - now) / static_cast<double>(plan.size() - i);
+      const Cell cell = measure(plan[i], std::min(now + 4 * share, options_.seconds));
+      std::vector<Cell>& cells = findings_.cells[subject_of(plan[i])];
+      cells.insert(std::ranges::upper_bound(cells, cell.bytes, {}, &Cell::bytes), cell);
+      options_.on_progress(std::max(static_cast<double>(i + 1) / static_cast<double>(plan.size()),
                                     now / options_.seconds));
     }
     options_.on_progress(1);
-    return findings;
+    return findings_;
   }
 
  private:
-  // The shortest first.
-  std::vector<std::pair<Op, std::size_t>> plan() const {
-    std::vector<std::pair<Op, std::size_t>> cells;
-    if (std::ranges::count(options_.ops, Op::barrier) > 0) cells.emplace_back(Op::barrier, 0);
-    for (std::size_t bytes = sizeof(double); bytes <= options_.most_bytes; bytes *= 2) {
-      for (const Op op : options_.ops) {
-        const int blocks = traits(op).shape == Shape::vector ? 1 : world_.size();
-        if (op != Op::barrier && bytes * blocks <= most_buffer_bytes) cells.emplace_back(op, bytes);
-      }
-      if (bytes >= most_buffer_bytes) break;
+  // Teams may lie differently on the nodes, and all go by the first.
+  Nodes nodes_of_first_team(int ranks) const {
+    std::vector<int> labels(ranks);
+    for (int rank = 0; rank < ranks; ++rank) labels[rank] = world_.group()->nodes().node_of(rank);
+    return Nodes(labels);
+  }
+
+  Subject subject_of(const Target& target) const {
+    return {target.op, target.ranks, nodes_of_first_team(target.ranks).count() > 1};
+  }
+
+  // The last team may be short of ranks.
+  std::vector<int> own_team(int ranks) const {
+    const int first = world_.rank() / ranks * ranks;
+    const auto members = world_.group()->members().begin();
+    return {members + first, members + std::min(first + ranks, world_.size())};
+  }
+
+  Cell measure(const Target& target, double deadline_seconds) {
+    const Op op = target.op;
+    std::deque<Candidate>& candidates = candidates_[subject_of(target)];
+    const bool is_first = candidates.empty();
+    if (is_first) {
+      for (const std::string& rule :
+           rules_to_try(runtime_.selector(), op, nodes_of_first_team(target.ranks)))
+        candidates.emplace_back(runtime_, own_team(target.ranks), op, rule, findings_.link);
     }
-    return cells;
-  }
-
-  std::deque<Candidate>& candidates_for(Op op) {
-    std::deque<Candidate>& candidates = candidates_[index(op)];
-    if (!candidates.empty()) return candidates;
-    for (const std::string& rule : rules_to_try(*world_.group(), op))
-      candidates.emplace_back(runtime_, world_, op, rule);
-    return candidates;
-  }
-
-  Cell measure(Op op, std::size_t bytes, double deadline_seconds) {
-    std::deque<Candidate>& candidates = candidates_for(op);
-    Workload workload(op, bytes, world_);
+    Workload workload(op, target.bytes, world_, target.ranks);
     int calls = 1;
     const auto time = [&](std::size_t candidate) {
+      runtime::Dispatcher& team = candidates[candidate].communicator();
       return workload.seconds_per_call(calls, [&](const coll::Collective& call) {
-        if (candidates[candidate].communicator().run(call).kind() == Algorithm::Kind::mpi)
-          options_.call_mpi(call);
+        if (team.size() == target.ranks && team.run(call).kind() == Algorithm::Kind::mpi)
+          options_.call_mpi(call, target.ranks);
       });
     };
     // A candidate's first calls may have to make connections, or touch fresh memory.
-    const bool is_first = bytes <= sizeof(double);
     for (std::size_t i = 1; is_first && i < candidates.size(); ++i) time(i);
     const int warm_up_samples = is_first ? 16 : 2;
     double seconds = time(0);
@@ -82,7 +86,7 @@ class Tuner {
     const Contest contest{time, [&] { return elapsed_seconds() > deadline_seconds; },
                           candidates.size()};
     const auto [gains, is_decided] = contest.run();
-    Cell cell{bytes, {}, is_decided};
+    Cell cell{target.bytes, {}, is_decided};
     for (std::size_t i = 0; i < gains.size(); ++i) {
       if (gains[i] > 0) cell.wins.push_back({candidates[i].rule(), gains[i]});
     }
@@ -96,20 +100,24 @@ class Tuner {
   runtime::Dispatcher& world_;
   const Options& options_;
   Clock::time_point began_ = Clock::now();
-  PerOp<std::deque<Candidate>> candidates_;
+  Findings findings_{.ranks = world_.size(), .nodes = world_.group()->nodes().count()};
+  std::map<Subject, std::deque<Candidate>> candidates_;
 };
 
 }  // namespace
 
-std::vector<std::string> rules_to_try(const coll::Group& group, Op op) {
-  const coll::Selector& selector = group.selector();
-  coll::Situation situation = group.situation(op, 0);
-  situation.exact = !traits(op).reduces;
+// An algorithm that measures the blocks first could hang a program with empty ones.
+std::vector<std::string> rules_to_try(const coll::Selector& selector, Op op, const Nodes& nodes) {
+  const coll::Situation situation{.op = op,
+                                  .ranks = static_cast<int>(nodes.by_node().size()),
+                                  .exact = !traits(op).reduces,
+                                  .nodes = &nodes};
   std::vector<std::string> rules{""};
   for (const Algorithm& algorithm : selector.catalogue().of(op)) {
     if (algorithm.kind != Algorithm::Kind::schedule && algorithm.kind != Algorithm::Kind::mpi)
       continue;
     if (selector.obstacle(algorithm, situation) != nullptr) continue;
+    if (coll::skips_empty_blocks(op) && algorithm.lengths != Algorithm::Lengths::own) continue;
     rules.emplace_back(algorithm.name);
     if (algorithm.defaults.radix > 0 && !algorithm.has_fixed_radix)
       rules.push_back(fmt::format("{}/radix={}", algorithm.name, 2 * algorithm.defaults.radix));

@@ -25,27 +25,33 @@ double longest_since(Clock::time_point began, runtime::Dispatcher& world) {
   return seconds;
 }
 
-Workload::Workload(Op op, std::size_t bytes, runtime::Dispatcher& world)
+Workload::Workload(Op op, std::size_t bytes, runtime::Dispatcher& world, int ranks)
     : world_(world),
-      input_(bytes / sizeof(double) * (takes_all_blocks(op) ? world.size() : 1)),
-      output_(bytes / sizeof(double) * (gives_all_blocks(op) ? world.size() : 1)),
+      ranks_(ranks > 0 ? ranks : world.size()),
+      input_(bytes / sizeof(double) * (takes_all_blocks(op) ? ranks_ : 1)),
+      output_(bytes / sizeof(double) * (gives_all_blocks(op) ? ranks_ : 1)),
       call_{.op = op,
             .bytes = bytes,
             .input = op == Op::bcast ? datav::View() : view_of(input_),
             .output = view_of(output_),
-            .reduction = traits(op).reduces ? of_doubles(Operator::sum) : nullptr} {}
+            .reduction = traits(op).reduces ? of_doubles(Operator::sum) : nullptr} {
+  if (has_equal_blocks(op)) return;
+  for (int block = 0; block <= ranks_; ++block) starts_.push_back(block * bytes);
+  if (takes_all_blocks(op)) call_.input_starts = starts_.data();
+  if (gives_all_blocks(op)) call_.output_starts = starts_.data();
+}
 
 double Workload::seconds_per_call(int calls,
                                   const std::function<void(const coll::Collective&)>& run) {
   if (call_.op != Op::bcast) {
     std::ranges::fill(input_, 1.0);
-  } else if (world_.rank() == 0) {
+  } else if (world_.rank() % ranks_ == 0) {
     std::ranges::fill(output_, 1.0);
   }
   world_.run({.op = Op::barrier});
   const Clock::time_point began = Clock::now();
   for (int i = 0; i < calls; ++i) {
-    call_.root = traits(call_.op).rooted ? i % world_.size() : 0;
+    call_.root = traits(call_.op).rooted ? i % ranks_ : 0;
     run(call_);
   }
   return longest_since(began, world_) / calls;

@@ -19,6 +19,25 @@ TEST_SUITE("tune") {
     CHECK_FALSE(read_file(folder.path("copse.conf")) == Has{"# bcast"});
   }
 
+  TEST_CASE("tuning from a profile times its calls, and the link between nodes") {
+    const Folder folder;
+    const std::string job = fmt::format("{}COPSE_RANKS_PER_NODE=2 $MPIEXEC -n 3 ", with_yield);
+    REQUIRE(shell("COPSE_PROFILE=run.json " + job + "copse run every_call", folder).status == 0);
+    for (const OpTraits& op : all_ops) {
+      if (has_equal_blocks(op.op) || is_among_neighbors(op.op)) continue;
+      const Outcome tuned =
+          shell(fmt::format("{}copse tune {} --from run.json --seconds 20", job, op.name), folder);
+      INFO(tuned.out, tuned.err);
+      REQUIRE(tuned.status == 0);
+      const std::string config = read_file(folder.path("copse.conf"));
+      CHECK(config == Has{fmt::format("# {} on 3 ranks", op.name)});
+      CHECK(config == Has{"COPSE_LATENCY="});
+    }
+    CHECK(shell("COPSE_CONFIG=copse.conf " + job + "copse run one_sum", folder).status == 0);
+    CHECK(shell("$MPIEXEC -n 2 copse tune --from run.json", folder).err ==
+          Has{"the profile is of 3 ranks, and this job has 2"});
+  }
+
   TEST_CASE("tuning refuses at once what it cannot do, and replaces no file of the user's") {
     const Folder folder;
     folder.write("copse.conf", "COPSE_BCAST=two_tree\n");
@@ -27,7 +46,8 @@ TEST_SUITE("tune") {
              {"$MPIEXEC -n 2 copse tune -o absent/file", "No such file"},
              {"$MPIEXEC -n 1 copse tune", "tuning needs several ranks"},
              {"copse tune --mpi libabsent.so", "libabsent.so: cannot open"},
-             {"copse tune alltoallv", "alltoallv cannot be tuned"},
+             {"copse tune alltoallv", "alltoallv cannot be tuned without a profile"},
+             {"$MPIEXEC -n 2 copse tune --from absent.json", "absent.json"},
              {"copse tune bcats", "Did you mean bcast?"},
              {"copse tune --max-bytes 4", "--max-bytes must be at least 16"}}) {
       const Outcome outcome = shell(command, folder);
