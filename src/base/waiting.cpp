@@ -15,6 +15,9 @@ using namespace std::chrono_literals;
 
 // About the cost of a few context switches, so that yielding never dominates a wait.
 constexpr auto yield_after = 10us;
+// On a core of its own, a yield only delays the MPI's next turn, which one-sided calls wait for
+// (bench/sweep fetches).
+constexpr std::uint64_t rests_per_yield = 16;
 // Far longer than any network's latency, so that a steady stream of calls never sleeps. Where ranks
 // share cores it grows with their number. Waking them all makes a call ten times slower, and so
 // long that they would fall asleep again in each (bench/race -n 48).
@@ -36,12 +39,9 @@ void Backoff::rest() {
   if (idle_since_ == Clock::time_point{}) idle_since_ = now;
   ++rests_;
   const Clock::duration idle = now - idle_since_;
-  if (policy_.spin && idle < yield_after) return;
-  if (!policy_.sleep || idle < sleep_after * policy_.ranks_per_core) {
-    sched_yield();
-    return;
-  }
-  doze();
+  const bool may_sleep = policy_.sleep && idle >= sleep_after * policy_.ranks_per_core;
+  if (may_sleep) return doze();
+  if (!policy_.spin || (idle >= yield_after && rests_ % rests_per_yield == 0)) sched_yield();
 }
 
 void Backoff::doze() {

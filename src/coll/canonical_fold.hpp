@@ -21,6 +21,12 @@ class CanonicalFold {
 
   // `result` may be `own_operand`.
   [[gnu::noinline]] void run(const datav::View& own_operand, const datav::View& result) {
+    if (count_ == 2 && reduction_.view_kernel != nullptr) {
+      const auto operand = [&](int i) {
+        return i == own_ ? own_operand : datav::View(find_(i), result.bytes());
+      };
+      return reduction_.view_kernel(operand(0), operand(1), result, reduction_.context);
+    }
     // Strip by strip, so that partial results stay in the nearest cache.
     const std::size_t buffers = log_up(count_) + 2;
     const std::size_t element_bytes = reduction_.element_bytes;

@@ -46,6 +46,7 @@ constexpr bool skips_empty_blocks(Op op) {
 
 // The built-in rules of a collective, in the users' grammar. The last serves every call.
 constexpr std::string_view default_rules(Op op) {
+  if (op == Op::alltoallv) return "pairwise@-4,shm,auto";  // so few gain nothing from measuring
   return skips_empty_blocks(op) ? "auto" : "shm,auto";
 }
 

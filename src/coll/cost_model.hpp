@@ -54,6 +54,8 @@ struct Plan {
   Parameters parameters{};
   // On this rank the executor ignores the window. The schedule, which all ranks share, keeps it.
   bool opens_all_rounds = false;
+  // So many of this rank's blocks have left already (coll/direct.hpp).
+  int sent_blocks = 0;
 };
 
 struct CostModel {

@@ -1,7 +1,6 @@
 #include "coll/executor.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "coll/flat.hpp"
 #include "coll/hazards.hpp"
@@ -45,15 +44,6 @@ bool uses_operands(const Step& step) {
          (step.kind != Step::Kind::copy || step.into.buffer != Buffer::shared);
 }
 
-// Some hundred microseconds of waiting, so that calls in good order never pay for a search.
-constexpr std::uint64_t idle_turns_before_suspicion = 1024;
-
-std::uint32_t signature_of(const Collective& call, bool has_spare_room) {
-  const bool has_common_length = traits(call.op).shape != Shape::unknown && !has_spare_room;
-  return static_cast<std::uint32_t>(
-      mix(mix(index(call.op), call.root), has_common_length ? call.bytes : 0));
-}
-
 // Packs the bytes into `room` unless they are one run already.
 std::byte* packed(const datav::Datav& data, std::size_t offset_bytes, std::size_t bytes,
                   Scratch& room) {
@@ -75,14 +65,12 @@ Executor::Executor(const Collective& collective, const Plan& plan, const Route& 
       call_(schedule_.call),
       buffers_(call_, collective.input, collective.output, scratch_for(schedule_, space_->scratch)),
       is_in_one_node_(plan.algorithm->sharing == Algorithm::Sharing::in_one_node),
-      has_spare_room_(route.is_lenient && tells_lengths(collective.op)),
-      signature_(signature_of(collective, has_spare_room_)),
       rounds_(schedule_.rounds()),
       most_open_rounds_(plan.opens_all_rounds ? rounds_ : call_.parameters.window),
       most_open_bytes_(plan.opens_all_rounds ? SIZE_MAX : window_bytes) {
   space_->steps.clear();
   turn_.describe(collective.op, collective.root, collective.bytes,
-                 Flat::runs(plan, call_.ranks, collective.bytes));
+                 Flat::runs(plan, call_.ranks, collective));
 }
 
 Progress Executor::advance() {
@@ -113,10 +101,9 @@ Progress Executor::advance() {
 void Executor::look_for_failure() {
   needs_router() ? route_.router.throw_if_failed() : route_.router.throw_if_rank_is_lost();
   route_.throw_if_revoked();
-  ++idle_turns_;
-  if (idle_turns_ < idle_turns_before_suspicion || !std::has_single_bit(idle_turns_)) return;
+  if (!messages_.has_waited_long()) return;
   if (turn_.is_held()) shared_.require_peer();
-  if (needs_router()) route_.router.require_same_call(route_.tag(0), signature_);
+  if (needs_router()) messages_.require_same_call();
 }
 
 Awaited Executor::awaited() const {
@@ -302,11 +289,7 @@ void Executor::retire_rounds() {
 void Executor::start(ActiveStep& current) const {
   const Step& step = current.step;
   p2p::Transfer& transfer = current.transfer;
-  transfer.peer = route_.members[step.peer];
-  transfer.tag = route_.tag(current.round);
-  transfer.listener = route_.listener;
-  transfer.signature = signature_;
-  transfer.has_spare_room = has_spare_room_;
+  messages_.address(transfer, step.peer, current.round);
   if (step.reduces_message()) {
     if (std::vector<Scratch>& spare = space_->spare_staging; !spare.empty()) {
       current.staging = std::move(spare.back());
@@ -332,12 +315,19 @@ void Executor::fold_message(ActiveStep& current) const {
 
 // The result goes to the workspace's `into`.
 void Executor::fold(const datav::Datav& left, const datav::Datav& right) const {
+  const datav::Reduction& reduction = *collective_.reduction;
+  if (reduction.view_kernel != nullptr && left.view_count() == 1 && right.view_count() == 1 &&
+      space_->into.view_count() == 1) {
+    return reduction.view_kernel(left.last_view(), right.last_view(),
+                                 space_->into.last_view().excerpt(0, left.bytes()),
+                                 reduction.context);
+  }
   space_->into.for_each(0, left.bytes(), [&](const datav::View& into, std::size_t offset) {
     const std::size_t bytes = into.bytes();
     const std::byte* const first = packed(left, offset, bytes, space_->left);
     const std::byte* const second = packed(right, offset, bytes, space_->right);
     std::byte* const out = into.is_contiguous() ? into.data() : space_->right.reserve(bytes);
-    collective_.reduction->fold(first, second, out, bytes);
+    reduction.fold(first, second, out, bytes);
     if (!into.is_contiguous()) into.unpack(out);
   });
 }

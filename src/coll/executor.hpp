@@ -4,6 +4,7 @@
 
 #include "base/waiting.hpp"
 #include "coll/buffers.hpp"
+#include "coll/call_messages.hpp"
 #include "coll/collective.hpp"
 #include "coll/cost_model.hpp"
 #include "coll/route.hpp"
@@ -75,8 +76,7 @@ class Executor : Immovable {
   Buffers buffers_;
   SharedSteps shared_{turn_, buffers_, collective_.reduction};
   bool is_in_one_node_;
-  bool has_spare_room_;
-  std::uint32_t signature_;
+  CallMessages messages_{collective_, route_};
   int rounds_;
   std::size_t most_open_rounds_;
   std::size_t most_open_bytes_;
@@ -87,7 +87,6 @@ class Executor : Immovable {
   std::size_t open_bytes_ = 0;  // in the messages of those rounds
   std::size_t open_remote_steps_ = 0;
   std::size_t retired_steps_ = 0;
-  std::uint64_t idle_turns_ = 0;
   mutable std::optional<LastRounds> last_rounds_;
 };
 

@@ -1,7 +1,7 @@
 // The kernel for the shortest calls: the schedule `shm_flat`, written out for one piece of equal
-// blocks. A rank that has something to give publishes all of it, less its own block. A rank that
-// gets a result waits for its sources, and then copies or folds its part of what each has
-// published.
+// blocks or of an allgatherv. A rank that has something to give publishes all of it, less its own
+// block. A rank that gets a result waits for its sources, and then copies or folds its part of what
+// each has published.
 #pragma once
 
 #include <utility>
@@ -28,6 +28,13 @@ class Flat : Immovable {
            is_built_in(*plan.algorithm, "shm_flat");
   }
 
+  static bool runs(const Plan& plan, int ranks, const Collective& call) {
+    if (call.op != Op::allgatherv) return runs(plan, ranks, call.bytes);
+    return is_built_in(*plan.algorithm, "shm_flat") &&
+           call.longest_block_bytes(ranks) <=
+               std::min(plan.parameters.segment_bytes, most_published_bytes);
+  }
+
   // Whether a rank that only sends would be done without waiting.
   static bool has_room_now(node::Channel& channel, Op op, std::size_t bytes) {
     return channel.has_room_now(piece_bytes(op, channel.size(), bytes));
@@ -47,6 +54,7 @@ class Flat : Immovable {
         bytes_(call.bytes),
         input_(call.op == Op::bcast ? call.output : call.input),
         output_(call.output),
+        output_starts_(call.output_starts),
         reduction_(call.reduction),
         sources_(find_sources()),
         awaited_(sources_.first) {
@@ -65,7 +73,7 @@ class Flat : Immovable {
       if (!turn_.has_come() || (has_readers() && !publish_own())) return Progress::none;
       has_published_own_ = true;
       if (!traits(op_).reduces && op_ != Op::bcast && !in_place_ && sources_.contains(rank()))
-        copy(own_block(), output_.excerpt(output_offset(rank()), bytes_));
+        copy(own_block(), output_block(rank(), bytes_));
     }
     for (; awaited_ < sources_.end(); ++awaited_) {
       if (awaited_ != rank() && !take(awaited_)) return Progress::none;
@@ -106,10 +114,15 @@ class Flat : Immovable {
   }
 
   datav::View own_block() const {
+    if (op_ == Op::allgatherv) return input_;
     return input_.excerpt(takes_all_blocks(op_) ? rank() * bytes_ : 0, bytes_);
   }
-  std::size_t output_offset(int source) const {
-    return gives_all_blocks(op_) ? source * bytes_ : 0;
+  // For a source that is in a call of `bytes`.
+  datav::View output_block(int source, std::size_t bytes) const {
+    if (op_ != Op::allgatherv)
+      return output_.excerpt(gives_all_blocks(op_) ? source * bytes_ : 0, bytes);
+    const std::size_t start = output_starts_[source];
+    return output_.excerpt(start, output_starts_[source + 1] - start);
   }
   // Of this rank's block, in the publication of a source whose blocks have `bytes`.
   static std::size_t published_offset(Op op, int rank, int source, std::size_t bytes) {
@@ -117,10 +130,10 @@ class Flat : Immovable {
   }
 
   bool publish_own() const {
-    const std::size_t bytes = piece_bytes(op_, channel_.size(), bytes_);
+    const std::size_t bytes = piece_bytes(op_, channel_.size(), own_block().bytes());
     std::byte* const space = turn_.reserve(0, bytes);
     if (space == nullptr) return false;
-    const std::size_t before = takes_all_blocks(op_) ? rank() * bytes_ : bytes_;
+    const std::size_t before = takes_all_blocks(op_) ? rank() * bytes_ : bytes;
     channel_.writer().write(space, input_.excerpt(0, before));
     if (takes_all_blocks(op_))
       channel_.writer().write(space + before, input_.excerpt(before + bytes_, bytes - before));
@@ -138,14 +151,16 @@ class Flat : Immovable {
 
   // False until the source has published. An operand stays where it is.
   bool take(int source) const {
+    if (op_ == Op::allgatherv && output_block(source, 0).bytes() == 0) return true;
     const auto [data, bytes] = turn_.look_at_any_length(source, 0);
     if (data == nullptr) return false;
     if (bytes != bytes_ && (!tells_lengths(op_) || !is_lenient_ || bytes > bytes_))
       turn_.report_mismatch(source);
     if (traits(op_).reduces) return true;
     std::byte* const block = data + published_offset(op_, rank(), source, bytes);
-    output_.excerpt(output_offset(source), bytes).unpack(block);
-    if (is_only_reader()) channel_.hand_back(block, bytes);
+    const datav::View place = output_block(source, bytes);
+    place.unpack(block);
+    if (is_only_reader()) channel_.hand_back(block, place.bytes());
     return true;
   }
 
@@ -174,6 +189,7 @@ class Flat : Immovable {
   std::size_t bytes_;
   datav::View input_;
   datav::View output_;
+  const std::size_t* output_starts_;  // of an allgatherv
   const datav::Reduction* reduction_;
   trees::RankRange sources_;
   int awaited_;

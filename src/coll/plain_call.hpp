@@ -9,7 +9,7 @@
 
 namespace copse::coll {
 
-constexpr bool can_be_plain(Op op) { return has_equal_blocks(op) && op != Op::exscan; }
+constexpr bool can_be_plain(Op op) { return has_equal_blocks(op); }
 constexpr bool can_be_plain_in_place(Op op) {
   return works_in_place(op) && op != Op::barrier && op != Op::bcast && op != Op::scatter;
 }

@@ -175,7 +175,7 @@ Shortcuts Selector::shortcuts(Op op, const Nodes& nodes, int ranks) const {
                          rule.algorithm == &catalogue_.shm_flat(op));
     if (!rule.ranks.contains(ranks) || (is_shm && nodes.count() > 1)) continue;
     const std::uint64_t own = SizeClasses::within(rule.bytes).bits & ~taken;
-    if (is_shm && ranks > 1) found.shm.bits |= own;
+    if (is_shm) (ranks > 1 ? found.shm : found.alone).bits |= own;
     if (rule.algorithm->kind == Kind::mpi && !reproducible_) found.mpi.bits |= own;
     taken |= SizeClasses::touching(rule.bytes).bits;
   }

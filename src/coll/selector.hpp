@@ -83,6 +83,7 @@ struct SizeClasses {
 struct Shortcuts {
   SizeClasses shm;  // it names `shm` or `shm_flat`, and so chooses alike for a whole class
   SizeClasses mpi;
+  SizeClasses alone;  // as `shm`, on one rank
 };
 
 // Picks the first rule that matches a call and can serve it: the user's, then the built-in ones.

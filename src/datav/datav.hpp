@@ -25,6 +25,7 @@ class Datav {
 
   std::size_t bytes() const { return last_.end; }
   std::size_t view_count() const { return earlier_.size() + (bytes() > 0 ? 1 : 0); }
+  const View& last_view() const { return last_.view; }
 
   // Where the given bytes are, if they are one run of memory, and null otherwise.
   std::byte* contiguous(std::size_t offset_bytes, std::size_t bytes) const;

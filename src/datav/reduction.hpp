@@ -10,6 +10,8 @@
 
 namespace copse::datav {
 
+class View;
+
 struct Builtin {
   Operator op;
   Scalar scalar;
@@ -31,6 +33,9 @@ struct Reduction {
   // The operator may treat elements differently by their position. Unless the vector is made of
   // blocks, `element_bytes` is then its whole length.
   bool needs_whole_vector = false;
+  // An operator that must have its operands laid out has this too, which spares packing them first.
+  void (*view_kernel)(const View& left, const View& right, const View& out,
+                      const void* context) = nullptr;
 
   void fold(const std::byte* left, const std::byte* right, std::byte* out,
             std::size_t bytes) const {

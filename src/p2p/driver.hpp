@@ -58,7 +58,8 @@ class Driver : Immovable {
   virtual Posted send_frame(int peer, std::span<const Outgoing> packets) = 0;
 
   // Sends one packet if the send can complete within this call, as fi_inject does.
-  virtual bool send_at_once(int /*peer*/, const Header& /*header*/, const std::byte* /*payload*/) {
+  virtual bool send_at_once(int /*peer*/, const Header& /*header*/,
+                            const datav::View& /*payload*/) {
     return false;
   }
 

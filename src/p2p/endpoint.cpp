@@ -169,20 +169,21 @@ void Endpoint::send(Transfer& transfer) {
   });
 }
 
-bool Endpoint::send_at_once(int peer, Tag tag, std::span<const std::byte> data) {
+bool Endpoint::send_at_once(int peer, Tag tag, const datav::View& data, std::uint32_t signature) {
   const std::scoped_lock lock(mutex_);
   Peer& target = peer_of(peer);
-  if (has_failed() || !is_eager(target, data.size()) || is_backlogged(peer)) return false;
+  if (has_failed() || !is_eager(target, data.bytes()) || is_backlogged(peer)) return false;
   const Header header{.kind = PacketKind::eager,
                       .credit_units = static_cast<std::uint16_t>(target.owed_units),
                       .source = rank_,
                       .context = tag.context(),
                       .label = tag.label(),
-                      .bytes = data.size()};
-  if (!target.link->driver->send_at_once(peer, header, data.data())) return false;
+                      .bytes = data.bytes(),
+                      .argument = signature};
+  if (!target.link->driver->send_at_once(peer, header, data)) return false;
   target.owed_units = 0;
-  target.credit_units -= cost_units(data.size());
-  ++counters_.packets_sent;
+  target.credit_units -= cost_units(data.bytes());
+  if (tag.is_users()) ++counters_.packets_sent;
   ++counters_.frames_sent;
   return true;
 }
@@ -251,26 +252,63 @@ bool Endpoint::accept_unexpected(Transfer& receive) {
   return arrival.has_value();
 }
 
-// Applies only while both queues are empty, so that no older message or receive can be passed over.
-std::optional<Header> Endpoint::receive_at_once(const MatchSpec& spec, std::span<std::byte> room) {
-  const std::scoped_lock lock(mutex_);
-  if (users_receives_.size() > 0 || !users_messages_.empty()) return {};
+// Takes the next frame from within the node, if that is one eager packet that is wanted.
+std::optional<Header> Endpoint::take_eager_packet(auto is_wanted, auto unpack) {
   return guarded([&]() -> std::optional<Header> {
     Driver& driver = *links_.front().driver;
     const std::span<const std::byte> frame = driver.peek_frame();
     if (frame.empty()) return {};
     const Header header = first_header(frame);
-    if (header.kind != PacketKind::eager || !header.tag().is_users() ||
-        !spec.is_fulfilled_by(message_of(header)) || header.bytes > room.size() ||
-        frame.size() != sizeof header + header.bytes) {
+    if (header.kind != PacketKind::eager || frame.size() != sizeof header + header.bytes ||
+        !is_wanted(header)) {
       return {};
     }
-    datav::copy_bytes(room.data(), frame.data() + sizeof header, header.bytes);
+    unpack(frame.subspan(sizeof header));
     driver.drop_frame();
     note_arrival(header);
     return_credit(header.source, header.bytes);
     return header;
   });
+}
+
+std::optional<Header> Endpoint::take_unexpected(const MatchSpec& spec, std::span<std::byte> room) {
+  const Arrival* const arrival = users_messages_.find(spec);
+  if (arrival == nullptr || arrival->header.kind != PacketKind::eager ||
+      arrival->header.bytes > room.size())
+    return {};
+  const Header header = arrival->header;
+  datav::copy_bytes(room.data(), arrival->payload.data(), header.bytes);
+  users_messages_.pop(spec);
+  return_credit(header.source, header.bytes);
+  return header;
+}
+
+// A frame is taken only while both queues are empty, so that no older message or receive is passed
+// over.
+std::optional<Header> Endpoint::receive_at_once(const MatchSpec& spec, std::span<std::byte> room) {
+  const std::scoped_lock lock(mutex_);
+  if (!users_messages_.empty()) return guarded([&] { return take_unexpected(spec, room); });
+  if (users_receives_.size() > 0) return {};
+  return take_eager_packet(
+      [&](const Header& header) {
+        return header.tag().is_users() && spec.is_fulfilled_by(message_of(header)) &&
+               header.bytes <= room.size();
+      },
+      [&](std::span<const std::byte> payload) {
+        datav::copy_bytes(room.data(), payload.data(), payload.size());
+      });
+}
+
+// No other message or receive has a collective's tag and peer.
+bool Endpoint::receive_at_once(int peer, Tag tag, const datav::View& data,
+                               std::uint32_t signature) {
+  const std::scoped_lock lock(mutex_);
+  const auto is_wanted = [&](const Header& header) {
+    return header.source == peer && header.tag() == tag && header.bytes == data.bytes() &&
+           header.signature() == signature;
+  };
+  const auto unpack = [&](std::span<const std::byte> payload) { data.unpack(payload.data()); };
+  return take_eager_packet(is_wanted, unpack).has_value();
 }
 
 void Endpoint::receive_exactly(Transfer& transfer) {
@@ -305,7 +343,8 @@ Header Endpoint::first_header(std::span<const std::byte> frame) const {
 // Stops the poll once the last posted receive is matched, because further messages would only be
 // copied to the unexpected queue.
 bool Endpoint::on_frame(std::span<const std::byte> frame) {
-  const bool had_receives = users_receives_.size() > 0;
+  const auto has_receives = [&] { return users_receives_.size() + posted_.size() > 0; };
+  const bool had_receives = has_receives();
   while (!frame.empty()) {
     const Header header = first_header(frame);
     note_arrival(header);
@@ -317,7 +356,7 @@ bool Endpoint::on_frame(std::span<const std::byte> frame) {
     frame = frame.subspan(sizeof header + header.payload_bytes());
     if (frame.empty() && peer_of(header.source).link->limits.hides_stalls) update_pace(header);
   }
-  return !had_receives || users_receives_.size() > 0;
+  return !had_receives || has_receives();
 }
 
 // A peer with a backlog needs no separate answer, since the backlog is about to leave.

@@ -60,12 +60,14 @@ class Endpoint final : public Transport, Driver::Listener {
   // The most unexpected eager data that one peer can make this rank buffer.
   static constexpr std::size_t credit_bytes = 128 * kib;
 
-  // The functions below are for transfers with user tags.
-
   // Fast paths that need no Transfer. Each completes a whole send or receive if that takes no
-  // waiting, and otherwise does nothing.
-  bool send_at_once(int peer, Tag tag, std::span<const std::byte> data);
+  // waiting, and otherwise does nothing. The second is for a collective's message that fills
+  // `data`, and the third for one with a user tag.
+  bool send_at_once(int peer, Tag tag, const datav::View& data, std::uint32_t signature = 0);
+  bool receive_at_once(int peer, Tag tag, const datav::View& data, std::uint32_t signature);
   std::optional<Header> receive_at_once(const MatchSpec& spec, std::span<std::byte> room);
+
+  // The functions below are for transfers with user tags.
 
   // The header of the message that a receive with this match spec would get.
   std::optional<Header> probe(const MatchSpec& spec);
@@ -167,6 +169,8 @@ class Endpoint final : public Transport, Driver::Listener {
   void use_cts(Transfer& send, const Header& cts);
   void launch_pieces(int peer);
 
+  std::optional<Header> take_unexpected(const MatchSpec& spec, std::span<std::byte> room);
+  std::optional<Header> take_eager_packet(auto is_wanted, auto unpack);
   [[gnu::noinline]] void receive_exactly(Transfer& transfer);
   [[gnu::noinline]] bool accept_unexpected(Transfer& receive);
   Header first_header(std::span<const std::byte> frame) const;

@@ -43,6 +43,13 @@ class Router : Immovable {
     goes_by_host(transfer.peer) ? give_to_host(&Transport::receive, transfer)
                                 : endpoint_->receive(transfer);
   }
+  // Within the node, a message of a collective may need no Transfer. See Endpoint.
+  bool send_at_once(int peer, Tag tag, std::uint32_t signature, const datav::View& data) {
+    return is_local(peer) && endpoint_->send_at_once(peer, tag, data, signature);
+  }
+  bool receive_at_once(int peer, Tag tag, std::uint32_t signature, const datav::View& data) {
+    return is_local(peer) && endpoint_->receive_at_once(peer, tag, data, signature);
+  }
   bool poll() { return host_ ? poll_with_host() : endpoint_->poll(); }
   void abandon(const Error& cause);
   std::optional<int> find_sender(Tag tag);

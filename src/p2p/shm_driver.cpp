@@ -28,9 +28,9 @@ Driver::Posted ShmDriver::send_frame(int peer, std::span<const Outgoing> packets
   return {filling.packets};
 }
 
-bool ShmDriver::send_at_once(int peer, const Header& header, const std::byte* payload) {
+bool ShmDriver::send_at_once(int peer, const Header& header, const datav::View& payload) {
   return try_post(peer, [&](Inbox::Entry& entry) {
-    datav::copy_bytes(entry.contents.data() + sizeof header, payload, header.bytes);
+    payload.pack(entry.contents.data() + sizeof header);
     std::memcpy(entry.contents.data(), &header, sizeof header);
     entry.bytes = static_cast<std::uint32_t>(sizeof header + header.bytes);
     entry.receive_id = std::optional<std::uint32_t>();

@@ -17,7 +17,7 @@ class ShmDriver final : public Driver {
 
   Limits limits() const override;
   Posted send_frame(int peer, std::span<const Outgoing> packets) override;
-  bool send_at_once(int peer, const Header& header, const std::byte* payload) override;
+  bool send_at_once(int peer, const Header& header, const datav::View& payload) override;
   std::span<const std::byte> peek_frame() const override;
   void drop_frame() override { inbox_.drop_oldest(); }
   std::optional<std::uint32_t> expect_piece(const Piece& piece) override;

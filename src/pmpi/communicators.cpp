@@ -173,7 +173,17 @@ bool Communicators::has(Communicator* communicator) {
   return communicator == world_.get() || others_.contains(communicator);
 }
 
-void Communicators::examine(MPI_Comm comm, Communicator& communicator) const {
+// Programs often make the same communicator over and over.
+std::shared_ptr<const coll::Group> Communicators::group_of(std::vector<int> members) {
+  const std::scoped_lock lock(mutex_);
+  for (const std::shared_ptr<const coll::Group>& group : recent_groups_) {
+    if (group && group->members() == members) return group;
+  }
+  std::shift_right(recent_groups_.begin(), recent_groups_.end(), 1);
+  return recent_groups_.front() = runtime_.make_group(std::move(members));
+}
+
+void Communicators::examine(MPI_Comm comm, Communicator& communicator) {
   if (communicator.has_group() || communicator.hosted().obstacle != nullptr) return;
   int is_inter = 0;
   check(PMPI_Comm_test_inter(comm, &is_inter));
@@ -183,7 +193,7 @@ void Communicators::examine(MPI_Comm comm, Communicator& communicator) const {
   } else if (std::ranges::count(members, MPI_UNDEFINED) > 0) {
     communicator.hosted().obstacle = "members outside MPI_COMM_WORLD";
   } else {
-    communicator.set_group(runtime_.make_group(std::move(members)));
+    communicator.set_group(group_of(std::move(members)));
   }
 }
 

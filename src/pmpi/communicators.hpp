@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -80,7 +81,7 @@ class Communicators : Immovable {
   void note_birth_from_group(MPI_Comm result);
 
   // Finds out the members, unless they are known. Local, and alike on all of them.
-  void examine(MPI_Comm comm, Communicator& communicator) const;
+  void examine(MPI_Comm comm, Communicator& communicator);
 
   // False once its communicator has been freed.
   bool has(Communicator* communicator);
@@ -110,6 +111,7 @@ class Communicators : Immovable {
 
  private:
   Communicator& look_up(MPI_Comm comm);
+  std::shared_ptr<const coll::Group> group_of(std::vector<int> members);
   void identify(Communicator& communicator, std::shared_ptr<const coll::Group> group,
                 std::uint64_t birth_id) const;
   std::optional<std::uint64_t> agree_on_birth_id(MPI_Comm comm, bool may_be_from_session);
@@ -136,6 +138,7 @@ class Communicators : Immovable {
   std::mutex attach_mutex_;  // so that no thread replaces an attribute that another has just set
   std::mutex mutex_;         // never held during a call to the MPI, which may call back
   std::unordered_map<Communicator*, std::shared_ptr<Communicator>> others_;
+  std::array<std::shared_ptr<const coll::Group>, 4> recent_groups_;
   // Spares asking the MPI, which inside a delete callback would walk attributes that it has freed.
   std::unordered_map<MPI_Comm, Communicator*> by_handle_;
 };

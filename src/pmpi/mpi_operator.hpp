@@ -4,6 +4,7 @@
 
 #include "base/immovable.hpp"
 #include "base/scratch.hpp"
+#include "coll/workspace.hpp"
 #include "pmpi/datatype.hpp"
 
 namespace copse::pmpi {
@@ -16,6 +17,9 @@ class MpiOperator : Immovable {
   // The function may be given any run of elements.
   MpiOperator(MPI_Op op, MPI_Datatype handle, const Datatype& type);
 
+  // For long vectors: it lays its operands out in memory that has been used before.
+  void borrow_room(coll::WorkspacePool& pool) { workspace_ = pool.take(); }
+
   // From now on it gets only whole vectors, which the standard does not promise, but libraries
   // count on. `unit_bytes` is the least that an algorithm may take as one piece of them.
   void keep_vectors_whole(std::size_t unit_bytes) {
@@ -26,13 +30,15 @@ class MpiOperator : Immovable {
   const datav::Reduction& reduction() const { return reduction_; }
 
  private:
-  void fold(const std::byte* left, const std::byte* right, std::byte* out, std::size_t count) const;
-  std::byte* lay_out(const std::byte* packed, std::size_t count, Scratch& room) const;
+  void fold(const datav::View& left, const datav::View& right, const datav::View& out) const;
+  void fold_batch(const datav::View& left, const datav::View& right, const datav::View& out) const;
+  std::byte* lay_out(const datav::View& operand, std::size_t count, Scratch& room) const;
 
   MPI_Op op_;
   MPI_Datatype handle_;
   const Datatype& type_;
   datav::Reduction reduction_;
+  coll::WorkspacePool::Lease workspace_;  // if there is one, its room replaces these two
   mutable Scratch left_room_;
   mutable Scratch right_room_;
 };

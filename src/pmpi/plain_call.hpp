@@ -38,6 +38,8 @@ template <Op Kind, Form How>
   runtime::Dispatcher& dispatcher = communicator.dispatcher();
   runtime::PlainOutcome outcome = declined;
   if constexpr (How == Form::blocking) {
+    if (dispatcher.size() == 1 && !scope.is_observed() && dispatcher.run_alone<Kind>(call))
+      return taken;
     outcome = dispatcher.run_plain<Kind>(call);
   } else {
     shim.requests().start(communicator, *handle, [&](MpiRequest& request) {
@@ -74,7 +76,8 @@ template <Op Kind, Form How>
   const coll::Group& group = communicator.group();
   const bool is_root = !traits(Kind).rooted || group.rank() == given.root;
   const bool sends = Kind != Op::bcast && (Kind != Op::scatter || is_root);
-  const bool receives = Kind == Op::bcast || Kind == Op::scatter || is_root;
+  const bool receives =
+      Kind == Op::exscan ? group.rank() > 0 : Kind == Op::bcast || Kind == Op::scatter || is_root;
   const MPI_Count count = receives ? given.receive.count : given.send.count;
   const Datatype* const type =
       shim.datatypes().find_dense(receives ? given.receive.type : given.send.type);

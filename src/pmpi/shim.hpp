@@ -58,6 +58,7 @@ class Shim : Immovable {
   Datatypes& datatypes() { return datatypes_; }
   Communicators& communicators() { return communicators_; }
   Requests& requests() { return requests_; }
+  coll::WorkspacePool& workspaces() { return runtime_->workspaces(); }
   observe::Observer& observer() { return runtime_->observer(); }
   // Both are null unless the settings ask for them.
   RequestTimer* request_timer() { return request_timer_.get(); }

@@ -243,6 +243,7 @@ class Translation : Immovable {
       mpi_operator_ = std::make_unique<MpiOperator>(op, handle, *type);
       call_.reduction = &mpi_operator_->reduction();
       if (!builtin && !shim_.settings().cuts_user_vectors) keep_vectors_whole(*type);
+      if (call_.input.bytes() >= 16 * kib) mpi_operator_->borrow_room(shim_.workspaces());
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include "coll/announced_blocks.hpp"
 #include "coll/buffered_send.hpp"
+#include "coll/direct.hpp"
 #include "coll/flat.hpp"
 #include "coll/gpu_fold.hpp"
 #include "coll/machine_work.hpp"
@@ -15,6 +16,7 @@
 namespace copse::runtime {
 namespace {
 
+using namespace std::chrono_literals;
 using coll::Choice;
 using coll::Collective;
 
@@ -117,7 +119,7 @@ void Dispatcher::dispatch(const Collective& call, const Situation& situation, co
   if (is_local_copy(call))
     return use([&](Arguments given) { return LocalCopy(given, router_->doorbell()); });
   node::Channel* const shared = uses_channel(call, situation, choice) ? &channel() : nullptr;
-  if (coll::Flat::runs(choice.plan, size(), call.bytes))
+  if (coll::Flat::runs(choice.plan, size(), call))
     return use([&](Arguments given) { return coll::Flat(*shared, given, is_lenient_); });
   if (choice.plan.algorithm->lengths != Algorithm::Lengths::own) {
     return use([&](Arguments given) {
@@ -130,6 +132,8 @@ void Dispatcher::dispatch(const Collective& call, const Situation& situation, co
                                    shared);
     });
   }
+  if (coll::Direct::runs(choice.plan, size(), call))
+    return use([&](Arguments given) { return coll::Direct(given, choice.plan, route); });
   use([&](Arguments given) {
     return coll::Executor(given, choice.plan, route, workspaces,
                           shared != nullptr ? coll::Turn(*shared) : coll::Turn());
@@ -166,13 +170,33 @@ Choice Dispatcher::execute_with_gpus(const Collective& call, const Situation& si
   return choice;
 }
 
+// Gives short blocks a head start, before anything is set up for the call. True if this rank has
+// then nothing left to send. It tries for so long where a receiver in the node has no room, since
+// one that is only just behind makes some sooner than a buffered send would end.
+bool Dispatcher::send_at_once(const Collective& call, const Situation& situation, Choice& choice,
+                              Clock::duration patience) {
+  if (call.may_be_on_gpu || reduces_on_gpus_ || is_local_copy(call) ||
+      !coll::Direct::runs(choice.plan, size(), call) || needs_announcement(situation, choice))
+    return false;
+  if (coll::Direct::send_at_once(call, choice.plan, route())) return true;
+  if (group_->nodes().count() > 1 || !progress_.policy().spin) return false;
+  for (const Clock::time_point deadline = Clock::now() + patience; Clock::now() < deadline;) {
+    // Each look at the receiver's queue takes a cache line from it.
+    for (Backoff backoff(progress_.policy(), router_->doorbell()); backoff.spin();) {
+    }
+    progress_.poll_node();
+    if (coll::Direct::send_at_once(call, choice.plan, route())) return true;
+  }
+  return false;
+}
+
 // Whether this rank must be able to leave the call early, and might have to wait in it.
 bool Dispatcher::needs_buffering(const Collective& call, const Choice& choice) {
   if (!is_lenient_ || size() == 1 || call.is_empty_on_all_ranks() ||
       choice.plan.algorithm->lengths != Algorithm::Lengths::own || !may_run_ahead(call, *group_)) {
     return false;
   }
-  return !coll::Flat::runs(choice.plan, size(), call.bytes) ||
+  return !coll::Flat::runs(choice.plan, size(), call) ||
          !coll::Flat::has_room_now(channel(), call.op, call.bytes);
 }
 
@@ -180,7 +204,7 @@ Choice Dispatcher::run(const Collective& call) try {
   const Situation situation = count_call(call);
   Choice choice = group_->choose(situation);
   if (choice.kind() == Algorithm::Kind::mpi) return choice;
-  if (needs_buffering(call, choice)) {
+  if (!send_at_once(call, situation, choice, 50us) && needs_buffering(call, choice)) {
     Request request;
     launch(call, situation, choice, Buffering::blocking, request);
     progress_.wait(request);
@@ -237,10 +261,12 @@ void Dispatcher::launch(const Collective& call, const Situation& situation, Choi
 
 Choice Dispatcher::start(const Collective& call, Request& request) try {
   const Situation situation = count_call(call);
-  const Choice choice = choose_for_request(situation);
+  Choice choice = choose_for_request(situation);
   if (choice.kind() == Algorithm::Kind::mpi) return choice;
-  launch(call, situation, choice,
-         needs_buffering(call, choice) ? Buffering::nonblocking : Buffering::none, request);
+  const auto patience = progress_.has_tasks() ? 0us : 2us;
+  const bool is_buffered =
+      !send_at_once(call, situation, choice, patience) && needs_buffering(call, choice);
+  launch(call, situation, choice, is_buffered ? Buffering::nonblocking : Buffering::none, request);
   return choice;
 } catch (...) {
   revoke_current_call();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <memory>
 
 #include "coll/collective.hpp"
@@ -50,6 +51,17 @@ class Dispatcher : Immovable {
   PlainOutcome start_plain(const coll::PlainCall& call, Request& request);
   PlainOutcome run_plain(Op op, const coll::PlainCall& call);
   PlainOutcome start_plain(Op op, const coll::PlainCall& call, Request& request);
+
+  // The same for a blocking call on a group of one rank. False if it declines.
+  template <Op Kind>
+  bool run_alone(const coll::PlainCall& call) {
+    if (!group_->shortcuts(Kind).alone.contains(call.bytes)) return false;
+    begin_call();
+    if (Kind != Op::bcast && Kind != Op::exscan && call.input != nullptr) {
+      std::memmove(call.output, call.input, call.bytes);
+    }
+    return true;
+  }
 
   // Of a plain call that is for the MPI. It lasts until the thread chooses again.
   const coll::Choice& plain_choice(Op op, std::size_t bytes) const {
@@ -103,6 +115,8 @@ class Dispatcher : Immovable {
                const coll::Choice& choice);
   coll::Choice execute_with_gpus(const coll::Collective& call, const Situation& situation,
                                  const coll::Choice& choice);
+  bool send_at_once(const coll::Collective& call, const Situation& situation, coll::Choice& choice,
+                    Clock::duration patience);
   bool needs_buffering(const coll::Collective& call, const coll::Choice& choice);
   void launch(const coll::Collective& call, const Situation& situation, coll::Choice choice,
               Buffering buffering, Request& request);

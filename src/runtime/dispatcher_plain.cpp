@@ -44,7 +44,8 @@ class FlatWork final : public coll::Work {
   X(barrier)                 \
   X(bcast)                   \
   X(scatter)                 \
-  X(gather) X(allgather) X(alltoall) X(reduce) X(allreduce) X(reduce_scatter_block) X(scan)
+  X(gather)                  \
+  X(allgather) X(alltoall) X(reduce) X(allreduce) X(reduce_scatter_block) X(scan) X(exscan)
 
 }  // namespace
 

@@ -95,6 +95,8 @@ class ProgressEngine : Immovable {
 
   // Turns. Each function is true if anything has moved.
 
+  // Gives only the messages within the node a turn.
+  bool poll_node();
   // Gives messages, the client's events and the tasks one turn each. Any thread may call it.
   bool advance();
   // As advance(), on a thread of the program's. It also runs the client's callbacks.
@@ -146,7 +148,6 @@ class ProgressEngine : Immovable {
     return false;
   }
   bool poll_router();
-  bool poll_node();
   bool deliver_events();
 
   // In progress_engine_tasks.cpp.

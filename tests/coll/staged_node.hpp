@@ -93,7 +93,7 @@ class StagedNode : Immovable {
                             .context = 1,
                             .call_number = own.steps_done,
                             .levels = levels_ ? &*levels_ : nullptr};
-    if (draw % 5 != 0 && coll::Flat::runs(choice.plan, ranks(), call.bytes)) {
+    if (draw % 5 != 0 && coll::Flat::runs(choice.plan, ranks(), call)) {
       own.work = std::make_unique<coll::MachineWork<coll::Flat>>(
           call, choice, route,
           [&](const auto& given) { return coll::Flat(*own.channel, given, false); });

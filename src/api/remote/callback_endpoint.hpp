@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/user_buffer.hpp"
+#include "base/pool.hpp"
 
 namespace copse::api {
 
@@ -24,14 +25,20 @@ class CallbackEndpoint {
 
   void send(int peer, p2p::Tag tag, const Input& data, auto on_done,
             std::uint8_t priority = 0) const {
-    auto buffer_transfer = std::make_shared<BufferTransfer>(peer, tag, data);
+    if (priority == 0 && endpoint_.send_at_once(peer, tag, UserBuffer(data).view()))
+      return on_done(std::optional<Error>());
+    auto buffer_transfer = make_pooled<BufferTransfer>(peer, tag, data);
     buffer_transfer->transfer.priority = priority;
     endpoint_.send(buffer_transfer->transfer);
     follow(std::move(buffer_transfer), std::move(on_done));
   }
 
   void receive(int peer, p2p::Tag tag, const Input& data, auto on_done) const {
-    auto buffer_transfer = std::make_shared<BufferTransfer>(peer, tag, data);
+    if (data.layout().is_contiguous() &&
+        endpoint_.receive_at_once({tag.context(), peer, tag.number()},
+                                  {first_byte(data), data.bytes()}))
+      return on_done(std::optional<Error>());
+    auto buffer_transfer = make_pooled<BufferTransfer>(peer, tag, data);
     endpoint_.receive(buffer_transfer->transfer);
     follow(std::move(buffer_transfer), std::move(on_done));
   }

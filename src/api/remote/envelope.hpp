@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
+#include "base/pool.hpp"
 #include "copse/data.hpp"
 #include "p2p/tag.hpp"
 
@@ -69,7 +69,7 @@ class Envelope {
   }
 
  private:
-  std::vector<std::byte> bytes_;
+  PooledVector<std::byte> bytes_;
 };
 
 }  // namespace copse::api

@@ -21,7 +21,7 @@ void OriginSide::send(int target, WireHeader wire, const Layout* place, const In
                       const Input& payload, const Completions& completions) {
   const Opcode opcode = wire.opcode;
   wire.sequence = ++last_sequence_;
-  const auto envelope = std::make_shared<Envelope>(wire, place, header, payload);
+  const auto envelope = make_pooled<Envelope>(wire, place, header, payload);
   const bool is_enclosed = envelope->wire_header().encloses_payload != 0;
   const bool must_be_kept = !is_enclosed && place == nullptr;
   const bool is_held = free_share(target, opcode) == 0 &&

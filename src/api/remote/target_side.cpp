@@ -9,7 +9,7 @@ namespace copse::api {
 void TargetSide::take_envelopes() {
   while (const std::optional<p2p::Header> header = endpoint_.probe(envelope_tag)) {
     OriginQueue& queue = queues_[header->source];
-    const auto op = std::make_shared<IncomingOp>(header->source, header->bytes);
+    const auto op = make_pooled<IncomingOp>(header->source, header->bytes);
     queue.ops.push_back(op);
     endpoint_.receive(op->sender, header->tag(), op->envelope.bytes(),
                       [this, &queue, op](const std::optional<Error>& error) {
@@ -109,12 +109,14 @@ void TargetSide::acknowledge(const IncomingOp& op) {
 }
 
 void TargetSide::send_acks() {
-  for (const auto& [sender, sequences] : std::exchange(owed_acks_, {}))
-    reply(sender, {.opcode = Opcode::acks}, sequences);
+  while (!owed_acks_.empty()) {
+    const auto owed = owed_acks_.extract(owed_acks_.begin());
+    reply(owed.key(), {.opcode = Opcode::acks}, std::span<const std::uint64_t>(owed.mapped()));
+  }
 }
 
 void TargetSide::reply(int sender, const WireHeader& wire, const Input& header) const {
-  const auto envelope = std::make_shared<Envelope>(wire, nullptr, header, Input());
+  const auto envelope = make_pooled<Envelope>(wire, nullptr, header, Input());
   endpoint_.send(sender, endpoint_.own_tag(envelope_tag), envelope->bytes(),
                  [envelope](const std::optional<Error>&) {});
 }

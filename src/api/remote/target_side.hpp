@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <functional>
-#include <map>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -78,7 +77,7 @@ class TargetSide : Immovable {
   int rank_;
   std::function<void(IncomingOp::Pointer)> on_active_message_;
   std::unordered_map<int, OriginQueue> queues_;
-  std::map<int, std::vector<std::uint64_t>> owed_acks_;
+  PooledMap<int, PooledVector<std::uint64_t>> owed_acks_;
 };
 
 }  // namespace copse::api
