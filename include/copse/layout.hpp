@@ -35,8 +35,8 @@ struct ListedChunks {
 };
 
 // Where a sequence of bytes lies in memory, relative to some address. That sequence is the
-// layout's packed form. Layouts are immutable and cheap to copy. Constructors merge what is
-// adjacent, and a regular layout takes constant space however long it is.
+// layout's packed form. Layouts are immutable and cheap to copy. Adjacent bytes make a contiguous
+// layout, and a regular layout takes constant space however long it is.
 class Layout {
  public:
   class Builder;
@@ -51,7 +51,8 @@ class Layout {
   // The first dimension varies fastest.
   static Layout strided(std::span<const Dimension> dimensions, Layout item);
   static Layout indexed(std::span<const Chunk> chunks);
-  // Each block repeats `item` at this stride, until it has the block's number of packed bytes.
+  // Each block repeats `item` at this stride, a whole number of times, to the block's packed
+  // length.
   static Layout indexed(ChunkList blocks, const Layout& item, std::ptrdiff_t stride_bytes);
   static Layout concatenated(std::span<const Layout> parts);
 

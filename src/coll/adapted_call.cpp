@@ -3,11 +3,9 @@
 namespace copse::coll {
 namespace {
 
-// A shorter alltoall takes a copy of its input, so that its messages need not wait for each other.
-constexpr std::size_t least_swapped_bytes = mib;
-
 bool swaps_in_place(const Collective& call, const Choice& choice) {
-  return family(call.op) == Op::alltoall && call.input.bytes() >= least_swapped_bytes &&
+  return family(call.op) == Op::alltoall &&
+         call.input.bytes() >= AdaptedCall::least_swapped_bytes &&
          (choice.is_built_in("shm_flat") || choice.is_built_in("pairwise"));
 }
 

@@ -11,6 +11,10 @@ namespace copse::coll {
 // rank can tell.
 class AdaptedCall : Immovable {
  public:
+  // A shorter alltoall in place takes a copy of its input, so that its messages need not wait for
+  // each other.
+  static constexpr std::size_t least_swapped_bytes = mib;
+
   static bool is_needed(const Collective& call) {
     return call.has_overlap || call.has_short_input || (call.in_place && !works_in_place(call.op));
   }

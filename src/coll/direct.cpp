@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "coll/adapted_call.hpp"
+
 namespace copse::coll {
 namespace {
 
 // Beyond these, the schedule's window bounds the memory and the load on a receiver.
 constexpr int most_direct_blocks = 64;
 constexpr std::size_t most_direct_bytes = 8 * kib;
+static_assert(most_direct_blocks * most_direct_bytes < AdaptedCall::least_swapped_bytes,
+              "the kernel cannot swap blocks in place");
 
 enum class Way : std::uint8_t { out, in };
 

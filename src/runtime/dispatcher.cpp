@@ -179,7 +179,8 @@ bool Dispatcher::send_at_once(const Collective& call, const Situation& situation
       !coll::Direct::runs(choice.plan, size(), call) || needs_announcement(situation, choice))
     return false;
   if (coll::Direct::send_at_once(call, choice.plan, route())) return true;
-  if (group_->nodes().count() > 1 || !progress_.policy().spin) return false;
+  if (group_->nodes().count() > 1 || !progress_.policy().spin || !needs_buffering(call, choice))
+    return false;
   for (const Clock::time_point deadline = Clock::now() + patience; Clock::now() < deadline;) {
     // Each look at the receiver's queue takes a cache line from it.
     for (Backoff backoff(progress_.policy(), router_->doorbell()); backoff.spin();) {

@@ -60,6 +60,7 @@ class Dispatcher : Immovable {
     if (Kind != Op::bcast && Kind != Op::exscan && call.input != nullptr) {
       std::memmove(call.output, call.input, call.bytes);
     }
+    progress_.catch_up();
     return true;
   }
 

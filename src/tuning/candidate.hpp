@@ -12,7 +12,7 @@ namespace copse::tuning {
 // Some ranks of the job, under one rule for one collective and none of the runtime's own.
 class Candidate : Immovable {
  public:
-  // Local. No two candidates of a runtime have the same `members`, `op`, `rule` and `link`. A
+  // Local. No two candidates that make calls have the same `members`, `op`, `rule` and `link`. A
   // `link` replaces the one that the runtime assumes between nodes.
   Candidate(runtime::Runtime& runtime, std::vector<int> members, Op op, std::string rule,
             const std::optional<coll::Link>& link = {})

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "coll/catalogue.hpp"
+#include "coll/rules.hpp"
 
 namespace copse::tuning {
 namespace {
@@ -56,6 +57,14 @@ std::string format_rule(const Subject& subject, const Stretch& stretch) {
                      format_bytes(stretch.most_bytes), subject.ranks);
 }
 
+// Whether a communicator within one node takes the rule `shm` by default.
+bool defaults_to_shm(const Subject& subject) {
+  const coll::Catalogue catalogue;
+  const auto rules = parse_rules(catalogue, subject.op, coll::default_rules(subject.op));
+  const auto matches = [&](const coll::Rule& rule) { return rule.ranks.contains(subject.ranks); };
+  return std::ranges::find_if(rules, matches)->algorithm->kind == Algorithm::Kind::shared_memory;
+}
+
 // Other communicators of as many ranks may lie within a node, where no rule was timed against shm.
 // And a collective must not inherit rules that were timed for another.
 std::string assignment(const Findings& findings, const OpTraits& op) {
@@ -65,7 +74,7 @@ std::string assignment(const Findings& findings, const OpTraits& op) {
     const std::vector<Stretch> found = stretches_of(subject, cells);
     if (found.empty()) continue;
     if (subject.op == op.op) {
-      if (subject.spans_nodes && !coll::skips_empty_blocks(op.op))
+      if (subject.spans_nodes && defaults_to_shm(subject))
         rules.push_back(fmt::format("shm@{}", subject.ranks));
       for (const Stretch& stretch : found) rules.push_back(format_rule(subject, stretch));
     } else if (subject.op == op.rules_from) {

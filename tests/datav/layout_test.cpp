@@ -159,6 +159,13 @@ TEST_CASE("adjacent chunks merge") {
   CHECK(Layout::strided({1000, 16}, Layout::contiguous(16)).is_contiguous());
 }
 
+TEST_CASE("a block must hold whole items") {
+  ChunkList blocks;
+  blocks.append({0, 12});
+  CHECK(error_of([&] { Layout::indexed(blocks, Layout::contiguous(8), 16); }) ==
+        Has{"a block of 12 bytes cannot be made of items of 8"});
+}
+
 TEST_CASE("a face of a three-dimensional array is walked from its fastest dimension") {
   const std::array<Dimension, 2> face{{{2, 10}, {2, 100}}};
   const Element element{Layout::strided(face, Layout::contiguous(4)), 0};

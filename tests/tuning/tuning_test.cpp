@@ -130,7 +130,7 @@ TEST_CASE("tuning tries the MPI in every cell, and hands it the calls if it take
     const std::string config = to_config(tune(runtime, world, {plan, 100, call_mpi, on_progress}));
     CHECK(share == 1);
     CHECK(rules_in(config, Op::allreduce) == "shm@3-3,mpi:8-16@3-3,shm,auto");
-    CHECK(rules_in(config, Op::alltoallv).starts_with("shm@2-2,mpi@2-2,"));
+    CHECK(rules_in(config, Op::alltoallv).starts_with("mpi@2-2,"));
     const Folder folder;
     const Settings tuned = Settings::load({{"COPSE_CONFIG", folder.write("tuned", config)}});
     CHECK(tuned.latency_seconds.has_value());

@@ -11,14 +11,18 @@
 #include <span>
 #include <utility>
 
+#include "base/immovable.hpp"
+
 namespace copse::pmpi {
 
 // Open MPI 5's Fortran bindings take a collective's request for one of Open MPI's own kind, and
 // store their converted arrays in it, beyond the end of any other kind. So they get a copy of the
 // null request with room to spare. That is complete, so a nonblocking call frees its arrays at
 // once. A persistent call leaves them for its request to free.
-class StandInRequest {
+class StandInRequest : Immovable {
  public:
+  ~StandInRequest() { free_arrays(); }
+
   // `arguments` are those of the call that has made `handle`. The stand-in lasts until the next.
   MPI_Request stand_in_for(MPI_Request handle, std::span<const std::uintptr_t> arguments) {
     free_arrays();

@@ -182,7 +182,7 @@ static bool has_seen_init;
 bool copse_has_seen_init(void) { return has_seen_init; }
 
 void* copse_find(const char* name) {
-  if (strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0) has_seen_init = true;
+  if (strcmp(name, "MPI_Init") == 0 || strcmp(name, "MPI_Init_thread") == 0) has_seen_init = true;
   void* const next = find_next(name);
   if (next == NULL) {
     fprintf(stderr, "copse: the program calls %s, which its MPI does not have\n", name);
