@@ -74,10 +74,10 @@ Recipe interior_of_cube(int side) {
 
 Recipe transposed_square(int side) {
   return {"transposed", [=](MPI_Datatype* type) {
-            MPI_Datatype column = MPI_DATATYPE_NULL;
-            MPI_Type_vector(side, 1, side, MPI_DOUBLE, &column);
-            MPI_Type_create_hvector(side, 1, sizeof(double), column, type);
-            MPI_Type_free(&column);
+            MPI_Datatype strided = MPI_DATATYPE_NULL;
+            MPI_Type_vector(side, 1, side, MPI_DOUBLE, &strided);
+            MPI_Type_create_hvector(side, 1, sizeof(double), strided, type);
+            MPI_Type_free(&strided);
           }};
 }
 

@@ -62,7 +62,7 @@ void Timer::time_nonblocking(const std::string& name, int bytes, const Start& st
   time(name, bytes, [&](Side side) {
     MPI_Request request = MPI_REQUEST_NULL;
     start(side, &request);
-    CALL(Wait, &request, MPI_STATUS_IGNORE);
+    CALL(Wait, &request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker): it does not see the start
   });
 }
 

@@ -38,7 +38,10 @@ class CallMessages {
 
   // Counts a turn in which nothing has moved. True if it is time to search for a rank that is in
   // another call: after some hundred microseconds, so that calls in good order never pay for that.
-  bool has_waited_long() { return ++idle_turns_ >= 1024 && std::has_single_bit(idle_turns_); }
+  bool has_waited_long() {
+    ++idle_turns_;
+    return idle_turns_ >= 1024 && std::has_single_bit(idle_turns_);
+  }
   void require_same_call() const { route_.router.require_same_call(route_.tag(0), signature_); }
 
  private:

@@ -23,47 +23,53 @@ datav::View block_for_neighbor(const Collective& call, int edge) {
   return family(call.op) == Op::neighbor_allgather ? call.input : call.input_block(edge);
 }
 
-// Calls visit(peer, round, block) for each of this rank's blocks that goes this way, until that is
-// false. Some blocks may be empty, or have no other rank as their peer.
+// The round in which `linear` or `pairwise` sends from one rank to another.
+int round_of(Op op, int sender, int receiver, int ranks) {
+  const int ahead = distance(sender, receiver, ranks);
+  if (traits(op).rooted) return ahead - 1;
+  return std::min(2 * ahead - 2, 2 * (ranks - ahead) - 1);
+}
+
+// These two call visit(peer, round, block) for each of this rank's blocks that goes this way, until
+// that is false. Some blocks may be empty, or have no other rank as their peer.
+
+template <Way Which>
+bool all_edges(const Collective& call, auto visit) {
+  constexpr bool sends = Which == Way::out;
+  const auto& edges = sends ? call.neighbors->destinations : call.neighbors->sources;
+  for (int i = 0; std::cmp_less(i, edges.size()); ++i) {
+    const datav::View block = sends ? block_for_neighbor(call, i) : call.output_block(i);
+    if (!visit(edges[i].peer, edges[i].number, block)) return false;
+  }
+  return true;
+}
+
 template <Way Which>
 bool all_blocks(const Collective& call, int rank, int ranks, auto visit) {
   constexpr bool sends = Which == Way::out;
-  if (call.neighbors != nullptr) {
-    const auto& edges = sends ? call.neighbors->destinations : call.neighbors->sources;
-    for (int i = 0; std::cmp_less(i, edges.size()); ++i) {
-      const datav::View block = sends ? block_for_neighbor(call, i) : call.output_block(i);
-      if (!visit(edges[i].peer, edges[i].number, block)) return false;
-    }
-    return true;
-  }
-  const bool is_rooted = traits(call.op).rooted;
-  const bool has_all_blocks = sends ? takes_all_blocks(call.op) : gives_all_blocks(call.op);
-  // A gather is a scatter that runs backwards.
-  const auto rooted_round = [&](int ahead) {
-    return sends == has_all_blocks ? ahead - 1 : ranks - 1 - ahead;
+  const auto round_with = [&](int peer) {
+    return sends ? round_of(call.op, rank, peer, ranks) : round_of(call.op, peer, rank, ranks);
   };
-  if (!has_all_blocks) {
-    return visit(call.root, rooted_round(distance(call.root, rank, ranks)),
-                 sends ? call.input : call.output);
-  }
-  for (int ahead = 1; ahead < ranks && (!is_rooted || rank == call.root); ++ahead) {
+  const bool has_all_blocks = sends ? takes_all_blocks(call.op) : gives_all_blocks(call.op);
+  if (!has_all_blocks)
+    return visit(call.root, round_with(call.root), sends ? call.input : call.output);
+  if (traits(call.op).rooted && rank != call.root) return true;
+  for (int ahead = 1; ahead < ranks; ++ahead) {
     const int peer = rank + ahead - (rank + ahead >= ranks ? ranks : 0);
-    const int hops = sends ? ahead : ranks - ahead;  // from the sender to the receiver
-    const int round =
-        is_rooted ? rooted_round(ahead) : std::min(2 * hops - 2, 2 * (ranks - hops) - 1);
-    if (!visit(peer, round, sends ? call.input_block(peer) : call.output_block(peer))) return false;
+    if (!visit(peer, round_with(peer), sends ? call.input_block(peer) : call.output_block(peer)))
+      return false;
   }
   return true;
 }
 
 template <Way Which>
 bool all_messages(const Collective& call, const Route& route, auto visit) {
-  const auto ranks = static_cast<int>(route.members.size());
-  return all_blocks<Which>(call, route.rank, ranks,
-                           [&](int peer, int round, const datav::View& block) {
-                             return block.bytes() == 0 || peer == route.rank ||
-                                    peer == Neighbors::nobody || visit(peer, round, block);
-                           });
+  const auto visit_message = [&](int peer, int round, const datav::View& block) {
+    return block.bytes() == 0 || peer == route.rank || peer == Neighbors::nobody ||
+           visit(peer, round, block);
+  };
+  if (call.neighbors != nullptr) return all_edges<Which>(call, visit_message);
+  return all_blocks<Which>(call, route.rank, static_cast<int>(route.members.size()), visit_message);
 }
 
 }  // namespace

@@ -75,12 +75,13 @@ Layout Layout::indexed(std::span<const Chunk> chunks) {
 Layout Layout::indexed(ChunkList blocks, const Layout& item, std::ptrdiff_t stride_bytes) {
   const std::size_t bytes = blocks.bytes();
   if (bytes == 0) return {};
-  if (item.is_contiguous() && item.bytes_ > 0 &&
+  if (item.bytes_ == 0) fail(Fault::argument, "a block cannot be made of empty items");
+  if (item.is_contiguous() &&
       (std::cmp_equal(stride_bytes, item.bytes_) || blocks.common_bytes() == item.bytes_)) {
     return of_chunks(std::move(blocks)).shifted(item.offset_bytes_);
   }
   for (std::size_t i = 0; i < blocks.size(); ++i) {
-    if (item.bytes_ == 0 || blocks[i].bytes % item.bytes_ != 0)
+    if (blocks[i].bytes % item.bytes_ != 0)
       fail(Fault::argument, "a block of {} bytes cannot be made of items of {}", blocks[i].bytes,
            item.bytes_);
   }

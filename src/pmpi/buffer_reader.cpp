@@ -4,6 +4,16 @@
 #include <utility>
 
 namespace copse::pmpi {
+namespace {
+
+void append_block(Layout::Builder& blocks, const Datatype& type, std::size_t count,
+                  std::ptrdiff_t offset_bytes) {
+  if (type.is_dense()) return blocks.append(Chunk{offset_bytes, count * type.bytes()});
+  const auto& [layout, extent_bytes] = type.element;
+  blocks.append(Layout::strided({count, extent_bytes}, layout).shifted(offset_bytes));
+}
+
+}  // namespace
 
 BufferReader::Blocks::~Blocks() = default;
 
@@ -17,6 +27,7 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
   const Uneven given = buffer.uneven.value_or(Uneven());
   if (buffer.uneven && blocks > 0 && given.counts.is_null()) return false;
   std::size_t* const starts = uneven_.emplace().make_starts(blocks + 1);
+  starts_ = starts;
   starts[0] = 0;
   Layout::Builder joined;
   const Datatype* type = nullptr;
@@ -35,12 +46,7 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
     const std::int64_t offset_bytes = given.types != nullptr ? start : start * extent_bytes;
     if (layout.bytes() > 0 && is_absent(buffer.data, offset_bytes + type->first_data_byte))
       return false;
-    if (type->is_dense()) {
-      joined.append(Chunk{offset_bytes, count * layout.bytes()});
-    } else {
-      const Dimension repeat{static_cast<std::size_t>(count), extent_bytes};
-      joined.append(Layout::strided(repeat, layout).shifted(offset_bytes));
-    }
+    append_block(joined, *type, count, offset_bytes);
     starts[i + 1] += count * layout.bytes();
   }
   uneven_->all.layout = std::move(joined).finish();

@@ -46,9 +46,7 @@ class BufferReader : Immovable {
 
   // Of what was read. After read(), and after the other two, respectively.
   const Datatype& type() const { return *type_; }
-  const std::size_t* starts() const {
-    return uneven_->many_starts.empty() ? uneven_->few_starts.data() : uneven_->many_starts.data();
-  }
+  const std::size_t* starts() const { return starts_; }
 
  private:
   struct Blocks {
@@ -78,6 +76,7 @@ class BufferReader : Immovable {
   const Datatype* type_ = nullptr;
   Datatypes::Reference keeper_;
   std::optional<Blocks> uneven_;
+  const std::size_t* starts_ = nullptr;  // of those
 };
 
 }  // namespace copse::pmpi

@@ -179,7 +179,7 @@ std::shared_ptr<const coll::Group> Communicators::group_of(std::vector<int> memb
   for (const std::shared_ptr<const coll::Group>& group : recent_groups_) {
     if (group && group->members() == members) return group;
   }
-  std::shift_right(recent_groups_.begin(), recent_groups_.end(), 1);
+  std::ranges::rotate(recent_groups_, recent_groups_.end() - 1);
   return recent_groups_.front() = runtime_.make_group(std::move(members));
 }
 

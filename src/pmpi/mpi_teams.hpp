@@ -33,7 +33,7 @@ class MpiTeams : Immovable {
     const int n = static_cast<int>(call.bytes / sizeof(double));
     const int root = call.root;
     const auto type = MPI_DOUBLE;
-    MPI_Comm team = teams_.at(ranks);
+    const auto team = teams_.at(ranks);
     if (!has_equal_blocks(call.op)) describe_blocks(n, ranks);
     const int* const counts = counts_.data();
     const int* const starts = starts_.data();

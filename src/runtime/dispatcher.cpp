@@ -118,9 +118,9 @@ void Dispatcher::dispatch(const Collective& call, const Situation& situation, co
   coll::WorkspacePool& workspaces = runtime_.workspaces();
   if (is_local_copy(call))
     return use([&](Arguments given) { return LocalCopy(given, router_->doorbell()); });
-  node::Channel* const shared = uses_channel(call, situation, choice) ? &channel() : nullptr;
   if (coll::Flat::runs(choice.plan, size(), call))
-    return use([&](Arguments given) { return coll::Flat(*shared, given, is_lenient_); });
+    return use([&](Arguments given) { return coll::Flat(channel(), given, is_lenient_); });
+  node::Channel* const shared = uses_channel(call, situation, choice) ? &channel() : nullptr;
   if (choice.plan.algorithm->lengths != Algorithm::Lengths::own) {
     return use([&](Arguments given) {
       return coll::MeasuredBlocks(given, choice.plan, *group_, route, workspaces, channel());

@@ -28,6 +28,21 @@ struct Modelled {
   }
 };
 
+Modelled random_blocks_of(const Modelled& item) {
+  Modelled made;
+  const std::ptrdiff_t stride = pick(0, 1) == 0 ? std::ssize(item.offsets) : pick(-60, 60);
+  const int common_count = pick(0, 2);
+  ChunkList blocks;
+  for (int left = pick(0, 5); left > 0; --left) {
+    const int count = common_count > 0 ? common_count : pick(0, 3);
+    const std::ptrdiff_t shift = pick(0, 1) == 0 ? std::ssize(made.offsets) : pick(-200, 200);
+    blocks.append({shift, count * item.offsets.size()});
+    for (int i = 0; i < count; ++i) made.add(item.offsets, shift + i * stride);
+  }
+  made.layout = Layout::indexed(std::move(blocks), item.layout, stride);
+  return made;
+}
+
 Modelled random_layout(int depth) {
   Modelled made;
   const int kind = depth == 0 ? 0 : pick(0, 3);
@@ -42,17 +57,7 @@ Modelled random_layout(int depth) {
     made.layout = Layout::strided({static_cast<std::size_t>(count), stride}, item.layout);
     for (int i = 0; i < count; ++i) made.add(item.offsets, i * stride);
   } else if (kind == 2) {
-    const Modelled item = random_layout(depth - 1);
-    const std::ptrdiff_t stride = pick(0, 1) == 0 ? std::ssize(item.offsets) : pick(-60, 60);
-    const int common_count = pick(0, 2);
-    ChunkList blocks;
-    for (int left = pick(0, 5); left > 0; --left) {
-      const int count = common_count > 0 ? common_count : pick(0, 3);
-      const std::ptrdiff_t shift = pick(0, 1) == 0 ? std::ssize(made.offsets) : pick(-200, 200);
-      blocks.append({shift, count * item.offsets.size()});
-      for (int i = 0; i < count; ++i) made.add(item.offsets, shift + i * stride);
-    }
-    made.layout = Layout::indexed(std::move(blocks), item.layout, stride);
+    made = random_blocks_of(random_layout(depth - 1));
   } else {
     std::vector<Layout> parts;
     for (int left = pick(0, 3); left > 0; --left) {
