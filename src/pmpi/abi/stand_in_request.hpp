@@ -27,7 +27,7 @@ class StandInRequest : Immovable {
   MPI_Request stand_in_for(MPI_Request handle, std::span<const std::uintptr_t> arguments) {
     free_arrays();
     std::ranges::fill(std::ranges::copy(arguments, arguments_.begin()).out, arguments_.end(), 0);
-    words_ = null_request();
+    words_ = untouched_ = null_request();
     handle_ = handle;
     return reinterpret_cast<MPI_Request>(words_.data());
   }
@@ -48,16 +48,16 @@ class StandInRequest : Immovable {
 
   // An array is an argument that the binding has written here. copse has long read it.
   void free_arrays() {
-    const Words untouched = null_request();
     for (std::size_t i = 0; i < words_.size(); ++i) {
       auto* const argument = std::ranges::find(arguments_, words_[i]);
-      if (words_[i] == untouched[i] || argument == arguments_.end()) continue;
+      if (words_[i] == untouched_[i] || argument == arguments_.end()) continue;
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
       std::free(reinterpret_cast<void*>(std::exchange(*argument, 0)));
     }
   }
 
   alignas(std::max_align_t) Words words_{};
+  Words untouched_{};  // as the binding got them. The null request itself changes in MPI_Finalize
   std::array<std::uintptr_t, 12> arguments_{};
   MPI_Request handle_{};
 };
