@@ -63,6 +63,6 @@ void* copse_interpose(const char* name, void* next, bool is_mpis_own) {
   return next;
 }
 
-void copse_disguise_request(void* request, const uintptr_t* arguments, size_t count) {
-  copse::pmpi::disguise_if_own(*static_cast<MPI_Request*>(request), {arguments, count});
+void copse_disguise_request(void* request, const uintptr_t* arrays, size_t count) {
+  copse::pmpi::disguise_if_own(*static_cast<MPI_Request*>(request), {arrays, count});
 }

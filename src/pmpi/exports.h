@@ -20,8 +20,8 @@ extern "C" {
 void* copse_interpose(const char* name, void* next, bool is_mpis_own);
 
 // Gets the place of an MPI_Request that has just been made for one of Fortran's bindings, and the
-// other arguments of that call.
-void copse_disguise_request(void* request, const uintptr_t* arguments, size_t count);
+// arrays of datatypes that the binding has allocated for that call.
+void copse_disguise_request(void* request, const uintptr_t* arrays, size_t count);
 
 // The whole MPI program of `copse tune`. Returns its exit status.
 int copse_tune(int count, char** words);

@@ -56,10 +56,10 @@ int free_request(auto next, MPI_Request* handle) {
 }
 
 // For a request that one of Fortran's bindings is about to get, and then to convert.
-inline void disguise_if_own(MPI_Request& handle, std::span<const std::uintptr_t> arguments) {
+inline void disguise_if_own(MPI_Request& handle, std::span<const std::uintptr_t> arrays) {
   Shim* const shim = Shim::current();
   if (shim != nullptr && shim->requests().find(handle) != nullptr)
-    handle = Abi::disguise(handle, arguments);
+    handle = Abi::disguise(handle, arrays);
 }
 
 int convert_request(auto next, MPI_Request handle) { return next(Abi::reveal(handle)); }

@@ -36,7 +36,7 @@ using ProgressHook = int (*)();
 struct CommonAbi {
   static void add_progress_hook(ProgressHook) {}
   static void remove_progress_hook(ProgressHook) {}
-  static MPI_Request disguise(MPI_Request handle, std::span<const std::uintptr_t> /*arguments*/) {
+  static MPI_Request disguise(MPI_Request handle, std::span<const std::uintptr_t> /*arrays*/) {
     return handle;
   }
   static MPI_Request reveal(MPI_Request handle) { return handle; }

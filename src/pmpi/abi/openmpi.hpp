@@ -23,8 +23,8 @@ struct Abi : CommonAbi {
   static void add_progress_hook(ProgressHook hook) { opal_progress_register(hook); }
   static void remove_progress_hook(ProgressHook hook) { opal_progress_unregister(hook); }
 
-  static MPI_Request disguise(MPI_Request handle, std::span<const std::uintptr_t> arguments) {
-    return stand_in_.stand_in_for(handle, arguments);
+  static MPI_Request disguise(MPI_Request handle, std::span<const std::uintptr_t> arrays) {
+    return stand_in_.stand_in_for(handle, arrays);
   }
   static MPI_Request reveal(MPI_Request handle) { return stand_in_.reveal(handle); }
 

@@ -23,11 +23,14 @@ class StandInRequest : Immovable {
  public:
   ~StandInRequest() { free_arrays(); }
 
-  // `arguments` are those of the call that has made `handle`. The stand-in lasts until the next.
-  MPI_Request stand_in_for(MPI_Request handle, std::span<const std::uintptr_t> arguments) {
+  // `arrays` are the datatypes that the binding has allocated for the call that has made `handle`.
+  // The stand-in lasts until the next such call.
+  MPI_Request stand_in_for(MPI_Request handle, std::span<const std::uintptr_t> arrays) {
+    constexpr std::size_t predefined_request_bytes = 256;
     free_arrays();
-    std::ranges::fill(std::ranges::copy(arguments, arguments_.begin()).out, arguments_.end(), 0);
-    words_ = untouched_ = null_request();
+    std::ranges::copy(arrays, arrays_.begin());
+    words_ = {};
+    std::memcpy(words_.data(), MPI_REQUEST_NULL, predefined_request_bytes);
     handle_ = handle;
     return reinterpret_cast<MPI_Request>(words_.data());
   }
@@ -37,28 +40,17 @@ class StandInRequest : Immovable {
   }
 
  private:
-  using Words = std::array<std::uintptr_t, 64>;
-
-  static Words null_request() {
-    constexpr std::size_t predefined_request_bytes = 256;
-    Words words{};
-    std::memcpy(words.data(), MPI_REQUEST_NULL, predefined_request_bytes);
-    return words;
-  }
-
-  // An array is an argument that the binding has written here. copse has long read it.
+  // Those that the binding has stored here, and so has not freed. Nothing else that it stores may
+  // be freed, since not all of that has come from malloc.
   void free_arrays() {
-    for (std::size_t i = 0; i < words_.size(); ++i) {
-      auto* const argument = std::ranges::find(arguments_, words_[i]);
-      if (words_[i] == untouched_[i] || argument == arguments_.end()) continue;
+    for (const std::uintptr_t array : std::exchange(arrays_, {})) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      std::free(reinterpret_cast<void*>(std::exchange(*argument, 0)));
+      if (std::ranges::count(words_, array) > 0) std::free(reinterpret_cast<void*>(array));
     }
   }
 
-  alignas(std::max_align_t) Words words_{};
-  Words untouched_{};  // as the binding got them. The null request itself changes in MPI_Finalize
-  std::array<std::uintptr_t, 12> arguments_{};
+  alignas(std::max_align_t) std::array<std::uintptr_t, 64> words_{};
+  std::array<std::uintptr_t, 2> arrays_{};
   MPI_Request handle_{};
 };
 

@@ -16,13 +16,17 @@
   X(MPI_##Name##_init, __VA_ARGS__, MPI_Info)
 #define REQUEST_STUBS(X) COPSE_COLLECTIVES(X, WITH_REQUEST, , Narrow, int, int)
 
+// Among the parameters of both kinds of alltoallw.
+enum { send_types = 3, receive_types = 7 };
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
-#define DEFINE_REQUEST_STUB(name, ...)                                           \
-  static int stub_##name(WORDS(DECLARE, __VA_ARGS__), void* request) {           \
-    const int code = name(WORDS(PASS, __VA_ARGS__), (uintptr_t)request);         \
-    const uintptr_t words[] = {WORDS(PASS, __VA_ARGS__)};                        \
-    if (code == 0) copse_disguise(request, words, sizeof words / sizeof *words); \
-    return code;                                                                 \
+#define DEFINE_REQUEST_STUB(name, ...)                                                        \
+  static int stub_##name(WORDS(DECLARE, __VA_ARGS__), void* request) {                        \
+    const int code = name(WORDS(PASS, __VA_ARGS__), (uintptr_t)request);                      \
+    const uintptr_t words[12] = {WORDS(PASS, __VA_ARGS__)};                                   \
+    const uintptr_t types[] = {words[send_types], words[receive_types]};                      \
+    if (code == 0) copse_disguise(request, types, strstr(#name, "lltoallw") != NULL ? 2 : 0); \
+    return code;                                                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 REQUEST_STUBS(DEFINE_REQUEST_STUB)

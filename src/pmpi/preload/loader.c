@@ -167,8 +167,8 @@ void copse_load(void) {
   disguise = __extension__(__typeof__(disguise)) dlsym(back_end, "copse_disguise_request");
 }
 
-void copse_disguise(void* request, const uintptr_t* arguments, size_t count) {
-  if (disguise != NULL) disguise(request, arguments, count);
+void copse_disguise(void* request, const uintptr_t* arrays, size_t count) {
+  if (disguise != NULL) disguise(request, arrays, count);
 }
 
 // The function that a call would reach without copse, or null.

@@ -25,7 +25,7 @@ void* copse_find(const char* name);
 bool copse_has_seen_init(void);
 
 // copse_disguise_request, if there is a back end.
-void copse_disguise(void* request, const uintptr_t* arguments, size_t count);
+void copse_disguise(void* request, const uintptr_t* arrays, size_t count);
 
 // Tells copse_find_hiding of a library whose calls of `symbol` cannot be led to copse.
 void copse_note_bypass(const char* symbol, const char* library);
