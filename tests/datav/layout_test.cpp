@@ -8,7 +8,6 @@
 #include "datav/datav.hpp"
 #include "support/checks.hpp"
 #include "support/pick.hpp"
-#include "support/skip.hpp"
 
 namespace copse::test {
 namespace {
@@ -147,7 +146,6 @@ TEST_CASE("an irregular layout takes 16 bytes a block, or 8 if all have one leng
     const Layout layout = Layout::indexed(std::move(blocks), Layout::contiguous(8), stride_bytes);
     return (heap_bytes() - before) / count;
   };
-  if (heap_bytes() == 0) return skip("this build has another allocator");
   CHECK(bytes_for_each(3, 8) == 16);
   CHECK(bytes_for_each(3, 12) == 16);
   CHECK(bytes_for_each(1, 8) == 8);
