@@ -7,13 +7,13 @@
 #define BLOCKING(label, name, ...) \
   timer.time(label, blocks.bytes, [&](Side side) { CALL(name, __VA_ARGS__); })
 
-#define ALL_FORMS(label, name, nonblocking_name, ...)                                      \
-  BLOCKING(label, name, __VA_ARGS__);                                                      \
-  timer.time_nonblocking("i" label, blocks.bytes, [&](Side side, MPI_Request* request) {   \
-    CALL(nonblocking_name, __VA_ARGS__, request);                                          \
-  });                                                                                      \
+#define ALL_FORMS(label, name, nonblocking_name, ...)                                       \
+  BLOCKING(label, name, __VA_ARGS__);                                                       \
+  timer.time_nonblocking("i" label, blocks.bytes, [&](Side side, MPI_Request* request) {    \
+    CALL(nonblocking_name, __VA_ARGS__, request);                                           \
+  });                                                                                       \
   timer.time_persistent(label "_init", blocks.bytes, [&](Side side, MPI_Request* request) { \
-    CALL(name##_init, __VA_ARGS__, MPI_INFO_NULL, request);                                \
+    CALL(name##_init, __VA_ARGS__, MPI_INFO_NULL, request);                                 \
   })
 
 namespace cells {

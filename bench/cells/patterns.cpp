@@ -46,7 +46,8 @@ void time_requests_in_flight(Timer& timer, int calls, int count) {
   const auto out = [&](int call) { return timer.out() + std::ptrdiff_t{call} * count; };
   timer.time(std::to_string(calls) + " iallreduces and waitall", bytes_of(count), [&](Side side) {
     for (int i = 0; i < calls; ++i)
-      CALL(Iallreduce, timer.in(), out(i), count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &requests[i]);
+      CALL(Iallreduce, timer.in(), out(i), count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD,
+           &requests[i]);
     CALL(Waitall, calls, requests.data(), MPI_STATUSES_IGNORE);
   });
   timer.time(std::to_string(calls) + " ibcasts and waitall", bytes_of(count), [&](Side side) {
