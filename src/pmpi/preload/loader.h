@@ -40,7 +40,7 @@ struct Extent copse_extent_around(const void* address);
 struct Extent copse_own_extent(void);
 
 static inline bool is_within(struct Extent extent, const void* address) {
-  return (uintptr_t)address >= extent.begin && (uintptr_t)address < extent.end;
+  return (uintptr_t)address - extent.begin < extent.end - extent.begin;
 }
 
 // By the environment. The back end also honours a config file that says so.
