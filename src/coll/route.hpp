@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "copse/levels.hpp"
 #include "copse/nodes.hpp"
 #include "p2p/router.hpp"
 
