@@ -58,7 +58,7 @@ class Endpoint final : public Transport, Driver::Listener {
   void throw_if_rank_is_lost() const { loss_.throw_if_any(); }
 
   // The most unexpected eager data that one peer can make this rank buffer.
-  static constexpr std::size_t credit_bytes = 128 * kib;
+  static constexpr std::size_t credit_bytes = 256 * kib;
 
   // Fast paths that need no Transfer. Each completes a whole send or receive if that takes no
   // waiting, and otherwise does nothing. The second is for a collective's message that fills

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/error.hpp"
 
@@ -11,8 +12,10 @@ namespace copse::p2p::ofi {
 namespace {
 
 // With its header, a frame fits the 16 KiB that ofi_rxm sends without a handshake of its own.
-constexpr std::size_t frame_bytes = 16 * kib;
-constexpr std::size_t prefix_bytes = sizeof(std::uint64_t);
+constexpr std::size_t short_frame_bytes = 16 * kib;
+// Straight on TCP, a handshake takes longer than two copies of 64 KiB (bench/cluster pair).
+constexpr std::size_t long_frame_bytes = 65 * kib;
+constexpr std::size_t prefix_bytes = sizeof(std::uint64_t);  // the job's key
 constexpr std::size_t frames_out = 64;
 // With this many frames in flight to a peer, its link counts as busy, and packets wait to share a
 // frame.
@@ -34,20 +37,24 @@ bool accepted(ssize_t result, std::string_view function) {
   return true;
 }
 
+// Before version 1.18 of libfabric, `tcp` needs ofi_rxm, and `net` is what it has become since.
+std::size_t frame_bytes_for(const fi_info& info) {
+  const std::string_view provider = info.fabric_attr->prov_name;
+  return provider == "net" || provider == "tcp" ? long_frame_bytes : short_frame_bytes;
+}
+
 }  // namespace
 
-struct OfiDriver::Frame {
-  std::uint64_t job_key;
-  std::array<std::byte, frame_bytes - prefix_bytes> packets;
-};
-
 OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
-    : port_(std::move(port)), job_key_(job_key), pinning_(pinning) {
+    : port_(std::move(port)),
+      job_key_(job_key),
+      pinning_(pinning),
+      frame_bytes_(frame_bytes_for(port_.info())) {
   const std::size_t receives = std::min<std::size_t>(port_.info().rx_attr->size, 1024);
-  if (receives < frames_in + 2 || port_.info().ep_attr->max_msg_size < frame_bytes) {
+  if (receives < frames_in + 2 || port_.info().ep_attr->max_msg_size < frame_bytes_) {
     fail(Fault::transport, "the provider's queues or messages are too short");
   }
-  limits_ = {.payload_bytes = sizeof(Frame::packets) - sizeof(Header),
+  limits_ = {.payload_bytes = frame_bytes_ - prefix_bytes - sizeof(Header),
              .piece_bytes = std::min(max_piece_bytes, port_.info().ep_attr->max_msg_size),
              .expected_pieces = receives - frames_in,
              .hides_stalls = true};
@@ -56,12 +63,12 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
     limits_.expected_pieces = std::min(limits_.expected_pieces, bounce_buffers_each_way);
   }
 
-  constexpr std::size_t all_frames_bytes = (frames_out + frames_in) * sizeof(Frame);
+  const std::size_t all_frames_bytes = (frames_out + frames_in) * frame_bytes_;
   constexpr std::size_t all_bounce_bytes = 2 * bounce_buffers_each_way * bounce_buffer_bytes;
-  static_assert(all_frames_bytes + all_bounce_bytes < pinned_bytes);
+  static_assert((frames_out + frames_in) * short_frame_bytes + all_bounce_bytes < pinned_bytes);
   const bool bounces = port_.registers() || pinning == Pinning::at_start_only;
   const std::size_t all_bytes = all_frames_bytes + (bounces ? all_bounce_bytes : 0);
-  auto* const frames = reinterpret_cast<Frame*>(buffers_.reserve(all_bytes));
+  std::byte* const frames = buffers_.reserve(all_bytes);
   buffers_registration_ = port_.register_memory(frames, all_bytes);
   for (std::size_t at = all_frames_bytes; at < all_bytes; at += 2 * bounce_buffer_bytes) {
     free_bounce_out_.push_back(buffers_.data() + at);
@@ -69,7 +76,7 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
   }
   for (std::size_t i = 0; i < frames_out + frames_in; ++i) {
     Operation& operation = operations_.emplace_back();
-    operation.frame = frames + i;
+    operation.frame = frames + i * frame_bytes_;
     operation.role = i < frames_out ? Role::frame_out : Role::frame_in;
     (operation.role == Role::frame_out ? free_frames_ : ring_).push_back(&operation);
   }
@@ -87,11 +94,11 @@ std::uint64_t OfiDriver::tag_of(std::uint32_t receive_id) const {
 Driver::Posted OfiDriver::send_frame(int peer, std::span<const Outgoing> packets) {
   if (free_frames_.empty() || frames_in_flight_[peer] == frames_to_a_peer) return {};
   Operation& operation = *free_frames_.back();
-  Frame& frame = *operation.frame;
-  frame.job_key = job_key_;
-  const Filling filling = fill_frame(frame.packets, packets);
+  std::memcpy(operation.frame, &job_key_, prefix_bytes);
+  const Filling filling =
+      fill_frame(std::span(operation.frame, frame_bytes_).subspan(prefix_bytes), packets);
   operation.peer = peer;
-  if (!accepted(fi_send(port_.endpoint(), &frame, prefix_bytes + filling.bytes,
+  if (!accepted(fi_send(port_.endpoint(), operation.frame, prefix_bytes + filling.bytes,
                         buffers_registration_.descriptor(), port_.peer(peer), &operation),
                 "fi_send")) {
     return {};
@@ -197,7 +204,7 @@ bool OfiDriver::post_piece_send(Operation& operation) {
 }
 
 bool OfiDriver::post_frame_receive(Operation& operation) {
-  return accepted(fi_recv(port_.endpoint(), operation.frame, sizeof(Frame),
+  return accepted(fi_recv(port_.endpoint(), operation.frame, frame_bytes_,
                           buffers_registration_.descriptor(), FI_ADDR_UNSPEC, &operation),
                   "fi_recv");
 }
@@ -260,9 +267,9 @@ void OfiDriver::deliver_frames(Listener& listener) {
   for (;; ++frames_delivered_) {
     Operation& operation = *ring_[frames_delivered_ % ring_.size()];
     if (!std::exchange(operation.is_complete, false)) return;
-    const Frame& frame = *operation.frame;
-    if (operation.received_bytes < prefix_bytes || frame.job_key != job_key_) continue;
-    listener.on_frame(std::span(frame.packets).first(operation.received_bytes - prefix_bytes));
+    const std::span frame(operation.frame, operation.received_bytes);
+    if (frame.size() >= prefix_bytes && std::memcmp(frame.data(), &job_key_, prefix_bytes) == 0)
+      listener.on_frame(frame.subspan(prefix_bytes));
   }
 }
 

@@ -44,7 +44,6 @@ class OfiDriver final : public Driver {
   bool poll(Listener& listener) override;
 
  private:
-  struct Frame;
   enum class Role : std::uint8_t { frame_out, frame_in, piece_out, piece_in };
   // Where a piece's data is while it moves. Staging is for a piece that has no bounce buffer, and
   // is not contiguous or cannot be registered in place.
@@ -54,7 +53,7 @@ class OfiDriver final : public Driver {
   struct Operation {
     fi_context2 context{};  // first, so that a completion's context is also the operation
     Role role{};
-    Frame* frame = nullptr;
+    std::byte* frame = nullptr;
     std::vector<Transfer*> owners;  // of the packets in an outgoing frame
     Piece piece;
     int peer = 0;
@@ -82,6 +81,7 @@ class OfiDriver final : public Driver {
   Port port_;
   std::uint64_t job_key_;
   Pinning pinning_;
+  std::size_t frame_bytes_;
   Limits limits_;
   Scratch buffers_;  // the frames, and then the bounce buffers
   Registration buffers_registration_;
