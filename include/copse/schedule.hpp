@@ -104,11 +104,12 @@ class Steps {
     add(Step::Kind::reduce_from, own, operand, into, peers, source);
   }
 
-  // These three copy once instead of twice, through the kernel, and within one round. Each reader
-  // pulls once. A rank that lends or pulls does not publish in that round.
+  // These three copy once instead of twice, through the kernel. Each reader pulls once, in the
+  // round of the loan or the next, and the lender takes it back in that same round. Lending and
+  // pulling each count as a rank's publication for the round.
   void lend(Ranks readers, const Region& from) { add(Step::Kind::lend, 0, from, {}, readers); }
-  void pull(int peer, std::size_t offset_bytes, const Region& into) {
-    add(Step::Kind::pull, peer, {}, into, {}, {offset_bytes});
+  void pull(int peer, const Source& source, const Region& into) {
+    add(Step::Kind::pull, peer, {}, into, {}, source);
   }
   void take_back(Ranks readers, const Region& from) {
     add(Step::Kind::take_back, 0, from, {}, readers);

@@ -55,17 +55,24 @@ void SimulatedMemory::check_regions(int rank, const Step& step) const {
   }
 }
 
-void SimulatedMemory::check_loan(int rank, std::span<const Step> from_lend_on) const {
-  const Step& lend = from_lend_on.front();
-  for (const Step& step : from_lend_on) {
-    if (step.kind == Kind::take_back && step.from == lend.from &&
-        std::ranges::equal(step.peers, lend.peers)) {
-      return;
+// A loan lasts until the next round at most, and nothing may write to it meanwhile.
+void SimulatedMemory::check_loans(int round, int rank, std::span<const Step> steps, bool is_last) {
+  std::optional<Step>& loan = ranks_[rank].loan;
+  bool is_due = loan.has_value() || is_last;
+  for (const Step& step : steps) {
+    if (!loan) {
+      if (step.kind == Kind::lend) loan = step;
+    } else if (step.kind == Kind::take_back && step.from == loan->from &&
+               std::ranges::equal(step.peers, loan->peers)) {
+      loan.reset();
+    } else if (step.kind == Kind::lend || coll::overlap(job_.call(rank), step.into, loan->from)) {
+      is_due = true;
+      break;
     }
-    if (coll::overlap(job_.call(rank), step.into, lend.from)) break;
   }
+  if (!loan || !is_due) return;
   throw Flaw(Property::buffers, "in round {}, rank {} goes on without taking back what it has lent",
-             round_, rank);
+             round, rank);
 }
 
 void SimulatedMemory::check_step(int rank, const Step& step) const {
@@ -82,8 +89,7 @@ void SimulatedMemory::declare(int round, int rank, std::span<const Step> steps) 
   round_ = round;
   Publication& publication = own(rank) = {};
   int uses = 0;  // of the round's one flag
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    const Step& step = steps[i];
+  for (const Step& step : steps) {
     if (!step.uses_shared_memory()) continue;
     check_step(rank, step);
     if (step.touches_publication() && publication.round == round) {
@@ -99,9 +105,7 @@ void SimulatedMemory::declare(int round, int rank, std::span<const Step> steps) 
     publication.is_loan = step.kind != Kind::publish;
     publication.readers.push_back(step.kind == Kind::pull ? job_.call(rank).only(step.peer)
                                                           : step.peers);
-    if (step.kind != Kind::lend) continue;
-    check_loan(rank, steps.subspan(i));
-    publication.bytes = step.from.run.bytes;
+    if (step.kind == Kind::lend) publication.bytes = step.from.run.bytes;
   }
   if (uses > 1 || (!publication.is_loan && publication.bytes > most_published_bytes)) {
     throw Flaw(Property::buffers, "in round {}, rank {} publishes more than a round allows", round,

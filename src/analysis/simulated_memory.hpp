@@ -33,6 +33,8 @@ class SimulatedMemory {
 
   // For each rank, before any step of the round is taken. Throws a Flaw.
   void declare(int round, int rank, std::span<const Step> steps);
+  // For each of a rank's rounds, even an empty one.
+  void check_loans(int round, int rank, std::span<const Step> steps, bool is_last);
 
   // When a step in shared memory ends, if it starts at that time. Empty while it has to wait for a
   // publication. Throws a Flaw.
@@ -56,6 +58,7 @@ class SimulatedMemory {
         fetched;  // into where, and from which offset
   };
   struct RankState {
+    std::optional<Step> loan;                 // that has not been taken back
     std::array<Publication, 2> publications;  // by the parity of their rounds
     int last_read_round = -1;
     std::size_t flags = 0;
@@ -67,7 +70,6 @@ class SimulatedMemory {
   void check_peers(int rank, Ranks peers) const;
   void check_regions(int rank, const Step& step) const;
   void check_step(int rank, const Step& step) const;
-  void check_loan(int rank, std::span<const Step> from_lend_on) const;
   Publication& find(int rank, int peer, const Step& step, Run run);
   std::optional<double> fetch(int rank, const Step& step, Ranks peers, double start_seconds);
   void count_crossings(int rank, int peer, Publication& publication, Run run);

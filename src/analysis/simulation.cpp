@@ -101,6 +101,7 @@ class Simulation {
       }
       firsts_[rank + 1] = entries_.size();
       if (!steps_.all().empty()) memory_.declare(round_, rank, steps_.all());
+      memory_.check_loans(round_, rank, steps_.all(), round_ == rounds_[rank] - 1);
     }
     for (std::size_t i = 1; i < entries_.size(); ++i) {
       const Entry& last = entries_[i - 1];

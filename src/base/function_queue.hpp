@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/immovable.hpp"
+#include "base/spin_lock.hpp"
 
 namespace copse {
 
@@ -67,7 +68,7 @@ class FunctionQueue : Immovable {
   std::atomic<std::uint64_t> unfinished_{0};
   std::mutex running_mutex_;  // guards the next, and is taken before the other
   std::vector<Function> running_;
-  std::mutex mutex_;
+  SpinLock mutex_;
   std::vector<Function> due_;
 };
 

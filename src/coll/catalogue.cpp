@@ -22,6 +22,7 @@
 #include "coll/algorithms/scatter.hpp"
 #include "coll/algorithms/shm_flat.hpp"
 #include "coll/algorithms/shm_grid.hpp"
+#include "coll/algorithms/shm_pull.hpp"
 #include "coll/algorithms/shm_scan.hpp"
 #include "coll/algorithms/shm_sliced.hpp"
 #include "coll/algorithms/shm_tree.hpp"
@@ -132,7 +133,11 @@ Table schedules(Op op) {
       const Algorithm pairwise = Algorithm::of<PairwiseAlltoall>(op, "pairwise", "each block straight to its rank");
       const Algorithm hier = Algorithm::of<HierAlltoall>(op, "hier", "one message for each pair of nodes").in_each_node();
       if (!is_even) return {pairwise, measured(padded, hier)};
-      return {pairwise, Algorithm::of<BruckAlltoall>(op, "bruck", "log p rounds, relaying blocks", with_radix(2)), hier};
+      return {
+      Algorithm::of<ShmPullAlltoall>(op, "shm_pull", "each rank reads the others' buffers through the kernel").in_one_node(),
+      pairwise,
+      Algorithm::of<BruckAlltoall>(op, "bruck", "log p rounds, relaying blocks", with_radix(2)),
+      hier};
     }
 
     case Op::reduce: return {

@@ -150,7 +150,7 @@ bool SharedSteps::lend(const Step& step) {
 // The kernel may refuse at any time. Seen from another PID namespace, the lender's number may also
 // be that of a process without the original.
 bool SharedSteps::pull(Step step, Steps& steps) {
-  const std::byte* const published = find(step.peer, {});
+  const std::byte* const published = find(step.peer, {.is_previous = step.source.is_previous});
   if (published == nullptr || !reserve(sizeof(Answer))) return false;
   Loan loan;
   Loan original;

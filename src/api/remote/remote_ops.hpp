@@ -7,6 +7,7 @@
 
 #include "api/callbacks.hpp"
 #include "api/remote/target_side.hpp"
+#include "base/spin_lock.hpp"
 
 namespace copse::api {
 
@@ -72,7 +73,7 @@ class RemoteOps : Immovable {
 
   p2p::Endpoint& endpoint_;
   int world_rank_;
-  std::mutex mutex_;  // guards the members below. No code of the program's runs under it
+  SpinLock mutex_;  // guards the members below. No code of the program's runs under it
   std::vector<p2p::Callback> endpoint_callbacks_;
   CallbackEndpoint callback_endpoint_;
   Segments segments_;

@@ -102,28 +102,4 @@ class ShmFlat : public Schedule {
   int lag_ = pieces_.count > 1 ? 1 : 0;
 };
 
-// A scatter in which all ranks copy at once, straight from the root's memory. The kernel copies
-// several times slower than a rank would, so it pays only where the root has many long blocks.
-struct ShmPullScatter : Schedule {
-  using Schedule::Schedule;
-
-  // Set by bench/race. A pull also keeps the root's page tables busy for as long as 40 flags take.
-  static Cost cost(const Call& call) {
-    const std::size_t readers = call.ranks - 1;
-    return {.rounds = 1,
-            .path = {},
-            .memory = {3, 40 * readers, 4 * call.bytes, 40 * readers, call.ranks * call.bytes}};
-  }
-
-  int rounds() const override { return 1; }
-
-  void emit(int /*round*/, Steps& steps) const override {
-    if (call.rank != call.root)
-      return steps.pull(call.root, call.rank * call.bytes, call.own_block());
-    steps.lend(call.node_ranks(), call.blocks(0, call.ranks));
-    steps.copy(call.blocks(call.root), call.own_block());
-    steps.take_back(call.node_ranks(), call.blocks(0, call.ranks));
-  }
-};
-
 }  // namespace copse::coll

@@ -36,22 +36,25 @@ ssize_t process_vm_readv(pid_t process, const iovec* local, unsigned long local_
 
 namespace copse::test {
 
-TEST_CASE("a long scatter is right whichever ranks may read the root's memory, and whenever") {
-  on_runtimes(6, {{"COPSE_SCATTER", "shm_pull"}},
-              [](runtime::Runtime&, runtime::Dispatcher& world) {
-                for (int call = 0; call < 60; ++call) {
-                  const std::uint64_t own = call < 6 ? 0 : mix(call, world.rank());
-                  kernel = own % 4 < 3 ? Kernel::willing : static_cast<Kernel>(1 + call % 2);
-                  run_trial(world, {.op = Op::scatter,
-                                    .root = call % world.size(),
-                                    .bytes = 200'003,
-                                    .in_place = call % 4 == 1,
-                                    .has_gaps = own % 11 == 1,
-                                    .seed = call});
-                  run_trial(world, {.op = Op::bcast, .root = call % 5, .bytes = 100, .seed = call});
-                }
-                CHECK((bytes_read >= 5 * 200'003 || has_system_refused));
-              });
+TEST_CASE("pulled blocks are right whichever ranks may read the others' memory, and whenever") {
+  const auto run_calls = [](runtime::Runtime&, runtime::Dispatcher& world) {
+    for (const Op op : {Op::scatter, Op::alltoall}) {
+      bytes_read = 0;
+      for (int call = 0; call < 60; ++call) {
+        const std::uint64_t own = call < 6 ? 0 : mix(call, world.rank());
+        kernel = own % 4 < 3 ? Kernel::willing : static_cast<Kernel>(1 + call % 2);
+        run_trial(world, {.op = op,
+                          .root = op == Op::scatter ? call % world.size() : 0,
+                          .bytes = 200'003,
+                          .in_place = call % 4 == 1,
+                          .has_gaps = own % 11 == 1,
+                          .seed = call});
+        run_trial(world, {.op = Op::bcast, .root = call % 5, .bytes = 100, .seed = call});
+      }
+      CHECK((bytes_read >= 5 * 200'003 || has_system_refused));
+    }
+  };
+  on_runtimes(6, {{"COPSE_SCATTER", "shm_pull"}, {"COPSE_ALLTOALL", "shm_pull"}}, run_calls);
 }
 
 TEST_CASE("a rank that expects a shorter block than the root's is told so, and does not hang") {
