@@ -5,6 +5,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -177,6 +178,43 @@ double passed_wait() {
   return extra_nanoseconds(MPI_Wait, PMPI_Wait, &request, MPI_STATUS_IGNORE);
 }
 
+// The next three are the extra nanoseconds for one call, of a rank's messages to itself.
+double passed_send() {
+  std::array<double, 2> values{};
+  const int rank = rank_in_world();
+  const auto with = [&](auto send) {
+    return [=, &values] {
+      MPI_Request request = MPI_REQUEST_NULL;
+      PMPI_Irecv(values.data(), 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &request);
+      send(&values[1], 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD);
+      PMPI_Wait(&request, MPI_STATUS_IGNORE);
+    };
+  };
+  return extra_nanoseconds(with(MPI_Send), with(PMPI_Send));
+}
+
+double passed_requests() {
+  std::array<double, 2> values{};
+  const int rank = rank_in_world();
+  const auto with = [&](auto receive, auto send, auto wait_all) {
+    return [=, &values] {
+      std::array<MPI_Request, 2> requests{};
+      receive(values.data(), 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, requests.data());
+      send(&values[1], 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &requests[1]);
+      wait_all(2, requests.data(), MPI_STATUSES_IGNORE);
+    };
+  };
+  return extra_nanoseconds(with(MPI_Irecv, MPI_Isend, MPI_Waitall),
+                           with(PMPI_Irecv, PMPI_Isend, PMPI_Waitall)) /
+         3;
+}
+
+double passed_poll() {
+  int flag = 0;
+  return extra_nanoseconds(MPI_Iprobe, PMPI_Iprobe, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &flag,
+                           MPI_STATUS_IGNORE);
+}
+
 // In nanoseconds. It is what any profiler has to spend on a call.
 double two_clocks() { return 2e3 * microseconds(2000, std::chrono::steady_clock::now); }
 
@@ -208,6 +246,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
       {"passed-by-rule", passed_by_rule},
       {"passed-intercommunicator", passed_intercommunicator},
       {"passed-wait", passed_wait},
+      {"passed-send", passed_send},
+      {"passed-requests", passed_requests},
+      {"passed-poll", passed_poll},
       {"two-clocks", two_clocks},
       {"hidden", hidden}};
   const auto figure = figures.find(argc == 2 ? argv[1] : "");

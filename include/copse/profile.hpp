@@ -1,6 +1,7 @@
 // A profile, as programs read it. docs/profiling.md says what the figures mean.
 #pragma once
 
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <filesystem>
@@ -8,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace copse::profile {
@@ -32,6 +34,9 @@ struct Key {
   std::string communicator{};
   std::uint64_t size_class = 0;  // calls of at least these bytes, and under four times as many
   Site site{};
+  // "point_to_point", "one_sided", "io" or "communicators". Empty for a collective.
+  std::string call_class{};
+  std::vector<Site> callers{};  // of the site's function, from the innermost on
 
   auto operator<=>(const Key&) const = default;
 };
@@ -81,16 +86,27 @@ struct Times {
   bool operator==(const Times&) const = default;
 };
 
+// In place of a rank, for a wait that may be for any.
+constexpr int any_rank = -1;
+
 struct Rank {
   int rank = 0;
   std::string host{};
-  double run_seconds = 0;  // less the pauses
-  std::map<std::string, Times> ops{};
-  double queued_share = 0;  // of its time, in which it was ready to run but had no core
+  double run_seconds = 0;              // less the pauses
+  std::map<std::string, Times> ops{};  // the collectives
+  double queued_share = 0;             // of its time, in which it was ready to run but had no core
   // Only in a profile that was saved before the job had ended: what the rank was doing.
   std::optional<Key> last_call{};
   bool is_in_last_call = false;
   double last_call_seconds = 0;  // that it has been the last one for, at least
+
+  std::map<std::string, double> classes{};  // its seconds in other MPI calls, by Key::call_class
+  // Its seconds in the calls whose waiting is not measured, by the rank that they needed.
+  std::map<int, double> awaited{};
+  // Of those, what it has waited for a busier rank, and what the others have so waited for it.
+  double imbalance_seconds = 0;
+  double caused_seconds = 0;
+  bool is_late = false;  // it stands out as the cause of such waiting
 
   bool operator==(const Rank&) const = default;
 };
@@ -105,6 +121,17 @@ struct Network {
   bool operator==(const Network&) const = default;
 };
 
+// What was run. All of it is empty in a profile of version 0.1.0.
+struct JobInfo {
+  std::vector<std::string> command{};
+  std::string date{};   // of the start, in UTC: "2026-12-31T20:08:07Z"
+  std::string copse{};  // the version
+  std::string mpi{};    // the first line of its version. Empty unless copse was preloaded
+  std::map<std::string, std::string> settings{};  // copse's, where they were set
+
+  bool operator==(const JobInfo&) const = default;
+};
+
 // The profile of one rank, or of several merged.
 struct Report {
   int ranks = 0;            // of the job
@@ -114,8 +141,23 @@ struct Report {
   Table sites{};            // by op and site
   std::vector<Rank> by_rank{};
   Network network{};
-  std::string
-      unseen{};  // why some of the program's calls are missing; empty if none is known to be
+  std::string unseen{};  // why some calls are missing; empty if none is known to be
+
+  // The calls of all classes, by op, class, site and callers.
+  Table stacks{};
+  // The op, site and callers that have made each of the heaviest communicators.
+  std::map<std::string, Key> origins{};
+  // The bytes of point-to-point and one-sided calls, from one run of ranks_per_cell() ranks to
+  // another. Each is named by its first rank.
+  std::map<std::pair<int, int>, std::uint64_t> traffic{};
+  JobInfo job{};
+
+  // Whether the time outside the counted calls is the program's own.
+  bool has_all_mpi_time() const { return !job.mpi.empty(); }
+  // The least power of two that cuts the job into at most 64 runs.
+  int ranks_per_cell() const {
+    return static_cast<int>(std::bit_ceil(static_cast<unsigned>((ranks - 1) / 64 + 1)));
+  }
 
   bool operator==(const Report&) const = default;
 };

@@ -43,7 +43,8 @@ class FreeLists final : public std::pmr::memory_resource {
 
   std::array<Link*, largest_bytes / grain_bytes + 1> lists_{};
   std::pmr::monotonic_buffer_resource nodes_;
-  std::pmr::unsynchronized_pool_resource others_{{.largest_required_pool_block = 32 * kib}};
+  // Up to the longest eager message.
+  std::pmr::unsynchronized_pool_resource others_{{.largest_required_pool_block = 128 * kib}};
 };
 
 }  // namespace copse

@@ -135,6 +135,8 @@ std::vector<Variable> general_variables() {
       {"COPSE_DISABLE", "0", "1: do nothing at all", set_disabled},
       {"COPSE_PROFILE", "0", "1: a summary at exit. A path: the profile file as well", set_profile,
        text_of<&Settings::profiling>},
+      {"COPSE_STACK_DEPTH", "3", "the frames that name a call's site: 1 to 8",
+       [](Settings& s, const Assignment& a) { s.stack_depth = parse_integer(a.value, 1, 8); }},
       {"COPSE_TRACE", "", "a file for a timeline of the calls, in the Chrome trace format",
        set_trace, [](const Settings& s) { return fmt::format("{}", s.trace_path.empty()); }},
       {"COPSE_TRACE_CALLS", "200000", "the most calls in that file, shared equally by the ranks",
@@ -143,8 +145,8 @@ std::vector<Variable> general_variables() {
        }},
       {"COPSE_CHECK", "0", "1: stop the job if ranks disagree about a collective",
        set_flag<&Settings::checking>, text_of<&Settings::checking>},
-      {"COPSE_STALL_SECONDS", "300",
-       "after so long in one collective, say who is missing (0: never)", set_stall_limit,
+      {"COPSE_STALL_SECONDS", "300", "after so long in one call, say who is missing (0: never)",
+       set_stall_limit,
        [](const Settings& s) {
          return fmt::format("{} {}", s.stall_limit.count(), s.asks_for_stalls);
        }},
@@ -304,6 +306,14 @@ Settings Settings::load(const Environment& environment) {
                                             advice_for(name, variables)));
   }
   return settings;
+}
+
+Environment Settings::given() const {
+  Environment set;
+  for (const auto& [assignment, help] : entries) {
+    if (assignment.origin != from_default) set.emplace(assignment.name, assignment.value);
+  }
+  return set;
 }
 
 Settings Settings::try_load(const Environment& environment) try {

@@ -53,6 +53,9 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
   }
   bool takes_gpu_buffers() const { return buffer_kinds == BufferKinds::host_or_cuda; }
 
+  // The variables that the user has set, in the environment or in a config file.
+  Environment given() const;
+
   PerOp<Assignment> rules;  // as typed: selection knows the algorithms, and parses them
   bool default_to_mpi = false;
   Assignment plugins;
@@ -65,6 +68,7 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
   BufferKinds buffer_kinds = BufferKinds::unknown;
   bool profiling = false;
   std::string profile_path;
+  int stack_depth = 0;
   std::string trace_path;
   int trace_calls = 0;  // of the whole job
   bool checking = false;

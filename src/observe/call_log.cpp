@@ -31,6 +31,7 @@ CallLog::~CallLog() {
 void CallLog::identify(const std::shared_ptr<const coll::Group>& group, std::uint64_t context) {
   tracker_.identify(group, context);
   if (!is_observed_) return;
+  group_ = group;
   if (ledger_) ledger_->rename(tracker_.name());
   if (!observer_.side_collectives_ || group->size() == 1) return;
   if (ledger_)
@@ -43,6 +44,23 @@ void CallLog::identify(const std::shared_ptr<const coll::Group>& group, std::uin
 void CallLog::rename(std::string name) {
   tracker_.rename(std::move(name));
   if (ledger_) ledger_->rename(tracker_.name());
+}
+
+void CallLog::note_origin() {
+  const ThreadLog* const thread =
+      ledger_ && observer_.thread_logs_ ? observer_.thread_logs_->own_if_any() : nullptr;
+  if (thread != nullptr && thread->call() != nullptr) ledger_->set_origin(*thread->call());
+}
+
+// The rank that the current call has needed. Empty if its waiting is measured, or if there is none.
+std::optional<int> CallLog::awaited_in(const CallDetails& details) const {
+  const Op op = details.label.op;
+  if (details.label.form != Form::blocking || details.ranks == 1) return {};
+  if (lateness_ && can_synchronise(op) && details.depends_on_all_ranks) return {};
+  if (!group_ || (op != Op::bcast && family(op) != Op::scatter)) return profile::any_rank;
+  const int root = tracker_.last().kind.root;
+  const bool is_member = root >= 0 && root < group_->size();
+  return is_member && root != group_->rank() ? group_->members()[root] : profile::any_rank;
 }
 
 void CallLog::close() {
@@ -59,6 +77,8 @@ void CallLog::record(const CallDetails& details, Clock::time_point began,
                      bool has_succeeded) noexcept try {
   const Clock::time_point ended = QuickClock::now();
   const profile::Label& label = details.label;
+  if (ThreadLogs* const threads = observer_.thread_logs())
+    threads->own().note_collective(ended - began, awaited_in(details));
   if (label.form == Form::persistent && has_succeeded) return;
   const void* const site = tracker_.site();
   if (observer_.timeline_) trace(details, site, began, ended);
@@ -76,6 +96,9 @@ void CallLog::record(const CallDetails& details, Clock::time_point began,
 
 void CallLog::count(const CallDetails& details, const void* site, std::uint64_t calls,
                     Clock::duration time) {
+  if (ThreadLogs* const threads = observer_.thread_logs())
+    threads->own().note_collective(time,
+                                   calls == 0 ? std::optional(profile::any_rank) : std::nullopt);
   if (!ledger_ || observer_.profile_.is_paused()) return;
   ledger_->find({details.label, site, profile::size_class(details.bytes)})
       .count(calls, details.bytes, details.ranks, time);

@@ -36,6 +36,8 @@ class CallLog : Immovable {
   // Gives the communicator's group and context id: at most once, and before the first call.
   void identify(const std::shared_ptr<const coll::Group>& group, std::uint64_t context);
   void rename(std::string name);
+  // Takes this thread's current call for the one that has made the communicator.
+  void note_origin();
 
   // Starts the last comparisons, after the communicator's last call. It waits for no other rank.
   void close();
@@ -54,7 +56,10 @@ class CallLog : Immovable {
              Clock::time_point ended, bool is_wait = false);
 
  private:
+  std::optional<int> awaited_in(const CallDetails& details) const;
+
   CallTracker tracker_;
+  std::shared_ptr<const coll::Group> group_;  // only while observing
   Observer& observer_;
   bool is_observed_;
   std::shared_ptr<profile::Ledger> ledger_;  // null without a profile

@@ -1,5 +1,6 @@
 #include "observe/call_tracker.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "profile/report.hpp"
@@ -33,6 +34,13 @@ CallRecord CallTrackers::last_on(std::uint64_t context) const {
     if (tracker->context_ == context) return tracker->last();
   }
   return {};
+}
+
+std::string CallTrackers::name_of(std::uint64_t context) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(live_, context, &CallTracker::context_);
+  return Snapshot{.context = context, .given_name = found != live_.end() ? (*found)->name_ : ""}
+      .communicator();
 }
 
 CallTracker::CallTracker(CallTrackers& trackers) : trackers_(trackers) {

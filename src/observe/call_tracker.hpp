@@ -60,6 +60,9 @@ class CallTrackers : Immovable {
   // The last call that has begun on a communicator. Its number is 0 if there is none.
   CallRecord last_on(std::uint64_t context) const;
 
+  // As Snapshot::communicator.
+  std::string name_of(std::uint64_t context) const;
+
   void note_finishing() { is_finishing_.store(true, std::memory_order_relaxed); }
   bool is_finishing() const { return is_finishing_.load(std::memory_order_relaxed); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "base/settings.hpp"
@@ -22,6 +23,7 @@ struct Job {
   // moving meanwhile.
   std::function<void(const std::function<bool()>& is_done)> wait_until;
   std::string_view unseen{};  // why some calls do not reach copse; usually empty
+  std::string mpi_version{};  // if there is one, all the calls of that MPI are timed
 
   int rank() const { return placement.rank(); }
   int ranks() const { return placement.ranks(); }

@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "observe/call_log.hpp"
 #include "observe/clocks.hpp"
+#include "profile/job_info.hpp"
 #include "profile/summary.hpp"
 
 namespace copse::observe {
@@ -45,7 +46,9 @@ Observer::Observer(Job job, Files files)
     : job_(std::move(job)),
       is_observing_(job_.settings.is_observing()),
       files_(std::move(files)),
-      profile_(job_.rank(), job_.ranks(), network_of(job_.router), std::string(job_.unseen)) {
+      profile_(job_.rank(), job_.ranks(), network_of(job_.router), std::string(job_.unseen),
+               job_.settings.profiling ? profile::own_job_info(job_.settings, job_.mpi_version)
+                                       : profile::JobInfo()) {
   const Settings& settings = job_.settings;
   if (can_have_parts(settings.profile_path))
     part_.emplace(settings.profile_path, job_.placement.job_number(), job_.rank());
@@ -56,6 +59,9 @@ Observer::Observer(Job job, Files files)
     timeline_.emplace(divide_up(settings.trace_calls, job_.ranks()));
     first_reading_ = read_clocks(job_, epoch_);
   }
+  if (is_observing_ && !job_.mpi_version.empty())
+    thread_logs_ = std::make_unique<ThreadLogs>(profile_, settings.profiling,
+                                                timeline_ ? &*timeline_ : nullptr);
   // A provider may have to be polled after a call has ended, as EFA's is for its last packet.
   const bool watches =
       is_observing_ || settings.stall_limit.count() > 0 || job_.placement.node_count() > 1;
@@ -65,23 +71,37 @@ Observer::Observer(Job job, Files files)
 
 // A job that has asked for nothing goes on if the system has no thread to spare.
 void Observer::start_watchdog() try {
-  watchdog_.emplace(job_, trackers_, side_collectives_ ? &*side_collectives_ : nullptr,
+  watchdog_.emplace(job_, Activity{trackers_, thread_logs_.get()},
+                    side_collectives_ ? &*side_collectives_ : nullptr,
                     part_ ? [this] { save_part(); } : std::function<void()>());
 } catch (const std::system_error& error) {
   if (is_observing_) fail(Fault::resource, "no thread for the watchdog: {}", error.what());
 }
 
+// A collective that is under way comes before any other call, which may be a Wait for it.
+void Observer::note_last_call(profile::Rank& own) {
+  const std::optional<Snapshot> latest = trackers_.latest();
+  const std::vector<ThreadCall> others = Activity{trackers_, thread_logs_.get()}.other_calls();
+  std::array<std::uint64_t, 3> id{};
+  own.is_in_last_call = latest && latest->call.state != CallRecord::State::over;
+  if (!own.is_in_last_call && !others.empty()) {
+    own.last_call = key_of(others.front());
+    own.is_in_last_call = true;
+    id = {0, others.front().id.second, 0};
+  } else if (latest) {
+    own.last_call = key_of(*latest);
+    id = {latest->serial, latest->call.number, latest->waits};
+  } else {
+    return;
+  }
+  if (std::exchange(saved_call_, id) != id) saved_call_since_ = Clock::now();
+  own.last_call_seconds = Seconds(Clock::now() - saved_call_since_).count();
+}
+
 void Observer::save_part() try {
   profile::Report report = profile_.report();
   report.is_complete = false;
-  if (const std::optional<Snapshot> latest = trackers_.latest()) {
-    profile::Rank& own = report.by_rank.front();
-    own.last_call = key_of(*latest);
-    own.is_in_last_call = latest->call.state != CallRecord::State::over;
-    const std::array call{latest->serial, latest->call.number, latest->waits};
-    if (std::exchange(saved_call_, call) != call) saved_call_since_ = Clock::now();
-    own.last_call_seconds = Seconds(Clock::now() - saved_call_since_).count();
-  }
+  note_last_call(report.by_rank.front());
   if (part_) part_->save(report);
 } catch (...) {
   const bool leads_node =

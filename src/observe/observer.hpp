@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/output_file.hpp"
+#include "observe/thread_log.hpp"
 #include "observe/watchdog.hpp"
 #include "profile/ledger.hpp"
 #include "profile/parts.hpp"
@@ -16,7 +17,7 @@ namespace copse::observe {
 
 class CallLog;
 
-// All that one process records about its collectives: the profile, the trace, the check and stalls.
+// All that one process records about its calls: the profile, the trace, the check and stalls.
 // It outlives its call logs. Thread-safe.
 class Observer : Immovable {
  public:
@@ -31,6 +32,9 @@ class Observer : Immovable {
 
   // Collective over the job if there is a trace, and otherwise local.
   Observer(Job job, Files files);
+
+  // Null unless calls are observed in an MPI program.
+  ThreadLogs* thread_logs() { return thread_logs_.get(); }
 
   // Pauses or resumes the profile and the trace. Each rank may pause on its own.
   void pause(bool is_paused) { profile_.pause(is_paused); }
@@ -55,6 +59,7 @@ class Observer : Immovable {
 
   void start_watchdog();
   void save_part();
+  void note_last_call(profile::Rank& own);
 
   Job job_;
   bool is_observing_;
@@ -69,6 +74,7 @@ class Observer : Immovable {
   profile::ClockReading first_reading_;
   profile::ClockReading last_reading_;
   CallTrackers trackers_;
+  std::unique_ptr<ThreadLogs> thread_logs_;
   std::mutex mutex_;
   std::unordered_set<CallLog*> logs_;  // only while observing
   // Empty if there is nothing to watch, or no connection to another rank.

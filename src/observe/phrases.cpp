@@ -15,8 +15,12 @@ profile::Key key_of(const Snapshot& snapshot) {
           .site = profile::locate(snapshot.call.site)};
 }
 
+profile::Key key_of(const ThreadCall& call) {
+  return {.op = profile::op_of(call.call.function), .site = profile::locate(call.call.site)};
+}
+
 std::string describe_site(const void* site) {
-  return profile::describe(profile::Symbols().look_up(profile::locate(site)));
+  return profile::describe_place(profile::Symbols().look_up(profile::Locator().key_of(site)));
 }
 
 std::string describe(CallKind kind) {

@@ -8,6 +8,7 @@
 
 #include "copse/profile.hpp"
 #include "observe/call_tracker.hpp"
+#include "observe/thread_log.hpp"
 
 namespace copse::observe {
 
@@ -26,8 +27,9 @@ class FixedText {
 
 // The profile's key for a call. The site in it has no function, file or line yet.
 profile::Key key_of(const Snapshot& snapshot);
+profile::Key key_of(const ThreadCall& call);
 
-// "solve (cg.c:41)", from the program's debug information.
+// "solve (cg.c:41) from main (cg.c:90)", from the program's debug information.
 std::string describe_site(const void* site);
 // "bcast with root 0 on world at solve (cg.c:41)", also from the debug information.
 std::string describe(const Snapshot& snapshot);

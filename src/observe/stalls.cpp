@@ -1,19 +1,13 @@
 #include "observe/stalls.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "base/machine.hpp"
 #include "base/units.hpp"
-#include "profile/words.hpp"
 
 namespace copse::observe {
 namespace {
-
-// How long a query waits for answers. A rank may have to read much debug information first.
-constexpr Seconds answer_timeout(8);
-constexpr int most_asked_again = 256;
 
 RankStatus status_of(const CallRecord& last, const WatchdogMessage& question) {
   if (last.number < question.call_number) return RankStatus::missing;
@@ -23,11 +17,10 @@ RankStatus status_of(const CallRecord& last, const WatchdogMessage& question) {
 }
 
 // Empty if there is nothing to tell: a wait may also be for requests that are no collectives.
-std::string describe_others(const std::map<int, std::optional<WatchdogMessage>>& answers,
-                            const Snapshot& own, bool reaches_any_rank) {
+std::string describe_others(const Inquiry& inquiry, const Snapshot& own) {
   std::map<RankStatus, std::vector<Statement>> by_status;
   std::vector<int> silent;
-  for (const auto& [rank, answer] : answers) {
+  for (const auto& [rank, answer] : inquiry.answers()) {
     if (answer) {
       by_status[answer->status].push_back({rank, answer->activity.text(), answer->host.text()});
     } else {
@@ -36,11 +29,7 @@ std::string describe_others(const std::map<int, std::optional<WatchdogMessage>>&
   }
   std::string text = list_by_words("not arrived: ", by_status[RankStatus::missing]) +
                      list_by_words("in another call: ", by_status[RankStatus::in_other_call]);
-  if (!silent.empty()) {
-    text += fmt::format("\n  no answer: {}: {}stopped, dead or cut off",
-                        profile::describe_ranks(silent),
-                        reaches_any_rank ? "" : "in no collective of copse's, or else ");
-  }
+  text += inquiry.describe_silence(silent);
   if (!text.empty() || own.call.state == CallRecord::State::awaited) return text;
   return list_by_words("gone on: ", by_status[RankStatus::gone_on]) +
          "\n  No rank is missing. Either the call is slow, or the ranks disagree about it, which "
@@ -49,17 +38,14 @@ std::string describe_others(const std::map<int, std::optional<WatchdogMessage>>&
 
 }  // namespace
 
-// Staggers the ranks' queries. About one rank is expected to ask in each of the first two turns,
-// and twice as many in each further one, whichever ranks are stuck.
 void Stalls::postpone(Watch& watch, Time from) const {
-  const std::uint64_t draw =
-      mix(watch.snapshot.call.number, messages_.rank()) % watch.snapshot.group->size();
-  watch.due = from + limit_ + turn_ * std::bit_width(draw);
+  watch.due = staggered(from + limit_, turn_, mix(watch.snapshot.call.number, messages_.rank()),
+                        watch.snapshot.group->size());
 }
 
 void Stalls::update_watches(Time now) {
   std::map<CallKey, Watch> current;
-  for (Snapshot& active : trackers_.active_calls()) {
+  for (Snapshot& active : activity_.trackers.active_calls()) {
     if (!active.group || active.group->size() == 1) continue;
     const CallKey call{active.serial, active.call.number};
     const auto known = watches_.find(call);
@@ -82,41 +68,24 @@ std::optional<std::string> Stalls::poll() {
   const auto overdue = std::ranges::find_if(watches_, [&](const auto& entry) {
     return !entry.second.is_reported && entry.second.due <= now;
   });
-  if (overdue != watches_.end()) ask(overdue->first, overdue->second, now);
+  if (overdue != watches_.end()) ask(overdue->first, overdue->second);
   return {};
 }
 
-void Stalls::ask(const CallKey& call, const Watch& watch, Time now) {
+void Stalls::ask(const CallKey& call, const Watch& watch) {
   const Snapshot& own = watch.snapshot;
-  Query& query = query_.emplace(Query{call,
-                                      {.query = ++queries_,
-                                       .context = own.context.value_or(0),
-                                       .call_number = own.call.number,
-                                       .call_kind = own.call.kind},
-                                      now});
-  for (const int member : own.group->members()) {
-    if (member == messages_.rank()) continue;
-    query.answers[member];
-    messages_.send(query.question, messages_.usual_way(member), member);
-  }
+  const WatchdogMessage question{.context = own.context.value_or(0),
+                                 .call_number = own.call.number,
+                                 .call_kind = own.call.kind};
+  query_.emplace(Query{call, Inquiry(messages_, question, own.group->members())});
 }
 
 std::optional<std::string> Stalls::conclude(Query& query, Time now) {
-  const auto has_answered = [](const auto& entry) { return entry.second.has_value(); };
-  if (!std::ranges::all_of(query.answers, has_answered) && now < query.began + answer_timeout) {
-    if (now < query.began + answer_timeout / 2 || std::exchange(query.has_asked_again, true))
-      return {};
-    // The rank that should have passed the question on may be the only one that is dead.
-    int asked = 0;
-    for (const auto& [rank, answer] : query.answers) {
-      if (!answer && asked++ < most_asked_again) messages_.send(query.question, rank, rank);
-    }
-    return {};
-  }
+  if (!query.inquiry.is_over()) return {};
   Watch& watch = watches_.at(query.call);
   const Snapshot& own = watch.snapshot;
   const bool is_wait = own.call.state == CallRecord::State::awaited;
-  const std::string others = describe_others(query.answers, own, messages_.reach_any_rank());
+  const std::string others = describe_others(query.inquiry, own);
   query_.reset();
   postpone(watch, now);
   if (others.empty()) return {};
@@ -139,37 +108,26 @@ bool Stalls::yields_to(const WatchdogMessage& question) {
       return false;
     if (call.second < question.call_number) continue;
     if (is_asking) query_.reset();
-    postpone(watch, Clock::now() + answer_timeout);
+    postpone(watch, Clock::now() + Inquiry::timeout);
   }
   return true;
 }
 
-std::string Stalls::own_activity() const {
-  const std::optional<Snapshot> latest = trackers_.latest();
-  const char* const place = trackers_.is_finishing() ? "in MPI_Finalize" : "in no collective";
-  if (!latest) return fmt::format("{}, and there has been none before", place);
-  if (latest->call.state == CallRecord::State::over)
-    return fmt::format("{}, after {}", place, describe(*latest));
-  return (latest->call.state == CallRecord::State::inside ? "in " : "waiting for ") +
-         describe(*latest);
-}
-
 void Stalls::on_question(const WatchdogMessage& question) {
   WatchdogMessage answer{.kind = WatchdogMessage::Kind::answer, .query = question.query};
-  answer.status = yields_to(question) ? status_of(trackers_.last_on(question.context), question)
-                                      : RankStatus::will_report;
+  answer.status = yields_to(question)
+                      ? status_of(activity_.trackers.last_on(question.context), question)
+                      : RankStatus::will_report;
   if (answer.status != RankStatus::arrived && answer.status != RankStatus::will_report) {
     answer.host = decltype(answer.host)(host_name());
-    answer.activity = decltype(answer.activity)(own_activity());
+    answer.activity = decltype(answer.activity)(activity_.describe());
   }
   messages_.send(answer, question.via, question.from);
 }
 
 void Stalls::on_answer(const WatchdogMessage& answer) {
-  if (!query_ || answer.query != query_->question.query) return;
-  query_->answers[answer.from] = answer;
-  if (answer.status != RankStatus::will_report) return;
-  postpone(watches_.at(query_->call), Clock::now() + answer_timeout);
+  if (!query_ || !query_->inquiry.take(answer) || answer.status != RankStatus::will_report) return;
+  postpone(watches_.at(query_->call), Clock::now() + Inquiry::timeout);
   query_.reset();
 }
 

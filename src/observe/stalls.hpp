@@ -1,12 +1,14 @@
-// Finds the calls that a rank has been in for too long, and asks all members where they are. Many
-// ranks may be stuck in one call, so they take turns to ask, and the first silences the others.
+// Finds the collectives that a rank has been in for too long, and asks all members where they are.
+// Many ranks may be stuck in one call, so they take turns to ask, and the first silences the
+// others.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
 
-#include "observe/watchdog_messages.hpp"
+#include "observe/activity.hpp"
+#include "observe/inquiry.hpp"
 
 namespace copse::observe {
 
@@ -14,8 +16,8 @@ namespace copse::observe {
 class Stalls : Immovable {
  public:
   // A call is overdue after `limit`. `turn` must be long enough for a message to reach any rank.
-  Stalls(const CallTrackers& trackers, WatchdogMessages& messages, Seconds limit, Seconds turn)
-      : trackers_(trackers), messages_(messages), limit_(limit), turn_(turn) {}
+  Stalls(Activity activity, WatchdogMessages& messages, Seconds limit, Seconds turn)
+      : activity_(activity), messages_(messages), limit_(limit), turn_(turn) {}
 
   // Starts or advances a query. Returns the report of a stall, at most once for each call.
   std::optional<std::string> poll();
@@ -26,7 +28,7 @@ class Stalls : Immovable {
   bool is_asking() const { return query_.has_value(); }
 
  private:
-  using Time = std::chrono::time_point<Clock, Seconds>;
+  using Time = Inquiry::Time;
   // A tracker's serial, and a call number.
   using CallKey = std::pair<std::uint64_t, std::uint64_t>;
 
@@ -39,25 +41,20 @@ class Stalls : Immovable {
 
   struct Query {
     CallKey call;
-    WatchdogMessage question;
-    Time began;
-    bool has_asked_again = false;
-    std::map<int, std::optional<WatchdogMessage>> answers{};
+    Inquiry inquiry;
   };
 
   void update_watches(Time now);
   void postpone(Watch& watch, Time from) const;
-  void ask(const CallKey& call, const Watch& watch, Time now);
+  void ask(const CallKey& call, const Watch& watch);
   std::optional<std::string> conclude(Query& query, Time now);
   bool yields_to(const WatchdogMessage& question);
-  std::string own_activity() const;
 
-  const CallTrackers& trackers_;
+  Activity activity_;
   WatchdogMessages& messages_;
   Seconds limit_;
   Seconds turn_;
   std::map<CallKey, Watch> watches_;
-  std::uint64_t queries_ = 0;
   std::optional<Query> query_;
 };
 

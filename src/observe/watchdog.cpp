@@ -35,7 +35,7 @@ Seconds tick_for(const Settings& settings) {
 
 }  // namespace
 
-Watchdog::Watchdog(const Job& job, const CallTrackers& trackers, SideCollectives* side_collectives,
+Watchdog::Watchdog(const Job& job, Activity activity, SideCollectives* side_collectives,
                    std::function<void()> save)
     : process_(getpid()),
       ranks_(job.ranks()),
@@ -46,8 +46,11 @@ Watchdog::Watchdog(const Job& job, const CallTrackers& trackers, SideCollectives
       save_interval_(first_save_interval),
       save_due_(Clock::now() + save_interval_) {
   if (side_collectives != nullptr) messages_.emplace(job);
-  if (const Seconds limit = job.settings.stall_limit; messages_ && limit > 0s)
-    stalls_.emplace(trackers, *messages_, limit, ticks_for_a_message * tick_);
+  if (const Seconds limit = job.settings.stall_limit; messages_ && limit > 0s) {
+    stalls_.emplace(activity, *messages_, limit, ticks_for_a_message * tick_);
+    if (activity.threads != nullptr)
+      message_stalls_.emplace(activity, *messages_, limit, ticks_for_a_message * tick_);
+  }
   thread_ = start_thread("copse-watchdog", [this](const std::stop_token& stop) { run(stop); });
   instance_.store(this, std::memory_order_release);
   [[maybe_unused]] static const int once = std::atexit(on_exit);
@@ -121,14 +124,25 @@ void Watchdog::poll() {
   if (messages_) read_messages(*messages_);
   if (Clock::now() >= save_due_) save_now();
   if (stalls_) poll_stalls(*stalls_);
+  if (message_stalls_) poll_stalls(*message_stalls_);
 }
 
 void Watchdog::poll_stalls(Stalls& stalls) {
   const std::optional<std::string> stall = stalls.poll();
   if (stalls.is_asking()) hurry();
-  if (stall && aborts_on_stall_)
-    stop_job(*stall + "\n  The job stops here, as COPSE_STALL_ABORT asks");
-  if (stall) notice(*stall);
+  if (stall) report_stall(*stall, true);
+}
+
+void Watchdog::poll_stalls(MessageStalls& stalls) {
+  const std::optional<MessageStalls::Stall> stall = stalls.poll();
+  if (stalls.is_asking()) hurry();
+  if (stall) report_stall(stall->report, stall->is_hopeless);
+}
+
+void Watchdog::report_stall(const std::string& report, bool may_abort) {
+  if (may_abort && aborts_on_stall_)
+    stop_job(report + "\n  The job stops here, as COPSE_STALL_ABORT asks");
+  notice(report);
 }
 
 void Watchdog::read_messages(WatchdogMessages& messages) {
@@ -139,6 +153,10 @@ void Watchdog::read_messages(WatchdogMessages& messages) {
     if (message->kind == WatchdogMessage::Kind::save) save_now();
     if (message->kind == WatchdogMessage::Kind::question && stalls_) stalls_->on_question(*message);
     if (message->kind == WatchdogMessage::Kind::answer && stalls_) stalls_->on_answer(*message);
+    if (!message_stalls_) continue;
+    if (message->kind == WatchdogMessage::Kind::question_of_waits)
+      message_stalls_->on_question(*message);
+    if (message->kind == WatchdogMessage::Kind::answer) message_stalls_->on_answer(*message);
   }
 }
 

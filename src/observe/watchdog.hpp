@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include "observe/message_stalls.hpp"
 #include "observe/side_collectives.hpp"
 #include "observe/stalls.hpp"
 #include "observe/watchdog_messages.hpp"
@@ -22,7 +23,7 @@ class Watchdog : Immovable {
 
   // `side_collectives` is null if the ranks are not connected, and `save` if there is nothing to
   // save.
-  Watchdog(const Job& job, const CallTrackers& trackers, SideCollectives* side_collectives,
+  Watchdog(const Job& job, Activity activity, SideCollectives* side_collectives,
            std::function<void()> save);
   ~Watchdog();
 
@@ -51,6 +52,8 @@ class Watchdog : Immovable {
   void run(const std::stop_token& stop);
   void poll();
   void poll_stalls(Stalls& stalls);
+  void poll_stalls(MessageStalls& stalls);
+  void report_stall(const std::string& report, bool may_abort);
   void serve(Command command);
   void read_messages(WatchdogMessages& messages);
   void save_now();
@@ -66,9 +69,10 @@ class Watchdog : Immovable {
   std::function<void()> save_;
   std::atomic<Clock::time_point> hurry_until_{};  // orders nothing
 
-  std::recursive_mutex work_mutex_;  // guards the next four. Whoever stops the job keeps it
+  std::recursive_mutex work_mutex_;  // guards the next five. Whoever stops the job keeps it
   std::optional<WatchdogMessages> messages_;
   std::optional<Stalls> stalls_;
+  std::optional<MessageStalls> message_stalls_;
   Seconds save_interval_;
   std::chrono::time_point<Clock, Seconds> save_due_;
 

@@ -1,6 +1,7 @@
 // What the ranks' watchdogs tell each other.
 #pragma once
 
+#include <array>
 #include <list>
 #include <optional>
 
@@ -14,7 +15,7 @@ namespace copse::observe {
 enum class RankStatus : std::uint8_t { arrived, missing, in_other_call, gone_on, will_report };
 
 struct WatchdogMessage {
-  enum class Kind : std::uint8_t { question, answer, save, stop };
+  enum class Kind : std::uint8_t { question, question_of_waits, answer, save, stop };
 
   Kind kind = Kind::question;
   int from = 0;
@@ -30,7 +31,11 @@ struct WatchdogMessage {
   // Set in an answer.
   RankStatus status = RankStatus::arrived;
   FixedText<72> host{};
-  FixedText<320> activity{};
+  FixedText<512> activity{};
+  // Set in the answer to a question of waits: the ranks that it has long been waiting for.
+  std::size_t awaited_count = 0;
+  std::array<int, ThreadLog::most_envelopes> awaited{};
+  bool is_blocked = false;  // it can do nothing until another rank has done something
 };
 
 // Sends and receives a watchdog's messages. No function waits, and a message is lost if the
@@ -45,11 +50,14 @@ class WatchdogMessages : Immovable {
   bool reach_any_rank() const { return router_.moves_in_background(); }
 
   int rank() const { return placement_.rank(); }
+  int ranks() const { return placement_.ranks(); }
 
   // The way through a node's first rank spares a large job a connection to every other.
   int usual_way(int to) const {
     return placement_.is_local(to) ? to : placement_.leader_of(placement_.node_of(to));
   }
+
+  std::uint64_t number_query() { return ++queries_; }
 
   void send(WatchdogMessage message, int via, int to);
   void send_to_all(WatchdogMessage::Kind kind);
@@ -68,6 +76,7 @@ class WatchdogMessages : Immovable {
 
   const p2p::Placement& placement_;
   p2p::Router& router_;
+  std::uint64_t queries_ = 0;
   std::list<InFlight> outgoing_;
   std::list<InFlight> incoming_;
 };

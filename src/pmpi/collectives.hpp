@@ -52,6 +52,7 @@ template <Op Kind, Form How>
   }
   if (How != Form::blocking && scope.is_observed() && request != nullptr) {
     guarded([&] {
+      shim->handle_notes()->remove(*request);
       shim->request_timer()->add(
           *request, std::make_shared<observe::RequestRecord>(communicator->shared_log(), scope));
     });

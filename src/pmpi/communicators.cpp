@@ -97,12 +97,15 @@ Communicator* Communicators::Freeing::find(MPI_Comm comm) {
   return freeing != nullptr ? freeing->communicator_.get() : nullptr;
 }
 
+Communicator* Communicators::find_attached(MPI_Comm comm) {
+  if (Communicator* const leaving = Freeing::find(comm)) return leaving;
+  const std::scoped_lock lock(mutex_);
+  const auto known = by_handle_.find(comm);
+  return known != by_handle_.end() ? known->second : nullptr;
+}
+
 Communicator& Communicators::attach(MPI_Comm comm) {
-  if (Communicator* const leaving = Freeing::find(comm)) return *leaving;
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const auto known = by_handle_.find(comm); known != by_handle_.end()) return *known->second;
-  }
+  if (Communicator* const known = find_attached(comm)) return *known;
   const std::scoped_lock attaching(attach_mutex_);
   void* attribute = nullptr;
   int is_set = 0;
@@ -116,8 +119,13 @@ Communicator& Communicators::attach(MPI_Comm comm) {
   return *(by_handle_[comm] = static_cast<Communicator*>(attribute));
 }
 
-// As attach, but most calls are spared its lock.
 Communicator& Communicators::look_up(MPI_Comm comm) {
+  Communicator* const known = look_up_known(comm);
+  return known != nullptr ? *known : attach(comm);
+}
+
+// As find_attached, but most calls are spared its lock.
+Communicator* Communicators::look_up_known(MPI_Comm comm) {
   struct Memo {
     MPI_Comm comm;
     Communicator* communicator;
@@ -126,8 +134,9 @@ Communicator& Communicators::look_up(MPI_Comm comm) {
   static thread_local std::array<Memo, 8> memos{};
   Memo& memo = memos[std::hash<MPI_Comm>()(comm) * 0x9e3779b97f4a7c15 >> 61];
   const std::uint64_t removals = removals_.load(std::memory_order_relaxed);
-  if (memo.comm != comm || memo.removals != removals) memo = {comm, &attach(comm), removals};
-  return *memo.communicator;
+  if (memo.comm != comm || memo.removals != removals || memo.communicator == nullptr)
+    memo = {comm, find_attached(comm), removals};
+  return memo.communicator;
 }
 
 // With an obstacle to the whole shim, other ranks' calls may pass copse by.
@@ -144,6 +153,7 @@ void Communicators::note_birth(const Construction& construction, MPI_Comm result
 
   Communicator& child = is_pending ? *copy : attach(result);
   if (child.is_identified()) return;  // another tool has made it with another constructor
+  child.log().note_origin();
   if (birth_id && birth != Birth::subset) child.set_group(parent.shared_group());
   child.hosted().is_from_session = parent.hosted().is_from_session;
   examine(result, child);
@@ -156,6 +166,7 @@ void Communicators::note_birth(const Construction& construction, MPI_Comm result
 void Communicators::note_birth_from_group(MPI_Comm result) {
   if (obstacle_ != nullptr) return;
   Communicator& child = attach(result);
+  child.log().note_origin();
   child.hosted().is_from_session = true;
   examine(result, child);
   if (const auto birth_id = agree_on_birth_id(result, false))

@@ -56,6 +56,11 @@ class Communicators : Immovable {
 
   // Local.
   Communicator& find(MPI_Comm comm) { return comm == MPI_COMM_WORLD ? *world_ : look_up(comm); }
+  // The same without a call of the MPI's, so `comm` may be invalid. Null if it has not been met
+  // yet.
+  Communicator* find_known(MPI_Comm comm) {
+    return comm == MPI_COMM_WORLD ? world_.get() : look_up_known(comm);
+  }
 
   // This thread's call of a constructor. The program's copy callbacks may make further ones.
   class Construction : Immovable {
@@ -111,6 +116,8 @@ class Communicators : Immovable {
 
  private:
   Communicator& look_up(MPI_Comm comm);
+  Communicator* look_up_known(MPI_Comm comm);
+  Communicator* find_attached(MPI_Comm comm);
   std::shared_ptr<const coll::Group> group_of(std::vector<int> members);
   void identify(Communicator& communicator, std::shared_ptr<const coll::Group> group,
                 std::uint64_t birth_id) const;

@@ -7,11 +7,14 @@
 //          in different ways.
 // role     `init` starts the MPI. If another tool takes a `vital` function, or one that works on a
 //          `request`, copse can run no collective. An `optional` one serves speed or the profile.
+//          If it takes a `timed` one, or a `message` call, the profile is partial.
 // handler  The back end's function. It gets what the call would have reached without copse, and
 //          then the arguments.
 //
 // Fortran needs no rows, because its bindings call these functions (preload/redirection.c).
 #pragma once
+
+#include "pmpi/timed_functions.h"
 
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -136,12 +139,12 @@
 
 // The MPI runs these, but copse keeps its own requests moving while they block.
 #define COPSE_MESSAGE_FUNCTIONS(X)                                                                       \
-  X(MPI_Send, checked, optional, (send<PMPI_Isend>), COPSE_EVEN(const void*, int), int, int, MPI_Comm)   \
-  X(MPI_Ssend, checked, optional, (send<PMPI_Issend>), COPSE_EVEN(const void*, int), int, int, MPI_Comm) \
-  X(MPI_Recv, checked, optional, (receive), COPSE_EVEN(void*, int), int, int, MPI_Comm, MPI_Status*)     \
-  X(MPI_Sendrecv, checked, optional, (send_and_receive),                                                 \
+  X(MPI_Send, checked, message,  (send<PMPI_Isend>), COPSE_EVEN(const void*, int), int, int, MPI_Comm)   \
+  X(MPI_Ssend, checked, message,  (send<PMPI_Issend>), COPSE_EVEN(const void*, int), int, int, MPI_Comm) \
+  X(MPI_Recv, checked, message,  (receive), COPSE_EVEN(void*, int), int, int, MPI_Comm, MPI_Status*)     \
+  X(MPI_Sendrecv, checked, message,  (send_and_receive),                                                 \
     COPSE_EVEN(const void*, int), int, int, COPSE_EVEN(void*, int), int, int, MPI_Comm, MPI_Status*)     \
-  X(MPI_Probe, checked, optional, (probe), int, int, MPI_Comm, MPI_Status*)
+  X(MPI_Probe, checked, message,  (probe), int, int, MPI_Comm, MPI_Status*)
 
 // Other tools give MPI_Pcontrol further arguments.
 #define COPSE_PROFILING_FUNCTIONS(X)                                         \
@@ -160,7 +163,8 @@
   COPSE_REQUEST_FUNCTIONS(X)                                       \
   COPSE_COMPLETION_FUNCTIONS(X)                                    \
   COPSE_MESSAGE_FUNCTIONS(X)                                       \
-  COPSE_PROFILING_FUNCTIONS(X)
+  COPSE_PROFILING_FUNCTIONS(X)                                     \
+  COPSE_TIMED_FUNCTIONS(X)
 
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

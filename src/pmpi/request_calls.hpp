@@ -16,7 +16,8 @@ int start_each(int count, MPI_Request* handles, auto call_mpi) {
   Shim* const shim = Shim::current();
   if (shim == nullptr || count <= 0 || handles == nullptr) return call_mpi(count, handles);
   Requests& requests = shim->requests();
-  RequestTimer* const timer = shim->request_timer();
+  RequestTimer* timer = shim->request_timer();
+  if (timer != nullptr && !timer->has_records()) timer = nullptr;
   const Clock::time_point began = timer != nullptr ? QuickClock::now() : Clock::time_point();
   int first = 0;
   for (int i = 0; i < count && requests.has_persistent(); ++i) {

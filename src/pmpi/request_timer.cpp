@@ -8,17 +8,23 @@ namespace copse::pmpi {
 void RequestTimer::add(MPI_Request handle, std::shared_ptr<observe::RequestRecord> record) {
   const std::scoped_lock lock(mutex_);
   records_[handle] = std::move(record);
+  has_records_.store(true, std::memory_order_relaxed);
 }
 
 void RequestTimer::remove(MPI_Request handle) {
   const std::scoped_lock lock(mutex_);
+  erase(handle);
+}
+
+void RequestTimer::erase(MPI_Request handle) {
   records_.erase(handle);
+  has_records_.store(!records_.empty(), std::memory_order_relaxed);
 }
 
 std::vector<RequestTimer::Found> RequestTimer::find(std::span<MPI_Request> handles) {
   std::vector<Found> found;
+  if (!has_records()) return found;
   const std::scoped_lock lock(mutex_);
-  if (records_.empty()) return found;
   for (const MPI_Request& handle : handles) {
     if (const auto known = records_.find(handle); known != records_.end())
       found.push_back({&handle, handle, known->second});
@@ -67,7 +73,7 @@ RequestTimer::Wait::~Wait() {
       if (*place != MPI_REQUEST_NULL) continue;
       const std::scoped_lock lock(timer_->mutex_);
       const auto known = timer_->records_.find(handle);
-      if (known != timer_->records_.end() && known->second == record) timer_->records_.erase(known);
+      if (known != timer_->records_.end() && known->second == record) timer_->erase(handle);
     }
   });
 }

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -25,6 +26,7 @@ class RequestTimer : Immovable {
  public:
   void add(MPI_Request handle, std::shared_ptr<observe::RequestRecord> record);
   void remove(MPI_Request handle);
+  bool has_records() const { return has_records_.load(std::memory_order_relaxed); }
 
   // After an MPI_Start or MPI_Startall.
   void count_starts(std::span<MPI_Request> handles, Requests& requests, Clock::time_point began);
@@ -53,7 +55,11 @@ class RequestTimer : Immovable {
 
  private:
   std::vector<Found> find(std::span<MPI_Request> handles);
+  // The caller holds the mutex.
+  void erase(MPI_Request handle);
 
+  // A thread that waits for a request has synchronised with its making, so this orders nothing.
+  std::atomic<bool> has_records_{false};
   std::mutex mutex_;
   std::unordered_map<MPI_Request, std::shared_ptr<observe::RequestRecord>> records_;
 };

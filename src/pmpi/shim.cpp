@@ -2,15 +2,40 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
+#include "pmpi/call_site.hpp"
 #include "pmpi/errors.hpp"
+#include "pmpi/exports.h"
 #include "pmpi/finalization.hpp"
 #include "pmpi/sessions.hpp"
 
 namespace copse::pmpi {
+namespace {
+
+// The first line, which MPICH pads with a tab.
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  check(PMPI_Get_library_version(text.data(), &length));
+  std::string line(trim(split(text.data(), '\n').at(0)));
+  std::ranges::replace(line, '\t', ' ');
+  return line;
+}
+
+// Why the profile will lack some calls. Usually empty.
+std::string_view why_unseen(const Obstacle& obstacle, const Settings& settings) {
+  const bool lacks_timing =
+      obstacle.unseen.empty() && settings.profiling && copse_is_timing_hidden();
+  return lacks_timing ? "another tool hides some calls that are no collectives" : obstacle.unseen;
+}
+
+}  // namespace
 
 Shim::Shim(Host& host, const Settings& settings)
     : process_(getpid()),
@@ -18,7 +43,8 @@ Shim::Shim(Host& host, const Settings& settings)
       obstacle_(Obstacle::of(host.facts().obstacle, host.bootstrap().rank)),
       runtime_(std::make_shared<runtime::Runtime>(
           host.bootstrap(), settings,
-          runtime::HostOptions{obstacle_.reason, host.make_transport(settings), obstacle_.unseen})),
+          runtime::HostOptions{obstacle_.reason, host.make_transport(settings),
+                               why_unseen(obstacle_, settings), mpi_version()})),
       datatypes_(host),
       communicators_(
           *runtime_, host.comm(),
@@ -28,7 +54,12 @@ Shim::Shim(Host& host, const Settings& settings)
     ignored_[index(op.op)] = !settings.is_observing() && leaves_to_mpi(op.op);
   if (settings.comparing && obstacle_.reason == nullptr)
     comparison_ = std::make_unique<Comparison>();
-  if (settings.is_observing()) request_timer_ = std::make_unique<RequestTimer>();
+  if (settings.is_observing()) {
+    request_timer_ = std::make_unique<RequestTimer>();
+    handle_notes_ = std::make_unique<HandleNotes>();
+    CallSites::set_depth(settings.stack_depth);
+    thread_log();  // so that this thread counts as one that may yet send
+  }
   has_fast_path_ = !settings.comparing && !settings.checking && !settings.takes_gpu_buffers();
   if (runtime_->rank() == 0) tell_of_limits();
   runtime::Runtime::share(runtime_);

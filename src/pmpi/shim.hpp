@@ -8,6 +8,8 @@
 #include "pmpi/communicators.hpp"
 #include "pmpi/comparison.hpp"
 #include "pmpi/datatypes.hpp"
+#include "pmpi/errors.hpp"
+#include "pmpi/handle_notes.hpp"
 #include "pmpi/host.hpp"
 #include "pmpi/obstacles.hpp"
 #include "pmpi/request_timer.hpp"
@@ -47,7 +49,9 @@ class Shim : Immovable {
   bool ignores(Op op) const { return ignored_[index(op)]; }
   bool leaves_to_mpi(Op op) const { return runtime_->selector().leaves_to_mpi(op); }
   // Whether a Wait or a Test may have anything to do for copse.
-  bool follows_requests() const { return requests_.has_active() || request_timer_ != nullptr; }
+  bool follows_requests() const {
+    return requests_.has_active() || (request_timer_ != nullptr && request_timer_->has_records());
+  }
 
   bool takes_gpu_buffers() const { return settings().takes_gpu_buffers(); }
   // Whether a plain call needs no second look.
@@ -60,7 +64,17 @@ class Shim : Immovable {
   Requests& requests() { return requests_; }
   coll::WorkspacePool& workspaces() { return runtime_->workspaces(); }
   observe::Observer& observer() { return runtime_->observer(); }
-  // Both are null unless the settings ask for them.
+  // These are null unless the settings ask for them. The first is also null until the second has
+  // been called on this thread, and the second if memory has run out.
+  observe::ThreadLog* thread_log_if_any() const {
+    return thread_logs_ != nullptr ? thread_logs_->own_if_any() : nullptr;
+  }
+  observe::ThreadLog* thread_log() const {
+    observe::ThreadLog* log = nullptr;
+    if (thread_logs_ != nullptr) guarded([&] { log = &thread_logs_->own(); });
+    return log;
+  }
+  HandleNotes* handle_notes() { return handle_notes_.get(); }
   RequestTimer* request_timer() { return request_timer_.get(); }
   Comparison* comparison() { return comparison_.get(); }
 
@@ -83,6 +97,8 @@ class Shim : Immovable {
   std::unique_ptr<Comparison> comparison_;
   Requests requests_;
   std::unique_ptr<RequestTimer> request_timer_;
+  observe::ThreadLogs* thread_logs_ = runtime_->observer().thread_logs();
+  std::unique_ptr<HandleNotes> handle_notes_;
 };
 
 }  // namespace copse::pmpi

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "profile/report.hpp"
+#include "profile/split.hpp"
 
 namespace copse::profile {
 namespace {
 
-double seconds_outside(const Rank& rank) { return rank.run_seconds - total(rank).seconds; }
+double seconds_outside(const Rank& rank) { return rank.run_seconds - mpi_seconds(rank); }
 
 // Some rank always comes last, so a rank is blamed only for a delay that matters, that is well
 // above its share, and that is either frequent or too long to be system noise.
@@ -42,7 +43,7 @@ bool lacked_a_core(const Report& report, const Block& block, double mean_seconds
 void blame(Report& report) {
   const double seconds = run_seconds(report);
   const double outside = mean_over_ranks(report, seconds_outside);
-  for (Table* const table : {&report.operations, &report.blocks, &report.sites}) {
+  for (Table* const table : {&report.operations, &report.blocks, &report.sites, &report.stacks}) {
     for (auto& [key, block] : *table) {
       const bool is_late = block.last_calls > 0 && block.mean_participants() > 1 &&
                            stands_out(block, seconds) && !lacked_a_core(report, block, outside);

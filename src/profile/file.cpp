@@ -22,18 +22,23 @@ constexpr int format_version = 1;
 
 // Each *_fields function names a structure's fields once, for both reading and writing.
 
+void site_fields(auto& site, auto field) {
+  field("function", site.function);
+  field("file", site.file);
+  field("line", site.line);
+  field("module", site.module);
+  field("offset", site.offset);
+  field("build_id", site.build_id);
+}
+
 void key_fields(auto& key, auto field) {
   field("op", key.op);
+  field("class", key.call_class);
   field("algorithm", key.algorithm);
   field("reason", key.reason);
   field("communicator", key.communicator);
   field("size_class", key.size_class);
-  field("function", key.site.function);
-  field("file", key.site.file);
-  field("line", key.site.line);
-  field("module", key.site.module);
-  field("offset", key.site.offset);
-  field("build_id", key.site.build_id);
+  site_fields(key.site, field);
 }
 
 void block_fields(auto& block, auto field) {
@@ -62,17 +67,50 @@ void rank_fields(auto& rank, auto field) {
   field("host", rank.host);
   field("run_seconds", rank.run_seconds);
   field("queued_share", rank.queued_share);
+  field("imbalance_seconds", rank.imbalance_seconds);
+  field("caused_seconds", rank.caused_seconds);
+  field("is_late", rank.is_late);
+}
+
+void job_fields(auto& job, auto field) {
+  field("date", job.date);
+  field("copse", job.copse);
+  field("mpi", job.mpi);
 }
 
 auto writer(Json& object) {
   return [&object](const char* name, const auto& value) { object[name] = value; };
 }
 
+// It leaves out what is empty or 0.
+auto sparse_writer(Json& object) {
+  return [&object]<class Value>(const char* name, const Value& value) {
+    if (value != Value()) object[name] = value;
+  };
+}
+
 Json write_key(const Key& key) {
   Json object = Json::object();
-  key_fields(key, [&]<class Value>(const char* name, const Value& value) {
-    if (value != Value()) object[name] = value;
-  });
+  key_fields(key, sparse_writer(object));
+  for (const Site& caller : key.callers)
+    site_fields(caller, sparse_writer(object["callers"].emplace_back(Json::object())));
+  return object;
+}
+
+Json write_origin(const std::pair<const std::string, Key>& origin) {
+  Json object = write_key(origin.second);
+  object["communicator"] = origin.first;
+  return object;
+}
+
+Json write_cell(const std::pair<const std::pair<int, int>, std::uint64_t>& cell) {
+  return {{"from", cell.first.first}, {"to", cell.first.second}, {"bytes", cell.second}};
+}
+
+Json write_job(const JobInfo& job) {
+  Json object{{"command", job.command}};
+  job_fields(job, writer(object));
+  object["settings"] = job.settings;
   return object;
 }
 
@@ -81,6 +119,10 @@ Json write_rank(const Rank& rank) {
   rank_fields(rank, writer(object));
   Json& ops = object["ops"] = Json::object();
   for (const auto& [op, times] : rank.ops) times_fields(times, writer(ops[op]));
+  object["classes"] = rank.classes;
+  for (const auto& [peer, seconds] : rank.awaited)
+    object["awaited"].push_back(
+        {{"rank", peer == any_rank ? Json() : Json(peer)}, {"seconds", seconds}});
   if (rank.last_call) {
     object["last_call"] = write_key(*rank.last_call);
     object["is_in_last_call"] = rank.is_in_last_call;
@@ -127,14 +169,25 @@ bool fits(const Parsed& given) {
   fail(Fault::setting, "it is damaged: \"{}\" is missing or has a wrong value", name);
 }
 
+template <class Value>
+Value value_of(const Parsed& given, std::string_view name) {
+  if (!fits<Value>(given)) fail_on(name);
+  return given.get<Value>();
+}
+
 // A field that is absent keeps its default, so that files with fewer fields still open.
 auto reader(const Parsed& object) {
   return [&object]<class Value>(const char* name, Value& value) {
-    const auto found = object.find(name);
-    if (found == object.end()) return;
-    if (!fits<Value>(*found)) fail_on(name);
-    found->get_to(value);
+    if (const auto found = object.find(name); found != object.end())
+      value = value_of<Value>(*found, name);
   };
+}
+
+int read_rank_number(const Parsed& object, const char* name, int ranks) {
+  int rank = ranks;
+  reader(object)(name, rank);
+  if (rank >= ranks) fail_on(name);
+  return rank;
 }
 
 // A member that is absent reads as empty.
@@ -151,6 +204,10 @@ Key read_key(const Parsed& object) {
   Key key;
   key_fields(key, reader(object));
   if (key.op.empty()) fail_on("op");
+  for (const Parsed& caller : member<Parsed::value_t::array>(object, "callers")) {
+    if (!caller.is_object()) fail_on("callers");
+    site_fields(key.callers.emplace_back(), reader(caller));
+  }
   return key;
 }
 
@@ -173,9 +230,15 @@ Table read_table(const Parsed& file, const char* name) {
 }
 
 Rank read_rank(const Parsed& object, int ranks) {
-  Rank rank;
+  Rank rank{read_rank_number(object, "rank", ranks)};
   rank_fields(rank, reader(object));
-  if (!object.contains("rank") || rank.rank >= ranks) fail_on("rank");
+  for (const auto& [name, seconds] : member<Parsed::value_t::object>(object, "classes").items())
+    rank.classes[name] = value_of<double>(seconds, name);
+  for (const Parsed& peer : member<Parsed::value_t::array>(object, "awaited")) {
+    const bool is_any = peer.contains("rank") && peer["rank"].is_null();
+    reader(peer)("seconds",
+                 rank.awaited[is_any ? any_rank : read_rank_number(peer, "rank", ranks)]);
+  }
   for (const auto& [op, times] : member<Parsed::value_t::object>(object, "ops").items())
     times_fields(rank.ops[op], reader(times));
   if (object.contains("last_call")) rank.last_call = read_key(object["last_call"]);
@@ -194,6 +257,16 @@ Network read_network(const Parsed& object) {
     if (!name.empty()) network.interfaces.emplace(name);
   }
   return network;
+}
+
+JobInfo read_job(const Parsed& object) {
+  JobInfo job;
+  job_fields(job, reader(object));
+  for (const Parsed& word : member<Parsed::value_t::array>(object, "command"))
+    job.command.push_back(value_of<std::string>(word, "command"));
+  for (const auto& [name, value] : member<Parsed::value_t::object>(object, "settings").items())
+    job.settings[name] = value_of<std::string>(value, "settings");
+  return job;
 }
 
 Parsed parse(std::string_view text) {
@@ -226,9 +299,13 @@ std::string to_json(const Report& report) {
                                  format_version, report.ranks, report.is_complete);
   text += ",\n \"network\": " + one_line(write_network(report.network));
   if (!report.unseen.empty()) text += ",\n \"unseen\": " + one_line(Json(report.unseen));
+  text += ",\n \"job\": " + one_line(write_job(report.job));
   write_list(text, "collectives", report.operations, write_row);
   write_list(text, "blocks", report.blocks, write_row);
   write_list(text, "sites", report.sites, write_row);
+  write_list(text, "stacks", report.stacks, write_row);
+  write_list(text, "origins", report.origins, write_origin);
+  write_list(text, "traffic", report.traffic, write_cell);
   write_list(text, "by_rank", report.by_rank, write_rank);
   return text + "}\n";
 }
@@ -246,13 +323,24 @@ Report from_json(std::string_view text) {
   Report report{.operations = read_table(file, "collectives"),
                 .blocks = read_table(file, "blocks"),
                 .sites = read_table(file, "sites"),
-                .network = read_network(member<Parsed::value_t::object>(file, "network"))};
+                .network = read_network(member<Parsed::value_t::object>(file, "network")),
+                .stacks = read_table(file, "stacks"),
+                .job = read_job(member<Parsed::value_t::object>(file, "job"))};
   reader(file)("ranks", report.ranks);
   reader(file)("is_complete", report.is_complete);
   reader(file)("unseen", report.unseen);
   if (report.ranks < 1) fail_on("ranks");
   for (const Parsed& rank : member<Parsed::value_t::array>(file, "by_rank"))
     report.by_rank.push_back(read_rank(rank, report.ranks));
+  for (const Parsed& row : member<Parsed::value_t::array>(file, "origins")) {
+    Key origin = read_key(row);
+    const std::string name = std::exchange(origin.communicator, {});
+    report.origins[name] = std::move(origin);
+  }
+  for (const Parsed& cell : member<Parsed::value_t::array>(file, "traffic")) {
+    reader(cell)("bytes", report.traffic[{read_rank_number(cell, "from", report.ranks),
+                                          read_rank_number(cell, "to", report.ranks)}]);
+  }
   return report;
 }
 

@@ -9,6 +9,7 @@
 #include "base/units.hpp"
 #include "copse/arithmetic.hpp"
 #include "profile/report.hpp"
+#include "profile/split.hpp"
 #include "profile/words.hpp"
 
 namespace copse::profile {
@@ -26,14 +27,13 @@ class Reader {
       say("Some calls are missing, because {}. So the times allow no conclusion.", report.unseen);
       return;
     }
-    if (rank_seconds_ <= 0 || report.operations.empty()) return;
+    if (rank_seconds_ <= 0 || (report.operations.empty() && report.stacks.empty())) return;
     if (!tell_of_late_ranks()) tell_of_spread_waiting();
     tell_of_crowding();
+    tell_of_other_classes();
     tell_of_heaviest_transfer();
     tell_of_mpi();
-    if (sum_.seconds < least_share * rank_seconds_ && report.is_complete) {
-      say("Collectives take {} of the run, so faster ones would gain little.", share(sum_.seconds));
-    }
+    if (report.is_complete) tell_of_most_gain();
   }
 
   std::vector<std::string> sentences;
@@ -92,15 +92,62 @@ class Reader {
     return found != report_.by_rank.end() ? " on " + found->host : "";
   }
 
+  // The heaviest of the calls that `is_wanted` takes, as ", mostly in send at ...".
+  std::string heaviest_call(auto is_wanted) const {
+    for (const auto& [key, block] : heaviest_first(report_.stacks)) {
+      if (is_wanted(key, block))
+        return fmt::format(", mostly in {} at {}", key.op, describe_place(key));
+    }
+    return {};
+  }
+
+  // The cause of more waiting comes first, and no rank is named twice.
   bool tell_of_late_ranks() {
     std::set<int> named;
+    const bool is_imbalance_worse = waiting_seconds(report_) > 2 * sum_.wait_seconds;
+    if (is_imbalance_worse) tell_of_busy_ranks(named);
+    tell_of_last_ranks(named);
+    if (!is_imbalance_worse) tell_of_busy_ranks(named);
+    return !named.empty();
+  }
+
+  void tell_of_busy_ranks(std::set<int>& named) {
+    std::vector<int> late;
+    double caused = 0;
+    double late_busy = 0;
+    for (const Rank& rank : report_.by_rank) {
+      if (!rank.is_late || named.contains(rank.rank)) continue;
+      late.push_back(rank.rank);
+      caused += rank.caused_seconds;
+      late_busy += busy_seconds(rank);
+    }
+    const auto count = static_cast<double>(late.size());
+    const double others = saved_ranks(report_) - count;
+    if (late.empty() || others < 1) return;
+    named.insert(late.begin(), late.end());
+    const double all_busy = mean_over_ranks(report_, busy_seconds) * saved_ranks(report_);
+    const auto may_wait = [](const Key& key, const Block& block) {
+      return key.call_class.empty() ? !is_split(block)
+                                    : key.call_class == key_of(CallClass::point_to_point);
+    };
+    const bool is_one = late.size() == 1;
+    say("Late: {}{}. {} busy for {}, and the others for {} on average. They wait for {} for {} of "
+        "the "
+        "run{}. Give {} less to do.",
+        describe_ranks(late), is_one ? host_of(late.front()) : "", is_one ? "It is" : "These are",
+        format_seconds(late_busy / count), format_seconds((all_busy - late_busy) / others),
+        is_one ? "it" : "these", share(caused), heaviest_call(may_wait), is_one ? "it" : "these");
+  }
+
+  void tell_of_last_ranks(std::set<int>& named) {
+    const std::size_t most_named = named.size() + most_of_a_kind;
     for (const Table* const table : {&report_.sites, &report_.operations}) {
       std::vector<Row> rows(table->begin(), table->end());
       std::ranges::stable_sort(rows, std::greater(),
                                [](const Row& row) { return row.second.last_delay_seconds; });
       for (const auto& [key, block] : rows) {
         const std::optional<int> rank = block.late_rank;
-        if (!rank || named.size() == most_of_a_kind || !named.insert(*rank).second) continue;
+        if (!rank || named.size() == most_named || !named.insert(*rank).second) continue;
         say("Late: rank {}{}, for {}{}. It came last {} time{}, by {} on average, and the waiting "
             "took {} of the run. Look at what it does before that call.",
             *rank, host_of(*rank), key.op,
@@ -110,13 +157,37 @@ class Reader {
             share(block.last_delay_seconds));
       }
     }
-    return !named.empty();
   }
 
   void tell_of_spread_waiting() {
-    if (sum_.wait_seconds < std::max(least_share * rank_seconds_, sum_.seconds / 2)) return;
+    const double seconds = waiting_seconds(report_);
+    if (seconds < std::max(least_share * rank_seconds_, sum_.seconds / 2)) return;
     say("Waiting for other ranks takes {} of the run, but no one rank stands out as the cause.",
-        share(sum_.wait_seconds));
+        share(seconds));
+  }
+
+  // Waiting for a busier rank has been told of already.
+  void tell_of_other_classes() {
+    std::vector<Share> shares = split_time(report_);
+    std::ranges::stable_sort(shares, std::greater(), &Share::sum_seconds);
+    const double imbalance = waiting_seconds(report_) - sum_.wait_seconds;
+    for (const Share& part : shares) {
+      const auto is_of_class = [&](const Key& key, const Block&) {
+        return key.call_class == part.key;
+      };
+      const bool may_wait = std::string_view(part.key) == key_of(CallClass::point_to_point);
+      const std::string call = heaviest_call(is_of_class);
+      if (call.empty() ||
+          part.sum_seconds() - (may_wait ? imbalance : 0) < least_share * rank_seconds_)
+        continue;
+      say("The MPI's {} calls take {} of the run{}. copse cannot speed those up.", part.words,
+          share(part.sum_seconds()), call);
+    }
+  }
+
+  void tell_of_most_gain() {
+    say("Faster collectives could shorten the run by {} at most.",
+        percent(most_gain_seconds(report_), run_seconds(report_)));
   }
 
   void tell_of_crowding() {

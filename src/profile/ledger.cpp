@@ -14,10 +14,6 @@ namespace {
 std::mutex current_mutex;
 const Profile* current_profile = nullptr;
 
-double in_seconds(const Counter& nanoseconds) {
-  return static_cast<double>(nanoseconds.value()) / 1e9;
-}
-
 Key key_of(const Label& label) {
   return {name(label.op, label.form), std::string(label.algorithm),
           label.declined.empty() ? std::string(label.reason)
@@ -52,20 +48,60 @@ void Profile::pause(bool is_paused) {
   resumed_ = now;
 }
 
+std::shared_ptr<ThreadLedger> Profile::add_thread() {
+  auto ledger = std::make_shared<ThreadLedger>();
+  const std::scoped_lock lock(mutex_);
+  threads_.push_back(ledger);
+  return ledger;
+}
+
 // The caller holds the profile's mutex and the ledger's.
 void Profile::add_entries(Sums& sums, const Ledger& ledger) const {
+  if (sums.origin.function == nullptr) sums.origin = ledger.origin_;
   for (const auto& [entry_key, entry] : ledger.entries_) {
     if (entry.calls.value() == 0 && entry.nanoseconds.value() == 0) continue;
-    add(sums[entry_key], {.calls = entry.calls.value(),
-                          .bytes = entry.bytes.value(),
-                          .participants = entry.participants.value(),
-                          .seconds = in_seconds(entry.nanoseconds),
-                          .compared_calls = entry.compared_calls.value(),
-                          .compared_seconds = in_seconds(entry.compared_nanoseconds),
-                          .wait_seconds = in_seconds(entry.wait_nanoseconds),
-                          .last_rank = rank_,
-                          .last_delay_seconds = in_seconds(entry.delay_nanoseconds),
-                          .last_calls = entry.last_calls.value()});
+    add(sums.blocks[entry_key], {.calls = entry.calls.value(),
+                                 .bytes = entry.bytes.value(),
+                                 .participants = entry.participants.value(),
+                                 .seconds = entry.nanoseconds.seconds(),
+                                 .compared_calls = entry.compared_calls.value(),
+                                 .compared_seconds = entry.compared_nanoseconds.seconds(),
+                                 .wait_seconds = entry.wait_nanoseconds.seconds(),
+                                 .last_rank = rank_,
+                                 .last_delay_seconds = entry.delay_nanoseconds.seconds(),
+                                 .last_calls = entry.last_calls.value()});
+  }
+}
+
+void Profile::add_communicator(Report& report, const std::string& name, const Sums& sums,
+                               Locator& locator) {
+  for (const auto& [entry_key, block] : sums.blocks) {
+    Key key = key_of(entry_key.label);
+    Key place = locator.key_of(entry_key.site);
+    place.op = key.op;
+    add(report.stacks[place], block);
+    add(report.sites[{.op = key.op, .site = place.site}], block);
+    add(report.operations[key], block);
+    key.communicator = name;
+    key.size_class = entry_key.size_class;
+    add(report.blocks[key], block);
+    Times& times = report.by_rank.front().ops[key.op];
+    times.seconds += block.seconds;
+    times.wait_seconds += block.wait_seconds;
+    times.delay_seconds += block.last_delay_seconds;
+  }
+}
+
+// Only the heaviest communicators get one, since each takes as much room as several rows.
+void Profile::add_origins(Report& report, const std::map<std::string, Sums>& all,
+                          Locator& locator) {
+  constexpr std::size_t most_own_origins = 32;
+  for (const auto& [key, block] : heaviest_first(by_communicator(report.blocks))) {
+    const ThreadLedger::Call& call = all.at(key.communicator).origin;
+    if (report.origins.size() == most_own_origins) return;
+    if (call.function == nullptr || key.communicator == other_communicators) continue;
+    Key& origin = report.origins[key.communicator] = locator.key_of(call.site);
+    origin.op = op_of(call.function);
   }
 }
 
@@ -75,41 +111,25 @@ Report Profile::report() const {
       (queued_seconds() - queued_seconds_before_) / Seconds(Clock::now() - began_).count(), 0.0,
       1.0);
   std::map<std::string, Sums> all;
+  std::vector<std::shared_ptr<const ThreadLedger>> threads;
   {
     const std::scoped_lock lock(mutex_);
     const Clock::duration since = is_paused() ? Clock::duration() : Clock::now() - resumed_;
     own.run_seconds = std::chrono::duration<double>(time_before_pause_ + since).count();
     all = closed_;
+    threads = threads_;
     for (const Ledger* ledger : open_) {
       const auto held = ledger->lock();
       add_entries(all[ledger->name_], *ledger);
     }
   }
-  Report report{.ranks = ranks_, .network = network_, .unseen = unseen_};
-  std::map<const void*, Site> sites;
-  for (const auto& [communicator, sums] : all) {
-    for (const auto& [entry_key, block] : sums) {
-      const auto [site, is_new] = sites.try_emplace(entry_key.site);
-      if (is_new) site->second = locate(entry_key.site);
-      Key key = key_of(entry_key.label);
-      add(report.sites[{.op = key.op, .site = site->second}], block);
-      add(report.operations[key], block);
-      key.communicator = communicator;
-      key.size_class = entry_key.size_class;
-      add(report.blocks[key], block);
-      Times& times = own.ops[key.op];
-      times.seconds += block.seconds;
-      times.wait_seconds += block.wait_seconds;
-      times.delay_seconds += block.last_delay_seconds;
-    }
-  }
-  for (Table* const table : {&report.operations, &report.blocks, &report.sites}) {
-    for (auto& [key, block] : *table) {
-      block.ranks = 1;
-      block.min_seconds = block.max_seconds = block.seconds;
-    }
-  }
-  report.by_rank.push_back(std::move(own));
+  Report report{
+      .ranks = ranks_, .by_rank = {own}, .network = network_, .unseen = unseen_, .job = job_};
+  Locator locator;
+  for (const auto& [name, sums] : all) add_communicator(report, name, sums, locator);
+  add_origins(report, all, locator);
+  for (const auto& thread : threads) thread->add_to(report, locator);
+  trim_own(report);
   return report;
 }
 
@@ -130,6 +150,11 @@ Ledger::~Ledger() {
 void Ledger::rename(std::string name) {
   const std::scoped_lock lock(mutex_);
   name_ = std::move(name);
+}
+
+void Ledger::set_origin(const ThreadLedger::Call& origin) {
+  const std::scoped_lock lock(mutex_);
+  origin_ = origin;
 }
 
 Entry& Ledger::find(const EntryKey& entry_key) {

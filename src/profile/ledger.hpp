@@ -5,16 +5,20 @@
 #include <atomic>
 #include <bit>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
 #include "base/clock.hpp"
 #include "base/immovable.hpp"
 #include "base/machine.hpp"
 #include "copse/profile.hpp"
+#include "profile/counter.hpp"
 #include "profile/label.hpp"
+#include "profile/thread_ledger.hpp"
 
 namespace copse::profile {
 
@@ -26,22 +30,10 @@ constexpr std::uint64_t size_class(std::size_t bytes) {
 // Calls with the same key are counted in one entry.
 struct EntryKey {
   Label label;
-  const void* site = nullptr;  // a return address
+  const void* site = nullptr;  // see stacks.hpp
   std::uint64_t size_class = 0;
 
   auto operator<=>(const EntryKey&) const = default;
-};
-
-// A sum that other threads may read. Its accesses are relaxed, since no other data depends on it.
-class Counter {
- public:
-  std::uint64_t value() const { return value_.load(std::memory_order_relaxed); }
-  // add() is for one thread at a time. add_shared() is for any number of threads.
-  void add(std::uint64_t more) { value_.store(value() + more, std::memory_order_relaxed); }
-  void add_shared(std::uint64_t more) { value_.fetch_add(more, std::memory_order_relaxed); }
-
- private:
-  std::atomic<std::uint64_t> value_{0};
 };
 
 struct Entry {
@@ -75,12 +67,19 @@ class Ledger;
 // The figures of one process. Thread-safe.
 class Profile : Immovable {
  public:
-  explicit Profile(int rank = 0, int ranks = 1, Network network = {}, std::string unseen = {})
-      : rank_(rank), ranks_(ranks), network_(std::move(network)), unseen_(std::move(unseen)) {}
+  explicit Profile(int rank = 0, int ranks = 1, Network network = {}, std::string unseen = {},
+                   JobInfo job = {})
+      : rank_(rank),
+        ranks_(ranks),
+        network_(std::move(network)),
+        unseen_(std::move(unseen)),
+        job_(std::move(job)) {}
   ~Profile();
 
   // Makes this the profile that profile::current() reads.
   void make_current();
+
+  std::shared_ptr<ThreadLedger> add_thread();
 
   // This rank's figures so far. The report's call sites have not been looked up in the symbols.
   Report report() const;
@@ -95,14 +94,22 @@ class Profile : Immovable {
 
  private:
   friend Ledger;
-  using Sums = std::map<EntryKey, Block>;
+  // Of the communicators that have one name.
+  struct Sums {
+    std::map<EntryKey, Block> blocks;
+    ThreadLedger::Call origin;
+  };
 
   void add_entries(Sums& sums, const Ledger& ledger) const;
+  static void add_communicator(Report& report, const std::string& name, const Sums& sums,
+                               Locator& locator);
+  static void add_origins(Report& report, const std::map<std::string, Sums>& all, Locator& locator);
 
   int rank_;
   int ranks_;
   Network network_;
   std::string unseen_;
+  JobInfo job_;
   Clock::time_point began_ = Clock::now();
   double queued_seconds_before_ = queued_seconds();
   std::atomic<bool> is_paused_{false};  // orders nothing
@@ -111,6 +118,7 @@ class Profile : Immovable {
   Clock::time_point resumed_ = began_;
   std::unordered_set<const Ledger*> open_;
   std::map<std::string, Sums> closed_;
+  std::vector<std::shared_ptr<const ThreadLedger>> threads_;
 };
 
 // The call statistics of one communicator. They pass to the profile when the ledger is destroyed.
@@ -122,6 +130,8 @@ class Ledger : Immovable {
   ~Ledger();
 
   void rename(std::string name);
+  // The call that has made the communicator.
+  void set_origin(const ThreadLedger::Call& origin);
 
   // Finds a call's entry through a cache, for one thread at a time. The entry lasts as long as the
   // ledger.
@@ -161,6 +171,7 @@ class Ledger : Immovable {
   std::array<Entry*, 1 << memo_bits> memos_{};
   mutable std::mutex mutex_;
   std::string name_;
+  ThreadLedger::Call origin_;
   std::map<EntryKey, Entry> entries_;
 };
 

@@ -18,6 +18,9 @@ void add(Report& into, const Report& more);
 void merge(Block& into, const Block& other);
 void merge(Report& into, Report other);
 
+// Readies one rank's report for merging: bounds its length, and sets the spread of its rows.
+void trim_own(Report& report);
+
 // Readies a merged report for people: sorts the ranks, looks the sites up in the program's
 // symbols, counts all but the heaviest communicators together, and names the late ranks.
 void finish(Report& report);
@@ -25,6 +28,9 @@ void finish(Report& report);
 // heaviest_first() sorts a table's rows by their time, the longest first.
 using Row = std::pair<Key, Block>;
 std::vector<Row> heaviest_first(const Table& table);
+
+// The sums of `blocks`, with keys that have only the communicator.
+Table by_communicator(const Table& blocks);
 
 // How many ranks the report's sums cover: fewer than the job's, if some have saved nothing.
 inline int saved_ranks(const Report& report) {

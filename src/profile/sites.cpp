@@ -16,6 +16,7 @@
 #include <span>
 
 #include "copse/arithmetic.hpp"
+#include "profile/stacks.hpp"
 
 namespace copse::profile {
 namespace {
@@ -91,7 +92,9 @@ const char* inlined_function(Dwarf_Die* unit, Dwarf_Addr address) {
 
 // The search must not allocate. It runs under a lock of the dynamic linker's, which a heap
 // profiler's malloc takes too while it holds its own lock.
-Site locate(const void* address) {
+Site locate(const void* site) {
+  const void* const address = frames_of(site).front();
+  if (const Site* const line = line_of(address)) return *line;
   struct Search {
     std::uintptr_t call;
     std::uintptr_t offset = 0;
@@ -114,6 +117,18 @@ Site locate(const void* address) {
   };
   if (dl_iterate_phdr(look_in, &search) == 0) return {};
   return {path_of(search.path.data()), in_hex(search.id.data(), search.id_bytes), search.offset};
+}
+
+Key Locator::key_of(const void* site) {
+  const auto find = [&](const void* frame) {
+    const auto [known, is_new] = known_.try_emplace(frame);
+    if (is_new) known->second = locate(frame);
+    return known->second;
+  };
+  const std::span<const void* const> frames = frames_of(site);
+  Key key{.site = find(frames.front())};
+  for (const void* const frame : frames.subspan(1)) key.callers.push_back(find(frame));
+  return key;
 }
 
 class Symbols::Module : Immovable {
@@ -173,12 +188,19 @@ Symbols::~Symbols() = default;
 const Site& Symbols::look_up(const Site& site) {
   const auto [known, is_new] = known_.try_emplace(site, site);
   std::error_code absent;
-  if (is_new && std::filesystem::is_regular_file(site.module, absent) && libdw() != nullptr) {
+  if (is_new && site.line == 0 && std::filesystem::is_regular_file(site.module, absent) &&
+      libdw() != nullptr) {
     std::unique_ptr<Module>& module = modules_[site.module];
     if (!module) module = std::make_unique<Module>(site.module);
     module->describe(known->second);
   }
   return known->second;
+}
+
+Key Symbols::look_up(Key key) {
+  key.site = look_up(key.site);
+  for (Site& caller : key.callers) caller = look_up(caller);
+  return key;
 }
 
 }  // namespace copse::profile

@@ -10,8 +10,18 @@
 
 namespace copse::profile {
 
-// The module and offset of the call that returns to `address`. Reads no file.
-Site locate(const void* address);
+// The module and offset of a site (see stacks.hpp), without its callers. Reads no file.
+Site locate(const void* site);
+
+// The same with the callers, for many sites that have frames in common.
+class Locator {
+ public:
+  // It has only the site and the callers.
+  Key key_of(const void* site);
+
+ private:
+  std::map<const void*, Site> known_;
+};
 
 // Reads modules' symbols and debug information with libdw, if the machine has that.
 class Symbols : Immovable {
@@ -22,6 +32,8 @@ class Symbols : Immovable {
   // Returns the site with its function, file and line, as far as they can be found. Nothing is
   // added if the module is gone or has been rebuilt.
   const Site& look_up(const Site& site);
+  // The same for a key's site and callers.
+  Key look_up(Key key);
 
  private:
   class Module;

@@ -8,10 +8,11 @@
 
 namespace copse::profile {
 
-// "profile of 4 ranks: 1.04 s, 74% of it in collectives, and 73% waiting for other ranks".
+// "profile of 4 ranks: 1.04 s, 74% of it in MPI, and 73% waiting for other ranks".
 std::string headline(const Report& report);
 
-// The headline, the heaviest rows and the findings, short enough to fit a screen.
+// The headline, the split of the time, the heaviest rows and the findings, short enough to fit a
+// screen.
 std::string summarise(const Report& report);
 
 // Finishes a job's merged report, prints its summary and writes its file. On an error, prints that

@@ -9,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "base/immovable.hpp"
+#include "profile/call_class.hpp"
 #include "profile/label.hpp"
 #include "profile/sites.hpp"
 
@@ -24,14 +25,18 @@ struct ClockReading {
 class Timeline : Immovable {
  public:
   struct Event {
-    Label label;
+    Label label{};
     const void* site;
-    std::string communicator;
+    std::string communicator{};
     std::size_t bytes;
     Clock::time_point began;
     Clock::time_point ended;
     bool is_wait = false;  // a wait for a call that began earlier
-    int thread = 0;        // set by add()
+    // Of a call that is no collective, in place of the label.
+    const char* function = nullptr;
+    CallClass call_class{};
+    std::uint64_t polls = 0;  // 1 for a Test or an Iprobe. add() joins those of one loop
+    int thread = 0;           // set by add()
   };
 
   explicit Timeline(std::size_t most_events) : most_events_(most_events) {}

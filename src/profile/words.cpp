@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "profile/report.hpp"
+#include "profile/split.hpp"
 
 namespace copse::profile {
 namespace {
@@ -32,8 +33,30 @@ std::string describe(const Site& site) {
                                          : fmt::format("{:.48} ({})", site.function, place));
 }
 
+std::string describe(std::span<const Site> callers) {
+  std::string text;
+  for (const Site& caller : callers) {
+    const bool has_only_name = caller.line == 0 && !caller.function.empty();
+    text += text.empty() ? "" : ", ";
+    text += has_only_name ? printable(fmt::format("{:.48}", caller.function)) : describe(caller);
+  }
+  return text;
+}
+
+std::string describe_place(const Key& call) {
+  return describe(call.site) + (call.callers.empty() ? "" : " from " + describe(call.callers));
+}
+
+std::string describe_communicator(const Key& key, const Block& block) {
+  const double ranks = block.mean_participants();
+  return fmt::format("{:.20}{}", key.communicator,
+                     ranks > 0 && !key.communicator.empty() ? fmt::format(" ({:.0f})", ranks) : "");
+}
+
 std::string describe_call(const Key& call) {
-  return printable(fmt::format("{} on {} at {}", call.op, call.communicator, describe(call.site)));
+  return printable(fmt::format("{}{} at {}", call.op,
+                               call.communicator.empty() ? "" : " on " + call.communicator,
+                               describe(call.site)));
 }
 
 std::string describe(const Network& network) {
@@ -75,6 +98,7 @@ std::string describe_waiting(const Block& block) {
 }
 
 std::string describe_waiting(const Report& report) {
+  if (report.has_all_mpi_time()) return percent(waiting_seconds(report), rank_seconds(report));
   const Block sum = total(report.operations);
   if (sum.compared_seconds <= 0.1 * sum.seconds) return {};
   return fmt::format("{}{}", sum.compared_seconds < 0.8 * sum.seconds ? "at least " : "",

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <set>
 
 #include "base/units.hpp"
 #include "profile/report.hpp"
+#include "profile/split.hpp"
 #include "profile/summary.hpp"
 #include "profile/words.hpp"
 #include "reporting/sizes.hpp"
@@ -61,6 +63,29 @@ Line line_of(const Key& key, const Side& a, const Side& b) {
           both(describe_waiting(in_a.block), describe_waiting(in_b.block))};
 }
 
+// Empty unless both profiles have all MPI time.
+std::string compare_classes(const Report& a, const Report& b) {
+  const auto is_whole = [](const Report& report) {
+    return report.has_all_mpi_time() && report.unseen.empty();
+  };
+  if (!is_whole(a) || !is_whole(b)) return {};
+  std::vector<std::pair<std::string, std::array<double, 2>>> rows;
+  for (std::size_t side = 0; const Report* const report : {&a, &b}) {
+    for (const Share& share : split_time(*report)) {
+      auto row =
+          std::ranges::find(rows, share.words, [](const auto& known) { return known.first; });
+      if (row == rows.end()) row = rows.insert(row, {share.words, {}});
+      row->second.at(side) = share.sum_seconds() / saved_ranks(*report);
+    }
+    ++side;
+  }
+  std::vector<Line> lines{{"time", "A", "B", "change"}};
+  for (const auto& [words, seconds] : rows)
+    lines.push_back({words, format_seconds(seconds[0]), format_seconds(seconds[1]),
+                     change(seconds[0], seconds[1])});
+  return tabulate(lines, 1) + '\n';
+}
+
 std::string verdict(const Side& a, const Side& b) {
   const auto from_to = [](double from, double to) {
     return fmt::format("from {} to {}", format_seconds(from), format_seconds(to));
@@ -100,7 +125,8 @@ std::string compare(const Run& a, const Run& b) {
                        run.report.is_complete ? "" : " (cut short)", headline(run.report));
   };
   const std::size_t hidden = all_keys.size() - keys.size();
-  return fmt::format("A: {}\nB: {}\n{}{}\n\n{}", introduce(a), introduce(b), tabulate(lines, 2),
+  return fmt::format("A: {}\nB: {}\n{}{}{}\n\n{}", introduce(a), introduce(b),
+                     compare_classes(a.report, b.report), tabulate(lines, 2),
                      hidden > 0 ? fmt::format("\n  and {} more, which differ less", hidden) : "",
                      a.report.unseen.empty() && b.report.unseen.empty()
                          ? verdict(side_a, side_b)

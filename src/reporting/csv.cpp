@@ -6,6 +6,8 @@
 
 #include "base/text.hpp"
 #include "profile/report.hpp"
+#include "profile/split.hpp"
+#include "profile/words.hpp"
 
 namespace copse::reporting {
 namespace {
@@ -60,6 +62,33 @@ std::string sites(const Report& report) {
   });
 }
 
+std::string stacks(const Report& report) {
+  return rows(report.stacks, "op,class,function,file,line,module,offset,callers",
+              [](const Key& key) {
+                const Site& site = key.site;
+                return cells(key.op, key.call_class, site.function, site.file, site.line,
+                             site.module, site.offset, describe(key.callers));
+              });
+}
+
+std::string classes(const Report& report) {
+  std::string text = "rank,host,run_seconds,class,seconds\n";
+  const std::vector<Share> shares = split_time(report);
+  for (std::size_t i = 0; i < report.by_rank.size(); ++i) {
+    const Rank& rank = report.by_rank[i];
+    for (const Share& share : shares)
+      text += cells(rank.rank, rank.host, rank.run_seconds, share.key, share.seconds[i]) + '\n';
+  }
+  return text;
+}
+
+std::string traffic(const Report& report) {
+  std::string text = "from,to,bytes\n";
+  for (const auto& [ends, bytes] : report.traffic)
+    text += cells(ends.first, ends.second, bytes) + '\n';
+  return text;
+}
+
 std::string by_rank(const Report& report) {
   std::string text = "rank,host,run_seconds,op,seconds,wait_seconds,delay_seconds\n";
   for (const Rank& rank : report.by_rank) {
@@ -75,8 +104,9 @@ std::string by_rank(const Report& report) {
 }  // namespace
 
 std::string to_csv(const Report& report, std::string_view table) {
-  constexpr std::array<std::string_view, 4> names{"blocks", "collectives", "sites", "by_rank"};
-  constexpr std::array writers{blocks, collectives, sites, by_rank};
+  constexpr std::array<std::string_view, 7> names{"blocks", "collectives", "sites",  "by_rank",
+                                                  "stacks", "classes",     "traffic"};
+  constexpr std::array writers{blocks, collectives, sites, by_rank, stacks, classes, traffic};
   return writers.at(parse_choice(table, names, "table"))(report);
 }
 

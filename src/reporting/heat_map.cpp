@@ -1,13 +1,12 @@
 #include "reporting/heat_map.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <cmath>
 #include <span>
 
 #include "base/units.hpp"
 #include "profile/report.hpp"
+#include "reporting/shades.hpp"
 
 namespace copse::reporting {
 namespace {
@@ -24,22 +23,6 @@ constexpr double width = 840;
 constexpr double row_height = 30;
 constexpr double bars_height = 64;
 constexpr double gap = 26;
-
-// From cream to dark red, ever darker, so that it also reads in grey.
-constexpr std::array<std::array<double, 3>, 4> shades{
-    {{255, 247, 232}, {250, 190, 110}, {226, 96, 44}, {120, 24, 28}}};
-
-std::string colour(double share) {
-  const double position = std::clamp(share, 0.0, 1.0) * (shades.size() - 1);
-  const std::size_t below = std::min(static_cast<std::size_t>(position), shades.size() - 2);
-  std::string text = "#";
-  for (std::size_t i = 0; i < 3; ++i) {
-    text +=
-        fmt::format("{:02x}", std::lround(std::lerp(shades.at(below)[i], shades.at(below + 1)[i],
-                                                    position - static_cast<double>(below))));
-  }
-  return text;
-}
 
 struct Column {
   std::vector<const Rank*> ranks;  // a job that was cut short may lack some
@@ -65,7 +48,7 @@ struct Column {
 
   double delay_seconds() const {
     double sum = 0;
-    for (const Rank* const rank : ranks) sum += total(*rank).delay_seconds;
+    for (const Rank* const rank : ranks) sum += total(*rank).delay_seconds + rank->caused_seconds;
     return sum;
   }
 };
@@ -129,7 +112,7 @@ class HeatMap {
       const double share = *seconds / darkest_seconds_;
       drawn += Html(R"(<rect class="cell" x="{:.2f}" y="{}" width="{:.2f}" height="{}" fill="{}">)"
                     "<title>{}: waited {} in {}</title></rect>",
-                    x(i), y(row), column_width() - seam(), row_height - 2, colour(share),
+                    x(i), y(row), column_width() - seam(), row_height - 2, shade(share),
                     columns_[i].name(), format_seconds(*seconds), op);
       if (column_width() < 70) continue;
       drawn += Html(R"(<text class="value {}" x="{:.2f}" y="{}">{}</text>)",
@@ -174,9 +157,8 @@ class HeatMap {
 
   Html legend() const {
     return Html(
-        R"x(<p class="legend">0<i class="ramp" style="background:linear-gradient(90deg,{},{},{},{})">)x"
-        "</i>{} of waiting{}</p>",
-        colour(0), colour(1.0 / 3), colour(2.0 / 3), colour(1), format_seconds(darkest_seconds_),
+        R"(<p class="legend">0{}{} of waiting{}</p>)", shade_ramp(),
+        format_seconds(darkest_seconds_),
         ranks_per_column_ > 1 ? fmt::format(", as the mean of {} ranks", ranks_per_column_) : "");
   }
 

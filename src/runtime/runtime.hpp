@@ -20,6 +20,7 @@ struct HostOptions {
   const char* obstacle = nullptr;  // why it must run all of them. It outlives the runtime
   std::unique_ptr<p2p::HostTransport> transport{};  // null if libfabric is to connect the nodes
   std::string_view unseen{};  // why some calls do not reach copse; usually empty
+  std::string version{};      // the first line of its own words for it
 };
 
 // copse in one process: the settings, the connections, progress and observing. It outlives its

@@ -56,7 +56,7 @@ Runtime::Runtime(p2p::Bootstrap bootstrap, Settings settings, std::optional<Host
   };
   observer_ = std::make_unique<observe::Observer>(
       observe::Job{settings_, bootstrap_, *placement_, *selector_, router_.get(), wait_until,
-                   host ? host->unseen : ""},
+                   host ? host->unseen : "", host ? host->version : ""},
       std::move(files));
 }
 

@@ -75,7 +75,9 @@ CLI::App& add_report(CLI::App& app, ReportOptions& options) {
               "--csv", [&options](const std::string& path) { options.csv_path = path; },
               "Print a table, or write it into this file")
           ->expected(0, 1);
-  command.add_option("--table", options.table, "For --csv: blocks, collectives, sites or by_rank")
+  command
+      .add_option("--table", options.table,
+                  "For --csv: blocks, collectives, sites, stacks, by_rank, classes or traffic")
       ->capture_default_str()
       ->needs(csv);
   return command;

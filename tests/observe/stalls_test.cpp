@@ -12,7 +12,7 @@ namespace {
 // One rank, with one communicator named "solver".
 struct StallTrial {
   StallTrial(const observe::Job& observed, const GroupPointer& group, Seconds limit = {})
-      : job(observed), messages(observed), stalls(trackers, messages, limit, Seconds(0)) {
+      : job(observed), messages(observed), stalls({trackers}, messages, limit, Seconds(0)) {
     tracker.identify(group, 77);
     tracker.rename("solver");
   }

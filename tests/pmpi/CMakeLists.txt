@@ -30,8 +30,9 @@ add_library(mock_gpu SHARED programs/mock_gpu.c)
 set_target_properties(mock_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 find_program(GFORTRAN gfortran REQUIRED)
-set(programs mpi_cases random_mpi counted_start every_call footprint on_gpu one_sum patient spawner with_api)
-set(modules no_hooks one_sum_module tool tool_with_init)
+set(programs mpi_cases random_mpi counted_start every_call footprint on_gpu one_sum patient spawner talker
+             with_api)
+set(modules no_hooks one_sum_module send_tool tool tool_with_init)
 
 # Compiles them once for a binary interface, as INTERFACE_NAME.
 function(compile_for interface)
@@ -42,14 +43,16 @@ function(compile_for interface)
   endfunction()
   compile(mpi_cases cases/*.cpp)
   compile(random_mpi random/*.cpp)
-  foreach(name counted_start every_call footprint no_hooks on_gpu one_sum patient spawner tool
-               with_api)
+  foreach(name counted_start every_call footprint no_hooks on_gpu one_sum patient send_tool
+               spawner talker tool with_api)
     compile(${name} programs/${name}.c*)
   endforeach()
   foreach(name mpi_cases on_gpu random_mpi with_api)
     target_precompile_headers(${interface}_${name} REUSE_FROM test_support)
   endforeach()
-  target_compile_options(${interface}_patient PRIVATE -g -fno-inline)  # its lines are looked for
+  foreach(name patient talker)
+    target_compile_options(${interface}_${name} PRIVATE -g -fno-inline)  # its lines are looked for
+  endforeach()
   target_compile_definitions(${interface}_no_hooks PRIVATE _GNU_SOURCE)
   compile(one_sum_module programs/one_sum.c)
   compile(tool_with_init programs/tool.c)
@@ -99,7 +102,7 @@ function(test_on mpi)
   list(TRANSFORM arg_HEADERS PREPEND -I OUTPUT_VARIABLE includes)
   list(GET arg_LIBRARIES 0 library)
   cmake_path(GET library PARENT_PATH libraries)
-  set(fortran_programs arrays children collectives half mistake sums)
+  set(fortran_programs arrays children collectives half messages mistake sums)
   if(arg_LACKS_PERSISTENT)
     list(REMOVE_ITEM fortran_programs arrays sums)
   endif()

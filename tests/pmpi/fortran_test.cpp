@@ -31,6 +31,27 @@ TEST_SUITE("fortran") {
     }
   }
 
+  TEST_CASE("messages and I/O are timed, at their lines") {
+    for (const std::string_view binding : fortran_bindings()) {
+      const Folder folder;
+      run_fortran(fmt::format("$MPIEXEC -n 2 copse run messages_{}", binding), folder);
+      std::map<std::string, long> bytes;
+      const auto profile = nlohmann::json::parse(read_file(folder.path("run.json")));
+      for (const auto& row : profile["stacks"]) {
+        if (row.contains("class") && row.value("file", "") == Has{"/messages.F90"})
+          bytes[row["op"]] += row["bytes"].get<long>();
+      }
+      INFO(binding);
+      CHECK_FALSE(profile.contains("unseen"));
+      CHECK(bytes == decltype(bytes){{"irecv", 0},
+                                     {"send", 24},
+                                     {"wait", 0},
+                                     {"file_open", 0},
+                                     {"file_write_at", 24},
+                                     {"file_close", 0}});
+    }
+  }
+
   TEST_CASE("every collective, in place, from MPI_BOTTOM and with an operator of Fortran's") {
     for (const std::string_view binding : fortran_bindings()) {
       for (const std::string nodes : {"", "COPSE_RANKS_PER_NODE=2 "}) {

@@ -13,12 +13,12 @@ inline Outcome examine(const std::string& ailment, const std::string& settings,
 }
 
 // The line that has this mark, as "patient.cpp:41".
-inline std::string site(const std::string& mark) {
+inline std::string site(const std::string& mark, const std::string& file = "patient.cpp") {
   const std::string source =
-      read_file(std::filesystem::path(__FILE__).parent_path() / "programs/patient.cpp");
+      read_file(std::filesystem::path(__FILE__).parent_path() / "programs" / file);
   const std::size_t at = source.find("// site: " + mark + '\n');
   REQUIRE(at != std::string::npos);
-  return fmt::format("patient.cpp:{}", 1 + occurrences(source.substr(0, at), "\n"));
+  return fmt::format("{}:{}", file, 1 + occurrences(source.substr(0, at), "\n"));
 }
 
 inline nlohmann::json read_json(const std::string& path) {

@@ -88,6 +88,8 @@ TEST_SUITE("profile") {
     REQUIRE(examine("mixed-wait", profiled, folder, 2).status == 0);
     const nlohmann::json ops = read_json(folder.path("run.json"))["by_rank"][0]["ops"];
     CHECK(ops["ibarrier"]["seconds"].get<double>() == exactly(0.3));
+    const profile::Rank own = profile::read(folder.path("run.json")).by_rank.at(0);
+    CHECK(own.classes.at("point_to_point") == exactly(2));
   }
 
   TEST_CASE("bytes are counted on a communicator that has had no blocking call") {
@@ -144,8 +146,8 @@ TEST_SUITE("profile") {
   TEST_CASE("the trace is bounded, and says so") {
     const Folder folder;
     const Outcome job = examine("late-in-half", "COPSE_TRACE=./t COPSE_TRACE_CALLS=40", folder);
-    CHECK(job.err == Has{"the trace lacks the last 160 calls"});
-    CHECK(occurrences(read_file(folder.path("t")), R"("name":"barrier")") == 40);
+    CHECK(job.err == Has{"the trace lacks the last 168 calls"});
+    CHECK(occurrences(read_file(folder.path("t")), R"("ph":"X")") == 40);
   }
 
   TEST_CASE("a trace that cannot be written stops the job at its start") {

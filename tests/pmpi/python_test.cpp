@@ -21,6 +21,10 @@ TEST_CASE("mpi4py runs on copse, on the MPI through copse, and with copse off" *
       CHECK(calls[row] > 0);
     }
     for (const auto& [row, count] : calls) CHECK_FALSE(row == Has{" mpi"});
+    const std::string stacks = shell("copse report run.json --csv --table stacks", folder).out;
+    CHECK(stacks == Has{"\nbcast,,buffers,"});
+    CHECK(stacks == Has{"/collectives.py,29,"});
+    CHECK(stacks == Has{"<module> (collectives.py:"});
   }
 }
 

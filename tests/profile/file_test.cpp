@@ -1,5 +1,7 @@
 #include "profile/file.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "profile/parts.hpp"
 #include "support/checks.hpp"
 #include "support/made_up_profile.hpp"
@@ -30,6 +32,26 @@ TEST_CASE("a profile comes back from its file as it was") {
   CHECK(from_json(to_json(report)) == report);
 }
 
+TEST_CASE("so does one of all MPI time") {
+  Report report = made_up_ring(200, 2);
+  report.by_rank[1].awaited[any_rank] = 0.5;
+  report.origins["rows"] = report.stacks.begin()->first;
+  CHECK(from_json(to_json(report)) == report);
+}
+
+TEST_CASE("a profile that version 0.1.0 has stored opens whole") {
+  const Report report = read(std::filesystem::path(__FILE__).parent_path() / "stored/0.1.0.json");
+  const nlohmann::json stored =
+      nlohmann::json::parse(
+          read_file(std::filesystem::path(__FILE__).parent_path() / "stored/0.1.0.json"))
+          .flatten();
+  const nlohmann::json written = nlohmann::json::parse(to_json(report)).flatten();
+  REQUIRE(stored.size() > 200);
+  for (const auto& [place, value] : stored.items())
+    CHECK_MESSAGE(written.at(place) == value, place);
+  CHECK_FALSE(report.has_all_mpi_time());
+}
+
 TEST_CASE("a name that is no UTF-8 does not spoil the file") {
   const Report report{.ranks = 1, .blocks = {{{"scan", "chain", "", "caf\xe9"}, {}}}};
   CHECK(from_json(to_json(report)).blocks.begin()->first.communicator == "caf\ufffd");
@@ -50,6 +72,14 @@ TEST_CASE("foreign, newer and damaged files are told apart") {
   CHECK(refusal(start + R"([{"op": "scan", "calls": -1}]})") == Has{"damaged: \"calls\""});
   CHECK(refusal(start + R"([7]})") == Has{"damaged: \"op\""});
   CHECK(refusal(start + R"([], "by_rank": [{"rank": 2}]})") == Has{"damaged: \"rank\""});
+  for (const auto& [part, name] :
+       {std::pair(R"("traffic": [{"from": 0, "to": 2}])", "to"),
+        {R"("stacks": [{"op": "send", "callers": [3]}])", "callers"},
+        {R"("job": {"command": "app"})", "command"},
+        {R"("by_rank": [{"rank": 0, "classes": {"io": -1}}])", "io"},
+        {R"("by_rank": [{"rank": 0, "awaited": [{"rank": 9}]}])", "rank"}}) {
+    CHECK(refusal(start + "[], " + part + "}") == Has{fmt::format("damaged: \"{}\"", name)});
+  }
 }
 
 TEST_CASE("deep nesting does not overflow the stack") {

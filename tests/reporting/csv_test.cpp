@@ -20,4 +20,12 @@ TEST_CASE("a name stays one cell, and is no formula") {
     CHECK(to_csv(made_up_profile(4, 2), table) == Has{R"(,"'=1+1,""</script>)"});
 }
 
+TEST_CASE("the other calls have tables too") {
+  const profile::Report report = made_up_ring(4, 2);
+  CHECK(to_csv(report, "stacks") ==
+        Has{R"(recv,point_to_point,swap,halo.c,12,/app,1,"'=1+1,""</script>)"});
+  CHECK(to_csv(report, "classes") == Has{"\n2,node,100,computing,95\n"});
+  CHECK(to_csv(report, "traffic") == "from,to,bytes\n0,1,1\n1,2,2\n2,3,3\n3,0,4\n");
+}
+
 }  // namespace copse::test

@@ -30,6 +30,9 @@ const seen = {
   marked: texts("#waiting text.late"),
   latest: texts("#late tbody th")[0],
   sites: texts("#sites .site"),
+  classes: all("#classes rect.point_to_point").length,
+  traffic: texts("#traffic rect title"),
+  job: texts("#job td"),
   sorts: [sorted(2), sorted(2), sorted(1)],
 };
 document.documentElement.textContent = "seen:" + encodeURIComponent(JSON.stringify(seen)) + ":";
@@ -84,6 +87,24 @@ TEST_CASE("the page shows the late rank, sorts its sites, and needs no other fil
                                                     "bcast,alltoall,allreduce,barrier",
                                                     "allreduce,alltoall,barrier,bcast"});
   }
+}
+
+TEST_CASE("the page has each rank's classes and traffic, and stays small for 10,000 ranks") {
+  if (shell("command -v chromium").status != 0) return skip("Chromium is not installed");
+  profile::Report report = made_up_ring(10'000, 701);
+  const nlohmann::json seen = look_at(report);
+  CHECK(seen["foreign"] == 0);
+  CHECK(seen["overflow"] == 0);
+  CHECK(seen["latest"] == "701");
+  CHECK(seen["classes"] == 79);
+  CHECK(seen["traffic"][1] == "ranks 0-255 to ranks 256-511: 256 B");
+  CHECK(seen["job"][0] == "app " + odd_name);
+  CHECK(seen["sites"][0].get<std::string>() == Has{"from " + odd_name});
+  for (int from = 0; from < report.ranks; from += report.ranks_per_cell()) {
+    for (int to = 0; to < report.ranks; to += report.ranks_per_cell())
+      report.traffic[{from, to}] = 1;
+  }
+  CHECK(reporting::to_page(report, "dense").size() < 300'000);
 }
 
 TEST_CASE("a run without collectives has a page too") {

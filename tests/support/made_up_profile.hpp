@@ -67,4 +67,45 @@ inline profile::Report made_up_profile(int ranks, int late) {
   return report;
 }
 
+// A run of 100 seconds, in which each rank works for as long as `busy_seconds` says. For the rest
+// it waits for the rank that `awaited` gives, which it also sends a byte for each of its own
+// number.
+inline profile::Report made_up_messages(int ranks, auto busy_seconds, auto awaited) {
+  using namespace profile;
+  const Key receive{.op = "recv",
+                    .site = {"/app", "", 1, "swap", "halo.c", 12},
+                    .call_class = "point_to_point",
+                    .callers = {{"/app", "", 2, odd_name, "main.c", 30}}};
+  Report report;
+  for (int rank = 0; rank < ranks; ++rank) {
+    const double seconds = 100 - busy_seconds(rank);
+    Report own{.ranks = ranks,
+               .by_rank = {{.rank = rank,
+                            .host = "node",
+                            .run_seconds = 100,
+                            .classes = {{"point_to_point", seconds}},
+                            .awaited = {{awaited(rank), seconds}}}},
+               .stacks = {{receive, {.calls = 10, .seconds = seconds}}},
+               .job = {{"app", odd_name},
+                       "2026-01-02T03:04:05Z",
+                       "0.1.0",
+                       "MPICH",
+                       {{"COPSE_PROFILE", odd_name}}}};
+    const int cell = own.ranks_per_cell();
+    if (awaited(rank) != any_rank)
+      own.traffic[{rank / cell * cell, awaited(rank) / cell * cell}] = rank + 1;
+    trim_own(own);
+    merge(report, std::move(own));
+  }
+  finish(report);
+  return report;
+}
+
+// Each rank waits for the next, and only `late` has much to do.
+inline profile::Report made_up_ring(int ranks, int late) {
+  return made_up_messages(
+      ranks, [&](int rank) { return rank == late ? 95.0 : 35.0; },
+      [&](int rank) { return (rank + 1) % ranks; });
+}
+
 }  // namespace copse::test

@@ -3,7 +3,7 @@
 
 #include "pmpi/functions.h"
 
-enum Role { role_init, role_vital, role_request, role_optional };
+enum Role { role_init, role_vital, role_request, role_message, role_timed, role_optional };
 
 enum { most_name_bytes = 40 };
 

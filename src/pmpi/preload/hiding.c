@@ -71,13 +71,24 @@ static bool is_taken_in_any_language(const char* name, struct Homes homes,
          is_taken_in_fortran(name, "_f08_", homes.f08, hiding);
 }
 
-bool copse_find_hiding(struct CopseHiding* hiding) {
+static bool is_any_taken(enum Role first, enum Role last, struct CopseHiding* hiding) {
   const struct Homes homes = find_homes();
   for (int i = 0; i < entry_point_count; ++i) {
     const struct EntryPoint* const entry = &entry_points[i];
-    if (entry->role != role_optional && is_taken_in_any_language(entry->name, homes, hiding))
+    if (entry->role >= first && entry->role <= last &&
+        is_taken_in_any_language(entry->name, homes, hiding))
       return true;
   }
+  return false;
+}
+
+bool copse_is_timing_hidden(void) {
+  struct CopseHiding hiding;
+  return is_any_taken(role_message, role_timed, &hiding);
+}
+
+bool copse_find_hiding(struct CopseHiding* hiding) {
+  if (is_any_taken(role_init, role_request, hiding)) return true;
   *hiding = bypass;
   return bypass.symbol[0] != '\0';
 }

@@ -75,10 +75,10 @@ void late_in_half() {
 void overlap() {
   SharedClock::start();
   MPI_Request request = MPI_REQUEST_NULL;
-  if (rank == 1) SharedClock::advance_after(1, 400ms);
+  if (rank == 1) SharedClock::advance_after(2, 400ms);
   MPI_Ibarrier(world, &request);
-  if (rank == 0) SharedClock::announce();
-  MPI_Wait(&request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker)
+  if (rank == 0) SharedClock::announce(2);  // the Wait's start, and that of the barrier's share
+  MPI_Wait(&request, MPI_STATUS_IGNORE);    // NOLINT(*MPI-Checker)
   MPI_Ibcast(&value, 1, MPI_DOUBLE, 0, world, &request);
   if (rank == 0) SharedClock::advance_after(0, 1s);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -92,11 +92,11 @@ void mixed_wait() {
     MPI_Ibarrier(world, requests.data());
     MPI_Irecv(nullptr, 0, MPI_BYTE, 1, 0, world, &requests[1]);
     MPI_Irecv(&value, 1, MPI_DOUBLE, 1, 1, world, &requests[2]);
-    SharedClock::announce(2);  // the start of the wait, and the end of the barrier
+    SharedClock::announce(3);  // the two starts of the wait, and the end of the barrier
     MPI_Waitall(3, requests.data(), MPI_STATUSES_IGNORE);  // NOLINT(*MPI-Checker)
     return;
   }
-  SharedClock::advance_after(1, 300ms);
+  SharedClock::advance_after(2, 300ms);
   MPI_Ssend(nullptr, 0, MPI_BYTE, 0, 0, world);  // returns once rank 0 is inside the MPI's wait
   MPI_Ibarrier(world, requests.data());
   MPI_Wait(requests.data(), MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker)
