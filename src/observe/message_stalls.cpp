@@ -9,12 +9,29 @@
 
 #include "base/machine.hpp"
 #include "base/units.hpp"
+#include "observe/wait_graph.hpp"
 #include "profile/words.hpp"
 
 namespace copse::observe {
 namespace {
 
 constexpr std::size_t most_links = 6;
+
+// A send that has met its receive may only be slow. `all` has each rank's waits.
+WaitGraph::Node node_of(int rank, const std::vector<LongWaits>& all) {
+  WaitGraph::Node node{.is_blocked = all[rank].is_blocked};
+  for (const Envelope& envelope : all[rank].envelopes()) {
+    node.awaited.push_back(std::max(envelope.peer, profile::any_rank));
+    const auto is_met = [&](const Envelope& theirs) {
+      return envelope.meets(rank, theirs) ||
+             (theirs.peer == rank && theirs.meets(envelope.peer, envelope));
+    };
+    if (envelope.peer >= 0 && std::ranges::any_of(all[envelope.peer].envelopes(), is_met))
+      node.is_blocked = false;
+  }
+  if (all[rank].needs_more) node.awaited.push_back(profile::any_rank);
+  return node;
+}
 
 std::string describe_cycle(const std::vector<int>& cycle, bool is_certain) {
   if (cycle.empty()) return {};
@@ -81,6 +98,7 @@ void MessageStalls::update_watches(Time now) {
     if (!known) postpone(watch, now);
   }
   watches_ = std::move(current);
+  if (!finishing_since_ && activity_.trackers.is_finishing()) finishing_since_ = now;
   if (!watches_.contains(asked_about_)) inquiry_.reset();
 }
 
@@ -104,37 +122,36 @@ std::optional<MessageStalls::Stall> MessageStalls::poll() {
   return {};
 }
 
-// A call that is still short may be one of many that end. A rank in a collective does not count as
-// blocked, since the collective may be at work, and has its own report if it is not.
-WaitGraph::Node MessageStalls::own_node(Time now) const {
-  std::set<int> awaited;
-  std::size_t stuck_threads = 0;
+// Only what has lasted for half the limit counts, so all ranks' answers hold for one and the same
+// moment. A rank in a collective is not blocked: that may be at work, and has its own report if
+// not.
+LongWaits MessageStalls::own_waits(Time now) const {
+  LongWaits waits;
+  bool has_unknown_peer = false;  // who may be in another job
   for (const auto& [id, watch] : watches_) {
     if (now - watch.since < limit_ / 2) continue;
-    ++stuck_threads;
-    const std::vector<Envelope>& envelopes = watch.call.envelopes;
-    if (envelopes.empty() || envelopes.size() == ThreadLog::most_envelopes)
-      awaited.insert(profile::any_rank);
-    for (const Envelope& envelope : envelopes)
-      awaited.insert(std::max(envelope.peer, profile::any_rank));
+    waits.needs_more |= watch.call.needs_more;
+    for (const Envelope& envelope : watch.call.envelopes) {
+      has_unknown_peer |= envelope.peer == Envelope::unknown_rank;
+      if (waits.envelope_count < waits.room.size()) waits.room[waits.envelope_count++] = envelope;
+    }
   }
-  if (awaited.size() > ThreadLog::most_envelopes) awaited = {profile::any_rank};
-  const bool has_only_stuck_threads =
-      stuck_threads > 0 && stuck_threads >= activity_.threads->thread_count();
-  return {{awaited.begin(), awaited.end()},
-          has_only_stuck_threads || activity_.trackers.is_finishing()};
+  const bool has_finished = finishing_since_ && now - *finishing_since_ >= limit_ / 2;
+  waits.is_blocked = has_finished || (waits.envelope_count > 0 && !waits.needs_more &&
+                                      !has_unknown_peer && !activity_.threads->is_concurrent());
+  return waits;
 }
 
 std::optional<MessageStalls::Stall> MessageStalls::conclude(const Inquiry& inquiry, Watch& watch,
                                                             Time now) const {
   const int origin = messages_.rank();
-  std::vector<WaitGraph::Node> nodes(messages_.ranks());
-  nodes[origin] = own_node(now);
+  std::vector<LongWaits> all(messages_.ranks());
+  all[origin] = own_waits(now);
   for (const auto& [rank, answer] : inquiry.answers()) {
-    if (answer)
-      nodes[rank] = {{answer->awaited.begin(), answer->awaited.begin() + answer->awaited_count},
-                     answer->is_blocked};
+    if (answer) all[rank] = answer->waits;
   }
+  std::vector<WaitGraph::Node> nodes(all.size());
+  for (int rank = 0; rank < messages_.ranks(); ++rank) nodes[rank] = node_of(rank, all);
   const WaitGraph graph(std::move(nodes), origin);
   postpone(watch, now);
   watch.is_hopeless = graph.is_hopeless();
@@ -163,10 +180,7 @@ void MessageStalls::on_question(const WatchdogMessage& question) {
     watch.is_known |= now - watch.since >= limit_ / 2;
     postpone(watch, now + turn_);
   }
-  const WaitGraph::Node node = own_node(now);
-  std::ranges::copy(node.awaited, answer.awaited.begin());
-  answer.awaited_count = node.awaited.size();
-  answer.is_blocked = node.is_blocked;
+  answer.waits = own_waits(now);
   answer.host = decltype(answer.host)(host_name());
   answer.activity = decltype(answer.activity)(activity_.describe());
   messages_.send(answer, question.via, question.from);

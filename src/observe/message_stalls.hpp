@@ -9,7 +9,6 @@
 
 #include "observe/activity.hpp"
 #include "observe/inquiry.hpp"
-#include "observe/wait_graph.hpp"
 
 namespace copse::observe {
 
@@ -48,7 +47,7 @@ class MessageStalls : Immovable {
 
   void update_watches(Time now);
   void postpone(Watch& watch, Time from) const;
-  WaitGraph::Node own_node(Time now) const;
+  LongWaits own_waits(Time now) const;
   std::optional<Stall> conclude(const Inquiry& inquiry, Watch& watch, Time now) const;
 
   Activity activity_;
@@ -56,6 +55,7 @@ class MessageStalls : Immovable {
   Seconds limit_;
   Seconds turn_;
   std::map<CallId, Watch> watches_;
+  std::optional<Time> finishing_since_;
   std::optional<Inquiry> inquiry_;
   CallId asked_about_;
 };

@@ -26,6 +26,7 @@ std::optional<ThreadCall> ThreadLog::current() const {
        std::span(envelopes_).first(envelope_count_.load(relaxed)))
     copy.envelopes.push_back(
         {peer.load(relaxed), tag.load(relaxed), context.load(relaxed), is_send.load(relaxed)});
+  copy.needs_more = needs_more_.load(relaxed);
   return copy;
 }
 
@@ -82,12 +83,6 @@ std::vector<ThreadCall> ThreadLogs::current_calls() const {
     if (std::optional<ThreadCall> call = log->current()) calls.push_back(std::move(*call));
   }
   return calls;
-}
-
-std::size_t ThreadLogs::thread_count() const {
-  const std::scoped_lock lock(mutex_);
-  return std::ranges::count_if(
-      logs_, [](const auto& log) { return log->is_taken_.load(std::memory_order_relaxed); });
 }
 
 }  // namespace copse::observe

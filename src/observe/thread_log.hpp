@@ -24,6 +24,13 @@ struct Envelope {
   int tag = any_tag;
   std::uint64_t context = 0;  // of its communicator, if the peer is not unknown
   bool is_send = false;
+
+  // Whether this send of `sender`'s is one for that receive of its peer's.
+  bool meets(int sender, const Envelope& receive) const {
+    return is_send && !receive.is_send && context == receive.context &&
+           (receive.peer == sender || receive.peer == profile::any_rank) &&
+           (receive.tag == tag || receive.tag == any_tag);
+  }
 };
 
 // A copy of what a log knows about its thread's current call.
@@ -32,6 +39,7 @@ struct ThreadCall {
   profile::ThreadLedger::Call call;
   bool is_watched = false;
   std::vector<Envelope> envelopes{};
+  bool needs_more = false;  // than those, such as a collective's request
 };
 
 class TimedCall;
@@ -94,6 +102,7 @@ class ThreadLog : Immovable {
   std::atomic<const char*> function_{nullptr};
   std::atomic<const void*> site_{nullptr};
   std::atomic<bool> is_watched_{false};
+  std::atomic<bool> needs_more_{false};
   std::atomic<std::size_t> envelope_count_{0};
   std::array<SharedEnvelope, most_envelopes> envelopes_{};
 };
@@ -112,8 +121,10 @@ class ThreadLogs : Immovable {
   ThreadLog* own_if_any() const { return own_.serial == serial_ ? own_.log : nullptr; }
 
   std::vector<ThreadCall> current_calls() const;
-  // The living threads that have called the MPI.
-  std::size_t thread_count() const;
+
+  // Whether another thread may call the MPI while one is stuck in it.
+  void allow_concurrency() { is_concurrent_.store(true, std::memory_order_relaxed); }
+  bool is_concurrent() const { return is_concurrent_.load(std::memory_order_relaxed); }
 
  private:
   struct Own {
@@ -130,6 +141,7 @@ class ThreadLogs : Immovable {
   bool is_profiling_;
   profile::Timeline* timeline_;
   PollSampler fresh_sampler_;
+  std::atomic<bool> is_concurrent_{false};  // orders nothing
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<ThreadLog>> logs_;
 };

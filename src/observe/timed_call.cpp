@@ -13,7 +13,7 @@ std::uint64_t in_nanoseconds(Clock::duration time) { return time / std::chrono::
 }  // namespace
 
 void TimedCall::need(const Envelope& envelope) {
-  if (envelope_count_ == ThreadLog::most_envelopes) return;
+  if (envelope_count_ == ThreadLog::most_envelopes) return need_more();
   auto& [peer, tag, context, is_send] = log_.envelopes_[envelope_count_++];
   peer.store(envelope.peer, std::memory_order_relaxed);
   tag.store(envelope.tag, std::memory_order_relaxed);
@@ -30,6 +30,7 @@ void TimedCall::begin(Manner manner) {
     log_.function_.store(log_.call_.function, relaxed);
     log_.site_.store(log_.call_.site, relaxed);
     log_.is_watched_.store(manner == Manner::blocking || envelope_count_ > 0, relaxed);
+    log_.needs_more_.store(needs_more_ || envelope_count_ == 0, relaxed);
     log_.envelope_count_.store(envelope_count_, relaxed);
     log_.steps_.store((log_.steps_.load(relaxed) + 2) | 1, std::memory_order_release);
   }
@@ -83,7 +84,8 @@ void TimedCall::record() {
   sums.calls.add(own.polls);
   sums.bytes.add(bytes_);
   sums.nanoseconds.add(in_nanoseconds(own.time));
-  if (manner_ != Manner::local && call.call_class != profile::CallClass::io) charge_peers(own.time);
+  if (manner_ != Manner::unwatched && call.call_class != profile::CallClass::io)
+    charge_peers(own.time);
 }
 
 // Which of several peers came last is not known, so each gets an equal share.

@@ -9,11 +9,11 @@ namespace copse::observe {
 class TimedCall : Immovable {
  public:
   enum class Manner : std::uint8_t {
-    local,     // it needs no other rank, or cannot be told from a slow disk
-    blocking,  // it needs its envelopes' peers, or any rank if it has none. It is watched for
-               // stalls
-    waiting,   // likewise, but with no envelope it waits for requests that are not known
-    polling,   // as `waiting`, but it returns at once, and the log's sampler has chosen it
+    unwatched,  // it needs no other rank, or cannot be told from a slow disk
+    blocking,   // it needs its envelopes' peers, or any rank if it has none. It is watched for
+                // stalls
+    waiting,    // likewise, but with no envelope it waits for requests that are not known
+    polling,    // as `waiting`, but it returns at once, and the log's sampler has chosen it
   };
 
   // `frame` is that of the function which makes the call.
@@ -24,8 +24,9 @@ class TimedCall : Immovable {
   }
   ~TimedCall();
 
-  // These are due before run(). Envelopes beyond the most that a log holds are left out.
+  // These are due before run(). The second is for what has no envelope.
   void need(const Envelope& envelope);
+  void need_more() { needs_more_ = true; }
   void set_class(profile::CallClass call_class) const { log_.call_.call_class = call_class; }
 
   int run(Manner manner, auto call) {
@@ -47,7 +48,8 @@ class TimedCall : Immovable {
   void charge_peers(Clock::duration time) const;
 
   ThreadLog& log_;
-  Manner manner_ = Manner::local;
+  Manner manner_ = Manner::unwatched;
+  bool needs_more_ = false;
   bool has_ended_ = false;
   std::size_t envelope_count_ = 0;
   std::size_t bytes_ = 0;

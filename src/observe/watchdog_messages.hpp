@@ -4,6 +4,7 @@
 #include <array>
 #include <list>
 #include <optional>
+#include <span>
 
 #include "observe/job.hpp"
 #include "observe/phrases.hpp"
@@ -13,6 +14,16 @@ namespace copse::observe {
 // Where a rank is, relative to a call that another is stuck in. With `will_report`, the rank is
 // stuck too, and asks the other to leave the report to it.
 enum class RankStatus : std::uint8_t { arrived, missing, in_other_call, gone_on, will_report };
+
+// What a rank has long been waiting for, in calls that are no collectives.
+struct LongWaits {
+  std::span<const Envelope> envelopes() const { return std::span(room).first(envelope_count); }
+
+  std::array<Envelope, ThreadLog::most_envelopes> room{};
+  std::size_t envelope_count = 0;
+  bool needs_more = false;  // than those messages
+  bool is_blocked = false;  // it can do nothing unless one of them moves
+};
 
 struct WatchdogMessage {
   enum class Kind : std::uint8_t { question, question_of_waits, answer, save, stop };
@@ -32,10 +43,7 @@ struct WatchdogMessage {
   RankStatus status = RankStatus::arrived;
   FixedText<72> host{};
   FixedText<512> activity{};
-  // Set in the answer to a question of waits: the ranks that it has long been waiting for.
-  std::size_t awaited_count = 0;
-  std::array<int, ThreadLog::most_envelopes> awaited{};
-  bool is_blocked = false;  // it can do nothing until another rank has done something
+  LongWaits waits{};  // set in the answer to a question of waits
 };
 
 // Sends and receives a watchdog's messages. No function waits, and a message is lost if the

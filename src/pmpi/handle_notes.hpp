@@ -25,16 +25,19 @@ class HandleNotes : Immovable {
     profile::CallClass call_class{};
     std::optional<observe::Envelope> envelope{};
     std::size_t bytes_at_start = 0;  // that a persistent send moves
+    bool is_void = false;            // its peer is MPI_PROC_NULL
   };
 
   void add(MPI_Request handle, const Request& note);
   void remove(MPI_Request handle);
-  // Visits the notes of those handles that have one, until `visit` returns false.
+  // Gives `visit` the note of each handle that is not null, or a null pointer if it has none, until
+  // that returns false.
   void visit(std::span<const MPI_Request> handles, auto visit) {
     const std::scoped_lock lock(mutex_);
     for (const MPI_Request handle : handles) {
-      const auto found = handle != MPI_REQUEST_NULL ? requests_.find(handle) : requests_.end();
-      if (found != requests_.end() && !visit(found->second)) return;
+      if (handle == MPI_REQUEST_NULL) continue;
+      const auto found = requests_.find(handle);
+      if (!visit(found != requests_.end() ? &found->second : nullptr)) return;
     }
   }
 

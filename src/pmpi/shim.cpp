@@ -58,7 +58,7 @@ Shim::Shim(Host& host, const Settings& settings)
     request_timer_ = std::make_unique<RequestTimer>();
     handle_notes_ = std::make_unique<HandleNotes>();
     CallSites::set_depth(settings.stack_depth);
-    thread_log();  // so that this thread counts as one that may yet send
+    if (has_thread_multiple() || Sessions::are_used()) thread_logs_->allow_concurrency();
   }
   has_fast_path_ = !settings.comparing && !settings.checking && !settings.takes_gpu_buffers();
   if (runtime_->rank() == 0) tell_of_limits();

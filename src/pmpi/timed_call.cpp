@@ -37,11 +37,17 @@ void TimedCall::need_message(const Address& address) {
 // A Wait belongs to one-sided calls or to I/O if any of its requests does.
 void TimedCall::need_requests(int count, const MPI_Request* handles) {
   if (count <= 0 || handles == nullptr) return;
-  notes().visit(std::span(handles, count), [&, left = observe::ThreadLog::most_envelopes](
-                                               const HandleNotes::Request& note) mutable {
-    if (note.envelope) need(*note.envelope);
-    if (note.call_class != profile::CallClass::point_to_point) set_class(note.call_class);
-    return --left > 0;
+  std::size_t visited = 0;
+  notes().visit(std::span(handles, count), [&](const HandleNotes::Request* note) {
+    if (note != nullptr && note->envelope) {
+      need(*note->envelope);
+    } else if (note == nullptr || !note->is_void) {
+      need_more();
+    }
+    if (note != nullptr && note->call_class != profile::CallClass::point_to_point)
+      set_class(note->call_class);
+    if (++visited > observe::ThreadLog::most_envelopes) need_more();
+    return visited <= observe::ThreadLog::most_envelopes;
   });
 }
 
@@ -62,15 +68,15 @@ void TimedCall::count_access(MPI_Win window, int target, const Amount& sent,
 void TimedCall::count_transfer(const Amount& amount) { count_bytes(bytes_in(amount)); }
 
 void TimedCall::count_starts(std::span<const MPI_Request> handles) {
-  notes().visit(handles, [&](const HandleNotes::Request& note) {
-    if (note.envelope && note.bytes_at_start > 0)
-      count_sent(note.envelope->peer, note.bytes_at_start);
+  notes().visit(handles, [&](const HandleNotes::Request* note) {
+    if (note != nullptr && note->envelope && note->bytes_at_start > 0)
+      count_sent(note->envelope->peer, note->bytes_at_start);
     return true;
   });
 }
 
 void TimedCall::note_request(MPI_Request handle, const Address& address, const Amount& at_start) {
-  if (address.peer == MPI_PROC_NULL) return notes().remove(handle);
+  if (address.peer == MPI_PROC_NULL) return notes().add(handle, {.is_void = true});
   notes().add(handle, {profile::CallClass::point_to_point,
                        envelope_of(address, &shim_.communicators().find(address.comm)),
                        bytes_in(at_start)});

@@ -42,6 +42,8 @@
   COPSE_TIMED(X, Mprobe, Probe, int, int, MPI_Comm, MPI_Message*, MPI_Status*)                                  \
   COPSE_TIMED(X, Iprobe, Iprobe, int, int, MPI_Comm, int*, MPI_Status*)                                         \
   COPSE_TIMED(X, Improbe, Iprobe, int, int, MPI_Comm, int*, MPI_Message*, MPI_Status*)                          \
+  COPSE_TIMED(X, Grequest_start, StartUnknown, MPI_Grequest_query_function*, MPI_Grequest_free_function*,       \
+              MPI_Grequest_cancel_function*, void*, MPI_Request*)                                               \
   COPSE_TIMED(X, Cancel, LocalMessages, MPI_Request*)                                                           \
   COPSE_TIMED(X, Buffer_detach, BlockingMessages, void*, int*)                                                  \
   COPSE_TIMED(X, Buffer_detach_c, BlockingMessages, void*, MPI_Count*)                                          \

@@ -38,7 +38,7 @@ MPI_Request* request_among(auto... arguments) {
 
 // Point-to-point
 
-using LocalMessages = Timer<point_to_point, Manner::local>;
+using LocalMessages = Timer<point_to_point, Manner::unwatched>;
 using BlockingMessages = Timer<point_to_point, Manner::blocking>;
 using PollMessages = Timer<point_to_point, Manner::polling>;
 
@@ -109,9 +109,9 @@ struct StartReceive : LocalMessages {
 
 // Its request is the last argument.
 template <profile::CallClass Class>
-struct StartOther : Timer<Class, Manner::local> {
+struct StartOther : Timer<Class, Manner::unwatched> {
   static int time(TimedCall& timed, auto call, auto... arguments) {
-    return timed.run(Manner::local, call,
+    return timed.run(Manner::unwatched, call,
                      [&] { timed.note_request(*request_among(arguments...), Class); });
   }
 };
@@ -129,7 +129,7 @@ struct SendAndReceive : BlockingMessages {
       timed.need_message(from);
       timed.need_message(to);
     }
-    return timed.run(request == nullptr ? manner : Manner::local, call, [&] {
+    return timed.run(request == nullptr ? manner : Manner::unwatched, call, [&] {
       timed.count_message(to, {count, type});
       if (request != nullptr) timed.note_request(*request, from);
     });
@@ -181,14 +181,14 @@ struct Start : LocalMessages {
 
 // One-sided
 
-using LocalWindow = Timer<one_sided, Manner::local>;
+using LocalWindow = Timer<one_sided, Manner::unwatched>;
 using BlockingWindow = Timer<one_sided, Manner::blocking>;
 using PollWindow = Timer<one_sided, Manner::polling>;
 
 // `request` is one argument, or none.
 int time_access(TimedCall& timed, auto call, MPI_Win window, int target, Amount sent,
                 Amount fetched, auto... request) {
-  return timed.run(Manner::local, call, [&] {
+  return timed.run(Manner::unwatched, call, [&] {
     timed.count_access(window, target, sent, fetched);
     (timed.note_request(*request, one_sided), ...);
   });
@@ -261,7 +261,7 @@ struct FreeWindow : BlockingWindow {
 
 // I/O
 
-using File = Timer<io, Manner::local>;
+using File = Timer<io, Manner::unwatched>;
 
 // `result` is a status, a request or nothing.
 struct Transfer : File {
@@ -285,6 +285,6 @@ struct TransferAt : File {
 
 using Construct = Timer<communicators, Manner::blocking>;
 using StartConstruct = StartOther<communicators>;
-using Connect = Timer<communicators, Manner::local>;  // it waits for another job
+using Connect = Timer<communicators, Manner::unwatched>;  // it waits for another job
 
 }  // namespace copse::pmpi::timers

@@ -132,8 +132,7 @@ class Reader {
     };
     const bool is_one = late.size() == 1;
     say("Late: {}{}. {} busy for {}, and the others for {} on average. They wait for {} for {} of "
-        "the "
-        "run{}. Give {} less to do.",
+        "the run{}. Give {} less to do.",
         describe_ranks(late), is_one ? host_of(late.front()) : "", is_one ? "It is" : "These are",
         format_seconds(late_busy / count), format_seconds((all_busy - late_busy) / others),
         is_one ? "it" : "these", share(caused), heaviest_call(may_wait), is_one ? "it" : "these");

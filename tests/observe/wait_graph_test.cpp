@@ -1,6 +1,7 @@
 #include "observe/wait_graph.hpp"
 
 #include "copse/profile.hpp"
+#include "observe/thread_log.hpp"
 #include "support/checks.hpp"
 
 namespace copse::test {
@@ -31,6 +32,15 @@ TEST_CASE("a wait for any rank has hope while one is not blocked") {
   const WaitGraph::Node listener{{profile::any_rank}, true};
   CHECK_FALSE(WaitGraph({listener, listener, {}}, 0).is_hopeless());
   CHECK(WaitGraph({listener, listener, {{}, true}}, 0).is_hopeless());
+}
+
+TEST_CASE("a send meets only a receive with its sender, tag and communicator, or wildcards") {
+  using observe::Envelope;
+  const Envelope send{1, 7, 99, true};
+  CHECK(send.meets(0, {0, 7, 99}));
+  CHECK(send.meets(0, {profile::any_rank, Envelope::any_tag, 99}));
+  for (const Envelope& other : {Envelope{2, 7, 99}, {0, 8, 99}, {0, 7, 98}, {0, 7, 99, true}})
+    CHECK_FALSE(send.meets(0, other));
 }
 
 }  // namespace copse::test

@@ -183,10 +183,19 @@ TEST_SUITE("hangs") {
     CHECK_FALSE(job.err == Has{"deadlock"});
   }
 
+  TEST_CASE("a cycle that a collective can break is no deadlock") {
+    const Outcome job = talk("waits-for-either", "COPSE_STALL_SECONDS=0.5", 3);
+    INFO(job.err);
+    CHECK(job.status == 0);
+    CHECK(job.err == Has{"\n  perhaps a deadlock: "});
+    CHECK_FALSE(job.err == Has{"\n  deadlock"});
+  }
+
   TEST_CASE("a receive that may still be served is reported once, and does not stop the job") {
-    for (const char* ailment : {"idles", "listens"}) {
+    for (const auto& [ailment, level] :
+         {std::pair("idles", "THREAD_LEVEL=single"), {"listens", "THREAD_LEVEL=multiple"}}) {
       const Outcome job =
-          talk(ailment, "COPSE_STALL_SECONDS=0.5 COPSE_STALL_ABORT=1 THREAD_LEVEL=multiple", 2);
+          talk(ailment, fmt::format("COPSE_STALL_SECONDS=0.5 COPSE_STALL_ABORT=1 {}", level), 2);
       INFO(ailment, ": ", job.err);
       CHECK(job.status == 0);
       CHECK(occurrences(job.err, "stall:") == 1);

@@ -65,6 +65,7 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
 
   const std::size_t all_frames_bytes = (frames_out + frames_in) * frame_bytes_;
   constexpr std::size_t all_bounce_bytes = 2 * bounce_buffers_each_way * bounce_buffer_bytes;
+  // TCP, which has the long frames, pins nothing.
   static_assert((frames_out + frames_in) * short_frame_bytes + all_bounce_bytes < pinned_bytes);
   const bool bounces = port_.registers() || pinning == Pinning::at_start_only;
   const std::size_t all_bytes = all_frames_bytes + (bounces ? all_bounce_bytes : 0);

@@ -185,15 +185,34 @@ void waits_for_ended() {
 void idles() {
   if (rank == 0) MPI_Recv(data.data(), 1, MPI_DOUBLE, MPI_ANY_SOURCE, 0, world, MPI_STATUS_IGNORE);
   if (rank == 0) return;
-  sleep_for(3s);
+  sleep_for(2s);
   MPI_Send(data.data(), 1, MPI_DOUBLE, 0, 0, world);
 }
 
-// Each rank has a thread that listens to the other, while its first thread works.
+// Each rank listens to the other, while a thread that has made no call yet works.
 void listens() {
-  const std::jthread listener(receives_in_ring);
-  sleep_for(3s);
-  MPI_Send(&data[1], 1, MPI_DOUBLE, previous(), 10 + previous(), world);
+  const std::jthread worker([] {
+    sleep_for(2s);
+    MPI_Send(&data[1], 1, MPI_DOUBLE, previous(), 10 + previous(), world);
+  });
+  receives_in_ring();
+}
+
+// Ranks 0 and 1 seem to wait for each other, but rank 2 will release them.
+void waits_for_either() {
+  std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  if (rank == 2) sleep_for(2s);
+  MPI_Ibarrier(world, requests.data());
+  if (rank == 0) {
+    int which = 0;
+    MPI_Irecv(&data[1], 1, MPI_DOUBLE, 1, 0, world, &requests[1]);
+    MPI_Waitany(2, requests.data(), &which, MPI_STATUS_IGNORE);
+    MPI_Send(data.data(), 1, MPI_DOUBLE, 1, 0, world);
+  } else if (rank == 1) {
+    MPI_Recv(data.data(), 1, MPI_DOUBLE, 0, 0, world, MPI_STATUS_IGNORE);
+    MPI_Send(data.data(), 1, MPI_DOUBLE, 0, 0, world);
+  }
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
 }
 
 }  // namespace
@@ -210,7 +229,8 @@ int main(int /*argc*/, char** argv) {  // NOLINT(bugprone-exception-escape)
                                                    {"receives-in-ring", receives_in_ring},
                                                    {"waits-for-ended", waits_for_ended},
                                                    {"idles", idles},
-                                                   {"listens", listens}};
+                                                   {"listens", listens},
+                                                   {"waits-for-either", waits_for_either}};
   copse::test::start_mpi(MPI_THREAD_SINGLE);
   MPI_Comm_rank(world, &rank);
   MPI_Comm_size(world, &ranks);
