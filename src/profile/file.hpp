@@ -1,4 +1,4 @@
-// The profile file, as docs/profiling.md describes it. Ranks pass each other the same text.
+// The profile file, as docs/profile-format.md describes it. Ranks pass each other the same text.
 #pragma once
 
 #include <string>

@@ -127,15 +127,14 @@ class Reader {
     named.insert(late.begin(), late.end());
     const double all_busy = mean_over_ranks(report_, busy_seconds) * saved_ranks(report_);
     const auto may_wait = [](const Key& key, const Block& block) {
-      return key.call_class.empty() ? !is_split(block)
-                                    : key.call_class == key_of(CallClass::point_to_point);
+      return key.call_class.empty() ? !is_split(block) : key.call_class != key_of(CallClass::io);
     };
     const bool is_one = late.size() == 1;
-    say("Late: {}{}. {} busy for {}, and the others for {} on average. They wait for {} for {} of "
-        "the run{}. Give {} less to do.",
+    say("Late: {0}{1}. {2} busy for {3}, and the others for {4} on average. They wait for {5} for "
+        "{6} of the run{7}. Look for more work or slower cores there.",
         describe_ranks(late), is_one ? host_of(late.front()) : "", is_one ? "It is" : "These are",
         format_seconds(late_busy / count), format_seconds((all_busy - late_busy) / others),
-        is_one ? "it" : "these", share(caused), heaviest_call(may_wait), is_one ? "it" : "these");
+        is_one ? "it" : "these", share(caused), heaviest_call(may_wait));
   }
 
   void tell_of_last_ranks(std::set<int>& named) {

@@ -13,7 +13,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <functional>
 #include <span>
+#include <vector>
 
 #include "copse/arithmetic.hpp"
 #include "profile/stacks.hpp"
@@ -145,13 +147,13 @@ class Symbols::Module : Immovable {
     const int bytes =
         module_ != nullptr ? COPSE_DW(dwfl_module_build_id)(module_, &id, &unused) : 0;
     if (bytes > 0) build_id_ = in_hex(id, bytes);
+    if (module_ != nullptr) index_functions();
   }
   ~Module() { COPSE_DW(dwfl_end)(session_); }
 
   void describe(Site& site) const {
     if (module_ == nullptr || site.build_id != build_id_) return;
-    if (const char* const symbol = COPSE_DW(dwfl_module_addrname)(module_, site.offset))
-      site.function = function_name(symbol);
+    if (const char* const symbol = symbol_at(site.offset)) site.function = function_name(symbol);
     Dwarf_Addr bias = 0;
     Dwarf_Die* const unit = find_unit(site.offset, bias);
     Dwarf_Line* const line =
@@ -165,6 +167,35 @@ class Symbols::Module : Immovable {
   }
 
  private:
+  struct Function {
+    GElf_Addr begin;
+    GElf_Xword bytes;
+    const char* symbol;
+  };
+
+  // libdw would read the whole table again for each address, which takes a large library 1 ms.
+  void index_functions() {
+    const auto read_symbol = COPSE_DW(dwfl_module_getsym_info);
+    for (int left = COPSE_DW(dwfl_module_getsymtab)(module_); left-- > 0;) {
+      GElf_Sym entry{};
+      GElf_Addr address = 0;
+      const char* const name =
+          read_symbol(module_, left, &entry, &address, nullptr, nullptr, nullptr);
+      if (name != nullptr && GELF_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_size > 0)
+        functions_.push_back({address, entry.st_size, name});
+    }
+    std::ranges::stable_sort(functions_, std::greater(), &Function::begin);
+  }
+
+  // Null if there is none. Of several names it takes the last in the table, which is not a local
+  // one.
+  const char* symbol_at(GElf_Addr offset) const {
+    const auto found =
+        std::ranges::lower_bound(functions_, offset, std::greater(), &Function::begin);
+    return found != functions_.end() && offset - found->begin < found->bytes ? found->symbol
+                                                                             : nullptr;
+  }
+
   // Clang writes no index from addresses to units.
   Dwarf_Die* find_unit(Dwarf_Addr offset, Dwarf_Addr& bias) const {
     static const auto has_address = COPSE_DW(dwarf_haspc);
@@ -180,6 +211,7 @@ class Symbols::Module : Immovable {
   Dwfl* session_ = nullptr;
   Dwfl_Module* module_ = nullptr;
   std::string build_id_;
+  std::vector<Function> functions_;  // from the highest address down
 };
 
 Symbols::Symbols() = default;

@@ -15,6 +15,19 @@ namespace {
 
 std::string_view last_component(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+// A function's name without the arguments of its templates, which would crowd out the rest.
+std::string short_name(std::string_view function) {
+  std::string name;
+  int depth = 0;
+  for (const char letter : function) {
+    if (letter == '<' && (depth > 0 || !name.empty())) ++depth;
+    if (depth == 0) name += letter;
+    if (letter == '>' && depth > 0) --depth;
+  }
+  const bool has_templates = depth == 0 && function.find("::") != std::string_view::npos;
+  return fmt::format("{:.48}", has_templates ? std::string_view(name) : function);
+}
+
 }  // namespace
 
 std::string printable(std::string_view name) {
@@ -29,8 +42,8 @@ std::string describe(const Site& site) {
   const std::string place = site.line > 0
                                 ? fmt::format("{}:{}", last_component(site.file), site.line)
                                 : fmt::format("{}+{:#x}", last_component(site.module), site.offset);
-  return printable(site.function.empty() ? place
-                                         : fmt::format("{:.48} ({})", site.function, place));
+  return printable(
+      site.function.empty() ? place : fmt::format("{} ({})", short_name(site.function), place));
 }
 
 std::string describe(std::span<const Site> callers) {
@@ -38,7 +51,7 @@ std::string describe(std::span<const Site> callers) {
   for (const Site& caller : callers) {
     const bool has_only_name = caller.line == 0 && !caller.function.empty();
     text += text.empty() ? "" : ", ";
-    text += has_only_name ? printable(fmt::format("{:.48}", caller.function)) : describe(caller);
+    text += has_only_name ? printable(short_name(caller.function)) : describe(caller);
   }
   return text;
 }

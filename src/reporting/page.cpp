@@ -106,8 +106,8 @@ Html time_by_size(const Report& report) {
   return Html(
       R"(<table><thead><tr><th>operation</th><th>bytes</th><th>algorithm</th><th></th>)"
       R"(<th class="n">time</th><th class="n">bandwidth</th></tr></thead><tbody>{}</tbody></table>)"
-      R"(<p class="legend"><i class="transfer"></i>transfer<i class="wait"></i>waiting for other )"
-      R"(ranks<i class="whole"></i>not told apart<span>{}</span></p>)",
+      R"(<p class="legend"><b><i class="transfer"></i>transfer</b><b><i class="wait"></i>waiting for )"
+      R"(other ranks</b><b><i class="whole"></i>not told apart</b><span>{}</span></p>)",
       rows,
       loads.size() > most_bars ? fmt::format("and {} more, with {}", loads.size() - most_bars,
                                              format_seconds(rest / ranks))
@@ -239,15 +239,15 @@ std::string to_page(const Report& report, std::string_view title) {
   body += section("classes", "Where each rank's time goes",
                   "A rank that computes while the others are in MPI holds them up.",
                   time_by_rank(report));
-  body += section("sizes", "Collectives by operation and size", "As the mean over all ranks.",
-                  time_by_size(report));
-  body += section("waiting", "Who waits in collectives",
-                  "A late rank is the pale one: it waits for nobody.", heat_map(report, late));
   body += section("late", "Who is waited for",
                   late.empty() ? "No rank stands out as late."
                                : "The waiting that a rank has caused, summed over the others. "
                                  "Red ones stand out as late.",
                   latest_ranks(report, late));
+  body += section("sizes", "Collectives by operation and size", "As the mean over all ranks.",
+                  time_by_size(report));
+  body += section("waiting", "Who waits in collectives",
+                  "A late rank is the pale one: it waits for nobody.", heat_map(report, late));
   body += section("sites", "Call sites",
                   fmt::format("Sums over ranks{}. Click a heading to sort.",
                               sites_of(report).size() > most_sites

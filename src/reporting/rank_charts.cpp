@@ -69,10 +69,10 @@ std::vector<std::vector<double>> mean_seconds(const Report& report,
 }  // namespace
 
 Html time_by_rank(const Report& report) {
-  constexpr double top = 10;
+  constexpr double top = 14;
   constexpr double height = 200;
   if (report.by_rank.empty() || !report.unseen.empty()) return {};
-  const RankAxis axis{report.ranks, std::max(report.ranks_per_cell() / 2, 1), 80, 940};
+  const RankAxis axis{report.ranks, std::max(report.ranks_per_cell() / 2, 1), 110, 910};
   const std::vector<Share> shares = split_time(report);
   const auto means = mean_seconds(report, shares, axis);
   std::vector<double> sums(axis.places());
@@ -93,13 +93,13 @@ Html time_by_rank(const Report& report) {
                    axis.place_length() - axis.seam(), seconds * scale, axis.name(place),
                    shares[i].words, format_seconds(seconds));
     }
-    legend += Html(R"(<i class="{}"></i>{} {})", shares[i].key, shares[i].words,
+    legend += Html(R"(<b><i class="{}"></i>{} {}</b>)", shares[i].key, shares[i].words,
                    percent(shares[i].sum_seconds(), rank_seconds(report)));
   }
   const double below = top + height + 19;
   return Html(
       R"(<svg viewBox="0 0 1030 240" role="img" aria-label="Time by rank and class">{0}{1})"
-      R"(<text class="label" x="70" y="{2}">{3}</text><text class="label" x="70" y="{4}">rank</text></svg>)"
+      R"(<text class="label" x="100" y="{2}">{3}</text><text class="label" x="100" y="{4}">rank</text></svg>)"
       R"(<p class="legend">{5}</p>)",
       bars, axis.ticks([&](double x, int rank) { return tick_below(below, x, rank); }), top + 8,
       format_seconds(std::ranges::max(sums)), below, legend);

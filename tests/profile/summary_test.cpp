@@ -53,6 +53,15 @@ TEST_CASE("the MPI is not named if it has run nothing, however short the run") {
   CHECK_FALSE(summarise(report) == Has{"The MPI's own algorithms"});
 }
 
+TEST_CASE("a function is named without its templates' arguments") {
+  const auto named = [](const char* function) {
+    return describe(Site{"/app", "", 1, function, "a.c", 2});
+  };
+  CHECK(named("Foam::Field<double, Foam::Mesh<3> >::solve") == "Foam::Field::solve (a.c:2)");
+  CHECK(named("Log::operator<<") == "Log::operator<< (a.c:2)");
+  CHECK(named("<module>") == "<module> (a.c:2)");
+}
+
 TEST_CASE("ranks are listed in runs, and names cannot act on a terminal") {
   CHECK(describe_ranks({7, 0, 1, 2, 5}) == "ranks 0-2, 5, 7");
   CHECK(printable("a\x1b[2J\nb") == "a?[2J?b");
