@@ -33,11 +33,12 @@ std::string Activity::describe(const ThreadCall& call) const {
   }
   const std::size_t others = call.envelopes.size() - messages.size();
   const std::string op = profile::op_of(call.call.function);
-  const char* const link = messages.size() == 1 ? " for a message " : " for messages ";
-  return fmt::format(
-      "{}{}{}{} at {}", op, messages.empty() ? "" : (op.starts_with("wait") ? link : " "),
-      fmt::join(messages, ", "), others > 0 ? fmt::format(" and {} more", others) : "",
-      describe_site(call.call.site));
+  const char* link = messages.empty() ? "" : " ";
+  if (op.starts_with("wait") && !messages.empty())
+    link = messages.size() == 1 ? " for a message " : " for messages ";
+  return fmt::format("{}{}{}{} at {}", op, link, fmt::join(messages, ", "),
+                     others > 0 ? fmt::format(" and {} more", others) : "",
+                     describe_site(call.call.site));
 }
 
 std::string Activity::describe() const {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <functional>
 #include <vector>
 
 #include "pmpi/python_frames.hpp"
@@ -45,7 +44,7 @@ std::vector<Unwound> frames_above(const void* const* slot) {
 }
 
 // Whether both slots are on this thread's own stack. A coroutine's has no known end.
-bool are_on_own_stack(const void* lower, const void* higher) {
+bool are_on_own_stack(const void* const* lower, const void* const* higher) {
   struct Extent {
     bool is_known;
     void* begin;
@@ -58,9 +57,11 @@ bool are_on_own_stack(const void* lower, const void* higher) {
     pthread_attr_destroy(&attributes);
   }
   stack.is_known = true;
-  const std::less<const void*> is_below;
-  return !is_below(lower, stack.begin) &&
-         is_below(higher, static_cast<char*>(stack.begin) + stack.bytes);
+  const auto is_on_it = [](const void* const* slot) {
+    return reinterpret_cast<std::uintptr_t>(slot) - reinterpret_cast<std::uintptr_t>(stack.begin) <
+           stack.bytes;
+  };
+  return is_on_it(lower) && is_on_it(higher);
 }
 
 }  // namespace

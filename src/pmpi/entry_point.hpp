@@ -26,7 +26,7 @@ constexpr bool only_follows_requests = false;
 
 // One of timers.hpp, or void if the row's calls are not timed, or time themselves.
 template <class Row>
-struct TimerOf : std::type_identity<void> {};
+struct Timing : std::type_identity<void> {};
 
 // Whether the row has no handler.
 template <class Row>
@@ -47,7 +47,7 @@ class EntryPoint {
   }
 
  private:
-  using Timer = typename TimerOf<Row>::type;
+  using Timer = typename Timing<Row>::type;  // NOLINT(*-redundant-typename): for Clang 14
 
   static int call_observed(Types... given) {
     if constexpr (Timer::manner == TimedCall::Manner::polling) {

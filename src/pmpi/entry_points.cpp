@@ -53,7 +53,7 @@ COPSE_MESSAGE_FUNCTIONS(COPSE_MARK)
 
 #define COPSE_TIME(symbol, ...) \
   template <>                   \
-  struct TimerOf<Row_##symbol> : std::type_identity<__VA_ARGS__> {};
+  struct Timing<Row_##symbol> : std::type_identity<__VA_ARGS__> {};
 #define COPSE_UNWRAP(...) __VA_ARGS__
 #define COPSE_ONLY_TIME(symbol, types, role, timer, ...) \
   COPSE_TIME(symbol, COPSE_UNWRAP timer)                 \
@@ -97,7 +97,7 @@ struct Binder {
 };
 
 #define COPSE_BINDER(symbol, types, role, handler, ...) \
-  {#symbol, EntryPoint<Row_##symbol __VA_OPT__(, ) __VA_ARGS__>::bind},
+  {Row_##symbol::function, EntryPoint<Row_##symbol __VA_OPT__(, ) __VA_ARGS__>::bind},
 constexpr auto binders = std::to_array<Binder>({COPSE_FUNCTIONS(COPSE_BINDER)});
 // NOLINTEND(bugprone-macro-parentheses,readability-redundant-declaration)
 

@@ -82,7 +82,7 @@ void TimedCall::note_request(MPI_Request handle, const Address& address, const A
                        bytes_in(at_start)});
 }
 
-void TimedCall::note_request(MPI_Request handle, profile::CallClass call_class) {
+void TimedCall::note_request(MPI_Request handle, profile::CallClass call_class) const {
   notes().add(handle, {call_class});
 }
 

@@ -52,7 +52,7 @@ class TimedCall : public observe::TimedCall {
   void count_starts(std::span<const MPI_Request> handles);
   // `at_start` is what a persistent send moves.
   void note_request(MPI_Request handle, const Address& address, const Amount& at_start = {});
-  void note_request(MPI_Request handle, profile::CallClass call_class);
+  void note_request(MPI_Request handle, profile::CallClass call_class) const;
   void note_window(MPI_Win window, MPI_Comm comm);
 
   HandleNotes& notes() const { return *shim_.handle_notes(); }

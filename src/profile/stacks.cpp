@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -25,12 +24,11 @@ std::array<const Site*, 4096> script_lines;
 std::size_t line_count = 0;
 
 // The item of `table` that `pointer` points to, or null.
-template <class Table>
-const typename Table::value_type* item_at(const Table& table, const void* pointer) {
-  const std::less<const void*> is_before;
-  if (is_before(pointer, table.data()) || !is_before(pointer, table.data() + table.size()))
-    return nullptr;
-  return static_cast<const typename Table::value_type*>(pointer);
+template <class Item, std::size_t Count>
+const Item* item_at(const std::array<Item, Count>& table, const void* pointer) {
+  const auto offset =
+      reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(&table);
+  return offset < sizeof table ? static_cast<const Item*>(pointer) : nullptr;
 }
 
 [[gnu::cold]] void fill_if_free(Stack& stack, std::span<const void* const> frames) {

@@ -50,29 +50,27 @@ class ThreadLedger : Immovable {
  private:
   static constexpr int memo_bits = 8;
 
-  template <class Map>
-  using Memos = std::array<typename Map::value_type*, 1 << memo_bits>;
-  using Calls = std::map<Call, CallSums>;
-  using Peers = std::map<int, PeerSums>;
+  template <class Name, class Sums>
+  using Memos = std::array<std::pair<const Name, Sums>*, 1 << memo_bits>;
 
-  template <class Map>
-  typename Map::mapped_type& find(Map& map, typename Map::value_type*& memo,
-                                  const typename Map::key_type& key) {
+  template <class Name, class Sums>
+  Sums& find(std::map<Name, Sums>& map, std::pair<const Name, Sums>*& memo, const Name& key) {
     if (memo == nullptr || memo->first != key) memo = look_up(map, key);
     return memo->second;
   }
-  template <class Map>
-  [[gnu::noinline]] typename Map::value_type* look_up(Map& map, const typename Map::key_type& key) {
+  template <class Name, class Sums>
+  [[gnu::noinline]] std::pair<const Name, Sums>* look_up(std::map<Name, Sums>& map,
+                                                         const Name& key) {
     if (const auto found = map.find(key); found != map.end()) return &*found;
     const std::scoped_lock lock(mutex_);
     return &*map.try_emplace(key).first;
   }
 
-  Memos<Calls> call_memos_{};
-  Memos<Peers> peer_memos_{};
+  Memos<Call, CallSums> call_memos_{};
+  Memos<int, PeerSums> peer_memos_{};
   mutable std::mutex mutex_;  // held to add a key, and by other threads to read
-  Calls calls_;
-  Peers peers_;
+  std::map<Call, CallSums> calls_;
+  std::map<int, PeerSums> peers_;
 };
 
 }  // namespace copse::profile

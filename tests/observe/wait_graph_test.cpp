@@ -18,9 +18,8 @@ TEST_CASE("a wait graph leads to the ranks that hold the origin up, and to no ot
 }
 
 TEST_CASE("a cycle need not have the origin, and may be of any length") {
-  std::vector<WaitGraph::Node> nodes;
-  for (int rank = 0; rank < 100'000; ++rank)
-    nodes.push_back({{rank < 99'999 ? rank + 1 : 2}, true});
+  std::vector<WaitGraph::Node> nodes(100'000);
+  for (int rank = 0; rank < 100'000; ++rank) nodes[rank] = {{rank < 99'999 ? rank + 1 : 2}, true};
   const WaitGraph graph(nodes, 0);
   CHECK(graph.cycle().size() == 99'998);
   CHECK(graph.cycle().front() == 2);

@@ -36,7 +36,7 @@ struct ShmPullAlltoall : Schedule {
 
   static Cost cost(const Call& call) {
     const std::size_t others = call.ranks - 1;
-    const MemoryCost each{2, 40, 4 * call.bytes, 40UL * call.ranks, 4 * call.ranks * call.bytes};
+    const MemoryCost each{2, 40, 4 * call.bytes, 40UL * call.ranks, 4 * call.bytes * call.ranks};
     return {.rounds = 2 * (call.ranks - 1), .path = {}, .memory = others * each};
   }
 
