@@ -79,7 +79,8 @@ class Imbalance {
     const std::size_t members = group.size();
     std::erase_if(group,
                   [&](auto i) { return busy_[cause] - busy_[i] > lead_tolerance * longest; });
-    const bool is_late = 2 * group.size() <= members && matters(waited, members - group.size()) &&
+    const bool is_late = 2 * group.size() <= members &&
+                         matters(waited, members, members - group.size()) &&
                          !has_lacked_a_core(ranks_[cause], longest);
     for (const std::size_t i : group) {
       ranks_[i].caused_seconds = waited / static_cast<double>(group.size());
@@ -87,10 +88,12 @@ class Imbalance {
     }
   }
 
-  // Some rank is always the busiest, and cores differ in speed by a few percent.
-  bool matters(double waited, std::size_t waiters) const {
-    const double run = run_seconds(report_);
-    return waited / static_cast<double>(waiters) >= std::max(0.02, 0.15 * run) &&
+  // Some rank is always the busiest, and a core whose other hardware thread is in use can take 1.7
+  // times as long as one that is alone. The fewer ranks there are, the less one stands out by that.
+  bool matters(double waited, std::size_t members, std::size_t waiters) const {
+    const double least_lead = 0.1 + 0.6 / static_cast<double>(members);
+    return waited / static_cast<double>(waiters) >=
+               std::max(0.02, least_lead * run_seconds(report_)) &&
            waited >= 0.05 * rank_seconds(report_);
   }
 

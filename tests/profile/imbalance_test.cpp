@@ -44,6 +44,16 @@ TEST_CASE("ranks that all spend long on messages blame nobody") {
         Has{"The MPI's point-to-point calls take 56% of the run, mostly in recv at"});
 }
 
+TEST_CASE("a rank that takes half as long again stands out among many, but not beside one") {
+  const auto with_ranks = [](int ranks) {
+    return made_up_messages(
+        ranks, [](int rank) { return rank == 1 ? 99.0 : 66.0; },
+        [=](int rank) { return (rank + 1) % ranks; });
+  };
+  CHECK(busiest_ranks(with_ranks(8)) == std::vector{1});
+  CHECK(busiest_ranks(with_ranks(2)).empty());
+}
+
 TEST_CASE("a busier rank that nobody needs is not blamed") {
   const auto busy = [](int rank) { return std::array{20.0, 70.0, 99.0, 98.0}.at(rank); };
   CHECK(busiest_ranks(made_up_messages(4, busy, [](int rank) { return rank ^ 1; })) ==
