@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "base/quick_clock.hpp"
+#include "copse/arithmetic.hpp"
 
 namespace copse::observe {
 namespace {

@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "base/immovable.hpp"
 #include "base/spin_lock.hpp"
 #include "profile/stacks.hpp"
 
