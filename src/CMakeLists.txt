@@ -94,7 +94,7 @@ endif()
 if(MPIABI_FOUND)
   add_back_end(standard MPIABI::headers)
 endif()
-if(NOT back_ends)
+if(NOT back_ends AND NOT SKBUILD)
   message(WARNING "Without MPICH 3 or Open MPI 4, `copse run` will not take over any MPI program.")
 endif()
 

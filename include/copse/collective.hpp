@@ -5,6 +5,7 @@
 // block lies at its place among all blocks.
 #pragma once
 
+#include <chrono>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -55,6 +56,11 @@ class Reducer {
 
 using Counts = std::vector<std::size_t>;  // one for each rank
 
+// Where a program makes a call, for profiles and reports. See Runtime::python_site.
+struct CallSite {
+  const void* id = nullptr;  // null stands for the C++ code that runs or starts the collective
+};
+
 struct Collective {
   Op op = Op::barrier;
   Input input{};
@@ -63,6 +69,10 @@ struct Collective {
   Reducer reducer{};
   Counts input_counts{};
   Counts output_counts{};
+  // Once the program has waited so long, it asks which ranks are missing, and revokes the
+  // communicator with Fault::timeout. Zero is no limit, as a persistent collective must have.
+  std::chrono::milliseconds timeout{};
+  CallSite site{};
 };
 
 inline Collective barrier() { return {}; }

@@ -104,6 +104,12 @@ class Communicator {
     return {std::move(values), std::move(counts)};
   }
 
+  // Two ways to keep other ranks from waiting for this one. Their collectives then fail with
+  // Fault::revoked and the `reason`. The first spares the collectives that this rank has called.
+  // The second does not, and any thread may call it.
+  void leave(const std::string& reason) const;
+  void revoke(const std::string& reason) const;
+
   // Messages. A send is done when its memory may be used again, which may not be before the receive
   // has been posted.
 

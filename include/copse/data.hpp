@@ -48,6 +48,8 @@ constexpr std::optional<Scalar> scalar_of() {
   }
   if (is_same_v<T, std::byte>) return uint8;
   if (is_same_v<T, bool>) return boolean;
+  if (is_same_v<T, Float16>) return float16;
+  if (is_same_v<T, BFloat16>) return bfloat16;
   if (is_same_v<T, float>) return float32;
   if (is_same_v<T, double>) return float64;
   if (is_same_v<T, long double>) return long_double;

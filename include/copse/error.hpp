@@ -21,6 +21,8 @@ enum class Fault : std::uint8_t {
   full,       // an offload queue
   finished,   // the runtime has been shut down
   callback,   // a callback or a handler has thrown
+  timeout,    // a wait has lasted longer than the program allows
+  revoked,    // a rank has left or revoked the communicator
 };
 
 // Every failure in copse. The message names the cause and is fit to show to a user.

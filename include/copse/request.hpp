@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <functional>
@@ -74,6 +75,9 @@ class Request {
   // Both throw the operation's error, if it has one. test() polls once.
   bool test();
   Status wait();
+  // As wait(), but after so long it throws Fault::timeout, and says whom it waits for. The
+  // operation goes on.
+  Status wait(std::chrono::milliseconds timeout);
 
   // These two neither poll nor throw that error. The second needs a request that is done.
   bool is_done() const;

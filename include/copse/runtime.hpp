@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -52,10 +53,17 @@ class Runtime {
   // receives and sends that are left. Any later use of a handle throws.
   void finish();
 
+  // Ends the runtime without waiting for other ranks, whose calls then fail with the `reason`.
+  void abandon(const std::string& reason) noexcept;
+
   int rank() const;
   int size() const;
   Communicator world() const;
   Traffic traffic() const;
+
+  // For a Python extension: the lines that have called it, less those in files whose paths start
+  // with `library`. It takes the interpreter's lock, but does nothing unless calls are observed.
+  CallSite python_site(std::string_view library) const;
 
   // Progress. These three and finish() also throw the errors that no request or notifier has taken.
 
@@ -65,6 +73,10 @@ class Runtime {
   // Collective. Returns once no message is on its way anywhere, no callback or handler is due or
   // running, and no promise is open.
   void quiesce() const;
+
+  // As wait_until, for a thread that runs callbacks while others compute. It leaves errors to the
+  // requests, and so throws only once the runtime has finished.
+  void serve_until(const std::function<bool()>& is_done) const;
 
   // A request that the program ends itself.
   [[nodiscard]] std::pair<Request, Promise> user_request(Notifier notifier = {}) const;

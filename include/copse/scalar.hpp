@@ -20,7 +20,16 @@ enum class Scalar : std::uint8_t {
   complex_float32, complex_float64, complex_long_double, complex_float128,
   int16_int32, int32_int32, int64_int32, float32_int32, float64_int32, long_double_int32,
   float32_float32, float64_float64,
+  float16, bfloat16,
 };
 // clang-format on
+
+// The bits of IEEE 754's binary16, and the upper half of a float's. Both are reduced as floats.
+struct Float16 {
+  std::uint16_t bits;
+};
+struct BFloat16 {
+  std::uint16_t bits;
+};
 
 }  // namespace copse

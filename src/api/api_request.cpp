@@ -61,9 +61,12 @@ bool ApiRequest::is_done_for_waiter() {
   return true;
 }
 
-void ApiRequest::await() {
-  instance_->wait_until(
-      [&] { return is_done_for_waiter() || (instance_->require_unclosed(), false); });
+void ApiRequest::await(Deadline deadline) {
+  instance_->wait_until([&] {
+    if (is_done_for_waiter()) return true;
+    instance_->require_unclosed();
+    return deadline && Clock::now() >= *deadline;
+  });
 }
 
 const Status& ApiRequest::status() {

@@ -42,7 +42,10 @@ void CollectiveArgs::refuse(fmt::format_string<Args...> format, Args&&... args) 
 }
 
 CollectiveArgs::CollectiveArgs(const coll::Group& group, const Collective& given)
-    : rank_(group.rank()), ranks_(group.size()), call_{.op = given.op, .root = given.root} {
+    : rank_(group.rank()),
+      ranks_(group.size()),
+      is_reproducible_(group.selector().is_reproducible()),
+      call_{.op = given.op, .root = given.root} {
   if (index(given.op) >= all_ops.size()) fail(Fault::argument, "there is no such collective");
   if (is_among_neighbors(given.op))
     fail(Fault::argument, "a communicator has no topology, and so no neighbourhood collectives");
@@ -145,6 +148,18 @@ void CollectiveArgs::read_reduction(const Collective& given, bool has_result) {
   require_length("the result", call_.output.bytes(), call_.bytes);
 }
 
+// Which operands one rank folds at once depends on the algorithm, and so would the rounding.
+void CollectiveArgs::read_builtin(Operator op, std::optional<Scalar> scalar) {
+  const datav::Reduction* const found = scalar ? datav::find_builtin(op, *scalar) : nullptr;
+  if (found == nullptr)
+    refuse("{} is not defined on the input's type. Reducer::of makes other operators",
+           operator_name_);
+  reduction_ = *found;
+  reduction_.signature = static_cast<std::uint16_t>(
+      1 + static_cast<std::size_t>(op) + datav::operator_count * static_cast<std::size_t>(*scalar));
+  if (is_reproducible_) reduction_.widening = nullptr;
+}
+
 void CollectiveArgs::read_operator(const Collective& given) {
   const Input& input = given.input;
   if (call_.output.bytes() > 0 && (given.output.scalar() != input.scalar() ||
@@ -153,27 +168,29 @@ void CollectiveArgs::read_operator(const Collective& given) {
   }
   custom_ = given.reducer.custom();
   if (custom_) {
-    custom_reduction_ = {fold_custom, custom_.get(), custom_->element_bytes,
-                         custom_->is_commutative};
-    call_.reduction = &custom_reduction_;
+    reduction_ = {fold_custom, custom_.get(), custom_->element_bytes, custom_->is_commutative};
     operator_name_ = "an operator of the program's";
     require_length("an element", input.element_bytes(), custom_->element_bytes);
   } else {
     operator_name_ = operator_names.at(static_cast<std::size_t>(given.reducer.builtin()));
-    if (const auto scalar = input.scalar())
-      call_.reduction = datav::find_builtin(given.reducer.builtin(), *scalar);
-    if (call_.reduction == nullptr)
-      refuse("{} is not defined on the input's type. Reducer::of makes other operators",
-             operator_name_);
+    read_builtin(given.reducer.builtin(), input.scalar());
   }
+  call_.reduction = &reduction_;
   if ((has_equal_blocks(call_.op) ? call_.bytes : 0) % input.element_bytes() != 0)
     refuse("{} bytes are not whole elements of {}", call_.bytes, input.element_bytes());
 }
 
-// A collective that cannot work in place copies its input first, so any overlap is safe there.
-// Layouts with gaps may interleave, so an overlap is refused only between contiguous buffers.
+// A collective that cannot work in place copies a buffer first, so any overlap is safe there. An
+// alltoall may instead swap its blocks, if each goes where it came from. Layouts with gaps may
+// interleave, so an overlap is refused only between contiguous buffers.
 void CollectiveArgs::find_overlap(const Collective& given) {
   if (!hulls_overlap(given.input, given.output)) return;
+  if (family(call_.op) == Op::alltoall) {
+    call_.in_place = are_the_same(given.input, given.output) &&
+                     (has_equal_blocks(call_.op) || input_.starts == output_.starts);
+    call_.has_overlap = !call_.in_place;
+    return;
+  }
   const bool scatters = family(call_.op) == Op::scatter;
   const datav::View from = scatters ? call_.input_block(rank_) : call_.input;
   const datav::View to = gives_all_blocks(call_.op) ? call_.output_block(rank_) : call_.output;

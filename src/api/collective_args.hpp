@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "api/user_buffer.hpp"
@@ -39,16 +40,18 @@ class CollectiveArgs : Immovable {
   void read_gather(const Collective& given, bool is_root);
   void read_alltoall(const Collective& given);
   void read_reduction(const Collective& given, bool has_result);
+  void read_builtin(Operator op, std::optional<Scalar> scalar);
   void read_operator(const Collective& given);
   void find_overlap(const Collective& given);
 
   int rank_;
   std::size_t ranks_;
+  bool is_reproducible_;
   coll::Collective call_;
   Side input_;
   Side output_;
   std::shared_ptr<const Reducer::Custom> custom_;
-  datav::Reduction custom_reduction_;
+  datav::Reduction reduction_;
   std::string_view operator_name_;
 };
 

@@ -25,18 +25,26 @@ void observed(Comm& comm, const CollectiveArgs& args, Form form, const void* sit
   });
 }
 
+const void* site_of(const Collective& collective, const void* caller) {
+  return collective.site.id != nullptr ? collective.site.id : caller;
+}
+
 }  // namespace
 
 void run_collective(Comm& comm, const Collective& collective, const void* site) {
   const CollectiveArgs args(comm.group(), collective);
   const auto here = comm.instance().calling();
   const auto run = [&] {
+    std::optional<Timeouts::Watch> watch;
+    if (collective.timeout.count() > 0)
+      watch.emplace(comm, comm.log().tracker().last(), collective.timeout);
     const std::optional<coll::PlainCall> plain = coll::PlainCall::of(args.call());
     if (plain && comm.dispatcher().run_plain(collective.op, *plain) == runtime::PlainOutcome::taken)
       return profile::Label{.op = collective.op, .algorithm = "shm_flat"};
     return comm.dispatcher().run(args.call()).label();
   };
-  observed(comm, args, Form::blocking, site, run, [](const observe::CallScope&) {});
+  observed(comm, args, Form::blocking, site_of(collective, site), run,
+           [](const observe::CallScope&) {});
 }
 
 void CollectiveRequest::finish() noexcept {
@@ -49,12 +57,12 @@ void CollectiveRequest::arrive(const Pointer& self) {
   if (has_one_arrived_.exchange(true, std::memory_order_acq_rel)) end(self);
 }
 
-void CollectiveRequest::await() {
+void CollectiveRequest::await(Deadline deadline) {
   observe::RequestRecord* const call_record = record();
-  if (call_record == nullptr) return ApiRequest::await();
+  if (call_record == nullptr) return ApiRequest::await(deadline);
   const Clock::time_point began = QuickClock::now();
   call_record->begin_waiting();
-  ApiRequest::await();
+  ApiRequest::await(deadline);
   call_record->end_waiting(began, QuickClock::now() - began);
 }
 
@@ -63,12 +71,15 @@ NonblockingRequest::NonblockingRequest(const Comm::Pointer& comm, const Collecti
     : CollectiveRequest(Comm::instance_of(comm), std::move(notifier)),
       comm_(*comm),
       args_(comm->group(), collective),
-      site_(site) {}
+      site_(site_of(collective, site)),
+      timeout_(collective.timeout) {}
 
 void NonblockingRequest::launch(const Pointer& self) {
   const coll::Collective& call = args_.call();
   const auto run = [&] {
     profile::Label label{.op = call.op, .algorithm = "shm_flat", .form = Form::nonblocking};
+    call_ = comm_.log().tracker().last();
+    if (timeout_.count() > 0) watch_.emplace(comm_, call_, timeout_);
     hand_over(self, [&] {
       const std::optional<coll::PlainCall> plain = coll::PlainCall::of(call);
       if (!plain ||
@@ -80,6 +91,16 @@ void NonblockingRequest::launch(const Pointer& self) {
   observed(comm_, args_, Form::nonblocking, site_, run,
            [&](const observe::CallScope& scope) { record_.emplace(comm_.shared_log(), scope); });
   arrive(self);
+}
+
+void NonblockingRequest::finish() noexcept {
+  watch_.reset();
+  CollectiveRequest::finish();
+}
+
+std::string NonblockingRequest::describe_delay() {
+  instance().worker().flush();
+  return api::describe_delay(comm_, call_);
 }
 
 // A request that has been offloaded gets its record on the worker.
@@ -115,12 +136,14 @@ class Prepared::Start final : public CollectiveRequest {
 
 Prepared::Prepared(Comm::Pointer comm, const Collective& collective, const void* site)
     : comm_(std::move(comm)), args_(comm_->group(), collective) {
+  if (collective.timeout.count() > 0)
+    fail(Fault::argument, "a persistent collective has no timeout. Give one to Request::wait");
   const auto here = comm_->instance().calling();
   const auto run = [&] {
     persistent_ = std::make_unique<runtime::Persistent>(comm_->dispatcher(), args_.call());
     return persistent_->label();
   };
-  observed(*comm_, args_, Form::persistent, site, run,
+  observed(*comm_, args_, Form::persistent, site_of(collective, site), run,
            [&](const observe::CallScope& scope) { record_.emplace(comm_->shared_log(), scope); });
 }
 

@@ -1,13 +1,16 @@
 // Blocking, nonblocking and persistent collectives on a communicator, each reported to the
-// observer. A `site` is the return address of the program's call.
+// observer. A `site` is the return address of the program's call, unless the collective names
+// another.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "api/api_request.hpp"
 #include "api/collective_args.hpp"
 #include "api/comm.hpp"
+#include "api/timeouts.hpp"
 #include "observe/request_record.hpp"
 #include "runtime/persistent.hpp"
 
@@ -20,7 +23,7 @@ class CollectiveRequest : public ApiRequest {
  public:
   using ApiRequest::ApiRequest;
 
-  void await() override;
+  void await(Deadline deadline) override;
 
  protected:
   // Calls `start`, which gives this request to the progress engine. The request keeps itself alive
@@ -56,13 +59,18 @@ class NonblockingRequest final : public CollectiveRequest {
                      Notifier&& notifier);
 
   void launch(const Pointer& self) override;
+  std::string describe_delay() override;
 
  private:
+  void finish() noexcept override;
   observe::RequestRecord* record() override;
 
   Comm& comm_;  // kept alive by the base class's aliasing pointer to the instance
   CollectiveArgs args_;
   const void* site_;
+  std::chrono::milliseconds timeout_;
+  observe::CallRecord call_;  // from the launch on
+  std::optional<Timeouts::Watch> watch_;
   std::optional<observe::RequestRecord> record_;
 };
 

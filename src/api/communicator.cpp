@@ -109,6 +109,15 @@ Persistent Communicator::prepare(const Collective& collective) const {
       std::make_shared<api::Prepared>(comm_, collective, __builtin_return_address(0)));
 }
 
+void Communicator::leave(const std::string& reason) const {
+  comm().require_no_call();
+  comm_->dispatcher().revoke({Fault::revoked, reason});
+}
+
+void Communicator::revoke(const std::string& reason) const {
+  comm().dispatcher().revoke_all({Fault::revoked, reason});
+}
+
 void Communicator::send(int rank, int tag, const Input& data, SendMode mode) const {
   const SendArgs args{rank, tag, mode};
   if (!args.try_at_once(comm(), data)) api::Message(*comm_, args, data).run();

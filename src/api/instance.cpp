@@ -25,6 +25,7 @@ bool Instance::run_callbacks() {
 }
 
 void Instance::poll_host() {
+  timeouts_.enforce();
   if (poll_host_) poll_host_();
 }
 

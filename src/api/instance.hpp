@@ -6,9 +6,11 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "api/callbacks.hpp"
 #include "api/remote/remote_ops.hpp"
+#include "api/timeouts.hpp"
 #include "copse/runtime.hpp"
 #include "runtime/runtime.hpp"
 
@@ -31,6 +33,9 @@ class Instance final : public runtime::Client, public std::enable_shared_from_th
   // since the other ranks may never call finish().
   void end() noexcept override;
 
+  // Abandons the job, and tells the other ranks why.
+  void leave(const std::string& reason) noexcept;
+
   void handle_events() override { remote_ops_.handle_events(); }
   bool run_callbacks() override;
   void poll_host() override;
@@ -46,6 +51,7 @@ class Instance final : public runtime::Client, public std::enable_shared_from_th
   p2p::Endpoint& endpoint() const { return endpoint_; }
   runtime::Worker& worker() const { return progress_.worker(); }
   Callbacks& callbacks() { return callbacks_; }
+  Timeouts& timeouts() { return timeouts_; }
   RemoteOps& remote_ops() { return remote_ops_; }
   const std::shared_ptr<const coll::Group>& world() const { return world_; }
   std::uint64_t context() const { return context_; }
@@ -115,6 +121,7 @@ class Instance final : public runtime::Client, public std::enable_shared_from_th
   std::uint64_t frames_at_start_;
   std::atomic<State> state_{State::open};  // `closed` is released after the last transfer
   Callbacks callbacks_;
+  Timeouts timeouts_;
   RemoteOps remote_ops_;
   std::unique_ptr<Quiescence> quiescence_;
   std::atomic<bool> has_deferred_errors_{false};  // only a hint that spares the lock

@@ -177,6 +177,17 @@ void Instance::abandon(const Error& cause) noexcept {
   if (world_->size() == 1) launch::SharedBootstrap::note_awaited(false);
 }
 
+// The others would not otherwise hear of it while the program keeps a handle. A shared runtime goes
+// on serving the MPI.
+void Instance::leave(const std::string& reason) noexcept try {
+  if (!is_open()) return;
+  const Error cause(Fault::revoked, reason);
+  if (!is_runtime_shared_) runtime_->router()->withdraw(cause);
+  abandon(cause);
+} catch (...) {
+  notice(Error::current().what());
+}
+
 void Instance::end() noexcept {
   try {
     if (is_open() && std::uncaught_exceptions() > exceptions_at_start_)

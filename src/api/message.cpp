@@ -5,7 +5,7 @@
 namespace copse::api {
 namespace {
 
-void describe(Status& status, int source, p2p::Tag tag, std::size_t bytes) {
+void fill_in(Status& status, int source, p2p::Tag tag, std::size_t bytes) {
   status.source = source;
   status.tag = static_cast<int>(tag.number());
   status.bytes = bytes;
@@ -65,13 +65,14 @@ Message::Message(const Comm& comm, const SendArgs& args, const Input& data)
     : comm_(comm),
       buffer_transfer_(comm.group().job_rank(args.rank),
                        p2p::Tag::user(comm.context(), checked_tag(args.tag)), data),
-      is_send_(true) {
+      is_send_(true),
+      rank_(args.rank) {
   transfer().priority = checked_priority(args.mode.priority);
   transfer().is_synchronous = args.mode.synchronous;
 }
 
 Message::Message(const Comm& comm, const ReceiveArgs& args, const Output& data)
-    : comm_(comm), buffer_transfer_(p2p::any_peer, {}, data), is_send_(false) {
+    : comm_(comm), buffer_transfer_(p2p::any_peer, {}, data), is_send_(false), rank_(args.source) {
   const p2p::MatchSpec spec = args.spec(comm);
   transfer().peer = spec.source;
   transfer().tag = p2p::Tag::user(spec.context, spec.tag);
@@ -85,15 +86,20 @@ void Message::report(Status& status) const {
   if (!transfer.is_done()) {
     status.error = failure_of(transfer, endpoint());
   } else if (is_send_) {
-    describe(status, comm_.group().rank(), transfer.tag, transfer.data.bytes());
+    fill_in(status, comm_.group().rank(), transfer.tag, transfer.data.bytes());
     if (transfer.is_cancelled()) status.error = never_received();
   } else if (transfer.is_cancelled()) {
     status.is_cancelled = true;
   } else {
-    describe(status, comm_.group().rank_of(transfer.tag.author_or(transfer.peer)), transfer.tag,
-             transfer.message_bytes());
+    fill_in(status, comm_.group().rank_of(transfer.tag.author_or(transfer.peer)), transfer.tag,
+            transfer.message_bytes());
     if (transfer.is_truncated()) status.error = truncation(status, transfer.data.bytes());
   }
+}
+
+std::string Message::describe() const {
+  if (rank_ == any_source) return "a receive from any rank";
+  return fmt::format("a {} rank {}", is_send_ ? "send to" : "receive from", rank_);
 }
 
 Status Message::run() {

@@ -1,6 +1,8 @@
 // Tagged messages between the ranks of a communicator.
 #pragma once
 
+#include <string>
+
 #include "api/api_request.hpp"
 #include "api/comm.hpp"
 #include "api/user_buffer.hpp"
@@ -48,6 +50,9 @@ class Message {
   // Fills in a fresh status. Call it only once has_ended().
   void report(Status& status) const;
 
+  // In words, such as "a send to rank 1".
+  std::string describe() const;
+
   // The blocking form: posts, waits and reports. Throws the status's error.
   Status run();
 
@@ -57,6 +62,7 @@ class Message {
   const Comm& comm_;
   BufferTransfer buffer_transfer_;
   bool is_send_;
+  int rank_;  // as the program has named it. The transfer's changes with a match
 };
 
 // The request of a nonblocking send or receive. Usually the holder ends it by testing the transfer.
@@ -67,6 +73,7 @@ class MessageRequest final : public ApiRequest {
       : ApiRequest(Comm::instance_of(comm), std::move(notifier)), message_(*comm, args, data) {}
 
   void launch(const Pointer& self) override;
+  std::string describe_delay() override { return message_.describe(); }
   bool cancel() override;
   void detach(const Pointer& self) override;
 

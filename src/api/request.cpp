@@ -4,6 +4,7 @@
 
 #include "api/api_request.hpp"
 #include "api/instance.hpp"
+#include "base/units.hpp"
 
 namespace copse {
 
@@ -11,7 +12,7 @@ void Request::let_go() noexcept {
   if (is_done() || !operation_->uses_programs_memory()) return;
   try {
     operation_->cancel();
-    operation_->await();
+    operation_->await({});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nothing moves any more
   }
 }
@@ -43,11 +44,22 @@ Status Request::wait() {
   api::ApiRequest& operation = *operation_;
   if (!operation.is_done()) {
     kept = operation_;
-    operation.await();
+    operation.await({});
   }
   const Status& status = operation.status();
   if (status.error) throw Error(*status.error);
   return status;
+}
+
+Status Request::wait(std::chrono::milliseconds timeout) {
+  const api::ApiRequest::Pointer operation = operation_;
+  if (!operation) return status();
+  if (!operation->is_done()) operation->await(Clock::now() + Seconds(timeout));
+  if (!operation->is_done()) {
+    fail(Fault::timeout, "timed out after {} in {}", format_seconds(Seconds(timeout).count()),
+         operation->describe_delay());
+  }
+  return Request(operation).wait();
 }
 
 bool Request::cancel() { return !is_done() && operation_->cancel(); }

@@ -2,12 +2,15 @@
 #include "copse/runtime.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "api/api_request.hpp"
 #include "api/comm.hpp"
 #include "base/pool.hpp"
 #include "launch/shared_bootstrap.hpp"
+#include "profile/python_frames.hpp"
+#include "profile/stacks.hpp"
 
 namespace copse {
 namespace {
@@ -61,11 +64,21 @@ Runtime::Runtime(const Bootstrap& bootstrap, const Options& options)
 Runtime::~Runtime() { end(); }
 
 void Runtime::finish() { instance_->finish(); }
+void Runtime::abandon(const std::string& reason) noexcept { instance_->leave(reason); }
 void Runtime::end() noexcept { instance_->end(); }
 
 int Runtime::rank() const { return instance_->world()->rank(); }
 int Runtime::size() const { return instance_->world()->size(); }
 Traffic Runtime::traffic() const { return instance_->traffic(); }
+
+CallSite Runtime::python_site(std::string_view library) const {
+  const Settings& settings = instance_->runtime().settings();
+  if (!settings.is_observing()) return {};
+  std::array<const void*, profile::most_stack_depth> room{};
+  const std::span frames = std::span(room).first(settings.stack_depth);
+  const std::size_t count = profile::find_python_frames(frames, library);
+  return {count > 0 ? profile::site_of_stack(frames.first(count)) : nullptr};
+}
 
 Communicator Runtime::world() const {
   instance_->require_open();
@@ -88,6 +101,14 @@ void Runtime::wait_until(const std::function<bool()>& is_done) const {
     instance.throw_deferred_error();
     const runtime::ClientCall outside(nullptr);  // the program's condition may call the MPI
     return is_done();
+  });
+}
+
+void Runtime::serve_until(const std::function<bool()>& is_done) const {
+  api::Instance& instance = *instance_;
+  instance.wait_until([&] {
+    const runtime::ClientCall outside(nullptr);
+    return is_done() || (instance.require_unclosed(), false);
   });
 }
 

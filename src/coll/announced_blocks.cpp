@@ -72,7 +72,7 @@ bool AnnouncedBlocks::knows_length() {
     copy(call_.input, call_.output_block(route_.rank));
     call_.in_place = true;
   }
-  blocks_turn_.describe(call_.op, call_.root, call_.bytes, false);
+  blocks_turn_.describe(call_.op, call_.signature(), call_.bytes, false);
   if (blocks_turn_.has_come()) {
     block_bytes_ = blocks_turn_.announced_bytes(announcer());
     if (block_bytes_ > 0) return true;

@@ -16,7 +16,7 @@ class CallMessages {
       : route_(route), has_spare_room_(route.is_lenient && tells_lengths(call.op)) {
     const bool has_common_length = traits(call.op).shape != Shape::unknown && !has_spare_room_;
     signature_ = static_cast<std::uint32_t>(
-        mix(mix(index(call.op), call.root), has_common_length ? call.bytes : 0));
+        mix(mix(index(call.op), call.signature()), has_common_length ? call.bytes : 0));
   }
 
   // Fills in all of a transfer but its data. `peer` is a rank of the communicator.

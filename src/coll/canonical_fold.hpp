@@ -17,7 +17,12 @@ class CanonicalFold {
  public:
   // `own` is this rank's number, or any other that is not below the count.
   CanonicalFold(const datav::Reduction& reduction, bool is_scan, int count, int own, Find find)
-      : reduction_(reduction), is_scan_(is_scan), count_(count), own_(own), find_(find) {}
+      : reduction_(reduction),
+        widening_(count > 2 ? reduction.widening : nullptr),
+        is_scan_(is_scan),
+        count_(count),
+        own_(own),
+        find_(find) {}
 
   // `result` may be `own_operand`.
   [[gnu::noinline]] void run(const datav::View& own_operand, const datav::View& result) {
@@ -28,11 +33,12 @@ class CanonicalFold {
       return reduction_.view_kernel(operand(0), operand(1), result, reduction_.context);
     }
     // Strip by strip, so that partial results stay in the nearest cache.
-    const std::size_t buffers = log_up(count_) + 2;
+    const std::size_t buffers = log_up(count_) + (widening_ != nullptr ? 3 : 2);
     const std::size_t element_bytes = reduction_.element_bytes;
     const std::size_t strip_bytes =
         std::min(result.bytes(), std::max(most_strip_bytes / element_bytes, 1UL) * element_bytes);
     stride_bytes_ = divide_up(strip_bytes, cache_line_bytes) * cache_line_bytes;
+    if (widening_ != nullptr) stride_bytes_ *= datav::Widening::factor;
     alignas(cache_line_bytes) std::array<std::byte, kib> short_room;  // NOLINT(*-member-init)
     Scratch long_room;
     room_ = buffers * stride_bytes_ <= short_room.size()
@@ -52,23 +58,47 @@ class CanonicalFold {
   void run_strip(const datav::View& own, const datav::View& result) {
     own_data_ = own.is_contiguous() ? own.data() : spare(0);
     if (own_ < count_ && !own.is_contiguous()) own.pack(spare(0));
+    std::byte* const out = result.is_contiguous() ? result.data() : spare(1);
     const std::byte* const total =
-        value_of({0, count_}, result.is_contiguous() ? result.data() : spare(1), 1);
+        widening_ != nullptr ? narrowed_total(out) : value_of({0, count_}, out, 1);
     if (!result.is_contiguous() || total != result.data()) result.unpack(total);
+  }
+
+  const std::byte* operand(int i) { return i == own_ ? own_data_ : find_(i) + offset_bytes_; }
+  auto split(trees::RankRange group) const {
+    return is_scan_ ? group.split_for_scan() : group.halves();
   }
 
   // `out` is written only by the last operation. Partial results use the spares from `first` on.
   const std::byte* value_of(trees::RankRange group, std::byte* out, int first) {
-    if (group.size == 1)
-      return group.first == own_ ? own_data_ : find_(group.first) + offset_bytes_;
-    const auto [lower, higher] = is_scan_ ? group.split_for_scan() : group.halves();
+    if (group.size == 1) return operand(group.first);
+    const auto [lower, higher] = split(group);
     const std::byte* const left = value_of(lower, spare(first), first);
     const std::byte* const right = value_of(higher, spare(first + 1), first + 1);
     reduction_.fold(left, right, out, bytes_);
     return out;
   }
 
+  const std::byte* narrowed_total(std::byte* out) {
+    accumulate({0, count_}, 2);
+    widening_->narrow(spare(2), out, bytes_ / reduction_.element_bytes);
+    return out;
+  }
+
+  // Leaves the group's value, in floats, in the spare `first`. It also uses those that follow.
+  void accumulate(trees::RankRange group, int first) {
+    if (group.size == 1)
+      return widening_->widen(operand(group.first), spare(first),
+                              bytes_ / reduction_.element_bytes);
+    const auto [lower, higher] = split(group);
+    accumulate(lower, first);
+    accumulate(higher, first + 1);
+    widening_->fold(spare(first), spare(first + 1), spare(first), datav::Widening::factor * bytes_,
+                    nullptr);
+  }
+
   const datav::Reduction& reduction_;
+  const datav::Widening* widening_;  // null if each operation rounds
   bool is_scan_;
   int count_;
   int own_;

@@ -52,6 +52,9 @@ struct Collective {
     return neighbors != nullptr ? static_cast<int>(neighbors->sources.size()) : ranks;
   }
 
+  // What all ranks must have alike, apart from the operation and the lengths.
+  int signature() const { return root + (reduction != nullptr ? reduction->signature : 0); }
+
   bool is_empty_on_all_ranks() const {
     return bytes == 0 && op != Op::barrier && traits(op).shape != Shape::unknown;
   }

@@ -69,7 +69,7 @@ Executor::Executor(const Collective& collective, const Plan& plan, const Route& 
       most_open_rounds_(plan.opens_all_rounds ? rounds_ : call_.parameters.window),
       most_open_bytes_(plan.opens_all_rounds ? SIZE_MAX : window_bytes) {
   space_->steps.clear();
-  turn_.describe(collective.op, collective.root, collective.bytes,
+  turn_.describe(collective.op, collective.signature(), collective.bytes,
                  Flat::runs(plan, call_.ranks, collective));
 }
 

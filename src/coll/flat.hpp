@@ -58,7 +58,7 @@ class Flat : Immovable {
         reduction_(call.reduction),
         sources_(find_sources()),
         awaited_(sources_.first) {
-    turn_.describe(op_, root_, bytes_, true);
+    turn_.describe(op_, call.signature(), bytes_, true);
   }
 
   // Tells the compiler what a plain call is, where it cannot see the constructor's argument.

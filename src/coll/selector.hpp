@@ -116,6 +116,7 @@ class Selector : Immovable {
   // Whether every call of `op` goes to the MPI.
   bool leaves_to_mpi(Op op) const;
   // Whether any call could be run by copse.
+  bool is_reproducible() const { return reproducible_; }
   bool needs_transport() const;
 
   // From now on, chooses the MPI for this reason, which outlives the selector.

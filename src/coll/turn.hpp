@@ -31,10 +31,12 @@ class Turn {
   node::Channel& channel() const { return *channel_; }
 
   // Each publication carries the call's description, so that ranks which disagree find out.
-  // `is_flat` says that the data is laid out for the flat kernel.
-  void describe(Op op, int root, std::size_t bytes, bool is_flat) {
+  // `call_signature` is Collective::signature(). `is_flat` says that the data is laid out for the
+  // flat kernel.
+  void describe(Op op, int call_signature, std::size_t bytes, bool is_flat) {
     op_ = op;
-    const std::uint64_t signature = (root * all_ops.size() + index(op)) << 1 | (is_flat ? 1 : 0);
+    const std::uint64_t signature =
+        (call_signature * all_ops.size() + index(op)) << 1 | (is_flat ? 1 : 0);
     label_ = bytes << signature_bits | signature % (1 << signature_bits);
   }
 
@@ -107,8 +109,9 @@ class Turn {
                                                                      std::size_t bytes, int own) {
     fail(Fault::mismatch,
          "ranks disagree about a collective: rank {} of the communicator is not in the same {} "
-         "of {} bytes as rank {}",
-         other, name(op), bytes, own);
+         "of {} bytes as rank {}{}",
+         other, name(op), bytes, own,
+         traits(op).reduces ? ", with the same type and operator" : "");
   }
 
   std::size_t own_bytes() const { return label_ >> signature_bits; }

@@ -162,6 +162,8 @@ void with_type(Scalar scalar, auto use) {
     case Scalar::long_double_int32: return use(type_identity<Located<long double, std::int32_t>>());
     case Scalar::float32_float32: return use(type_identity<Located<float, float>>());
     case Scalar::float64_float64: return use(type_identity<Located<double, double>>());
+    case Scalar::float16: return use(type_identity<Float16>());
+    case Scalar::bfloat16: return use(type_identity<BFloat16>());
   }
 }
 

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <functional>
 
+#include "copse/arithmetic.hpp"
+#include "datav/half_floats.hpp"
 #include "datav/operators.hpp"
 
 namespace copse::datav {
@@ -84,7 +86,7 @@ struct Kernels {
   }
 #endif
 
-  static Reduction::Kernel pick([[maybe_unused]] Isa isa) {
+  static constexpr Reduction::Kernel pick([[maybe_unused]] Isa isa) {
 #ifdef __x86_64__
     // With AVX-512, GCC fuses a complex product's multiply and add whatever it is told, and
     // ranks on different processors would then get different bits.
@@ -98,9 +100,39 @@ struct Kernels {
   }
 };
 
+// 16-bit floats pass through floats, in strips that stay in the nearest cache.
+template <class Op, class T, Isa Set>
+struct HalfKernel {
+  static constexpr Widening widening{Conversions<T, Set>::widen, Conversions<T, Set>::narrow,
+                                     Kernels<Op, float>::pick(Set)};
+
+  static void fold(const std::byte* left, const std::byte* right, std::byte* out, std::size_t bytes,
+                   const void*) {
+    constexpr std::size_t strip_bytes = kib;
+    // NOLINTNEXTLINE(*-member-init)
+    alignas(cache_line_bytes) std::array<std::array<std::byte, Widening::factor * strip_bytes>, 2>
+        wide;
+    for (std::size_t at = 0; at < bytes; at += strip_bytes) {
+      const std::size_t count = std::min(strip_bytes, bytes - at) / sizeof(T);
+      widening.widen(left + at, wide[0].data(), count);
+      widening.widen(right + at, wide[1].data(), count);
+      widening.fold(wide[0].data(), wide[1].data(), wide[0].data(), count * sizeof(float), nullptr);
+      widening.narrow(wide[0].data(), out + at, count);
+    }
+  }
+
+  static Reduction reduction() {
+    return {.kernel = fold, .element_bytes = sizeof(T), .widening = &widening};
+  }
+};
+
 template <class Op, class T>
 Reduction make(Isa isa) {
-  if constexpr (std::is_invocable_v<Op, T, T>) {
+  if constexpr (HalfFloat<T> && std::is_invocable_v<Op, float, float>) {
+    if (isa == Isa::avx512) return HalfKernel<Op, T, Isa::avx512>::reduction();
+    if (isa == Isa::avx2) return HalfKernel<Op, T, Isa::avx2>::reduction();
+    return HalfKernel<Op, T, Isa::baseline>::reduction();
+  } else if constexpr (std::is_invocable_v<Op, T, T>) {
     return {.kernel = Kernels<Op, T>::pick(isa),
             .element_bytes = Packed<T>::bytes,
             .exact = std::is_integral_v<T>};

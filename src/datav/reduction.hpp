@@ -17,6 +17,8 @@ struct Builtin {
   Scalar scalar;
 };
 
+struct Widening;
+
 // An associative operator on packed elements.
 struct Reduction {
   // out[i] = left[i] (op) right[i]. `out` may be `left` or `right`, but may not overlap them
@@ -36,6 +38,10 @@ struct Reduction {
   // An operator that must have its operands laid out has this too, which spares packing them first.
   void (*view_kernel)(const View& left, const View& right, const View& out,
                       const void* context) = nullptr;
+  // If this is set, a rank that folds more than two operands at once rounds only the result.
+  const Widening* widening = nullptr;
+  // Ranks that give different numbers here are found to disagree about their call.
+  std::uint16_t signature = 0;
 
   void fold(const std::byte* left, const std::byte* right, std::byte* out,
             std::size_t bytes) const {
@@ -43,8 +49,19 @@ struct Reduction {
   }
 };
 
+// How 16-bit floats are folded as floats. A conversion's buffers do not overlap.
+struct Widening {
+  using Conversion = void (*)(const std::byte* from, std::byte* to, std::size_t count);
+
+  static constexpr std::size_t factor = 2;  // by which the elements grow
+
+  Conversion widen;
+  Conversion narrow;  // to the nearest, and from a tie to the even
+  Reduction::Kernel fold;
+};
+
 constexpr std::size_t operator_count = static_cast<std::size_t>(Operator::max_location) + 1;
-constexpr std::size_t scalar_count = static_cast<std::size_t>(Scalar::float64_float64) + 1;
+constexpr std::size_t scalar_count = static_cast<std::size_t>(Scalar::bfloat16) + 1;
 
 // The instruction sets that kernels are built for. All give the same bits.
 enum class Isa : std::uint8_t { baseline, avx2, avx512 };

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_set>
 
@@ -40,6 +42,12 @@ class Observer : Immovable {
   void pause(bool is_paused) { profile_.pause(is_paused); }
   void save();
   void save_before_abort();
+
+  // See Watchdog. Empty if there is none.
+  std::string call_roll(std::span<const int> ranks, std::uint64_t context, const CallRecord& call,
+                        const std::function<bool()>& is_moot) {
+    return watchdog_ ? watchdog_->call_roll(ranks, context, call, is_moot) : "";
+  }
 
   // Collective over the job, after its last call. Only the functions below may follow.
   void finish();

@@ -16,27 +16,30 @@ RankStatus status_of(const CallRecord& last, const WatchdogMessage& question) {
   return last.state == CallRecord::State::inside ? RankStatus::arrived : RankStatus::gone_on;
 }
 
-// Empty if there is nothing to tell: a wait may also be for requests that are no collectives.
-std::string describe_others(const Inquiry& inquiry, const Snapshot& own) {
-  std::map<RankStatus, std::vector<Statement>> by_status;
-  std::vector<int> silent;
+std::string list_ranks(const Inquiry& inquiry, RankStatus status, std::string_view prefix) {
+  std::vector<Statement> statements;
   for (const auto& [rank, answer] : inquiry.answers()) {
-    if (answer) {
-      by_status[answer->status].push_back({rank, answer->activity.text(), answer->host.text()});
-    } else {
-      silent.push_back(rank);
-    }
+    if (answer && answer->status == status)
+      statements.push_back({rank, answer->activity.text(), answer->host.text()});
   }
-  std::string text = list_by_words("not arrived: ", by_status[RankStatus::missing]) +
-                     list_by_words("in another call: ", by_status[RankStatus::in_other_call]);
-  text += inquiry.describe_silence(silent);
-  if (!text.empty() || own.call.state == CallRecord::State::awaited) return text;
-  return list_by_words("gone on: ", by_status[RankStatus::gone_on]) +
-         "\n  No rank is missing. Either the call is slow, or the ranks disagree about it, which "
-         "COPSE_CHECK=1 would show";
+  return list_by_words(prefix, statements);
 }
 
 }  // namespace
+
+std::string describe_others(const Inquiry& inquiry, const CallRecord& call) {
+  std::vector<int> silent;
+  for (const auto& [rank, answer] : inquiry.answers()) {
+    if (!answer) silent.push_back(rank);
+  }
+  std::string text = list_ranks(inquiry, RankStatus::missing, "not arrived: ") +
+                     list_ranks(inquiry, RankStatus::in_other_call, "in another call: ") +
+                     inquiry.describe_silence(silent);
+  if (!text.empty() || call.state == CallRecord::State::awaited) return text;
+  return list_ranks(inquiry, RankStatus::gone_on, "gone on: ") +
+         "\n  No rank is missing. Either the call is slow, or the ranks disagree about it, which "
+         "COPSE_CHECK=1 would show";
+}
 
 void Stalls::postpone(Watch& watch, Time from) const {
   watch.due = staggered(from + limit_, turn_, mix(watch.snapshot.call.number, messages_.rank()),
@@ -62,6 +65,7 @@ void Stalls::update_watches(Time now) {
 }
 
 std::optional<std::string> Stalls::poll() {
+  if (limit_.count() == 0) return {};
   const Time now = Clock::now();
   update_watches(now);
   if (query_) return conclude(*query_, now);
@@ -85,7 +89,7 @@ std::optional<std::string> Stalls::conclude(Query& query, Time now) {
   Watch& watch = watches_.at(query.call);
   const Snapshot& own = watch.snapshot;
   const bool is_wait = own.call.state == CallRecord::State::awaited;
-  const std::string others = describe_others(query.inquiry, own);
+  const std::string others = describe_others(query.inquiry, own.call);
   query_.reset();
   postpone(watch, now);
   if (others.empty()) return {};
@@ -115,7 +119,7 @@ bool Stalls::yields_to(const WatchdogMessage& question) {
 
 void Stalls::on_question(const WatchdogMessage& question) {
   WatchdogMessage answer{.kind = WatchdogMessage::Kind::answer, .query = question.query};
-  answer.status = yields_to(question)
+  answer.status = question.kind == WatchdogMessage::Kind::roll_call || yields_to(question)
                       ? status_of(activity_.trackers.last_on(question.context), question)
                       : RankStatus::will_report;
   if (answer.status != RankStatus::arrived && answer.status != RankStatus::will_report) {

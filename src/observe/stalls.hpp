@@ -12,10 +12,15 @@
 
 namespace copse::observe {
 
-// Only the watchdog's thread uses this class.
+// Lines on the ranks that an inquiry about `call` has not found in it. Empty if there is nothing to
+// tell: a wait may also be for requests that are no collectives.
+std::string describe_others(const Inquiry& inquiry, const CallRecord& call);
+
+// Used only under the watchdog's lock.
 class Stalls : Immovable {
  public:
-  // A call is overdue after `limit`. `turn` must be long enough for a message to reach any rank.
+  // A call is overdue after `limit`, or never if that is 0. `turn` must be long enough for a
+  // message to reach any rank.
   Stalls(Activity activity, WatchdogMessages& messages, Seconds limit, Seconds turn)
       : activity_(activity), messages_(messages), limit_(limit), turn_(turn) {}
 

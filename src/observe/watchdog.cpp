@@ -46,9 +46,9 @@ Watchdog::Watchdog(const Job& job, Activity activity, SideCollectives* side_coll
       save_interval_(first_save_interval),
       save_due_(Clock::now() + save_interval_) {
   if (side_collectives != nullptr) messages_.emplace(job);
-  if (const Seconds limit = job.settings.stall_limit; messages_ && limit > 0s) {
+  if (const Seconds limit = job.settings.stall_limit; messages_) {
     stalls_.emplace(activity, *messages_, limit, ticks_for_a_message * tick_);
-    if (activity.threads != nullptr)
+    if (activity.threads != nullptr && limit > 0s)
       message_stalls_.emplace(activity, *messages_, limit, ticks_for_a_message * tick_);
   }
   thread_ = start_thread("copse-watchdog", [this](const std::stop_token& stop) { run(stop); });
@@ -149,15 +149,43 @@ void Watchdog::read_messages(WatchdogMessages& messages) {
   while (const std::optional<WatchdogMessage> message = messages.receive()) {
     hurry();
     if (message->to != messages.rank()) continue;
-    if (message->kind == WatchdogMessage::Kind::stop) end_process();
-    if (message->kind == WatchdogMessage::Kind::save) save_now();
-    if (message->kind == WatchdogMessage::Kind::question && stalls_) stalls_->on_question(*message);
-    if (message->kind == WatchdogMessage::Kind::answer && stalls_) stalls_->on_answer(*message);
-    if (!message_stalls_) continue;
-    if (message->kind == WatchdogMessage::Kind::question_of_waits)
-      message_stalls_->on_question(*message);
-    if (message->kind == WatchdogMessage::Kind::answer) message_stalls_->on_answer(*message);
+    handle(*message);
   }
+}
+
+void Watchdog::handle(const WatchdogMessage& message) {
+  switch (message.kind) {
+    case WatchdogMessage::Kind::stop: end_process();
+    case WatchdogMessage::Kind::save: return save_now();
+    case WatchdogMessage::Kind::question:
+    case WatchdogMessage::Kind::roll_call:
+      if (stalls_) stalls_->on_question(message);
+      return;
+    case WatchdogMessage::Kind::question_of_waits:
+      if (message_stalls_) message_stalls_->on_question(message);
+      return;
+    case WatchdogMessage::Kind::answer:
+      if (stalls_) stalls_->on_answer(message);
+      if (message_stalls_) message_stalls_->on_answer(message);
+      if (roll_call_) roll_call_->take(message);
+  }
+}
+
+std::string Watchdog::call_roll(std::span<const int> ranks, std::uint64_t context,
+                                const CallRecord& call, const std::function<bool()>& is_moot) {
+  const std::scoped_lock lock(work_mutex_);
+  if (!messages_) return {};
+  WatchdogMessages& messages = *messages_;
+  const WatchdogMessage question{.kind = WatchdogMessage::Kind::roll_call,
+                                 .context = context,
+                                 .call_number = call.number,
+                                 .call_kind = call.kind};
+  Inquiry& inquiry = roll_call_.emplace(messages, question, ranks);
+  for (; !inquiry.is_over(); std::this_thread::sleep_for(hurried_tick)) {
+    if (is_moot()) return {};
+    read_messages(messages);
+  }
+  return describe_others(inquiry, call);
 }
 
 void Watchdog::save_now() {

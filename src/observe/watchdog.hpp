@@ -5,6 +5,8 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <span>
+#include <string>
 #include <thread>
 
 #include "observe/message_stalls.hpp"
@@ -38,6 +40,11 @@ class Watchdog : Immovable {
   // Makes the thread poll at short intervals for a while.
   void hurry();
 
+  // Asks `ranks` where they are, and returns lines on those that are not in `call`. It waits for
+  // their answers, unless `is_moot` comes true.
+  std::string call_roll(std::span<const int> ranks, std::uint64_t context, const CallRecord& call,
+                        const std::function<bool()>& is_moot);
+
   // Prints `message`, lets all ranks save, and ends their processes.
   [[noreturn]] void stop_job(std::string_view message);
 
@@ -56,6 +63,7 @@ class Watchdog : Immovable {
   void report_stall(const std::string& report, bool may_abort);
   void serve(Command command);
   void read_messages(WatchdogMessages& messages);
+  void handle(const WatchdogMessage& message);
   void save_now();
   [[noreturn]] void end_process();
 
@@ -69,10 +77,11 @@ class Watchdog : Immovable {
   std::function<void()> save_;
   std::atomic<Clock::time_point> hurry_until_{};  // orders nothing
 
-  std::recursive_mutex work_mutex_;  // guards the next five. Whoever stops the job keeps it
+  std::recursive_mutex work_mutex_;  // guards the next six. Whoever stops the job keeps it
   std::optional<WatchdogMessages> messages_;
   std::optional<Stalls> stalls_;
   std::optional<MessageStalls> message_stalls_;
+  std::optional<Inquiry> roll_call_;
   Seconds save_interval_;
   std::chrono::time_point<Clock, Seconds> save_due_;
 

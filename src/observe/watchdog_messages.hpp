@@ -26,7 +26,8 @@ struct LongWaits {
 };
 
 struct WatchdogMessage {
-  enum class Kind : std::uint8_t { question, question_of_waits, answer, save, stop };
+  // A roll call is a question whose asker reports on its own, whoever else is stuck.
+  enum class Kind : std::uint8_t { question, question_of_waits, roll_call, answer, save, stop };
 
   Kind kind = Kind::question;
   int from = 0;

@@ -30,6 +30,13 @@ class Revocations {
     return true;
   }
 
+  // Whether all calls of the context are revoked.
+  bool covers(std::uint64_t context) const {
+    const std::scoped_lock lock(mutex_);
+    const auto known = by_context_.find(context);
+    return known != by_context_.end() && known->second.first_call == 0;
+  }
+
   void throw_if_revoked(std::uint64_t context, std::uint64_t call) const {
     if (has_any_.load(std::memory_order_relaxed)) look_up(context, call);
   }

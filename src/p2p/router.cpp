@@ -68,10 +68,18 @@ void Router::revoke(const Revocation& revocation, std::span<const int> members) 
   alert.context = revocation.context;
   alert.first_call = revocation.first_call;
   if (is_new) broadcast_alert(alert, members);
-  if (!endpoint_->has_failed() || has_sent_failure_alert_.exchange(true, std::memory_order_relaxed))
-    return;
-  alert.kind = Alert::Kind::failed;
-  broadcast_alert(alert, placement_->nodes()->by_node());
+  if (endpoint_->has_failed()) report_failure(revocation.cause);
+}
+
+void Router::report_failure(const Error& cause) {
+  if (has_sent_failure_alert_.exchange(true, std::memory_order_relaxed)) return;
+  broadcast_alert(Alert::of(Alert::Kind::failed, placement_->rank(), cause),
+                  placement_->nodes()->by_node());
+}
+
+void Router::withdraw(const Error& cause) {
+  if (!endpoint_->has_lost_rank()) report_failure(cause);
+  lose_rank(cause);
 }
 
 void Router::close(const Bootstrap& bootstrap) {

@@ -80,6 +80,9 @@ class Router : Immovable {
   // Records a revocation, and sends it to the communicator's `members`. If the transports have
   // failed too, no collective can count on this rank any more, and all ranks take it for lost.
   void revoke(const Revocation& revocation, std::span<const int> members);
+  // Fails this rank's transports and collectives, and has all other ranks take it for lost.
+  void withdraw(const Error& cause);
+  bool is_revoked(std::uint64_t context) const { return revocations_.covers(context); }
   void throw_if_revoked(std::uint64_t context, std::uint64_t call) const {
     revocations_.throw_if_revoked(context, call);
   }
@@ -97,6 +100,7 @@ class Router : Immovable {
   bool poll_with_host();
   void poll_quietly();
   void broadcast_alert(const Alert& alert, std::span<const int> ranks);
+  void report_failure(const Error& cause);
   bool record_revocation(const Alert& alert);
   void lose_rank(const Error& cause);
 

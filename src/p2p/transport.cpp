@@ -18,8 +18,8 @@ void Transport::fail_on_lengths(int sender, std::size_t sent, int receiver, std:
 
 void Transport::fail_on_signatures(int peer, int rank) {
   fail(Fault::mismatch,
-       "ranks disagree about a collective: rank {} has another operation, root or length than rank "
-       "{}",
+       "ranks disagree about a collective: rank {} has another operation, root, length, type or "
+       "operator than rank {}",
        peer, rank);
 }
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "pmpi/python_frames.hpp"
+#include "profile/python_frames.hpp"
 #include "profile/sites.hpp"
 #include "profile/stacks.hpp"
 
@@ -141,7 +141,8 @@ CallSites::Kind CallSites::kind_of(Slot address) {
   }
   if (found.count == 0) return *first;
   if (found.is_from_python && depth > 0)
-    found.count = std::max(find_python_frames(std::span(found.frames).first(depth)), found.count);
+    found.count =
+        std::max(profile::find_python_frames(std::span(found.frames).first(depth)), found.count);
   return profile::site_of_stack(std::span(found.frames).first(found.count));
 }
 

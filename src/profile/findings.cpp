@@ -29,16 +29,29 @@ class Reader {
     }
     if (rank_seconds_ <= 0 || (report.operations.empty() && report.stacks.empty())) return;
     if (!tell_of_late_ranks()) tell_of_spread_waiting();
-    tell_of_crowding();
     tell_of_other_classes();
     tell_of_heaviest_transfer();
     tell_of_mpi();
+    std::ranges::stable_sort(costs_, std::greater(), &Cost::seconds);
+    for (Cost& cost : costs_) sentences.push_back(std::move(cost.sentence));
+    tell_of_crowding();
     if (report.is_complete) tell_of_most_gain();
   }
 
   std::vector<std::string> sentences;
 
  private:
+  // A finding about some of the run's time. The dearest is told first.
+  struct Cost {
+    double seconds;
+    std::string sentence;
+  };
+
+  template <class... Args>
+  void note_cost(double seconds, fmt::format_string<Args...> format, Args&&... args) {
+    costs_.push_back({seconds, printable(fmt::format(format, std::forward<Args>(args)...))});
+  }
+
   template <class... Args>
   void say(fmt::format_string<Args...> format, Args&&... args) {
     sentences.push_back(printable(fmt::format(format, std::forward<Args>(args)...)));
@@ -101,7 +114,7 @@ class Reader {
     return {};
   }
 
-  // The cause of more waiting comes first, and no rank is named twice.
+  // No rank is named twice, so the cause of more waiting is looked at first.
   bool tell_of_late_ranks() {
     std::set<int> named;
     const bool is_imbalance_worse = waiting_seconds(report_) > 2 * sum_.wait_seconds;
@@ -130,7 +143,9 @@ class Reader {
       return key.call_class.empty() ? !is_split(block) : key.call_class != key_of(CallClass::io);
     };
     const bool is_one = late.size() == 1;
-    say("Late: {0}{1}. {2} busy for {3}, and the others for {4} on average. They wait for {5} for "
+    note_cost(
+        caused,
+        "Late: {0}{1}. {2} busy for {3}, and the others for {4} on average. They wait for {5} for "
         "{6} of the run{7}. Look for more work or slower cores there.",
         describe_ranks(late), is_one ? host_of(late.front()) : "", is_one ? "It is" : "These are",
         format_seconds(late_busy / count), format_seconds((all_busy - late_busy) / others),
@@ -146,7 +161,9 @@ class Reader {
       for (const auto& [key, block] : rows) {
         const std::optional<int> rank = block.late_rank;
         if (!rank || named.size() == most_named || !named.insert(*rank).second) continue;
-        say("Late: rank {}{}, for {}{}. It came last {} time{}, by {} on average, and the waiting "
+        note_cost(
+            block.last_delay_seconds,
+            "Late: rank {}{}, for {}{}. It came last {} time{}, by {} on average, and the waiting "
             "took {} of the run. Look at what it does before that call.",
             *rank, host_of(*rank), key.op,
             table == &report_.sites ? " at " + describe(key.site) : worst_site(key.op, *rank),
@@ -160,26 +177,25 @@ class Reader {
   void tell_of_spread_waiting() {
     const double seconds = waiting_seconds(report_);
     if (seconds < std::max(least_share * rank_seconds_, sum_.seconds / 2)) return;
-    say("Waiting for other ranks takes {} of the run, but no one rank stands out as the cause.",
+    note_cost(
+        seconds,
+        "Waiting for other ranks takes {} of the run, but no one rank stands out as the cause.",
         share(seconds));
   }
 
   // Waiting for a busier rank has been told of already.
   void tell_of_other_classes() {
-    std::vector<Share> shares = split_time(report_);
-    std::ranges::stable_sort(shares, std::greater(), &Share::sum_seconds);
     const double imbalance = waiting_seconds(report_) - sum_.wait_seconds;
-    for (const Share& part : shares) {
+    for (const Share& part : split_time(report_)) {
       const auto is_of_class = [&](const Key& key, const Block&) {
         return key.call_class == part.key;
       };
       const bool may_wait = std::string_view(part.key) == key_of(CallClass::point_to_point);
       const std::string call = heaviest_call(is_of_class);
-      if (call.empty() ||
-          part.sum_seconds() - (may_wait ? imbalance : 0) < least_share * rank_seconds_)
-        continue;
-      say("The MPI's {} calls take {} of the run{}. copse cannot speed those up.", part.words,
-          share(part.sum_seconds()), call);
+      const double seconds = part.sum_seconds() - (may_wait ? imbalance : 0);
+      if (call.empty() || seconds < least_share * rank_seconds_) continue;
+      note_cost(seconds, "The MPI's {} calls take {} of the run{}. copse cannot speed those up.",
+                part.words, share(part.sum_seconds()), call);
     }
   }
 
@@ -221,14 +237,18 @@ class Reader {
       const std::string spread =
           fmt::format(": from {} on one rank to {} on another", format_seconds(block.min_seconds),
                       format_seconds(block.max_seconds));
-      say("{}, waiting included{}.", subject, block.has_spread() && block.ranks > 1 ? spread : "");
+      note_cost(seconds, "{}, waiting included{}.", subject,
+                block.has_spread() && block.ranks > 1 ? spread : "");
     } else if (bytes < 16 * kib) {
-      say("{} apart from waiting, at {} a call. Such short calls cost latency, so fewer would "
+      note_cost(
+          seconds,
+          "{} apart from waiting, at {} a call. Such short calls cost latency, so fewer would "
           "help.",
           subject, format_seconds(seconds / calls));
     } else {
-      say("{} apart from waiting, at {} by {}. Try other algorithms with copse tune.", subject,
-          describe_bandwidth(block), key.algorithm);
+      note_cost(seconds,
+                "{} apart from waiting, at {} by {}. Try other algorithms with copse tune.",
+                subject, describe_bandwidth(block), key.algorithm);
     }
   }
 
@@ -240,11 +260,12 @@ class Reader {
     }
     const double seconds = total(by_reason).seconds;
     if (by_reason.empty() || seconds < least_share * rank_seconds_) return;
-    say("The MPI's own algorithms take {} of the run. The main reason: {}.", share(seconds),
-        heaviest_first(by_reason).front().first.reason);
+    note_cost(seconds, "The MPI's own algorithms take {} of the run. The main reason: {}.",
+              share(seconds), heaviest_first(by_reason).front().first.reason);
   }
 
   const Report& report_;
+  std::vector<Cost> costs_;
   Block sum_ = total(report_.operations);
   double rank_seconds_ = rank_seconds(report_);
 };

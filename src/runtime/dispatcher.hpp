@@ -75,6 +75,12 @@ class Dispatcher : Immovable {
     ++calls_;
     if (router_ != nullptr) route().revoke(cause);
   }
+  // As revoke(), for the calls that are under way too. These two are for any thread, and need a
+  // router.
+  void revoke_all(const Error& cause) const {
+    router_->revoke({context_, 0, cause}, group_->members());
+  }
+  bool is_revoked() const { return router_->is_revoked(context_); }
 
  private:
   friend class Persistent;

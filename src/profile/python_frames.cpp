@@ -1,4 +1,4 @@
-#include "pmpi/python_frames.hpp"
+#include "profile/python_frames.hpp"
 
 #include <dlfcn.h>
 
@@ -13,7 +13,7 @@
 #include "base/spin_lock.hpp"
 #include "profile/stacks.hpp"
 
-namespace copse::pmpi {
+namespace copse::profile {
 namespace {
 
 // The part of CPython's interface that copse uses, which is the same from version 3.9 on. copse is
@@ -93,10 +93,10 @@ const void* name_frame(const Python& python, Python::Object* frame) {
   }
   const std::string file = text_attribute(python, code.get(), "co_filename");
   const void* const named =
-      profile::frame_of_line({.module = file,
-                              .function = text_attribute(python, code.get(), "co_name"),
-                              .file = file,
-                              .line = std::max(key.second, 0)});
+      frame_of_line({.module = file,
+                     .function = text_attribute(python, code.get(), "co_name"),
+                     .file = file,
+                     .line = std::max(key.second, 0)});
   const std::scoped_lock lock(mutex);
   if (named != nullptr && known.emplace(key, named).second) python.hold(code.get());
   return named;
@@ -105,7 +105,7 @@ const void* name_frame(const Python& python, Python::Object* frame) {
 }  // namespace
 
 // A call with an exception on its way comes from a destructor, and must not disturb that exception.
-std::size_t find_python_frames(std::span<const void*> frames) {
+std::size_t find_python_frames(std::span<const void*> frames, std::string_view library) {
   static const Python python;
   if (!python.is_whole || python.is_initialized() == 0) return 0;
   const InterpreterLock lock(python);
@@ -116,10 +116,10 @@ std::size_t find_python_frames(std::span<const void*> frames) {
   while (frame) {
     const void* const named = name_frame(python, frame.get());
     if (named == nullptr) break;
-    frames[count++] = named;
+    if (library.empty() || !line_of(named)->file.starts_with(library)) frames[count++] = named;
     frame.reset(count < frames.size() ? python.caller_of(frame.get()) : nullptr);
   }
   return count;
 }
 
-}  // namespace copse::pmpi
+}  // namespace copse::profile

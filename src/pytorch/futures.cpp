@@ -1,0 +1,86 @@
+#include "pytorch/futures.hpp"
+
+#include <c10/util/thread_name.h>
+
+#include <thread>
+#include <utility>
+
+namespace copse::pytorch {
+
+Futures& Futures::get() {
+  static Futures& only = *new Futures;
+  return only;
+}
+
+void Futures::open(std::weak_ptr<const Runtime> runtime) {
+  const std::scoped_lock lock(mutex_);
+  add_thread_if_all_are_busy();
+  runtime_ = std::move(runtime);
+  ++open_futures_;
+  if (!is_serving_) changed_.notify_one();
+}
+
+void Futures::complete(std::function<void()> mark) {
+  const std::scoped_lock lock(mutex_);
+  --open_futures_;
+  due_.push_back(std::move(mark));
+  has_news_.store(true, std::memory_order_relaxed);
+  if (!is_serving_) changed_.notify_one();
+}
+
+void Futures::stop() {
+  constexpr std::chrono::seconds patience(1);
+  std::unique_lock lock(mutex_);
+  has_stopped_ = true;
+  changed_.wait_for(lock, patience, [&] { return marking_threads_ == 0; });
+}
+
+void Futures::add_thread_if_all_are_busy() {
+  if (marking_threads_ < threads_) return;
+  std::thread([this] { run(); }).detach();
+  ++threads_;
+}
+
+void Futures::run() {
+  c10::setThreadName("copse-futures");
+  for (std::unique_lock lock(mutex_);;) {
+    if (!has_stopped_ && !due_.empty()) {
+      mark_next(lock);
+    } else if (!has_stopped_ && open_futures_ > 0 && !is_serving_) {
+      serve(lock);
+    } else {
+      changed_.wait(lock);
+    }
+  }
+}
+
+// The function may hold tensors, whose end needs Python's lock. So it too ends outside the mutex.
+void Futures::mark_next(std::unique_lock<std::mutex>& lock) {
+  std::function<void()> mark = std::move(due_.front());
+  due_.pop_front();
+  ++marking_threads_;
+  add_thread_if_all_are_busy();
+  if (!due_.empty() || open_futures_ > 0) changed_.notify_one();
+  lock.unlock();
+  std::exchange(mark, {})();
+  lock.lock();
+  --marking_threads_;
+  if (has_stopped_) changed_.notify_all();
+}
+
+void Futures::serve(std::unique_lock<std::mutex>& lock) {
+  std::shared_ptr<const Runtime> runtime = runtime_.lock();
+  is_serving_ = true;
+  has_news_.store(false, std::memory_order_relaxed);
+  lock.unlock();
+  try {
+    if (runtime) runtime->serve_until([&] { return has_news_.load(std::memory_order_relaxed); });
+  } catch (const Error&) {
+    std::this_thread::yield();  // to whoever has finished the runtime, and now fails its futures
+  }
+  runtime.reset();
+  lock.lock();
+  is_serving_ = false;
+}
+
+}  // namespace copse::pytorch

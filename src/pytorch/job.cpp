@@ -1,0 +1,148 @@
+#include "pytorch/job.hpp"
+
+#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+#include "pytorch/futures.hpp"
+#include "pytorch/process.hpp"
+
+namespace copse::pytorch {
+namespace {
+
+constexpr const char* destroyed = "it has destroyed the process group, or has ended";
+constexpr const char* left_on_exception = "it has destroyed the process group after an exception";
+
+c10::intrusive_ptr<c10d::Store> tcp_store_under(c10::intrusive_ptr<c10d::Store> store) {
+  if (auto* const prefixed = dynamic_cast<c10d::PrefixStore*>(store.get()))
+    store = prefixed->getUnderlyingNonPrefixStore();
+  return dynamic_cast<c10d::TCPStore*>(store.get()) != nullptr ? store : nullptr;
+}
+
+}  // namespace
+
+Job& Job::get() {
+  static Job& only = *new Job;
+  return only;
+}
+
+std::shared_ptr<Group> Job::open(const c10d::DistributedBackendOptions& options,
+                                 const std::string& library) try {
+  require_no_fork();
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::int64_t> members = options.global_ranks_in_group;
+  const bool is_default = members.empty();
+  if (is_default) {
+    members.resize(options.group_size);
+    std::iota(members.begin(), members.end(), 0);
+    end({});
+  }
+  if (!runtime_) start(options, members);
+  const Communicator communicator = runtime_->world().from_group(ranks_of(members));
+  if (communicator.rank() != options.group_rank)
+    throw Error(Fault::rank, "this process has had another rank in an earlier group");
+  communicator.set_name(is_default ? "default group" : "group " + options.group_id);
+  groups_.push_back(std::make_shared<Group>(
+      runtime_, communicator, std::chrono::round<Milliseconds>(options.timeout), library));
+  if (is_default) default_group_ = groups_.back();
+  return groups_.back();
+} catch (const Error& error) {
+  std::rethrow_exception(python_error(error));
+}
+
+// Exit handlers run in reverse order, so this one comes before the runtime's own.
+void Job::start(const c10d::DistributedBackendOptions& options, std::vector<std::int64_t> members) {
+  watch_for_forks();
+  auto bootstrap =
+      std::make_unique<StoreBootstrap>(options.store, options.group_rank, options.group_size,
+                                       std::chrono::round<Milliseconds>(options.timeout));
+  last_server_ = tcp_store_under(options.store);
+  try {
+    runtime_ = std::make_shared<Runtime>(bootstrap->bootstrap());
+  } catch (const Error& error) {
+    if (error.fault() != Fault::timeout) bootstrap->part();  // all ranks have that error
+    throw;
+  }
+  bootstrap_ = std::move(bootstrap);
+  members_ = std::move(members);
+  on_exit(end_at_exit, nullptr);
+}
+
+std::vector<int> Job::ranks_of(const std::vector<std::int64_t>& members) const {
+  std::unordered_map<std::int64_t, int> known;
+  for (int rank = 0; const std::int64_t member : members_) known[member] = rank++;
+  std::vector<int> ranks;
+  for (const std::int64_t member : members) {
+    const auto found = known.find(member);
+    if (found == known.end()) {
+      throw Error(Fault::rank, c10::str("rank ", member,
+                                        " is not in this process's first copse group. "
+                                        "Make a copse group of all ranks before any other"));
+    }
+    ranks.push_back(found->second);
+  }
+  return ranks;
+}
+
+void Job::close(const std::shared_ptr<Group>& group) {
+  if (is_forked()) return;
+  const bool has_failed = is_handling_exception();
+  without_python_lock([&] {
+    const std::scoped_lock lock(mutex_);
+    if (is_exiting_) return;
+    if (group == default_group_) return end(has_failed ? left_on_exception : "");
+    group->leave(has_failed ? left_on_exception : destroyed);
+    std::erase_if(groups_, [&](const std::shared_ptr<Group>& known) {
+      if (!known->is_over()) return false;
+      has_dropped_broken_group_ |= known->is_broken();
+      return true;
+    });
+  });
+}
+
+// A rank that is lost meanwhile has been reported, and is no failure of this one's.
+void Job::end(std::string failure) {
+  if (!runtime_) return;
+  if (failure.empty() &&
+      (has_dropped_broken_group_ || std::ranges::any_of(groups_, &Group::is_broken)))
+    failure = "it has destroyed the process group after an error";
+  try {
+    for (const std::shared_ptr<Group>& group : groups_) {
+      if (!failure.empty()) group->revoke(failure);
+      group->leave(destroyed);
+    }
+    if (failure.empty()) {
+      runtime_->finish();
+      bootstrap_->part();
+    }
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+  runtime_->abandon(failure);
+  for (const std::shared_ptr<Group>& group : std::exchange(groups_, {})) group->fail_unfinished();
+  default_group_.reset();
+  has_dropped_broken_group_ = false;
+  runtime_.reset();
+  bootstrap_.reset();
+}
+
+void Job::prepare_for_exit() {
+  if (is_forked()) return;
+  Futures::get().stop();
+  const std::scoped_lock lock(mutex_);
+  is_exiting_ = true;
+}
+
+void Job::end_at_exit(int status, void*) {
+  if (is_forked()) return;
+  Job& job = get();
+  const std::scoped_lock lock(job.mutex_);
+  job.end(status != 0 ? c10::str("it has exited with status ", status) : "");
+}
+
+}  // namespace copse::pytorch

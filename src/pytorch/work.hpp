@@ -1,0 +1,79 @@
+#pragma once
+
+#include <torch/csrc/distributed/c10d/Work.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "copse/runtime.hpp"
+#include "pytorch/tensors.hpp"
+
+namespace copse::pytorch {
+
+using Milliseconds = std::chrono::milliseconds;
+
+// Such an error leaves all ranks as they were.
+bool is_callers_mistake(const Error& error);
+// A ValueError for a caller's mistake, and otherwise a DistBackendError.
+std::exception_ptr python_error(const Error& error);
+
+// What a call of PyTorch's has to do with tensors.
+struct Operation {
+  const char* title;  // for PyTorch's profiler
+  c10d::OpType type;
+  Tensors results{};
+  Tensors inputs{};                  // which must last until it has ended
+  std::function<void()> conclude{};  // runs once the data has come
+};
+
+// The handle of a call. Its group starts its requests, and finishes it. Thread-safe.
+class Work final : public c10d::Work {
+ public:
+  // `timeout` is for a wait that names none, and may be zero for no limit.
+  Work(int rank, Operation operation, std::weak_ptr<const Runtime> runtime, Milliseconds timeout);
+
+  bool isCompleted() override;
+  bool wait(Milliseconds timeout) override;
+  int sourceRank() const override { return source_.load(std::memory_order_relaxed); }
+  Tensors result() override { return operation_.results; }
+  c10::intrusive_ptr<c10::ivalue::Future> getFuture() override;
+
+  // The rest is for the group.
+
+  void hold(std::vector<Request> requests);
+  void set_source(int rank) { source_.store(rank, std::memory_order_relaxed); }
+  // The first error counts.
+  void set_error(const std::exception_ptr& error);
+  // After all its requests have ended, or never will. A second call does nothing.
+  void finish();
+
+  bool is_finished() const { return is_finished_.load(std::memory_order_acquire); }
+  // Whether a wait for it has timed out.
+  bool is_overdue() const { return is_overdue_.load(std::memory_order_relaxed); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::vector<Request> take_requests();
+  void wait_for_requests(Milliseconds timeout);
+  void wait_for_finish(Milliseconds timeout);
+  std::function<void()> future_marker() const;
+
+  Operation operation_;
+  std::weak_ptr<const Runtime> runtime_;
+  Milliseconds timeout_;
+  std::atomic<bool> is_finished_{false};  // releases the results and the error
+  std::atomic<bool> is_overdue_{false};   // orders nothing, and nor does the next
+  std::atomic<int> source_{-1};
+  // The base class's mutex guards these. A thread that waits takes the requests for itself.
+  std::vector<Request> requests_;
+  bool is_finishing_ = false;
+  std::exception_ptr error_;
+  c10::intrusive_ptr<c10::ivalue::Future> future_;  // null until it is asked for
+};
+
+}  // namespace copse::pytorch
