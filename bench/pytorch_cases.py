@@ -131,6 +131,7 @@ def main() -> None:
     if dist.get_rank() == 0:
         print("times", json.dumps(times), flush=True)
     dist.destroy_process_group()
+    time.sleep(0.2)  # Gloo aborts if Python ends while its threads still hold tensors
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ void Futures::stop() {
   constexpr std::chrono::seconds patience(1);
   std::unique_lock lock(mutex_);
   has_stopped_ = true;
-  changed_.wait_for(lock, patience, [&] { return marking_threads_ == 0; });
+  has_news_.store(true, std::memory_order_relaxed);
+  changed_.wait_for(lock, patience, [&] { return marking_threads_ == 0 && !is_serving_; });
 }
 
 void Futures::add_thread_if_all_are_busy() {
@@ -81,6 +82,7 @@ void Futures::serve(std::unique_lock<std::mutex>& lock) {
   runtime.reset();
   lock.lock();
   is_serving_ = false;
+  if (has_stopped_) changed_.notify_all();
 }
 
 }  // namespace copse::pytorch

@@ -24,7 +24,7 @@ class Futures {
   void open(std::weak_ptr<const Runtime> runtime);
   void complete(std::function<void()> mark);
 
-  // Before Python ends, since a program's callback cannot run after that.
+  // Before Python ends, since a thread that then asks for its lock is killed.
   void stop();
 
  private:

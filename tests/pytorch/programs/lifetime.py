@@ -62,4 +62,5 @@ def bad_setting():
 
 
 globals()[sys.argv[1]]()
+time.sleep(0.5)  # Gloo aborts if Python ends while its threads still hold tensors
 print("passed")

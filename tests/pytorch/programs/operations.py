@@ -264,7 +264,10 @@ def check(operation, dtype, op):
         # It refuses on all ranks alike, before it sends anything.
         assert dtype not in FLOATS, (about, refusal)
         return
-    require_equal(results, from_gloo, "Gloo", *about)
+    if dtype.is_complex and op == ReduceOp.AVG:  # Gloo multiplies some by a rounded reciprocal
+        torch.testing.assert_close(results, from_gloo, rtol=2 * torch.finfo(dtype).eps, atol=0)
+    else:
+        require_equal(results, from_gloo, "Gloo", *about)
     compared_with_gloo[operation] += 1
 
 

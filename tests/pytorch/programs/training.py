@@ -1,5 +1,7 @@
 """Trains one model with DDP and with FSDP, on copse and on Gloo, and compares the losses."""
 
+import time
+
 import copse_torch  # noqa: F401
 import torch
 import torch.distributed as dist
@@ -73,4 +75,5 @@ for wrap in [ddp, ddp_in_buckets, ddp_sparse, ddp_compressed, ddp_low_rank, fsdp
     is_short = wrap in (ddp_compressed, fsdp_in_bfloat16)
     tolerance = 0 if dist.get_world_size() == 2 else 5e-3 if is_short else 1e-5
     assert torch.allclose(ours, theirs, rtol=tolerance, atol=0), (wrap.__name__, ours, theirs)
+time.sleep(0.5)  # Gloo aborts if Python ends while its threads still hold tensors
 print("passed")  # and leaves its groups to the exit
