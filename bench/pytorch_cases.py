@@ -10,15 +10,18 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-# The type checker runs without PyTorch.
-torch: Any = import_module("torch")
-dist: Any = import_module("torch.distributed")
+import torch
+import torch.distributed as dist
+from torch.distributed.fsdp import fully_shard
+
 Step = Callable[[], object]
 SECONDS_FOR_A_CASE = 0.6
 
 
 def all_reduce(size: int, dtype: str = "float32") -> Step:
-    return partial(dist.all_reduce, torch.zeros(size, dtype=torch.uint8).view(getattr(torch, dtype)))
+    return partial(
+        dist.all_reduce, torch.zeros(size, dtype=torch.uint8).view(getattr(torch, dtype))
+    )
 
 
 def whole_and_block(size: int) -> tuple[Any, Any]:
@@ -67,7 +70,7 @@ def ddp(model: Any) -> Any:
 def fsdp(model: Any) -> Any:
     mesh = dist.init_device_mesh("cpu", (dist.get_world_size(),))
     for part in (*model[::2], model):
-        import_module("torch.distributed.fsdp").fully_shard(part, mesh=mesh)
+        fully_shard(part, mesh=mesh)
     return model
 
 

@@ -17,8 +17,12 @@ install(FILES ${PROJECT_BINARY_DIR}/lib/${asan_link} DESTINATION lib)
 install(TARGETS copse_command RUNTIME DESTINATION bin)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/copse DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/copse)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE
-        DESTINATION share/doc/copse)
+# With all else that the manual links to, at the same relative places.
+foreach(name README.md CHANGELOG.md LICENSE)
+  install(FILES ${PROJECT_SOURCE_DIR}/${name} DESTINATION share/doc/copse)
+endforeach()
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples DESTINATION share/doc/copse
+        FILES_MATCHING PATTERN *.cpp)
 
 install(EXPORT copse NAMESPACE copse:: FILE copse-config.cmake DESTINATION lib/cmake/copse)
 write_basic_package_version_file(copse-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -218,6 +218,44 @@ TEST_CASE("a persistent collective reads its buffers anew at each start") {
   });
 }
 
+TEST_CASE("a long alltoall's buffers may overlap or interleave without being the same") {
+  on_runtimes(2, shared_memory, [](Runtime& runtime) {
+    constexpr std::size_t block = 100'000;
+    const int rank = runtime.rank();
+    for (const std::size_t stride : {1, 2}) {
+      Words memory = words(2 * block * stride + 1, rank);
+      const Layout layout = runs(2 * block, 1, static_cast<std::ptrdiff_t>(stride));
+      runtime.world().run(alltoall({memory.data(), layout}, {memory.data() + 1, layout}));
+      std::size_t wrong = 0;
+      for (int source = 0; source < 2; ++source) {
+        const Words sent = words(memory.size(), source);
+        for (std::size_t i = 0; i < block; ++i)
+          wrong += memory[1 + (source * block + i) * stride] != sent[(rank * block + i) * stride]
+                       ? 1
+                       : 0;
+      }
+      CHECK(wrong == 0);
+    }
+  });
+}
+
+TEST_CASE("ranks that differ in a reduction's type or operator get an error") {
+  on_runtimes(2, shared_memory, [](Runtime& runtime) {
+    const bool is_first = runtime.rank() == 0;
+    for (const std::size_t count : {1, 100'000}) {
+      std::vector<int> integers(count);
+      std::vector<float> floats(count);
+      const Output own = is_first ? Output(integers) : Output(floats);
+      for (const Collective& call :
+           {allreduce(own, own, Operator::sum),
+            allreduce(floats, floats, is_first ? Operator::sum : Operator::max)}) {
+        CHECK(thrown([&] { runtime.world().duplicate().run(call); }) ==
+              Refusal{Fault::mismatch, "type and operator"});
+      }
+    }
+  });
+}
+
 TEST_CASE("a collective with bad arguments is refused, and the job goes on") {
   on_runtimes(2, shared_memory, [](Runtime& runtime) {
     const Communicator world = runtime.world();

@@ -64,7 +64,7 @@ TEST_CASE("all instruction sets give the same bits, unaligned and in place") {
       CHECK(over_right == expected);
     }
   }
-  CHECK(kernels == 8 * 10 + 3 + 4 * 4 + 4 * 2 + 8 * 2);
+  CHECK(kernels == 8 * 10 + 3 + 6 * 4 + 4 * 2 + 8 * 2);
 }
 
 TEST_CASE("where min and max cannot decide, the left operand stays") {

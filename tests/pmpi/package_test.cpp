@@ -1,4 +1,7 @@
 // copse as an administrator installs it.
+#include <cctype>
+#include <set>
+
 #include "pmpi/launch.hpp"
 
 namespace copse::test {
@@ -12,7 +15,41 @@ std::string output_in(const Folder& folder, const std::string& command) {
   return outcome.out;
 }
 
+// The anchors of a page's headings, as GitHub makes them.
+std::set<std::string> anchors_of(const std::filesystem::path& page) {
+  std::set<std::string> anchors;
+  std::ifstream text(page);
+  for (std::string line; std::getline(text, line);) {
+    if (!line.starts_with('#') || line.find(' ') == std::string::npos) continue;
+    std::string anchor;
+    for (const unsigned char letter : line.substr(line.find(' ') + 1)) {
+      if (letter == ' ' || letter == '-') anchor += '-';
+      if (std::isalnum(letter) != 0 || letter == '_')
+        anchor += static_cast<char>(std::tolower(letter));
+    }
+    anchors.insert(anchor);
+  }
+  return anchors;
+}
+
 }  // namespace
+
+TEST_CASE("the installed manual has no dead link" * doctest::test_suite("package")) {
+  const Folder folder;
+  output_in(folder, "cmake --install $BUILD --prefix tree");
+  std::istringstream links(output_in(
+      folder, R"(grep -r -o --include='*.md' '\]([^) ]*)' tree | sed 's/:](/ /; s/)$//')"));
+  int count = 0;
+  for (std::string page, link; links >> page >> link; ++count) {
+    INFO(page, ": ", link);
+    const std::size_t hash = link.find('#');
+    std::filesystem::path target = folder.path(page);
+    if (hash != 0) target.replace_filename(link.substr(0, hash));
+    CHECK(exists(target));
+    if (hash != std::string::npos) CHECK(anchors_of(target).contains(link.substr(hash + 1)));
+  }
+  CHECK(count > 50);
+}
 
 TEST_CASE("an installed tree works after it has been moved" * doctest::test_suite("package")) {
   const Folder folder;

@@ -28,6 +28,15 @@ TEST_CASE("a busy rank is found at the end of a chain of any length") {
             "wait for it for 60% of the run, mostly in recv at swap (halo.c:12) from "});
 }
 
+TEST_CASE("a late rank comes after a finding that costs more of the run") {
+  profile::Report report = made_up_ring(4, 2);
+  report.stacks[{.op = "file_write", .call_class = "io"}] = {.calls = 1, .seconds = 240};
+  for (profile::Rank& rank : report.by_rank) rank.classes["io"] = 60;
+  const std::vector<std::string> found = profile::findings(report);
+  CHECK(found.at(0) == Has{"The MPI's I/O calls take 60% of the run"});
+  CHECK(found.at(1) == Has{"Late: rank 2"});
+}
+
 TEST_CASE("the summary opens with the split of the time, and its spread") {
   const std::string summary = profile::summarise(made_up_ring(4, 2));
   CHECK(summary == Has{"profile of 4 ranks: 100 s, 50% of it in MPI, and 45% waiting for other "

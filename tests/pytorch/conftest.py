@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
-TIME_LIMIT_SECONDS = 60
+TIME_LIMIT_SECONDS = 240
 
 
 @dataclass

@@ -133,7 +133,9 @@ def check_refusals():
     refusals = {
         "elements share memory": lambda: dist.all_reduce(own(1).expand(4)),
         "BAND is not defined on dtype Float": lambda: dist.all_reduce(own(), dist.ReduceOp.BAND),
-        "cannot reduce tensors of dtype Float8": lambda: dist.all_reduce(own().to(torch.float8_e5m2)),
+        "cannot reduce tensors of dtype Float8": lambda: dist.all_reduce(
+            own().to(torch.float8_e5m2)
+        ),
         "need one dtype": lambda: dist.all_gather_into_tensor(own(4 * SIZE).int(), own()),
         "has 16 bytes, but must have 20": lambda: dist.all_gather_into_tensor(own(5 * SIZE), own()),
         "a list has 1 tensors for 3 ranks": lambda: dist.all_to_all([own()], [own()]),
