@@ -78,6 +78,9 @@ class Request {
   // As wait(), but after so long it throws Fault::timeout, and says whom it waits for. The
   // operation goes on.
   Status wait(std::chrono::milliseconds timeout);
+  // Waits until it is done, and then is true, or until `gives_up` is true. It does not throw the
+  // operation's error.
+  bool wait_unless(const std::function<bool()>& gives_up);
 
   // These two neither poll nor throw that error. The second needs a request that is done.
   bool is_done() const;

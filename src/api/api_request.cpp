@@ -61,11 +61,11 @@ bool ApiRequest::is_done_for_waiter() {
   return true;
 }
 
-void ApiRequest::await(Deadline deadline) {
+void ApiRequest::await(const Condition& gives_up) {
   instance_->wait_until([&] {
     if (is_done_for_waiter()) return true;
     instance_->require_unclosed();
-    return deadline && Clock::now() >= *deadline;
+    return gives_up && gives_up();
   });
 }
 

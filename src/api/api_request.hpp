@@ -1,11 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
-#include "base/clock.hpp"
 #include "copse/request.hpp"
 #include "runtime/request.hpp"
 
@@ -18,7 +17,7 @@ class Instance;
 class ApiRequest : public runtime::Request {
  public:
   using Pointer = std::shared_ptr<ApiRequest>;
-  using Deadline = std::optional<std::chrono::time_point<Clock, Seconds>>;
+  using Condition = std::function<bool()>;
 
   ApiRequest(std::shared_ptr<Instance> instance, Notifier&& notifier);
   // An error that the program has not seen becomes a deferred error of the instance.
@@ -45,9 +44,9 @@ class ApiRequest : public runtime::Request {
   bool has_succeeded() { return is_done() && !status_.error; }
   // As is_done(), but a caller that is itself a callback also runs this request's callback.
   bool is_done_for_waiter();
-  // Waits until the request is done, or the deadline has passed. Throws only if it never can be
-  // done, and not for the request's error.
-  virtual void await(Deadline deadline);
+  // Waits until the request is done, or `gives_up`, which may be empty, is true. Throws only if it
+  // never can be done, and not for the request's error.
+  virtual void await(const Condition& gives_up);
   // What an unfinished request waits for, in words that follow "in".
   virtual std::string describe_delay() { return "a request"; }
   // Valid once the request is done. Marks its error as seen by the program.

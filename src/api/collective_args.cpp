@@ -151,7 +151,7 @@ void CollectiveArgs::read_reduction(const Collective& given, bool has_result) {
 // Which operands one rank folds at once depends on the algorithm, and so would the rounding.
 void CollectiveArgs::read_builtin(Operator op, std::optional<Scalar> scalar) {
   const datav::Reduction* const found = scalar ? datav::find_builtin(op, *scalar) : nullptr;
-  if (found == nullptr)
+  if (!scalar || found == nullptr)
     refuse("{} is not defined on the input's type. Reducer::of makes other operators",
            operator_name_);
   reduction_ = *found;

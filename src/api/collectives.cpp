@@ -57,12 +57,12 @@ void CollectiveRequest::arrive(const Pointer& self) {
   if (has_one_arrived_.exchange(true, std::memory_order_acq_rel)) end(self);
 }
 
-void CollectiveRequest::await(Deadline deadline) {
+void CollectiveRequest::await(const Condition& gives_up) {
   observe::RequestRecord* const call_record = record();
-  if (call_record == nullptr) return ApiRequest::await(deadline);
+  if (call_record == nullptr) return ApiRequest::await(gives_up);
   const Clock::time_point began = QuickClock::now();
   call_record->begin_waiting();
-  ApiRequest::await(deadline);
+  ApiRequest::await(gives_up);
   call_record->end_waiting(began, QuickClock::now() - began);
 }
 

@@ -23,7 +23,7 @@ class CollectiveRequest : public ApiRequest {
  public:
   using ApiRequest::ApiRequest;
 
-  void await(Deadline deadline) override;
+  void await(const Condition& gives_up) override;
 
  protected:
   // Calls `start`, which gives this request to the progress engine. The request keeps itself alive
@@ -61,8 +61,10 @@ class NonblockingRequest final : public CollectiveRequest {
   void launch(const Pointer& self) override;
   std::string describe_delay() override;
 
- private:
+ protected:
   void finish() noexcept override;
+
+ private:
   observe::RequestRecord* record() override;
 
   Comm& comm_;  // kept alive by the base class's aliasing pointer to the instance

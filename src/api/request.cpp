@@ -4,6 +4,7 @@
 
 #include "api/api_request.hpp"
 #include "api/instance.hpp"
+#include "base/clock.hpp"
 #include "base/units.hpp"
 
 namespace copse {
@@ -54,12 +55,22 @@ Status Request::wait() {
 Status Request::wait(std::chrono::milliseconds timeout) {
   const api::ApiRequest::Pointer operation = operation_;
   if (!operation) return status();
-  if (!operation->is_done()) operation->await(Clock::now() + Seconds(timeout));
-  if (!operation->is_done()) {
+  const auto deadline = Clock::now() + Seconds(timeout);
+  if (!wait_unless([&] { return Clock::now() >= deadline; })) {
     fail(Fault::timeout, "timed out after {} in {}", format_seconds(Seconds(timeout).count()),
          operation->describe_delay());
   }
   return Request(operation).wait();
+}
+
+bool Request::wait_unless(const std::function<bool()>& gives_up) {
+  if (is_done()) return true;
+  const api::ApiRequest::Pointer operation = operation_;
+  operation->await([&] {
+    const runtime::ClientCall outside(nullptr);  // the program's condition may call the MPI
+    return gives_up();
+  });
+  return operation->is_done();
 }
 
 bool Request::cancel() { return !is_done() && operation_->cancel(); }

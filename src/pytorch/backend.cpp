@@ -68,7 +68,7 @@ Backend::Handle Backend::submit(Operation operation, Collective collective, cons
   return group_->submit(std::move(operation), {&collective, 1}, manner_of(options));
 }
 
-const Tensors& Backend::one_for_each_rank(const Tensors& list) const {
+Tensors Backend::one_for_each_rank(const Tensors& list) const {
   TORCH_CHECK_VALUE(std::ssize(list) == size_, "copse: a list has ", list.size(), " tensors for ",
                     size_, " ranks");
   return list;
@@ -101,11 +101,12 @@ Backend::Handle Backend::allreduce_coalesced(Tensors& tensors,
   const Output result = output_of(tensors);
   const Reduction reduction(options.reduceOp, tensors.front().scalar_type(), size_);
   const Tensors operands = reduction.operands(tensors);
-  return submit(
-      {"copse:all_reduce", OpType::ALLREDUCE, tensors, operands, reduction.conclusion(tensors)},
-      copse::allreduce(reduction.typed(input_of(operands)), reduction.typed(result),
-                       reduction.op()),
-      options);
+  Operation operation{"copse:all_reduce", OpType::ALLREDUCE, tensors, operands,
+                      reduction.conclusion(tensors)};
+  return submit(std::move(operation),
+                copse::allreduce(reduction.typed(input_of(operands)), reduction.typed(result),
+                                 reduction.op()),
+                options);
 }
 
 Backend::Handle Backend::reduce(Tensors& tensors, const c10d::ReduceOptions& options) {
@@ -113,8 +114,9 @@ Backend::Handle Backend::reduce(Tensors& tensors, const c10d::ReduceOptions& opt
   const Reduction reduction(options.reduceOp, tensors.front().scalar_type(), size_);
   const Tensors operands = reduction.operands(tensors);
   const auto root = static_cast<int>(options.rootRank);
-  return submit({"copse:reduce", OpType::REDUCE, tensors, operands,
-                 reduction.conclusion(rank_ == root ? tensors : Tensors())},
+  Operation operation{"copse:reduce", OpType::REDUCE, tensors, operands,
+                      reduction.conclusion(rank_ == root ? tensors : Tensors())};
+  return submit(std::move(operation),
                 copse::reduce(reduction.typed(input_of(operands)), reduction.typed(result),
                               reduction.op(), root),
                 options);
@@ -127,8 +129,9 @@ Backend::Handle Backend::reduce_scatter(Tensors& outputs, Lists& inputs,
   const Tensors operands = reduction.operands(one_for_each_rank(only(inputs)));
   const Input all = reduction.typed(input_of(operands));
   const Counts counts = counts_of(operands, all.element_bytes());
-  return submit({"copse:reduce_scatter", OpType::REDUCE_SCATTER, outputs, operands,
-                 reduction.conclusion(outputs)},
+  Operation operation{"copse:reduce_scatter", OpType::REDUCE_SCATTER, outputs, operands,
+                      reduction.conclusion(outputs)};
+  return submit(std::move(operation),
                 are_equal(counts)
                     ? reduce_scatter_block(all, reduction.typed(result), reduction.op())
                     : copse::reduce_scatter(all, counts, reduction.typed(result), reduction.op()),
@@ -184,7 +187,7 @@ Backend::Handle Backend::scatter(Tensors& outputs, Lists& inputs,
 
 Backend::Handle Backend::allgather(Lists& outputs, Tensors& inputs,
                                    const c10d::AllgatherOptions& options) {
-  const Tensors& all = one_for_each_rank(only(outputs));
+  const Tensors all = one_for_each_rank(only(outputs));
   const Tensors own = apart_from(only(inputs), all);
   const Counts counts = counts_of(all);
   return submit({"copse:all_gather", OpType::ALLGATHER, all, own},

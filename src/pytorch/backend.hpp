@@ -68,7 +68,7 @@ class Backend final : public c10d::Backend {
 
  private:
   Handle submit(Operation operation, Collective collective, const auto& options);
-  const Tensors& one_for_each_rank(const Tensors& list) const;
+  Tensors one_for_each_rank(const Tensors& list) const;
   Counts bytes_for_each_rank(const at::Tensor& tensor, const Splits& rows) const;
 
   std::shared_ptr<Group> group_;

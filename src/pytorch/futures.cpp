@@ -2,6 +2,7 @@
 
 #include <c10/util/thread_name.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -12,17 +13,17 @@ Futures& Futures::get() {
   return only;
 }
 
-void Futures::open(std::weak_ptr<const Runtime> runtime) {
+void Futures::open(c10::intrusive_ptr<Work> work) {
   const std::scoped_lock lock(mutex_);
   add_thread_if_all_are_busy();
-  runtime_ = std::move(runtime);
-  ++open_futures_;
+  open_.push_back(std::move(work));
   if (!is_serving_) changed_.notify_one();
 }
 
-void Futures::complete(std::function<void()> mark) {
+// The caller has a reference to the work, so this is not its end.
+void Futures::complete(const Work& work, std::function<void()> mark) {
   const std::scoped_lock lock(mutex_);
-  --open_futures_;
+  open_.erase(std::ranges::find(open_, &work, &c10::intrusive_ptr<Work>::get));
   due_.push_back(std::move(mark));
   has_news_.store(true, std::memory_order_relaxed);
   if (!is_serving_) changed_.notify_one();
@@ -47,7 +48,7 @@ void Futures::run() {
   for (std::unique_lock lock(mutex_);;) {
     if (!has_stopped_ && !due_.empty()) {
       mark_next(lock);
-    } else if (!has_stopped_ && open_futures_ > 0 && !is_serving_) {
+    } else if (!has_stopped_ && !open_.empty() && !is_serving_) {
       serve(lock);
     } else {
       changed_.wait(lock);
@@ -61,7 +62,7 @@ void Futures::mark_next(std::unique_lock<std::mutex>& lock) {
   due_.pop_front();
   ++marking_threads_;
   add_thread_if_all_are_busy();
-  if (!due_.empty() || open_futures_ > 0) changed_.notify_one();
+  if (!due_.empty() || !open_.empty()) changed_.notify_one();
   lock.unlock();
   std::exchange(mark, {})();
   lock.lock();
@@ -70,16 +71,12 @@ void Futures::mark_next(std::unique_lock<std::mutex>& lock) {
 }
 
 void Futures::serve(std::unique_lock<std::mutex>& lock) {
-  std::shared_ptr<const Runtime> runtime = runtime_.lock();
+  c10::intrusive_ptr<Work> oldest = open_.front();
   is_serving_ = true;
   has_news_.store(false, std::memory_order_relaxed);
   lock.unlock();
-  try {
-    if (runtime) runtime->serve_until([&] { return has_news_.load(std::memory_order_relaxed); });
-  } catch (const Error&) {
-    std::this_thread::yield();  // to whoever has finished the runtime, and now fails its futures
-  }
-  runtime.reset();
+  oldest->serve_until([&] { return has_news_.load(std::memory_order_relaxed); });
+  oldest.reset();
   lock.lock();
   is_serving_ = false;
   if (has_stopped_) changed_.notify_all();

@@ -8,10 +8,9 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <memory>
 #include <mutex>
 
-#include "copse/runtime.hpp"
+#include "pytorch/work.hpp"
 
 namespace copse::pytorch {
 
@@ -20,9 +19,9 @@ class Futures {
  public:
   static Futures& get();
 
-  // Each open() is followed by one complete(), whose function marks the future.
-  void open(std::weak_ptr<const Runtime> runtime);
-  void complete(std::function<void()> mark);
+  // Each open() is followed by one complete(), whose function marks the work's future.
+  void open(c10::intrusive_ptr<Work> work);
+  void complete(const Work& work, std::function<void()> mark);
 
   // Before Python ends, since a thread that then asks for its lock is killed.
   void stop();
@@ -38,9 +37,8 @@ class Futures {
   std::atomic<bool> has_news_{false};  // ends serve(), and orders nothing
   std::mutex mutex_;                   // guards the rest
   std::condition_variable changed_;
-  std::weak_ptr<const Runtime> runtime_;
+  std::deque<c10::intrusive_ptr<Work>> open_;  // the oldest first
   std::deque<std::function<void()>> due_;
-  int open_futures_ = 0;
   int threads_ = 0;
   int marking_threads_ = 0;
   bool is_serving_ = false;

@@ -1,5 +1,6 @@
 #include "pytorch/work.hpp"
 
+#include <thread>
 #include <utility>
 
 #include "pytorch/futures.hpp"
@@ -88,11 +89,23 @@ void Work::wait_for_finish(Milliseconds timeout) {
                        ", which waits for an earlier call or another thread's wait"));
 }
 
+void Work::serve_until(const std::function<bool()>& is_enough) {
+  std::vector<Request> requests = take_requests();
+  try {
+    for (Request& request : requests) request.wait_unless(is_enough);
+    if (const std::shared_ptr<const Runtime> runtime = runtime_.lock())
+      runtime->serve_until(is_enough);
+  } catch (const Error&) {
+    std::this_thread::yield();  // to whoever has ended the runtime, and now fails this work
+  }
+  if (!requests.empty()) hold(std::move(requests));
+}
+
 c10::intrusive_ptr<c10::ivalue::Future> Work::getFuture() {
   require_no_fork();
   const std::scoped_lock lock(mutex_);
   if (future_) return future_;
-  if (!is_finished()) Futures::get().open(runtime_);
+  if (!is_finished()) Futures::get().open(c10::intrusive_ptr<Work>::reclaim_copy(this));
   future_ = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors());
   if (is_finished()) future_marker()();
   return future_;
@@ -135,7 +148,7 @@ void Work::finish() {
   lock.lock();
   is_finished_.store(true, std::memory_order_release);
   for (Request& request : requests_) request.detach();
-  if (future_) Futures::get().complete(future_marker());
+  if (future_) Futures::get().complete(*this, future_marker());
 }
 
 }  // namespace copse::pytorch

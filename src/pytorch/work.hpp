@@ -42,6 +42,10 @@ class Work final : public c10d::Work {
   Tensors result() override { return operation_.results; }
   c10::intrusive_ptr<c10::ivalue::Future> getFuture() override;
 
+  // Runs copse's callbacks on behalf of its future. The profile counts that as a wait for this
+  // call.
+  void serve_until(const std::function<bool()>& is_enough);
+
   // The rest is for the group.
 
   void hold(std::vector<Request> requests);

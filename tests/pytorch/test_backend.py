@@ -1,6 +1,7 @@
 """The PyTorch back end. Each test is a job of one of the programs, which make most of the checks."""
 
 import importlib.metadata
+import json
 import signal
 import subprocess
 import sys
@@ -65,6 +66,8 @@ def test_a_profile_has_the_programs_lines_and_the_chosen_algorithm(succeed, tmp_
     assert "Late: rank 1" in summary
     assert "for allreduce at step (late_rank.py:10)" in summary
     assert "allreduce ring default group" in summary
+    sites = json.loads((tmp_path / "run.json").read_text())["sites"]
+    assert [site["seconds"] > 0.1 for site in sites if site["op"] == "ibcast"] == [True]
     report = [sys.executable, "-m", "copse_torch", "report", tmp_path / "run.json"]
     assert "late_rank.py:10" in subprocess.check_output(report, text=True, timeout=60)
 

@@ -46,13 +46,13 @@ class CountedRequest final : public ApiRequest {
 
   bool uses_programs_memory() const override { return awaits_ == Awaits::memory; }
 
-  void await(Deadline deadline) override {
+  void await(const Condition& gives_up) override {
     if (awaits_ == Awaits::handler && Callbacks::is_running_here() && !is_complete()) {
       fail(Fault::request,
            "a callback cannot wait for a handler, since that may be waiting for it. Give the "
            "active message a remote notifier");
     }
-    ApiRequest::await(deadline);
+    ApiRequest::await(gives_up);
   }
 
  private:

@@ -8,10 +8,15 @@ import torch.distributed as dist
 def step():
     time.sleep(0.02 * dist.get_rank())
     dist.all_reduce(torch.ones(100))
-    dist.broadcast(torch.ones(100), 0, async_op=True).wait()
+
+
+def wait_on_a_future():
+    time.sleep(0.5 * dist.get_rank())
+    dist.broadcast(torch.ones(100), 1, async_op=True).get_future().wait()
 
 
 dist.init_process_group("copse")
 for _ in range(30):
     step()
+wait_on_a_future()
 print("passed")
