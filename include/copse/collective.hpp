@@ -6,6 +6,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -28,7 +29,9 @@ class Reducer {
     bool is_commutative = false;
   };
 
-  Reducer(Operator op = Operator::sum) : builtin_(op) {}  // NOLINT(google-explicit-constructor)
+  // Ranks that differ in the `label` get Fault::mismatch, as they do if they differ in the
+  // operator. NOLINTNEXTLINE(google-explicit-constructor)
+  Reducer(Operator op = Operator::sum, std::uint8_t label = 0) : builtin_(op), label_(label) {}
 
   // `fold` takes two Ts, that of the lower ranks first, and returns one. Any thread may call it.
   template <Plain T>
@@ -46,11 +49,13 @@ class Reducer {
   }
 
   Operator builtin() const { return builtin_; }
+  std::uint8_t label() const { return label_; }
   // Null for a built-in one.
   const std::shared_ptr<const Custom>& custom() const { return custom_; }
 
  private:
   Operator builtin_;
+  std::uint8_t label_;
   std::shared_ptr<const Custom> custom_;
 };
 

@@ -149,14 +149,17 @@ void CollectiveArgs::read_reduction(const Collective& given, bool has_result) {
 }
 
 // Which operands one rank folds at once depends on the algorithm, and so would the rounding.
-void CollectiveArgs::read_builtin(Operator op, std::optional<Scalar> scalar) {
+void CollectiveArgs::read_builtin(const Reducer& reducer, std::optional<Scalar> scalar) {
+  const Operator op = reducer.builtin();
   const datav::Reduction* const found = scalar ? datav::find_builtin(op, *scalar) : nullptr;
   if (!scalar || found == nullptr)
     refuse("{} is not defined on the input's type. Reducer::of makes other operators",
            operator_name_);
   reduction_ = *found;
-  reduction_.signature = static_cast<std::uint16_t>(
-      1 + static_cast<std::size_t>(op) + datav::operator_count * static_cast<std::size_t>(*scalar));
+  const std::size_t kind =
+      reducer.label() * datav::scalar_count + static_cast<std::size_t>(*scalar);
+  reduction_.signature =
+      static_cast<std::uint16_t>(kind * datav::operator_count + static_cast<std::size_t>(op));
   if (is_reproducible_) reduction_.widening = nullptr;
 }
 
@@ -173,7 +176,7 @@ void CollectiveArgs::read_operator(const Collective& given) {
     require_length("an element", input.element_bytes(), custom_->element_bytes);
   } else {
     operator_name_ = operator_names.at(static_cast<std::size_t>(given.reducer.builtin()));
-    read_builtin(given.reducer.builtin(), input.scalar());
+    read_builtin(given.reducer, input.scalar());
   }
   call_.reduction = &reduction_;
   if ((has_equal_blocks(call_.op) ? call_.bytes : 0) % input.element_bytes() != 0)

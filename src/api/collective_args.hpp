@@ -40,7 +40,7 @@ class CollectiveArgs : Immovable {
   void read_gather(const Collective& given, bool is_root);
   void read_alltoall(const Collective& given);
   void read_reduction(const Collective& given, bool has_result);
-  void read_builtin(Operator op, std::optional<Scalar> scalar);
+  void read_builtin(const Reducer& reducer, std::optional<Scalar> scalar);
   void read_operator(const Collective& given);
   void find_overlap(const Collective& given);
 

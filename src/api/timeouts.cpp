@@ -19,7 +19,7 @@ constexpr Seconds turn_to_ask(0.5);
 
 }  // namespace
 
-Timeouts::Watch::Watch(Comm& comm, const observe::CallRecord& call, Clock::duration timeout)
+Timeouts::Watch::Watch(Comm& comm, const observe::CallRecord& call, Seconds timeout)
     : timeouts_(comm.instance().timeouts()) {
   const std::scoped_lock lock(timeouts_.mutex_);
   if (timeouts_.watched_.empty()) timeouts_.next_look_.store({}, std::memory_order_relaxed);
@@ -49,7 +49,7 @@ void Timeouts::revoke_overdue(Clock::time_point now) {
     const Clock::time_point since = watched.first_seen.value_or(now);
     watched.first_seen = since;
     const coll::Group& group = watched.comm->group();
-    const auto due = observe::staggered(since + Seconds(watched.timeout), turn_to_ask,
+    const auto due = observe::staggered(since + watched.timeout, turn_to_ask,
                                         mix(watched.call.number, group.rank()), group.size());
     if (now < due || std::exchange(watched.has_expired, true)) continue;
     const Comm::Pointer comm = std::static_pointer_cast<Comm>(watched.comm->shared_from_this());

@@ -22,7 +22,7 @@ class Timeouts : Immovable {
   struct Watched {
     Comm* comm;
     observe::CallRecord call;
-    Clock::duration timeout;
+    Seconds timeout;
     std::optional<Clock::time_point> first_seen{};
     bool has_expired = false;
   };
@@ -31,7 +31,7 @@ class Timeouts : Immovable {
   // While this lasts, a call is under way. `comm` outlives it.
   class Watch : Immovable {
    public:
-    Watch(Comm& comm, const observe::CallRecord& call, Clock::duration timeout);
+    Watch(Comm& comm, const observe::CallRecord& call, Seconds timeout);
     ~Watch();
 
    private:
@@ -50,7 +50,8 @@ class Timeouts : Immovable {
   std::list<Watched> watched_;  // the oldest first
 };
 
-// Names a call, and the ranks that have not come to it. Asking them takes a second or so.
+// Names a call, and the ranks that have not come to it. Asking them takes a second or so, or 8 if
+// one is stopped.
 std::string describe_delay(Comm& comm, const observe::CallRecord& call);
 
 }  // namespace copse::api

@@ -107,6 +107,7 @@ class Selector : Immovable {
   const Catalogue& catalogue() const { return catalogue_; }
   std::span<const Rule> rules(Op op) const { return tables_[index(op)].rules; }
 
+  bool is_reproducible() const { return reproducible_; }
   const CostModel& model() const { return model_; }
   void set_model(const CostModel& model) { model_ = model; }
 
@@ -116,7 +117,6 @@ class Selector : Immovable {
   // Whether every call of `op` goes to the MPI.
   bool leaves_to_mpi(Op op) const;
   // Whether any call could be run by copse.
-  bool is_reproducible() const { return reproducible_; }
   bool needs_transport() const;
 
   // From now on, chooses the MPI for this reason, which outlives the selector.

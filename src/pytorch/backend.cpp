@@ -41,7 +41,7 @@ void require_pairs(const Tensors& outputs, const Tensors& inputs) {
 
 Backend::Backend(const c10d::DistributedBackendOptions& options, const std::string& library)
     : c10d::Backend(options.group_rank, options.group_size),
-      group_(Job::get().open(options, library)) {
+      group_(the_only<Job>().open(options, library)) {
   init();
 }
 
@@ -54,7 +54,7 @@ Backend::~Backend() {
 }
 
 void Backend::shutdown() {
-  if (is_open_.exchange(false, std::memory_order_relaxed)) Job::get().close(group_);
+  if (is_open_.exchange(false, std::memory_order_relaxed)) the_only<Job>().close(group_);
 }
 
 void Backend::abort() {

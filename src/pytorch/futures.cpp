@@ -8,13 +8,9 @@
 
 namespace copse::pytorch {
 
-Futures& Futures::get() {
-  static Futures& only = *new Futures;
-  return only;
-}
-
 void Futures::open(c10::intrusive_ptr<Work> work) {
   const std::scoped_lock lock(mutex_);
+  TORCH_CHECK_WITH(DistBackendError, !has_stopped_, "copse has no futures once Python is ending");
   add_thread_if_all_are_busy();
   open_.push_back(std::move(work));
   if (!is_serving_) changed_.notify_one();

@@ -17,8 +17,6 @@ namespace copse::pytorch {
 // Thread-safe. The one object and its threads last as long as the process.
 class Futures {
  public:
-  static Futures& get();
-
   // Each open() is followed by one complete(), whose function marks the work's future.
   void open(c10::intrusive_ptr<Work> work);
   void complete(const Work& work, std::function<void()> mark);
@@ -27,8 +25,6 @@ class Futures {
   void stop();
 
  private:
-  Futures() = default;
-
   void add_thread_if_all_are_busy();
   [[noreturn]] void run();
   void mark_next(std::unique_lock<std::mutex>& lock);

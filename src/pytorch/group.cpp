@@ -7,6 +7,18 @@
 #include "pytorch/process.hpp"
 
 namespace copse::pytorch {
+namespace {
+
+// Of so many unfinished calls, some may only lack their callbacks, and so keep their tensors.
+constexpr std::size_t calls_between_polls = 16;
+
+// copse would skip such a call, and so not find out if it has data on another rank.
+bool is_empty_on_all_ranks(const Collective& collective) {
+  return collective.op != Op::alltoallv &&
+         collective.input.bytes() + collective.output.bytes() == 0;
+}
+
+}  // namespace
 
 Group::Group(std::weak_ptr<const Runtime> runtime, Communicator communicator, Milliseconds timeout,
              std::string library)
@@ -27,18 +39,28 @@ bool Group::has_unfinished_collectives() const {
   return !collectives_.empty();
 }
 
-c10::intrusive_ptr<Work> Group::make_work(Operation operation, Milliseconds timeout) const {
+// The engine enforces a collective's timeout, so a wait for one needs none of its own.
+c10::intrusive_ptr<Work> Group::make_work(Operation operation) const {
   require_no_fork();
-  return c10::make_intrusive<Work>(rank_, std::move(operation), runtime_, timeout);
+  const bool is_message = c10d::isP2POp(operation.type);
+  return c10::make_intrusive<Work>(rank_, std::move(operation), runtime_,
+                                   is_message ? timeout() : kNoTimeout,
+                                   is_message ? nullptr : order_);
 }
 
-// The engine enforces a collective's timeout, so a wait for one needs none of its own.
+void Group::await_turn() try { order_->await_turn(timeout()); } catch (const Error& error) {
+  revoke(error.what());
+  std::rethrow_exception(python_error(error));
+}
+
 c10::intrusive_ptr<Work> Group::submit(Operation operation, std::span<Collective> collectives,
                                        Manner manner) {
-  c10::intrusive_ptr<Work> work = make_work(std::move(operation), kNoTimeout);
+  c10::intrusive_ptr<Work> work = make_work(std::move(operation));
+  await_turn();
   const std::shared_ptr<const Runtime> runtime = runtime_.lock();
   const CallSite site = runtime ? runtime->python_site(library_) : CallSite();
   for (Collective& collective : collectives) {
+    if (is_empty_on_all_ranks(collective)) collective = barrier();
     collective.site = site;
     collective.timeout = manner.timeout < kNoTimeout ? timeout() : manner.timeout;
   }
@@ -61,7 +83,7 @@ c10::intrusive_ptr<Work> Group::submit(Operation operation, std::span<Collective
 
 c10::intrusive_ptr<Work> Group::send(const at::Tensor& tensor, int rank, int tag) {
   const Input data = input_of(tensor);
-  auto work = make_work({"copse:send", c10d::OpType::SEND, {}, {tensor}}, timeout());
+  auto work = make_work({"copse:send", c10d::OpType::SEND, {}, {tensor}});
   start(work, messages_, 1, [&](std::size_t, Notifier notifier) {
     return communicator().start_send(rank, tag, data, {}, std::move(notifier));
   });
@@ -71,7 +93,7 @@ c10::intrusive_ptr<Work> Group::send(const at::Tensor& tensor, int rank, int tag
 c10::intrusive_ptr<Work> Group::receive(const at::Tensor& tensor, int source, int tag) {
   const Output data = output_of(tensor);
   const auto type = source == any_source ? c10d::OpType::RECVANYSOURCE : c10d::OpType::RECV;
-  auto work = make_work({"copse:recv", type, {tensor}}, timeout());
+  auto work = make_work({"copse:recv", type, {tensor}});
   start(work, messages_, 1, [&](std::size_t, const Notifier& ended) {
     // The group's queue keeps the work until `ended` has run.
     const auto check = [ended, &receive = *work, bytes = data.bytes()](Status status) {
@@ -107,6 +129,7 @@ void Group::start(const c10::intrusive_ptr<Work>& work, Queue& queue, std::size_
                   const std::function<Request(std::size_t, Notifier)>& start_one) {
   std::unique_lock lock(mutex_);
   const auto entry = queue.insert(queue.end(), {work, count + 1});
+  const bool polls = queue.size() % calls_between_polls == 0;
   lock.unlock();
   const auto notifier = [self = shared_from_this(), &queue, entry](const Status& status) {
     if (status.error) self->fail(*entry->work, *status.error);
@@ -124,6 +147,7 @@ void Group::start(const c10::intrusive_ptr<Work>& work, Queue& queue, std::size_
   work->hold(std::move(requests));
   end_parts(queue, entry, unstarted + 1);
   if (error) std::rethrow_exception(python_error(*error));
+  if (polls) work->isCompleted();
 }
 
 // Finishing a work and dropping its tensors may need Python's lock, so neither holds the mutex.
@@ -146,6 +170,11 @@ void Group::end_parts(Queue& queue, Queue::iterator entry, std::size_t parts) {
     ended.splice(ended.end(), queue, queue.begin());
   }
   is_finishing_collectives_ = false;
+}
+
+void Group::interrupt(const std::string& reason) {
+  const std::unique_lock calling(calling_, std::try_to_lock);
+  if (!calling) revoke(reason);
 }
 
 void Group::leave(const std::string& reason) {

@@ -38,6 +38,8 @@ class Group : public std::enable_shared_from_this<Group> {
   // The first lets those that have been started here go on.
   void leave(const std::string& reason);
   void revoke(const std::string& reason);
+  // Revokes the group if another thread is in a collective, which leave() would wait for.
+  void interrupt(const std::string& reason);
 
   // Whether some call has failed or is overdue, so that other ranks cannot be counted on.
   bool is_broken() const;
@@ -62,11 +64,13 @@ class Group : public std::enable_shared_from_this<Group> {
   void start(const c10::intrusive_ptr<Work>& work, Queue& queue, std::size_t count,
              const std::function<Request(std::size_t, Notifier)>& start_one);
   void end_parts(Queue& queue, Queue::iterator entry, std::size_t parts);
-  c10::intrusive_ptr<Work> make_work(Operation operation, Milliseconds timeout) const;
+  c10::intrusive_ptr<Work> make_work(Operation operation) const;
+  void await_turn();
 
   std::weak_ptr<const Runtime> runtime_;
   int rank_;
   std::string library_;
+  std::shared_ptr<CallbackOrder> order_ = std::make_shared<CallbackOrder>();
   // These three order nothing.
   std::atomic<Milliseconds> timeout_;
   std::atomic<std::uint64_t> calls_{0};

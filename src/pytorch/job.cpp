@@ -18,6 +18,15 @@ namespace {
 constexpr const char* destroyed = "it has destroyed the process group, or has ended";
 constexpr const char* left_on_exception = "it has destroyed the process group after an exception";
 
+// A launcher learns of a failed rank only once that has exited.
+constexpr std::chrono::seconds patience_after_failure(5);
+
+// A longer one would overflow the clocks.
+Milliseconds timeout_of(const c10d::DistributedBackendOptions& options) {
+  constexpr std::chrono::duration<float> longest = std::chrono::years(100);
+  return std::chrono::round<Milliseconds>(std::min(options.timeout, longest));
+}
+
 c10::intrusive_ptr<c10d::Store> tcp_store_under(c10::intrusive_ptr<c10d::Store> store) {
   if (auto* const prefixed = dynamic_cast<c10d::PrefixStore*>(store.get()))
     store = prefixed->getUnderlyingNonPrefixStore();
@@ -25,11 +34,6 @@ c10::intrusive_ptr<c10d::Store> tcp_store_under(c10::intrusive_ptr<c10d::Store> 
 }
 
 }  // namespace
-
-Job& Job::get() {
-  static Job& only = *new Job;
-  return only;
-}
 
 std::shared_ptr<Group> Job::open(const c10d::DistributedBackendOptions& options,
                                  const std::string& library) try {
@@ -47,8 +51,7 @@ std::shared_ptr<Group> Job::open(const c10d::DistributedBackendOptions& options,
   if (communicator.rank() != options.group_rank)
     throw Error(Fault::rank, "this process has had another rank in an earlier group");
   communicator.set_name(is_default ? "default group" : "group " + options.group_id);
-  groups_.push_back(std::make_shared<Group>(
-      runtime_, communicator, std::chrono::round<Milliseconds>(options.timeout), library));
+  groups_.push_back(std::make_shared<Group>(runtime_, communicator, timeout_of(options), library));
   if (is_default) default_group_ = groups_.back();
   return groups_.back();
 } catch (const Error& error) {
@@ -57,10 +60,8 @@ std::shared_ptr<Group> Job::open(const c10d::DistributedBackendOptions& options,
 
 // Exit handlers run in reverse order, so this one comes before the runtime's own.
 void Job::start(const c10d::DistributedBackendOptions& options, std::vector<std::int64_t> members) {
-  watch_for_forks();
-  auto bootstrap =
-      std::make_unique<StoreBootstrap>(options.store, options.group_rank, options.group_size,
-                                       std::chrono::round<Milliseconds>(options.timeout));
+  auto bootstrap = std::make_unique<StoreBootstrap>(options.store, options.group_rank,
+                                                    options.group_size, timeout_of(options));
   last_server_ = tcp_store_under(options.store);
   try {
     runtime_ = std::make_shared<Runtime>(bootstrap->bootstrap());
@@ -70,6 +71,7 @@ void Job::start(const c10d::DistributedBackendOptions& options, std::vector<std:
   }
   bootstrap_ = std::move(bootstrap);
   members_ = std::move(members);
+  set_job_running(true);
   on_exit(end_at_exit, nullptr);
 }
 
@@ -111,12 +113,13 @@ void Job::end(std::string failure) {
   if (failure.empty() &&
       (has_dropped_broken_group_ || std::ranges::any_of(groups_, &Group::is_broken)))
     failure = "it has destroyed the process group after an error";
+  Request meeting;  // which only abandon() may be able to end
   try {
     for (const std::shared_ptr<Group>& group : groups_) {
-      if (!failure.empty()) group->revoke(failure);
-      group->leave(destroyed);
+      if (!failure.empty()) group->interrupt(failure);
+      group->leave(failure.empty() ? destroyed : failure);
     }
-    if (failure.empty()) {
+    if (meet_to_finish(!failure.empty(), meeting)) {
       runtime_->finish();
       bootstrap_->part();
     }
@@ -129,18 +132,41 @@ void Job::end(std::string failure) {
   has_dropped_broken_group_ = false;
   runtime_.reset();
   bootstrap_.reset();
+  set_job_running(false);
+}
+
+bool Job::meet_to_finish(bool is_hurried, Request& meeting) const {
+  const auto deadline = std::chrono::steady_clock::now() + patience_after_failure;
+  meeting = runtime_->world().start(barrier());
+  runtime_->serve_until([&] {
+    return meeting.is_done() || (is_hurried && std::chrono::steady_clock::now() > deadline);
+  });
+  return meeting.test();
+}
+
+void Job::end_before_exit() {
+  if (is_forked()) return;
+  const bool has_failed = is_handling_exception();
+  const std::scoped_lock lock(mutex_);
+  end(has_failed ? left_on_exception : "");
+}
+
+// Some of its ranks may have no more use for copse, and so not come.
+void Job::end_if_orphaned() {
+  const std::scoped_lock lock(mutex_);
+  if (!default_group_) end(destroyed);
 }
 
 void Job::prepare_for_exit() {
   if (is_forked()) return;
-  Futures::get().stop();
+  the_only<Futures>().stop();
   const std::scoped_lock lock(mutex_);
   is_exiting_ = true;
 }
 
 void Job::end_at_exit(int status, void*) {
   if (is_forked()) return;
-  Job& job = get();
+  Job& job = the_only<Job>();
   const std::scoped_lock lock(job.mutex_);
   job.end(status != 0 ? c10::str("it has exited with status ", status) : "");
 }

@@ -1,8 +1,8 @@
-// The process's one runtime, which all its groups share. The first group starts it. It ends with
-// the default group, or else with the process.
+// The process's one runtime, which all its groups share. The first group starts it, and it ends
+// with the default group or with the process.
 //
 // Ending is collective, and waits for ranks that are still at work. A rank that has met with an
-// error cannot count on the others, and leaves at once. Their calls then fail, and name it.
+// error cannot count on the others, and waits only briefly. Their calls then fail, and name it.
 #pragma once
 
 #include <cstdint>
@@ -19,24 +19,26 @@ namespace copse::pytorch {
 // Thread-safe. The one object lasts as long as the process.
 class Job {
  public:
-  static Job& get();
-
   // `library` is PyTorch's folder.
   std::shared_ptr<Group> open(const c10d::DistributedBackendOptions& options,
                               const std::string& library);
   void close(const std::shared_ptr<Group>& group);
+
+  // PyTorch has a new default group. If the last was another back end's, nobody has ended the job.
+  void end_if_orphaned();
+  // For a process that will end without its exit handlers.
+  void end_before_exit();
 
   // Python is about to end. Only the exit status will tell whether the rank has failed, so the
   // groups stay open until then.
   void prepare_for_exit();
 
  private:
-  Job() = default;
-
   void start(const c10d::DistributedBackendOptions& options, std::vector<std::int64_t> members);
   std::vector<int> ranks_of(const std::vector<std::int64_t>& members) const;
   // `failure` says why this rank cannot wait for the others, and is empty if it can.
   void end(std::string failure);
+  bool meet_to_finish(bool is_hurried, Request& meeting) const;
   static void end_at_exit(int status, void*);
 
   std::mutex mutex_;  // guards the rest

@@ -4,6 +4,7 @@
 
 #include "pytorch/backend.hpp"
 #include "pytorch/job.hpp"
+#include "pytorch/process.hpp"
 
 PYBIND11_MODULE(_native, module) {  // NOLINT
   using namespace copse::pytorch;
@@ -15,5 +16,11 @@ PYBIND11_MODULE(_native, module) {  // NOLINT
         return c10::make_intrusive<Backend>(options, library);
       },
       without_lock);
-  module.def("prepare_for_exit", [] { Job::get().prepare_for_exit(); }, without_lock);
+  module.def("end_if_orphaned", [] { the_only<Job>().end_if_orphaned(); }, without_lock);
+  module.def("end_before_exit", [] { the_only<Job>().end_before_exit(); }, without_lock);
+  // The capsule's end announces Python's.
+  module.def("make_exit_guard", [] {
+    return pybind11::capsule(
+        +[] { without_python_lock([] { the_only<Job>().prepare_for_exit(); }); });
+  });
 }

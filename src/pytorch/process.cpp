@@ -4,18 +4,21 @@
 #include <pthread.h>
 #include <pybind11/pybind11.h>
 
+#include <atomic>
 #include <optional>
 
 namespace copse::pytorch {
 namespace {
 
-bool is_forked_child = false;  // set while the child has one thread
+std::atomic<bool> is_job_running{false};  // orders nothing
+bool is_forked_child = false;             // set while the child has one thread
 
 }  // namespace
 
-void watch_for_forks() {
-  [[maybe_unused]] static const int once =
-      pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+void set_job_running(bool is_running) {
+  [[maybe_unused]] static const int once = pthread_atfork(
+      nullptr, nullptr, [] { is_forked_child = is_job_running.load(std::memory_order_relaxed); });
+  is_job_running.store(is_running, std::memory_order_relaxed);
 }
 
 bool is_forked() { return is_forked_child; }
@@ -37,9 +40,11 @@ bool is_handling_exception() {
   return pybind11::bool_(error.attr("code"));
 }
 
+bool has_python_lock() { return Py_IsInitialized() != 0 && PyGILState_Check() != 0; }
+
 void without_python_lock(const std::function<void()>& action) {
   std::optional<pybind11::gil_scoped_release> released;
-  if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) released.emplace();
+  if (has_python_lock()) released.emplace();
   action();
 }
 

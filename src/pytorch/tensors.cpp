@@ -159,6 +159,11 @@ Reduction::Reduction(const ReduceOp& op, at::ScalarType dtype, int ranks)
       with_type_(conversion_for(dtype, op)),
       operator_(operator_for(op, dtype)) {}
 
+Reducer Reduction::op() const {
+  if (given_.op_ == ReduceOp::AVG) return {operator_, 1};
+  return {operator_, static_cast<std::uint8_t>(given_.op_ == ReduceOp::PREMUL_SUM ? 2 : 0)};
+}
+
 Tensors Reduction::operands(at::TensorList inputs) const {
   Tensors all = inputs.vec();
   if (given_.op_ != ReduceOp::PREMUL_SUM) return all;

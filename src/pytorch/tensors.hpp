@@ -33,7 +33,8 @@ class Reduction {
   // Throws a ValueError if the operator is not defined on the dtype.
   Reduction(const c10d::ReduceOp& op, at::ScalarType dtype, int ranks);
 
-  Operator op() const { return operator_; }
+  // Its label tells AVG and PREMUL_SUM from a plain sum.
+  Reducer op() const;
   // The same bytes, as elements of the dtype.
   Output typed(const Input& bytes) const { return with_type_(bytes); }
 

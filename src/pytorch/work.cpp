@@ -22,11 +22,18 @@ std::exception_ptr python_error(const Error& error) {
 }
 
 Work::Work(int rank, Operation operation, std::weak_ptr<const Runtime> runtime,
-           Milliseconds timeout)
+           Milliseconds timeout, std::shared_ptr<CallbackOrder> order)
     : c10d::Work(rank, operation.type, operation.title),
       operation_(std::move(operation)),
       runtime_(std::move(runtime)),
-      timeout_(timeout) {}
+      timeout_(timeout),
+      order_(std::move(order)) {
+  for (const Tensors* const tensors : {&operation_.results, &operation_.inputs}) {
+    for (const at::Tensor& tensor : *tensors) {
+      if (tensor.has_storage()) storages_.push_back(tensor.storage());
+    }
+  }
+}
 
 bool Work::isCompleted() {
   if (is_finished()) return true;
@@ -105,17 +112,23 @@ c10::intrusive_ptr<c10::ivalue::Future> Work::getFuture() {
   require_no_fork();
   const std::scoped_lock lock(mutex_);
   if (future_) return future_;
-  if (!is_finished()) Futures::get().open(c10::intrusive_ptr<Work>::reclaim_copy(this));
+  if (!is_finished()) the_only<Futures>().open(c10::intrusive_ptr<Work>::reclaim_copy(this));
   future_ = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors());
-  if (is_finished()) future_marker()();
+  if (is_finished()) {
+    future_marker()();
+  } else if (order_ && has_python_lock()) {
+    ticket_ = order_->take_ticket();
+  }
   return future_;
 }
 
 // The caller holds the mutex.
 std::function<void()> Work::future_marker() const {
-  return [future = future_, results = operation_.results, error = error_] {
+  std::function<void()> mark = [future = future_, results = operation_.results, error = error_] {
     error ? future->setError(error) : future->markCompleted(results);
   };
+  if (ticket_ == 0) return mark;
+  return [order = order_, ticket = ticket_, mark] { order->run(ticket, mark); };
 }
 
 std::vector<Request> Work::take_requests() {
@@ -148,7 +161,7 @@ void Work::finish() {
   lock.lock();
   is_finished_.store(true, std::memory_order_release);
   for (Request& request : requests_) request.detach();
-  if (future_) Futures::get().complete(*this, future_marker());
+  if (future_) the_only<Futures>().complete(*this, future_marker());
 }
 
 }  // namespace copse::pytorch

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "copse/runtime.hpp"
+#include "pytorch/callback_order.hpp"
 #include "pytorch/tensors.hpp"
 
 namespace copse::pytorch {
@@ -33,8 +34,10 @@ struct Operation {
 // The handle of a call. Its group starts its requests, and finishes it. Thread-safe.
 class Work final : public c10d::Work {
  public:
-  // `timeout` is for a wait that names none, and may be zero for no limit.
-  Work(int rank, Operation operation, std::weak_ptr<const Runtime> runtime, Milliseconds timeout);
+  // `timeout` is for a wait that names none, and may be zero for no limit. `order` is null for a
+  // message.
+  Work(int rank, Operation operation, std::weak_ptr<const Runtime> runtime, Milliseconds timeout,
+       std::shared_ptr<CallbackOrder> order);
 
   bool isCompleted() override;
   bool wait(Milliseconds timeout) override;
@@ -68,8 +71,10 @@ class Work final : public c10d::Work {
   std::function<void()> future_marker() const;
 
   Operation operation_;
+  std::vector<c10::Storage> storages_;  // since a tensor may be given another meanwhile
   std::weak_ptr<const Runtime> runtime_;
   Milliseconds timeout_;
+  std::shared_ptr<CallbackOrder> order_;
   std::atomic<bool> is_finished_{false};  // releases the results and the error
   std::atomic<bool> is_overdue_{false};   // orders nothing, and nor does the next
   std::atomic<int> source_{-1};
@@ -78,6 +83,7 @@ class Work final : public c10d::Work {
   bool is_finishing_ = false;
   std::exception_ptr error_;
   c10::intrusive_ptr<c10::ivalue::Future> future_;  // null until it is asked for
+  CallbackOrder::Ticket ticket_ = 0;  // 0 unless the future may get callbacks of Python's
 };
 
 }  // namespace copse::pytorch

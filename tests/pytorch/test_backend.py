@@ -40,6 +40,14 @@ def test_copse_serves_subgroups_of_another_back_ends_job(succeed):
     succeed("lifetime.py", "beside_gloo", ranks=3)
 
 
+def test_ranks_may_be_forked_and_end_without_destroying_their_group(succeed):
+    succeed("lifetime.py", "forked_ranks", ranks=1)
+
+
+def test_an_exit_handler_can_wait_for_a_future(succeed):
+    assert all("at exit: 2.0" in rank.output for rank in succeed("lifetime.py", "exit_handler"))
+
+
 def test_a_rank_that_misses_the_start_is_named(succeed):
     succeed("lifetime.py", "missing_at_the_start")
 

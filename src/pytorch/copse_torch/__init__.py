@@ -2,9 +2,13 @@
 
 import atexit
 import functools
+import multiprocessing.util
 import os
+import weakref
 from importlib import import_module
 from types import ModuleType
+
+_known_worlds: weakref.WeakSet[object] = weakref.WeakSet()
 
 
 # PyTorch calls this as it is imported, perhaps from the last line of this very file. So it comes
@@ -22,7 +26,19 @@ def register() -> None:
 def _make_backend(options: object, _backend_options: object) -> object:
     import torch
 
+    _end_with_process(os.getpid())
+    world = torch.distributed.group.WORLD
+    if world is not None and world not in _known_worlds:
+        _known_worlds.add(world)
+        _extension().end_if_orphaned()
     return _extension().make_backend(options, os.path.dirname(torch.__file__) + os.sep)
+
+
+@functools.cache
+def _end_with_process(_process: int) -> None:
+    """A rank that multiprocessing has forked runs that module's finalizers, and no exit handler."""
+    if multiprocessing.parent_process() and multiprocessing.get_start_method() != "spawn":
+        multiprocessing.util.Finalize(None, _extension().end_before_exit, exitpriority=-100)
 
 
 @functools.cache
@@ -38,7 +54,8 @@ def _extension() -> ModuleType:
             "--force-reinstall --no-deps SOURCE"
         )
     extension = import_module("._native", __name__)
-    atexit.register(extension.prepare_for_exit)
+    # Exit handlers may still communicate. Their arguments are dropped once all of them have run.
+    atexit.register(id, extension.make_exit_guard())
     return extension
 
 

@@ -6,6 +6,7 @@ With an argument, rank 1 ends in that way instead, while rank 0 waits for it.
 import os
 import signal
 import sys
+import time
 from datetime import timedelta
 
 import copse_torch  # noqa: F401
@@ -46,6 +47,42 @@ def mishap_other_dtypes():
 def mishap_other_operators():
     with fails("disagree.*rank 1"):
         dist.all_reduce(torch.ones(4), [dist.ReduceOp.SUM, dist.ReduceOp.MAX][RANK])
+
+
+def mishap_a_sum_and_an_average():
+    with fails("disagree.*rank 1"):
+        dist.all_reduce(torch.ones(4), [dist.ReduceOp.SUM, dist.ReduceOp.AVG][RANK])
+
+
+def mishap_one_empty_tensor():
+    with fails("disagree.*rank 1"):
+        dist.all_reduce(torch.ones(4 * RANK))
+
+
+def mishap_an_exception_after_the_last_call():
+    try:
+        raise StopIteration
+    except StopIteration:
+        time.sleep(RANK)
+        dist.broadcast(tensor := torch.full((4,), RANK + 5.0), 0)
+        dist.send(tensor, 1) if RANK == 0 else dist.recv(tensor, 0)
+        assert tensor[0] == 5
+        dist.destroy_process_group()
+
+
+def mishap_an_overtaken_callback():
+    """Rank 0 must not wait for its future for ever, since rank 1 comes only after its next call."""
+    if RANK == 0:
+        future = dist.all_reduce(torch.ones(4), async_op=True).get_future()
+        future = future.then(lambda _: dist.barrier())
+        dist.all_reduce(torch.ones(4), async_op=True)
+    meet("overtaken")
+    if RANK == 0:
+        with fails("callback has started a collective after a later call"):
+            future.wait()
+    else:
+        dist.all_reduce(torch.ones(4), async_op=True)
+    meet("refused")
 
 
 def mishap_other_calls():

@@ -39,7 +39,7 @@ def check_objects():
 
 def check_subgroups():
     for ranks in ([0, 2], [1], [2, 1], [0, 2]):
-        group = dist.new_group(ranks)
+        group = dist.new_group(ranks, timeout=timedelta(days=10**6))
         if RANK in ranks:
             dist.all_reduce(tensor := own(), group=group)
             assert tensor[0] == sum(ranks) + len(ranks)
@@ -70,6 +70,16 @@ def check_a_barrier_ends_calls_whose_handles_are_gone():
     dist.all_reduce(own(1_000_000), async_op=True)
     dist.barrier()
     assert all(tensor.eq(TOTAL / SIZE).all() for tensor in tensors)
+
+
+def check_unwaited_sends_let_their_tensors_go():
+    sent = []
+    for _ in range(100):
+        dist.isend(tensor := own(), (RANK + 1) % SIZE)
+        sent.append(torch.multiprocessing.reductions.StorageWeakRef(tensor.untyped_storage()))
+    assert sum(not storage.expired() for storage in sent) < 100
+    for _ in sent:
+        dist.recv(own(), (RANK - 1) % SIZE)
 
 
 def check_polling():

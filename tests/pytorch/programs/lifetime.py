@@ -1,5 +1,6 @@
 """Starts and ends of a job. The argument names one."""
 
+import atexit
 import os
 import sys
 import time
@@ -46,6 +47,34 @@ def beside_gloo():
     if RANK == 2:
         with pytest.raises(ValueError, match="rank 1 is not in this process's first copse group"):
             dist.new_group([1, 2], backend="copse", use_local_synchronization=True)
+    dist.barrier()
+    dist.destroy_process_group()
+    dist.init_process_group(
+        "gloo", "file://" + os.path.abspath("store"), rank=2 - RANK, world_size=3
+    )
+    add_up(dist.new_group(backend="copse"))
+
+
+def late_reader(rank):
+    dist.init_process_group("copse", "file://" + os.path.abspath("store"), rank=rank, world_size=2)
+    time.sleep(rank)
+    dist.send(torch.ones(1), 1) if rank == 0 else dist.recv(torch.ones(1), 0)
+
+
+def forked_ranks():
+    dist.init_process_group("copse")
+    dist.destroy_process_group()
+    torch.multiprocessing.start_processes(late_reader, nprocs=2, start_method="fork")
+
+
+def exit_handler():
+    def last_words():
+        time.sleep(0.1 * RANK)
+        total = dist.all_reduce(torch.ones(1), async_op=True).get_future().wait()[0]
+        print("at exit:", total.item())
+
+    atexit.register(last_words)
+    dist.init_process_group("copse")
 
 
 def missing_at_the_start():

@@ -33,8 +33,8 @@ def ddp_compressed(model, group):
     return model
 
 
-def ddp_low_rank(model, group):
-    model = ddp(model, group)
+def ddp_low_rank(model, group, **options):
+    model = ddp(model, group, **options)
     state = powerSGD_hook.PowerSGDState(group, 4, start_powerSGD_iter=2)
     model.register_comm_hook(state, powerSGD_hook.powerSGD_hook)
     return model
@@ -49,6 +49,21 @@ def fsdp(model, group, **options):
 
 def fsdp_in_bfloat16(model, group):
     return fsdp(model, group, mp_policy=MixedPrecisionPolicy(param_dtype=torch.bfloat16))
+
+
+def check_callbacks_keep_their_order():
+    """The hook starts collectives of one length from each bucket's callbacks. Gloo hangs in it."""
+    torch.manual_seed(0)
+    layers = nn.Sequential(*(nn.Linear(128, 128, bias=False) for _ in range(6)))
+    model = ddp_low_rank(layers, dist.group.WORLD, bucket_cap_mb=0.05)
+    torch.manual_seed(dist.get_rank())
+    for step in range(10):
+        time.sleep(0.005 * (step % dist.get_world_size() == dist.get_rank()))
+        model.zero_grad()
+        model(torch.randn(8, 128)).square().sum().backward()
+        own = torch.cat([weight.grad.flatten() for weight in model.parameters()])
+        dist.broadcast(first := own.clone(), 0)
+        assert torch.equal(own, first), step
 
 
 def losses(wrap, group):
@@ -68,6 +83,7 @@ def losses(wrap, group):
     return torch.tensor(seen)
 
 
+check_callbacks_keep_their_order()
 for wrap in [ddp, ddp_in_buckets, ddp_sparse, ddp_compressed, ddp_low_rank, fsdp, fsdp_in_bfloat16]:
     ours, theirs = losses(wrap, dist.group.WORLD), losses(wrap, GLOO)
     assert ours[-1] < 0.9 * ours[0], wrap.__name__
