@@ -175,6 +175,15 @@ Backend::Handle Backend::gather(Lists& outputs, Tensors& inputs,
                 copse::gather(input_of(own), output_of(all), root), options);
 }
 
+Backend::Handle Backend::gather_single(at::Tensor& output, at::Tensor& input,
+                                       const c10d::GatherOptions& options) {
+  const auto root = static_cast<int>(options.rootRank);
+  const Tensors all = rank_ == root ? Tensors{output} : Tensors();
+  const Tensors own = apart_from(input, all);
+  return submit({"copse:gather", OpType::GATHER, all, own},
+                copse::gather(input_of(own), output_of(all), root), options);
+}
+
 Backend::Handle Backend::scatter(Tensors& outputs, Lists& inputs,
                                  const c10d::ScatterOptions& options) {
   const auto root = static_cast<int>(options.rootRank);

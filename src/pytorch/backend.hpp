@@ -41,6 +41,8 @@ class Backend final : public c10d::Backend {
   Handle reduce(Tensors& tensors, const c10d::ReduceOptions& options) override;
 
   Handle gather(Lists& outputs, Tensors& inputs, const c10d::GatherOptions& options) override;
+  // It overrides a function that PyTorch 2.10 lacks.
+  Handle gather_single(at::Tensor& output, at::Tensor& input, const c10d::GatherOptions& options);
   Handle scatter(Tensors& outputs, Lists& inputs, const c10d::ScatterOptions& options) override;
 
   Handle allgather(Lists& outputs, Tensors& inputs, const c10d::AllgatherOptions& options) override;

@@ -157,6 +157,12 @@ def gather(case):
     return (outputs, [case.value(rank) for rank in RANKS]) if RANK == ROOT else ([], [])
 
 
+def gather_single(case):
+    output = case.room(SIZE * case.rows) if RANK == ROOT else None
+    case.call(dist.gather_single, case.own(), output, ROOT)
+    return ([output], [gathered(case)]) if RANK == ROOT else ([], [])
+
+
 def scatter(case):
     inputs = [case.own(rank) for rank in RANKS] if RANK == ROOT else None
     case.call(dist.scatter, output := case.room(), inputs, ROOT)
@@ -243,6 +249,9 @@ MOVES += [all_gather_coalesced, all_gather_into_tensor, all_gather_in_place]
 MOVES += [all_gather_into_tensor_coalesced, all_to_all, all_to_all_single, all_to_all_uneven]
 MOVES += [send_and_receive]
 NOT_IN_GLOO = [reduce_scatter_uneven, all_gather_uneven, all_to_all]
+if hasattr(dist, "gather_single"):  # newer than PyTorch 2.10
+    MOVES.append(gather_single)
+    NOT_IN_GLOO.append(gather_single)
 compared_with_gloo = Counter()
 
 
