@@ -4,6 +4,7 @@
 
 #include "coll/flat.hpp"
 #include "coll/hazards.hpp"
+#include "datav/laid_out_operator.hpp"
 
 namespace copse::coll {
 
@@ -42,6 +43,11 @@ datav::View scratch_for(const Schedule& schedule, Scratch& room) {
 bool uses_operands(const Step& step) {
   return step.kind != Step::Kind::send && step.kind != Step::Kind::publish &&
          (step.kind != Step::Kind::copy || step.into.buffer != Buffer::shared);
+}
+
+datav::LaidOutOperator::Operand message_operand(const Step& step) {
+  using enum datav::LaidOutOperator::Operand;
+  return step.kind == Step::Kind::reduce_left ? left : right;
 }
 
 // Packs the bytes into `room` unless they are one run already.
@@ -228,10 +234,10 @@ bool Executor::move_messages() {
   for (std::size_t i = 0; i < space_->active.size(); ++i) {
     ActiveStep& current = *space_->active[i];
     if (current.step.is_local()) continue;
-    // A message that is to be folded lands apart, and so need not wait for its operands.
+    // A message that is to be folded can land apart, and so need not wait for its operands.
     if (current.state == ActiveStep::State::waiting &&
         (current.step.reduces_message() || is_clear(i))) {
-      start(current);
+      start(i);
       moved = true;
     }
     if (current.state == ActiveStep::State::moving && !current.step.reduces_message() &&
@@ -286,17 +292,14 @@ void Executor::retire_rounds() {
   active.erase(active.begin(), end);
 }
 
-void Executor::start(ActiveStep& current) const {
+void Executor::start(std::size_t position) {
+  ActiveStep& current = *space_->active[position];
   const Step& step = current.step;
   p2p::Transfer& transfer = current.transfer;
   messages_.address(transfer, step.peer, current.round);
   if (step.reduces_message()) {
-    if (std::vector<Scratch>& spare = space_->spare_staging; !spare.empty()) {
-      current.staging = std::move(spare.back());
-      spare.pop_back();
-    }
     transfer.data.clear();
-    transfer.data.append({current.staging.reserve(current.message_bytes), current.message_bytes});
+    transfer.data.append(landing_place(position));
   } else {
     buffers_.resolve(step.message(), transfer.data);
   }
@@ -304,12 +307,39 @@ void Executor::start(ActiveStep& current) const {
   current.state = ActiveStep::State::moving;
 }
 
-void Executor::fold_message(ActiveStep& current) const {
-  const datav::Datav& message = current.transfer.data;
-  buffers_.resolve(current.step.from, space_->from);
-  buffers_.resolve(current.step.into, space_->into);
-  current.step.kind == Step::Kind::reduce_left ? fold(message, space_->from)
-                                               : fold(space_->from, message);
+// Of a message that is to be folded.
+datav::View Executor::landing_place(std::size_t position) {
+  ActiveStep& current = *space_->active[position];
+  const Step& step = current.step;
+  const std::size_t bytes = current.message_bytes;
+  if (std::vector<Scratch>& spare = space_->spare_staging; !spare.empty()) {
+    current.staging = std::move(spare.back());
+    spare.pop_back();
+  }
+  const datav::LaidOutOperator* const laid_out = collective_.reduction->laid_out;
+  if (laid_out == nullptr || laid_out_step_ != nullptr || bytes == 0 || !step.from.is_one_run() ||
+      !step.into.is_one_run())
+    return {current.staging.reserve(bytes), bytes};
+  laid_out_step_ = &current;
+  const bool is_result_free = !overlap(call_, step.from, step.into) && is_clear(position);
+  return laid_out->landing_place(message_operand(step), bytes, current.staging,
+                                 is_result_free ? buffers_.view(step.into) : datav::View());
+}
+
+void Executor::fold_message(ActiveStep& current) {
+  const Step& step = current.step;
+  buffers_.resolve(step.from, space_->from);
+  buffers_.resolve(step.into, space_->into);
+  const bool is_left = step.kind == Step::Kind::reduce_left;
+  const datav::Datav& left = is_left ? current.transfer.data : space_->from;
+  const datav::Datav& right = is_left ? space_->from : current.transfer.data;
+  if (&current == laid_out_step_) {
+    collective_.reduction->laid_out->fold_landed(message_operand(step), left.last_view(),
+                                                 right.last_view(), space_->into.last_view());
+    laid_out_step_ = nullptr;
+  } else {
+    fold(left, right);
+  }
   space_->spare_staging.push_back(std::move(current.staging));
 }
 

@@ -62,8 +62,9 @@ class Executor : Immovable {
   }
   LastRounds find_last_rounds() const;
   bool is_clear(std::size_t position) const;
-  void start(ActiveStep& current) const;
-  void fold_message(ActiveStep& current) const;
+  void start(std::size_t position);
+  datav::View landing_place(std::size_t position);
+  void fold_message(ActiveStep& current);
   void fold(const datav::Datav& left, const datav::Datav& right) const;
 
   const Collective& collective_;
@@ -87,6 +88,9 @@ class Executor : Immovable {
   std::size_t open_bytes_ = 0;  // in the messages of those rounds
   std::size_t open_remote_steps_ = 0;
   std::size_t retired_steps_ = 0;
+  // The step whose message lands in the operator's layout. That may be far longer than the message,
+  // so there is one at a time.
+  const ActiveStep* laid_out_step_ = nullptr;
   mutable std::optional<LastRounds> last_rounds_;
 };
 

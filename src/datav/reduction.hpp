@@ -10,6 +10,7 @@
 
 namespace copse::datav {
 
+class LaidOutOperator;
 class View;
 
 struct Builtin {
@@ -36,6 +37,7 @@ struct Reduction {
   // An operator that must have its operands laid out has this too, which spares packing them first.
   void (*view_kernel)(const View& left, const View& right, const View& out,
                       const void* context) = nullptr;
+  const LaidOutOperator* laid_out = nullptr;  // of such an operator, if it gets whole vectors
 
   void fold(const std::byte* left, const std::byte* right, std::byte* out,
             std::size_t bytes) const {

@@ -60,7 +60,7 @@ class View {
 
   std::size_t bytes() const { return bytes_; }
   bool is_contiguous() const { return element_ == nullptr; }
-  // Where a contiguous view starts.
+  // Where a contiguous view starts, or where the elements of any other count from.
   std::byte* data() const { return base_; }
 
   View excerpt(std::size_t offset_bytes, std::size_t bytes) const {

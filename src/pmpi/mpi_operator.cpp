@@ -42,28 +42,55 @@ void MpiOperator::fold(const datav::View& left, const datav::View& right,
   }
 }
 
+datav::View MpiOperator::landing_place(Operand operand, std::size_t bytes, Scratch& room,
+                                       const datav::View& free_result) const {
+  if (operand == Operand::right && free_result.bytes() == bytes && can_fold_in(free_result))
+    return free_result;
+  const std::size_t count = bytes / type_.bytes();
+  return {make_room(count, room), type_.element, count};
+}
+
 // The user's function computes right = left (op) right. Some use `left` as scratch memory, so it
-// gets a copy: the original may be the program's send buffer, or another rank's publication.
+// gets a copy: the original may be the program's send buffer, or another rank's publication. Some
+// assign whole records, so it never gets a buffer of the program's that has gaps.
 void MpiOperator::fold_batch(const datav::View& left, const datav::View& right,
-                             const datav::View& out) const {
+                             const datav::View& out, std::optional<Operand> landed) const {
   const std::size_t count = out.bytes() / type_.bytes();
-  const std::byte* const in = lay_out(left, count, workspace_ ? workspace_->left : left_room_);
-  const bool is_direct = type_.is_dense() && out.is_contiguous();
-  if (is_direct && (!right.is_contiguous() || out.data() != right.data())) right.pack(out.data());
-  std::byte* const in_out =
-      is_direct ? out.data() : lay_out(right, count, workspace_ ? workspace_->right : right_room_);
+  const std::byte* const in =
+      landed == Operand::left ? base_of(left)
+                              : lay_out(left, count, workspace_ ? workspace_->left : left_room_);
+  const bool is_direct = can_fold_in(out);
+  std::byte* in_out = out.data();
+  if (!is_direct) {
+    in_out = landed == Operand::right
+                 ? base_of(right)
+                 : lay_out(right, count, workspace_ ? workspace_->right : right_room_);
+  } else if (!right.is_contiguous() || out.data() != right.data()) {
+    right.pack(out.data());
+  }
   check(PMPI_Reduce_local(in, in_out, static_cast<int>(count), handle_, op_));
   if (!is_direct) copy(datav::View(in_out, type_.element, count), out);
 }
 
-// Returns the address that the type's displacements count from, which may lie outside the room.
-std::byte* MpiOperator::lay_out(const datav::View& operand, std::size_t count,
-                                Scratch& room) const {
+// The next three return the address that the type's displacements count from, which may lie outside
+// the room.
+
+std::byte* MpiOperator::make_room(std::size_t count, Scratch& room) const {
   const std::ptrdiff_t last = static_cast<std::ptrdiff_t>(count - 1) * type_.element.extent_bytes;
   const std::ptrdiff_t alignment = cache_line_bytes;
   const std::ptrdiff_t begin = (type_.begin_bytes + std::min(last, 0L)) & -alignment;
   const std::ptrdiff_t end = type_.end_bytes + std::max(last, 0L);
-  std::byte* const base = datav::displace(room.reserve(end - begin), -begin);
+  return datav::displace(room.reserve(end - begin), -begin);
+}
+
+std::byte* MpiOperator::base_of(const datav::View& laid_out) const {
+  return datav::displace(laid_out.data(),
+                         laid_out.is_contiguous() ? -type_.element.layout.offset_bytes() : 0);
+}
+
+std::byte* MpiOperator::lay_out(const datav::View& operand, std::size_t count,
+                                Scratch& room) const {
+  std::byte* const base = make_room(count, room);
   copy(operand, datav::View(base, type_.element, count));
   return base;
 }

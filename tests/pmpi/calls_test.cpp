@@ -16,9 +16,9 @@ TEST_SUITE("calls") {
 
   TEST_CASE("uneven blocks, and operators that strain the rules") {
     for (const char* settings : {"", "COPSE_RANKS_PER_NODE=2"}) {
-      launch_ours(
-          4, with_yield + settings,
-          "uneven blocks in any*,alltoallw*,an operator that spoils*,an operator at an absolute*");
+      launch_ours(4, with_yield + settings,
+                  "uneven blocks in any*,alltoallw*,an operator that spoils its*,"
+                  "an operator that spoils long*,an operator at an absolute*");
     }
   }
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <random>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -138,6 +139,40 @@ TEST_CASE("an operator that spoils its first operand") {
   MPI_Allreduce(&own, &sum, 1, MPI_INT, Operator(add, true), MPI_COMM_WORLD);
   CHECK(sum == size_of());
   CHECK(own == 1);
+}
+
+// Such vectors go by messages, which land where the operator works on them.
+TEST_CASE("an operator that spoils long vectors") {
+  constexpr int count = 40'000;
+  static int first = 0;
+  static int stride = 1;
+  const auto add = [](void* in, void* in_out, int*, MPI_Datatype*) {
+    for (int i = first; i < first + count * stride; i += stride)
+      static_cast<int*>(in_out)[i] += std::exchange(static_cast<int*>(in)[i], -100);
+  };
+  const Operator op(add, true);
+  for (const auto& shape : {std::pair(0, 1), std::pair(5, 1), std::pair(0, 2), std::pair(5, 2)}) {
+    std::tie(first, stride) = shape;
+    const MPI_Aint offset = first * sizeof(int);
+    const Type type(MPI_Type_create_hindexed_block, 1, 1, &offset,
+                    Type(MPI_Type_vector, count, 1, stride, MPI_INT));
+    const auto vector_of = [](int factor) {
+      std::vector<int> values(first + count * stride, untouched);
+      for (int i = 0; i < count; ++i) values[first + i * stride] = factor * i;
+      return values;
+    };
+    const std::vector<int> own = vector_of(1);
+    std::vector<int> sums = vector_of(0);
+    MPI_Allreduce(own.data(), sums.data(), 1, type, op, MPI_COMM_WORLD);
+    CHECK((sums == vector_of(size_of())));
+    MPI_Allreduce(MPI_IN_PLACE, sums.data(), 1, type, op, MPI_COMM_WORLD);
+    CHECK((sums == vector_of(size_of() * size_of())));
+    MPI_Scan(own.data(), sums.data(), 1, type, op, MPI_COMM_WORLD);
+    CHECK((sums == vector_of(rank_in() + 1)));
+    MPI_Reduce(own.data(), sums.data(), 1, type, op, 1, MPI_COMM_WORLD);
+    if (rank_in() == 1) CHECK((sums == vector_of(size_of())));
+    CHECK((own == vector_of(1)));
+  }
 }
 
 TEST_CASE("an operator at an absolute address") {
