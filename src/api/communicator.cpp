@@ -169,6 +169,7 @@ void Communicator::post(int rank, int tag) const {
   const int target = comm().group().job_rank(rank);
   api::Instance& instance = comm_->instance();
   const api::Relay relay{comm_->posts_context(), api::checked_tag(tag), instance.runtime().rank()};
+  if (instance.remote_ops().try_post_at_once(target, relay)) return;
   const std::uint64_t now = instance.remote_ops().last_sequence();
   instance.wait_for_peers([&] { return instance.remote_ops().have_puts_landed(now, target); });
   const auto sent = make_pooled<api::CountedRequest>(Comm::instance_of(comm_), Notifier());

@@ -303,6 +303,7 @@ std::optional<Header> Endpoint::receive_at_once(const MatchSpec& spec, std::span
 bool Endpoint::receive_at_once(int peer, Tag tag, const datav::View& data,
                                std::uint32_t signature) {
   const std::scoped_lock lock(mutex_);
+  is_read_directly_ = true;
   const auto is_wanted = [&](const Header& header) {
     return header.source == peer && header.tag() == tag && header.bytes == data.bytes() &&
            header.signature() == signature;
@@ -341,10 +342,12 @@ Header Endpoint::first_header(std::span<const std::byte> frame) const {
 }
 
 // Stops the poll once the last posted receive is matched, because further messages would only be
-// copied to the unexpected queue.
+// copied to the unexpected queue. For the same reason, a poll between collectives that read the
+// inbox directly takes only one frame. If it took all, a receiver that is behind its sender would
+// find every message in that queue, and never catch up (bench/sweep, gatherv).
 bool Endpoint::on_frame(std::span<const std::byte> frame) {
   const auto has_receives = [&] { return users_receives_.size() + posted_.size() > 0; };
-  const bool had_receives = has_receives();
+  const bool may_stop = std::exchange(is_read_directly_, false) || has_receives();
   while (!frame.empty()) {
     const Header header = first_header(frame);
     note_arrival(header);
@@ -356,7 +359,7 @@ bool Endpoint::on_frame(std::span<const std::byte> frame) {
     frame = frame.subspan(sizeof header + header.payload_bytes());
     if (frame.empty() && peer_of(header.source).link->limits.hides_stalls) update_pace(header);
   }
-  return !had_receives || has_receives();
+  return !may_stop || has_receives();
 }
 
 // A peer with a backlog needs no separate answer, since the backlog is about to leave.
@@ -379,6 +382,7 @@ void Endpoint::on_cts(const Header& cts) {
 }
 
 void Endpoint::on_message(const Header& header, std::span<const std::byte> payload) {
+  if (header.tag().is_services()) return keep_for_service(header, payload);
   const std::optional<Transfer*> receive = header.tag().is_users()
                                                ? users_receives_.pop(message_of(header))
                                                : posted_.pop({header.source, header.tag()});
@@ -390,7 +394,15 @@ void Endpoint::keep_unexpected(const Header& header, std::span<const std::byte> 
   Arrival arrival{header, {payload.begin(), payload.end(), &memory_}};
   if (!tag.is_users()) return unexpected_.push({header.source, tag}, std::move(arrival));
   users_messages_.push(message_of(header), std::move(arrival));
-  if ((tag.number() & Tag::service_bit) != 0) post_event();
+}
+
+// A service takes every message, and has its own flow control. So the credit goes back at once.
+void Endpoint::keep_for_service(const Header& header, std::span<const std::byte> payload) {
+  ServiceMessage& message = service_messages_.emplace_back(ServiceMessage{header});
+  post_event();
+  if (!message.is_whole()) return keep_unexpected(header, payload);
+  datav::copy_bytes(message.data.reserve(payload.size()), payload.data(), payload.size());
+  return_credit(header.source, payload.size());
 }
 
 void Endpoint::accept(Transfer& receive, const Header& header, std::span<const std::byte> payload) {

@@ -10,6 +10,7 @@
 
 #include "base/first_error.hpp"
 #include "base/free_lists.hpp"
+#include "base/scratch.hpp"
 #include "base/spin_lock.hpp"
 #include "copse/nodes.hpp"
 #include "p2p/backlog.hpp"
@@ -19,6 +20,22 @@
 #include "p2p/transport.hpp"
 
 namespace copse::p2p {
+
+// A message whose tag has the service bit. It is handed over without matching, in the order of
+// arrival.
+struct ServiceMessage {
+  // If it is not whole, the next receive for its source and tag gets it.
+  bool is_whole() const { return header.kind == PacketKind::eager; }
+
+  Header header;
+  Scratch data;  // as long as the message, if that is whole
+};
+
+// What an endpoint has for its user, each in order.
+struct Events {
+  std::vector<Callback> callbacks;
+  std::vector<ServiceMessage> messages;
+};
 
 // Tagged messages between the ranks of a job, over any mix of drivers. Thread-safe.
 //
@@ -78,15 +95,15 @@ class Endpoint final : public Transport, Driver::Listener {
   // messages.
   void cancel_all();
 
-  // Queues `callback` for take_completions() once the transfer is done or the endpoint has failed.
+  // Queues `callback` for take_events() once the transfer is done or the endpoint has failed.
   void follow(Transfer& transfer, Callback callback);
 
   // Whether the endpoint's user has anything to attend to: a callback that is due, a failure, a
   // message for a service, or a call of post_event().
   bool has_events() const { return has_events_.load(std::memory_order_relaxed); }
   void post_event() { has_events_.store(true, std::memory_order_relaxed); }
-  // Appends the callbacks that are due, in order.
-  void take_completions(std::vector<Callback>& callbacks);
+  // `events` must be empty.
+  void take_events(Events& events);
 
   struct Counters {
     std::uint64_t packets_sent = 0;
@@ -179,6 +196,7 @@ class Endpoint final : public Transport, Driver::Listener {
   [[gnu::noinline]] void on_cts(const Header& cts);
   void on_message(const Header& header, std::span<const std::byte> payload);
   [[gnu::noinline]] void keep_unexpected(const Header& header, std::span<const std::byte> payload);
+  [[gnu::noinline]] void keep_for_service(const Header& header, std::span<const std::byte> payload);
   void accept(Transfer& receive, const Header& header, std::span<const std::byte> payload);
   void return_credit(int peer, std::size_t bytes);
   bool try_send_cts(Transfer& receive);
@@ -200,6 +218,8 @@ class Endpoint final : public Transport, Driver::Listener {
   std::vector<Peer> local_peers_;               // by place in the node
   std::unordered_map<int, Peer> remote_peers_;  // from their first message on
   std::uint32_t last_serial_ = about_to_wrap;
+  bool is_read_directly_ =
+      false;           // a collective has looked into the inbox since a poll took a frame
   Counters counters_;  // here, `unfinished` counts all users' transfers that are not done
 
   FreeLists memory_;
@@ -215,6 +235,7 @@ class Endpoint final : public Transport, Driver::Listener {
   std::pmr::multimap<std::pair<int, int>, ClearedSend> cleared_sends_{&memory_};
   std::pmr::list<Callback> awaited_callbacks_{&memory_};
   std::pmr::list<Callback> due_callbacks_{&memory_};
+  std::vector<ServiceMessage> service_messages_;
 };
 
 }  // namespace copse::p2p

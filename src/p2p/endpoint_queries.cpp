@@ -45,6 +45,7 @@ void Endpoint::cancel_all() {
   guarded([&] {
     for (Transfer* const receive : users_receives_.all()) withdraw(*receive);
     for (Transfer* const send : users_awaiting_cts_.take_all()) withdraw(*send);
+    service_messages_.clear();
     while (const auto arrival = users_messages_.pop_oldest()) {
       if (arrival->header.kind == PacketKind::eager)
         return_credit(arrival->header.source, arrival->payload.size());
@@ -62,11 +63,12 @@ void Endpoint::follow(Transfer& transfer, Callback callback) {
   }
 }
 
-void Endpoint::take_completions(std::vector<Callback>& callbacks) {
+void Endpoint::take_events(Events& events) {
   const std::scoped_lock lock(mutex_);
   has_events_.store(false, std::memory_order_relaxed);
-  std::ranges::move(due_callbacks_, std::back_inserter(callbacks));
+  std::ranges::move(due_callbacks_, std::back_inserter(events.callbacks));
   due_callbacks_.clear();
+  events.messages.swap(service_messages_);
 }
 
 // A send that waits for a CTS in mid-message is counted through its receiver.

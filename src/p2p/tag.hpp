@@ -41,6 +41,7 @@ class Tag {
   constexpr std::uint64_t label() const { return label_; }
   constexpr bool is_collective() const { return (label_ & collective_bit) != 0; }
   constexpr bool is_users() const { return label_ < internal_bit; }
+  constexpr bool is_services() const { return is_users() && (label_ & service_bit) != 0; }
 
   // Whether two collective tags are both of one call, or both of its prelude.
   constexpr bool is_of_same_call(Tag other) const {

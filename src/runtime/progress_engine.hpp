@@ -178,7 +178,7 @@ class ProgressEngine : Immovable {
   IntrusiveList<Task> blocked_;
 
   std::atomic<bool> has_client_{false};  // spares the lock, and pairs with the worker's flag
-  std::mutex client_mutex_;
+  SpinLock client_mutex_;
   Client* client_ = nullptr;
 
   Worker worker_;

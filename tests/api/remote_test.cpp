@@ -163,6 +163,36 @@ TEST_CASE("each post releases one wait, for a rank and a tag, for a rank or for 
   });
 }
 
+TEST_CASE("few posts are acknowledged, and yet they never fill the window for good") {
+  on_runtimes(2, shared_memory, [](Runtime& runtime) {
+    constexpr int posts = 10'000;
+    const Communicator world = runtime.world();
+    const std::uint64_t before = runtime.traffic().packets;
+    for (int i = 0; i < posts; ++i) {
+      world.post(1 - world.rank(), i);
+      CHECK(world.wait().tag == i);
+    }
+    // A post is one packet to its target, and one from there to the target itself.
+    CHECK(runtime.traffic().packets - before < 2 * posts + posts / 10);
+    runtime.quiesce();
+  });
+}
+
+TEST_CASE("a short put's local request is done at once, and has its status") {
+  on_each_transport(2, [](Runtime& runtime) {
+    Words memory(2);
+    const Segment segment = runtime.attach(memory);
+    const Words data = words(1, 7);
+    Delivery put = runtime.put(data, {keys_of(runtime, segment)[1 - runtime.rank()], 8});
+    REQUIRE(put.local.is_done());
+    CHECK(put.local.status().source == runtime.rank());
+    CHECK(put.local.status().bytes == 8);
+    put.wait();
+    runtime.quiesce();
+    CHECK(memory == Words{0, data[0]});
+  });
+}
+
 TEST_CASE("a wait sees what its poster had put on a third rank") {
   on_each_transport(3, [](Runtime& runtime) {
     const Communicator world = runtime.world();

@@ -35,6 +35,7 @@ class Messenger {
   }
 
   int rank() const { return job_.rank; }
+  p2p::Endpoint& endpoint() { return router_.endpoint(); }
 
   Message& send(int peer, Tag tag, Bytes data) {
     router_.send(add(peer, tag, std::move(data)).transfer);
@@ -136,6 +137,52 @@ TEST_CASE("messages with one tag arrive in order, whichever side posts first") {
         CHECK(messenger.wait(*posted[i]) == pattern(sizes[i], i));
       }
     }
+  });
+}
+
+TEST_CASE("a service gets its messages in order, and receives only the long ones") {
+  on_each_driver(2, [](Messenger& messenger) {
+    const Tag tag = Tag::user(1, Tag::service_bit);
+    const std::array<std::size_t, 4> lengths{8, 100'000, 0, 4000};
+    for (std::size_t i = 0; i < lengths.size() && messenger.rank() == 0; ++i)
+      messenger.send(1, tag, pattern(lengths.at(i), i));
+    for (std::size_t i = 0; i < lengths.size() && messenger.rank() == 1;) {
+      if (!messenger.endpoint().poll()) sched_yield();
+      p2p::Events events;
+      messenger.endpoint().take_events(events);
+      for (const p2p::ServiceMessage& message : events.messages) {
+        const std::size_t bytes = message.header.bytes;
+        CHECK(message.is_whole() == (bytes < 100'000));
+        const Bytes got = message.is_whole()
+                              ? Bytes(message.data.data(), message.data.data() + bytes)
+                              : messenger.wait(messenger.receive(0, tag, bytes));
+        CHECK(got == pattern(lengths.at(i), i));
+        ++i;
+      }
+    }
+  });
+}
+
+TEST_CASE("one poll between direct receives leaves later messages in the inbox") {
+  on_ranks(1, [](const p2p::Bootstrap& job) {
+    Messenger messenger(job, Settings::load(shared_memory));
+    p2p::Endpoint& endpoint = messenger.endpoint();
+    const auto tag_of = [](int call) { return Tag::collective(1, call, 0); };
+    const auto receive_directly = [&](int call) {
+      Bytes got(8);
+      return endpoint.receive_at_once(0, tag_of(call), {got.data(), got.size()}, 0) &&
+             got == pattern(8, call);
+    };
+    for (int call = 0; call < 5; ++call) messenger.send(0, tag_of(call), pattern(8, call));
+    CHECK(receive_directly(0));
+    CHECK(endpoint.poll());
+    CHECK(receive_directly(2));
+    CHECK(endpoint.poll());
+    CHECK(endpoint.poll());
+    CHECK_FALSE(endpoint.poll());
+    for (const int call : {1, 3, 4})
+      CHECK(messenger.wait(messenger.receive(0, tag_of(call), 8)) == pattern(8, call));
+    messenger.finish();
   });
 }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "api/remote/envelope.hpp"
 #include "api/user_buffer.hpp"
 #include "base/pool.hpp"
 
@@ -18,19 +19,22 @@ class CallbackEndpoint {
 
   p2p::Tag own_tag(std::uint32_t number) const { return p2p::Tag::user(context_, number); }
 
-  // The header of the oldest unexpected message with the tag own_tag(number).
-  std::optional<p2p::Header> probe(std::uint32_t number) const {
-    return endpoint_.probe({context_, p2p::any_peer, number});
+  void send(int peer, Envelope envelope) const {
+    const std::span<const std::byte> bytes = envelope.bytes();
+    const std::uint8_t priority = envelope.wire_header().priority;
+    const p2p::Tag tag = own_tag(envelope_tag);
+    if (priority == 0 && endpoint_.send_at_once(peer, tag, {bytes.data(), bytes.size()})) return;
+    start_send(
+        peer, tag, bytes,
+        [kept = make_pooled<Envelope>(std::move(envelope))](const std::optional<Error>&) {},
+        priority);
   }
 
   void send(int peer, p2p::Tag tag, const Input& data, auto on_done,
             std::uint8_t priority = 0) const {
     if (priority == 0 && endpoint_.send_at_once(peer, tag, UserBuffer(data).view()))
       return on_done(std::optional<Error>());
-    auto buffer_transfer = make_pooled<BufferTransfer>(peer, tag, data);
-    buffer_transfer->transfer.priority = priority;
-    endpoint_.send(buffer_transfer->transfer);
-    follow(std::move(buffer_transfer), std::move(on_done));
+    start_send(peer, tag, data, std::move(on_done), priority);
   }
 
   void receive(int peer, p2p::Tag tag, const Input& data, auto on_done) const {
@@ -44,6 +48,14 @@ class CallbackEndpoint {
   }
 
  private:
+  void start_send(int peer, p2p::Tag tag, const Input& data, auto on_done,
+                  std::uint8_t priority) const {
+    auto buffer_transfer = make_pooled<BufferTransfer>(peer, tag, data);
+    buffer_transfer->transfer.priority = priority;
+    endpoint_.send(buffer_transfer->transfer);
+    follow(std::move(buffer_transfer), std::move(on_done));
+  }
+
   void follow(std::shared_ptr<BufferTransfer> buffer_transfer, auto on_done) const {
     p2p::Transfer& transfer = buffer_transfer->transfer;
     if (transfer.is_done()) return on_done(std::optional<Error>());

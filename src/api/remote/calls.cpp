@@ -42,14 +42,19 @@ Delivery deliver(const Owner& owner, std::span<const RemoteOps::Target> targets,
          header.bytes());
   api::require_memory(header);
   api::require_memory(payload);
-  auto local = make_pooled<CountedRequest>(owner, std::move(notifiers.local));
   auto remote = make_pooled<CountedRequest>(owner, std::move(notifiers.remote),
                                             opcode == Opcode::active_message
                                                 ? CountedRequest::Awaits::handler
                                                 : CountedRequest::Awaits::target);
   const Status outcome{owner->world()->rank(), handler, payload.bytes()};
-  local->set_outcome(outcome);
   remote->set_outcome(outcome);
+  if (targets.size() == 1 && !notifiers.local.callback &&
+      remote_ops.try_send_at_once(targets[0], opcode, handler, header, payload, remote)) {
+    const Request::Sent sent{outcome.source, handler, outcome.bytes, notifiers.local.context};
+    return {Request(sent), Request(std::move(remote))};
+  }
+  auto local = make_pooled<CountedRequest>(owner, std::move(notifiers.local));
+  local->set_outcome(outcome);
   remote_ops.send(targets, opcode, handler, header, payload, local, remote);
   return {Request(std::move(local)), Request(std::move(remote))};
 }

@@ -2,13 +2,16 @@
 // does not fit into the envelope follows as a second message. An envelope holds:
 //
 //   wire header | layout of a place in a segment | the operation's header | payload, if it is short
+//
+// A place that is one run has its offset as its only word. Any other is encoded by Layout.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 
-#include "base/pool.hpp"
+#include "base/scratch.hpp"
 #include "copse/data.hpp"
 #include "p2p/tag.hpp"
 
@@ -30,7 +33,7 @@ struct WireHeader {
   std::int32_t number = 0;  // an active message's handler, a relay's tag, or a nack's fault
   std::int32_t author = 0;  // an active message's sender in the world, or a relay's in the job
   std::uint32_t layout_words = 0;
-  std::uint64_t sequence = 0;  // numbers the origin's operations, so that an ack can name one
+  std::uint64_t sequence = 0;  // by which an ack names the operation. 0 if it needs none
   std::uint64_t address = 0;   // a segment's serial, or a relay's context id
   std::uint64_t header_bytes = 0;
   std::uint64_t payload_bytes = 0;
@@ -49,15 +52,18 @@ class Envelope {
   // For sending. Fills in the lengths in `wire`. `place` is null if no segment is addressed.
   Envelope(WireHeader wire, const Layout* place, const Input& header, const Input& payload);
   // For receiving. Call check() once the bytes are there.
-  explicit Envelope(std::size_t bytes) : bytes_(bytes) {}
+  explicit Envelope(Scratch bytes) : bytes_(std::move(bytes)) {}
   void check() const;
 
   // The longest payload that is enclosed beside a header of this length, if there is no place.
   static std::size_t room_bytes(std::size_t header_bytes);
+  // False for a place with gaps, whose encoding may have any length.
+  static bool is_sure_to_enclose(const Layout* place, const Input& header, const Input& payload);
 
-  std::span<std::byte> bytes() { return bytes_; }
+  std::span<std::byte> bytes() const { return {bytes_.data(), bytes_.capacity_bytes()}; }
   WireHeader wire_header() const { return load<WireHeader>(bytes_.data()); }
   bool has_place() const { return wire_header().layout_words > 0; }
+  bool encloses_payload() const { return wire_header().encloses_payload != 0; }
   Layout place() const;
   std::span<const std::byte> header() const;
   // Empty unless the payload is enclosed.
@@ -69,7 +75,7 @@ class Envelope {
   }
 
  private:
-  PooledVector<std::byte> bytes_;
+  Scratch bytes_;
 };
 
 }  // namespace copse::api

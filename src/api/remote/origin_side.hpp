@@ -28,6 +28,9 @@ struct Relay {
 // A target must buffer the operations that it has not yet served, so there is a flow-control window
 // for each target. An operation beyond the window is still sent, but its local completion waits for
 // the ack, which slows down an origin that waits for it.
+//
+// Nobody waits for a post's ack, so most posts ask for none. They stay in the window until a later
+// operation of that window is acknowledged, which the target serves after them.
 class OriginSide : Immovable {
  public:
   // The requests that an operation completes, and the owner of a payload that is not the program's.
@@ -39,11 +42,18 @@ class OriginSide : Immovable {
   };
 
   OriginSide(const CallbackEndpoint& endpoint, int rank, int ranks)
-      : endpoint_(endpoint), rank_(rank), unacked_bytes_(ranks) {}
+      : endpoint_(endpoint), rank_(rank), windows_(ranks) {}
 
   void send(int target, WireHeader wire, const Layout* place, const Input& header,
             const Input& payload, const Completions& completions);
+  // Whether send() would leave nothing to be done for local completion.
+  bool ends_locally_at_once(int target, Opcode opcode, const Layout* place, const Input& header,
+                            const Input& payload) const;
+  // Sends a post that asks for no ack. False, with nothing sent, if it must ask for one.
+  bool try_post(int target, const Relay& relay);
 
+  void send_directly(int target, const Relay& relay, const Input& data,
+                     const Completions& completions) const;
   // Sends down a binomial tree, in which ranks that are adjacent in `targets` share subtrees.
   void multicast(std::vector<int> targets, const Relay& relay, const Input& data,
                  const Completions& completions);
@@ -62,8 +72,11 @@ class OriginSide : Immovable {
   double free_share(int target, Opcode opcode) const;
 
  private:
+  struct Window {
+    std::size_t used_bytes = 0;
+    std::size_t posts_bytes = 0;  // of those, what no pending operation's ack will release
+  };
   // Active messages have a window of their own, so that no other operation waits for handlers.
-  using WindowUse = std::array<std::size_t, 2>;
   static std::size_t window_of(Opcode opcode) { return opcode == Opcode::active_message ? 1 : 0; }
 
   struct Pending {
@@ -79,7 +92,7 @@ class OriginSide : Immovable {
   const CallbackEndpoint& endpoint_;
   int rank_;
   std::uint64_t last_sequence_ = 0;
-  std::vector<WindowUse> unacked_bytes_;
+  std::vector<std::array<Window, 2>> windows_;
   FreeLists memory_;
   std::pmr::unordered_map<std::uint64_t, Pending> pending_{&memory_};
   // The target and the sequence number of each put that lacks its ack.

@@ -17,8 +17,9 @@ RemoteOps::RemoteOps(const Config& config, Callbacks& callbacks)
       segments_(config.world_rank, config.context),
       origin_side_(callback_endpoint_, config.job_rank, config.job_ranks),
       target_side_(callback_endpoint_, origin_side_, segments_, config.job_rank,
-                   [this, &callbacks](IncomingOp::Pointer op) {
-                     callbacks.add([this, op = std::move(op)] { handle(*op); });
+                   [this, &callbacks](IncomingOp&& op) {
+                     unhandled_.push_back(std::move(op));
+                     callbacks.add([this] { handle_oldest(); });
                    }) {}
 
 // The caller holds the mutex. An action that throws may have sent an envelope without its payload,
@@ -37,13 +38,15 @@ void RemoteOps::guarded(const OriginSide::Completions& completions, const auto& 
 
 void RemoteOps::handle_events() noexcept {
   const std::scoped_lock lock(mutex_);
-  guarded({}, [&] { endpoint_.take_completions(endpoint_callbacks_); });
-  for (p2p::Callback& callback : endpoint_callbacks_) guarded({}, std::exchange(callback, {}));
-  endpoint_callbacks_.clear();
+  guarded({}, [&] { endpoint_.take_events(events_); });
+  for (p2p::Callback& callback : events_.callbacks) guarded({}, std::exchange(callback, {}));
   guarded({}, [&] {
-    target_side_.take_envelopes();
+    endpoint_.throw_if_failed();
+    for (p2p::ServiceMessage& message : events_.messages) target_side_.take_envelope(message);
     target_side_.send_acks();
   });
+  events_.callbacks.clear();
+  events_.messages.clear();
 }
 
 // Sending
@@ -60,12 +63,28 @@ void RemoteOps::send(std::span<const Target> targets, Opcode opcode, int handler
                      const Input& header, const Input& payload,
                      const CountedRequest::Pointer& local, const CountedRequest::Pointer& remote) {
   issue(local, remote, [&](const OriginSide::Completions& completions) {
-    for (const auto& [rank, segment, place] : targets) {
-      const WireHeader wire{
-          .opcode = opcode, .number = handler, .author = world_rank_, .address = segment};
-      origin_side_.send(rank, wire, place ? &*place : nullptr, header, payload, completions);
-    }
+    for (const Target& target : targets)
+      send_to(target, opcode, handler, header, payload, completions);
   });
+}
+
+bool RemoteOps::try_send_at_once(const Target& target, Opcode opcode, int handler,
+                                 const Input& header, const Input& payload,
+                                 const CountedRequest::Pointer& remote) {
+  const std::scoped_lock lock(mutex_);
+  if (endpoint_.has_failed() || !origin_side_.ends_locally_at_once(
+                                    target.rank, opcode, target.place_or_null(), header, payload))
+    return false;
+  const OriginSide::Completions completions{CountedRequest::Part(remote)};
+  guarded(completions, [&] { send_to(target, opcode, handler, header, payload, completions); });
+  return true;
+}
+
+void RemoteOps::send_to(const Target& target, Opcode opcode, int handler, const Input& header,
+                        const Input& payload, const OriginSide::Completions& completions) {
+  const WireHeader wire{
+      .opcode = opcode, .number = handler, .author = world_rank_, .address = target.segment};
+  origin_side_.send(target.rank, wire, target.place_or_null(), header, payload, completions);
 }
 
 void RemoteOps::multicast(std::vector<int> targets, const Relay& relay, const Input& data,
@@ -79,6 +98,16 @@ void RemoteOps::post(int target, const Relay& relay, const CountedRequest::Point
   issue(sent, nullptr, [&](const OriginSide::Completions& completions) {
     origin_side_.send_through(target, {}, relay, {}, completions);
   });
+}
+
+bool RemoteOps::try_post_at_once(int target, const Relay& relay) {
+  const std::scoped_lock lock(mutex_);
+  bool has_left = false;
+  guarded({}, [&] {
+    has_left = origin_side_.have_puts_landed(origin_side_.last_sequence(), target) &&
+               origin_side_.try_post(target, relay);
+  });
+  return has_left;
 }
 
 std::uint64_t RemoteOps::last_sequence() {
@@ -132,35 +161,40 @@ void RemoteOps::forget_handlers() {
   handlers_.swap(old);
 }
 
-void RemoteOps::handle(IncomingOp& op) noexcept {
+// Handlers that run one after another share a message for their acks.
+void RemoteOps::handle_oldest() noexcept {
+  std::unique_lock taking(mutex_);
+  IncomingOp op = std::move(unhandled_.front());
+  unhandled_.pop_front();
   try {
-    call_handler(op);
+    call_handler(op, std::move(taking));
   } catch (...) {
     op.error = Error::current();
   }
   const std::scoped_lock lock(mutex_);
   handlers_lease_.reset();
-  guarded({}, [&] { target_side_.acknowledge(op); });
-  endpoint_.post_event();
+  guarded({}, [&] {
+    target_side_.acknowledge(op);
+    unhandled_.empty() ? target_side_.send_acks() : endpoint_.post_event();
+  });
 }
 
-void RemoteOps::call_handler(const IncomingOp& op) {
+// Releases the lock before the handler runs.
+void RemoteOps::call_handler(const IncomingOp& op, std::unique_lock<SpinLock> lock) {
   const WireHeader wire = op.envelope.wire_header();
   ActiveMessage message{wire.author, op.envelope.header(), op.payload(), wire.payload_bytes};
-  std::shared_ptr<const Handler> handler;
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = handlers_.find(wire.number); found != handlers_.end())
-      handler = found->second;
-    if (!handler) fail(Fault::handler, "rank {} has no handler {}", world_rank_, wire.number);
-    if (op.envelope.has_place()) {
-      const Layout place = op.envelope.place();
-      handlers_lease_ = segments_.lease(wire.address, place);
-      message.payload = place.is_contiguous()
-                            ? handlers_lease_->subspan(place.offset_bytes(), place.bytes())
-                            : std::span<std::byte>();
-    }
+  const auto found = handlers_.find(wire.number);
+  if (found == handlers_.end())
+    fail(Fault::handler, "rank {} has no handler {}", world_rank_, wire.number);
+  if (op.envelope.has_place()) {
+    const Layout place = op.envelope.place();
+    handlers_lease_ = segments_.lease(wire.address, place);
+    message.payload = place.is_contiguous()
+                          ? handlers_lease_->subspan(place.offset_bytes(), place.bytes())
+                          : std::span<std::byte>();
   }
+  const std::shared_ptr<const Handler> handler = found->second;
+  lock.unlock();
   try {
     (*handler)(message);
   } catch (...) {

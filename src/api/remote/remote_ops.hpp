@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -26,6 +27,8 @@ class RemoteOps : Immovable {
 
   // A rank of the job, and perhaps a place in one of its segments.
   struct Target {
+    const Layout* place_or_null() const { return place ? &*place : nullptr; }
+
     int rank = 0;
     std::uint64_t segment = 0;
     std::optional<Layout> place{};
@@ -48,10 +51,15 @@ class RemoteOps : Immovable {
   void send(std::span<const Target> targets, Opcode opcode, int handler, const Input& header,
             const Input& payload, const CountedRequest::Pointer& local,
             const CountedRequest::Pointer& remote);
+  // The same for one target, if the buffers are then free at once. Otherwise it sends nothing.
+  bool try_send_at_once(const Target& target, Opcode opcode, int handler, const Input& header,
+                        const Input& payload, const CountedRequest::Pointer& remote);
   void multicast(std::vector<int> targets, const Relay& relay, const Input& data,
                  const CountedRequest::Pointer& sent);
   // A post follows all earlier operations to its target. A full flow-control window delays `sent`.
   void post(int target, const Relay& relay, const CountedRequest::Pointer& sent);
+  // Sends a post if it need wait neither for the window nor for puts to other targets.
+  bool try_post_at_once(int target, const Relay& relay);
 
   std::uint64_t last_sequence();
   bool have_puts_landed(std::uint64_t up_to_sequence, int ignored_target);
@@ -68,17 +76,21 @@ class RemoteOps : Immovable {
   void guarded(const OriginSide::Completions& completions, const auto& action) noexcept;
   void issue(const CountedRequest::Pointer& local, const CountedRequest::Pointer& remote,
              auto action);
-  void handle(IncomingOp& op) noexcept;
-  void call_handler(const IncomingOp& op);
+  void send_to(const Target& target, Opcode opcode, int handler, const Input& header,
+               const Input& payload, const OriginSide::Completions& completions);
+  void handle_oldest() noexcept;
+  void call_handler(const IncomingOp& op, std::unique_lock<SpinLock> lock);
 
   p2p::Endpoint& endpoint_;
   int world_rank_;
   SpinLock mutex_;  // guards the members below. No code of the program's runs under it
-  std::vector<p2p::Callback> endpoint_callbacks_;
+  p2p::Events events_;
   CallbackEndpoint callback_endpoint_;
   Segments segments_;
   OriginSide origin_side_;
   TargetSide target_side_;
+  // The active messages whose handlers are due. Each has a callback queued.
+  std::deque<IncomingOp, pool::Allocator<IncomingOp>> unhandled_;
   std::unordered_map<int, std::shared_ptr<const Handler>> handlers_;
   Segments::Lease handlers_lease_;  // on the segment that holds the running handler's payload
 };

@@ -6,17 +6,23 @@
 
 namespace copse::api {
 
-void TargetSide::take_envelopes() {
-  while (const std::optional<p2p::Header> header = endpoint_.probe(envelope_tag)) {
-    OriginQueue& queue = queues_[header->source];
-    const auto op = make_pooled<IncomingOp>(header->source, header->bytes);
-    queue.ops.push_back(op);
-    endpoint_.receive(op->sender, header->tag(), op->envelope.bytes(),
-                      [this, &queue, op](const std::optional<Error>& error) {
-                        op->has_envelope = !error;
-                        advance(queue);
-                      });
-  }
+void TargetSide::take_envelope(p2p::ServiceMessage& message) {
+  const p2p::Header& header = message.header;
+  if (header.tag() != endpoint_.own_tag(envelope_tag)) return;  // it is for an earlier runtime
+  OriginQueue& queue = queues_[header.source];
+  message.data.reserve(header.bytes);
+  IncomingOp arrived(header.source, std::move(message.data));
+  arrived.has_envelope = message.is_whole();
+  if (arrived.has_envelope && queue.ops.empty() && !queue.is_moving_payload)
+    return execute(queue, std::move(arrived));
+  const auto op = make_pooled<IncomingOp>(std::move(arrived));
+  queue.ops.push_back(op);
+  if (op->has_envelope) return;
+  endpoint_.receive(op->sender, header.tag(), op->envelope.bytes(),
+                    [this, &queue, op](const std::optional<Error>& error) {
+                      op->has_envelope = !error;
+                      advance(queue);
+                    });
 }
 
 void TargetSide::advance(OriginQueue& queue) {
@@ -24,15 +30,13 @@ void TargetSide::advance(OriginQueue& queue) {
   while (!queue.is_moving_payload && !queue.ops.empty() && queue.ops.front()->has_envelope) {
     const IncomingOp::Pointer op = std::move(queue.ops.front());
     queue.ops.pop_front();
-    execute(queue, op);
+    execute(queue, std::move(*op));
   }
   queue.is_advancing = false;
 }
 
-// An operation that has failed still transfers its payload, with no bytes, so that later payloads
-// stay paired with their envelopes.
-void TargetSide::execute(OriginQueue& queue, const IncomingOp::Pointer& op) {
-  const Envelope& envelope = op->envelope;
+void TargetSide::execute(OriginQueue& queue, IncomingOp&& op) {
+  const Envelope& envelope = op.envelope;
   envelope.check();
   const WireHeader wire = envelope.wire_header();
   if (wire.opcode == Opcode::acks) {
@@ -46,20 +50,26 @@ void TargetSide::execute(OriginQueue& queue, const IncomingOp::Pointer& op) {
         wire.sequence, Error(static_cast<Fault>(wire.number), {text.begin(), text.end()}));
   }
 
-  const PayloadBuffer buffer = find_payload_buffer(*op);
-  if (wire.encloses_payload != 0) {
-    UserBuffer(buffer.memory).view().unpack(envelope.payload().data());
-    return deliver(op);
-  }
+  const PayloadBuffer buffer = find_payload_buffer(op);
+  if (wire.encloses_payload == 0)
+    return move_payload(queue, make_pooled<IncomingOp>(std::move(op)), buffer);
+  if (buffer.lease) UserBuffer(buffer.memory).view().unpack(envelope.payload().data());
+  deliver(std::move(op));
+}
+
+// An operation that has failed still transfers its payload, with no bytes, so that later payloads
+// stay paired with their envelopes.
+void TargetSide::move_payload(OriginQueue& queue, const IncomingOp::Pointer& op,
+                              const PayloadBuffer& buffer) {
   queue.is_moving_payload = true;
   const auto on_moved = [this, &queue, op,
                          lease = buffer.lease](const std::optional<Error>& error) {
     if (error) return;
-    deliver(op);
+    deliver(std::move(*op));
     queue.is_moving_payload = false;
     advance(queue);
   };
-  if (wire.opcode == Opcode::get)
+  if (op->envelope.wire_header().opcode == Opcode::get)
     return endpoint_.send(op->sender, endpoint_.own_tag(reply_tag), buffer.memory, on_moved);
   endpoint_.receive(op->sender, endpoint_.own_tag(payload_tag), buffer.memory, on_moved);
 }
@@ -84,41 +94,48 @@ TargetSide::PayloadBuffer TargetSide::find_payload_buffer(IncomingOp& op) const 
   }
 }
 
-void TargetSide::deliver(const IncomingOp::Pointer& op) {
-  const WireHeader wire = op->envelope.wire_header();
-  if (wire.opcode == Opcode::active_message && !op->error) return on_active_message_(op);
-  if (wire.opcode == Opcode::relay) {
-    const std::span<const int> further = op->envelope.header_as<int>();
-    std::vector<int> targets(further.begin(), further.end());
-    targets.push_back(rank_);
-    origin_side_.multicast(
-        std::move(targets),
-        {wire.address, static_cast<std::uint32_t>(wire.number), wire.author, wire.priority},
-        op->payload(), {.payloads_owner = op});
-  }
-  acknowledge(*op);
+void TargetSide::deliver(IncomingOp&& op) {
+  const WireHeader wire = op.envelope.wire_header();
+  if (wire.opcode == Opcode::active_message && !op.error) return on_active_message_(std::move(op));
+  if (wire.sequence != 0) acknowledge(op);
+  if (wire.opcode == Opcode::relay) pass_on(std::move(op));
+}
+
+void TargetSide::pass_on(IncomingOp&& op) {
+  const WireHeader wire = op.envelope.wire_header();
+  const Relay relay{wire.address, static_cast<std::uint32_t>(wire.number), wire.author,
+                    wire.priority};
+  const std::span<const int> further = op.envelope.header_as<int>();
+  const std::span<const std::byte> payload = op.payload();
+  const OriginSide::Completions completions{
+      .payloads_owner = payload.empty() ? nullptr : make_pooled<IncomingOp>(std::move(op))};
+  if (!further.empty())
+    origin_side_.multicast({further.begin(), further.end()}, relay, payload, completions);
+  origin_side_.send_directly(rank_, relay, payload, completions);
 }
 
 void TargetSide::acknowledge(const IncomingOp& op) {
   const std::uint64_t sequence = op.envelope.wire_header().sequence;
-  if (!op.error) return owed_acks_[op.sender].push_back(sequence);
-  const WireHeader wire{.opcode = Opcode::nack,
-                        .number = static_cast<std::int32_t>(op.error->fault()),
-                        .sequence = sequence};
-  reply(op.sender, wire, std::string_view(op.error->what()));
+  if (op.error) {
+    const WireHeader wire{.opcode = Opcode::nack,
+                          .number = static_cast<std::int32_t>(op.error->fault()),
+                          .sequence = sequence};
+    return endpoint_.send(op.sender, {wire, nullptr, std::string_view(op.error->what()), {}});
+  }
+  std::vector<std::uint64_t>& owed = queues_[op.sender].owed_acks;
+  if (owed.empty()) creditors_.push_back(op.sender);
+  owed.push_back(sequence);
 }
 
 void TargetSide::send_acks() {
-  while (!owed_acks_.empty()) {
-    const auto owed = owed_acks_.extract(owed_acks_.begin());
-    reply(owed.key(), {.opcode = Opcode::acks}, std::span<const std::uint64_t>(owed.mapped()));
+  while (!creditors_.empty()) {
+    const int origin = creditors_.back();
+    std::vector<std::uint64_t>& owed = queues_[origin].owed_acks;
+    Envelope acks({.opcode = Opcode::acks}, nullptr, owed, {});
+    creditors_.pop_back();
+    owed.clear();
+    endpoint_.send(origin, std::move(acks));
   }
-}
-
-void TargetSide::reply(int sender, const WireHeader& wire, const Input& header) const {
-  const auto envelope = make_pooled<Envelope>(wire, nullptr, header, Input());
-  endpoint_.send(sender, endpoint_.own_tag(envelope_tag), envelope->bytes(),
-                 [envelope](const std::optional<Error>&) {});
 }
 
 }  // namespace copse::api

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "api/remote/origin_side.hpp"
@@ -14,9 +15,9 @@ namespace copse::api {
 
 // An operation on its target, from the arrival of its envelope until its ack.
 struct IncomingOp {
-  using Pointer = std::shared_ptr<IncomingOp>;
+  using Pointer = std::shared_ptr<IncomingOp>;  // of one that has to wait for a transfer
 
-  IncomingOp(int from, std::size_t envelope_bytes) : sender(from), envelope(envelope_bytes) {}
+  IncomingOp(int from, Scratch bytes) : sender(from), envelope(std::move(bytes)) {}
 
   // The payload of an operation that addresses no segment.
   std::span<const std::byte> payload() const {
@@ -39,14 +40,14 @@ class TargetSide : Immovable {
   // `on_active_message` gets each active message once its payload is there, and must see to it that
   // acknowledge() is called.
   TargetSide(const CallbackEndpoint& endpoint, OriginSide& origin_side, const Segments& segments,
-             int rank, std::function<void(IncomingOp::Pointer)> on_active_message)
+             int rank, std::function<void(IncomingOp&&)> on_active_message)
       : endpoint_(endpoint),
         origin_side_(origin_side),
         segments_(segments),
         rank_(rank),
         on_active_message_(std::move(on_active_message)) {}
 
-  void take_envelopes();
+  void take_envelope(p2p::ServiceMessage& message);
 
   // Sends a nack at once if the operation has failed. Acks are batched until send_acks().
   void acknowledge(const IncomingOp& op);
@@ -55,6 +56,7 @@ class TargetSide : Immovable {
  private:
   struct OriginQueue {
     std::deque<IncomingOp::Pointer> ops;
+    std::vector<std::uint64_t> owed_acks;
     bool is_moving_payload = false;
     bool is_advancing = false;
   };
@@ -66,18 +68,19 @@ class TargetSide : Immovable {
   };
 
   void advance(OriginQueue& queue);
-  void execute(OriginQueue& queue, const IncomingOp::Pointer& op);
+  void execute(OriginQueue& queue, IncomingOp&& op);
+  void move_payload(OriginQueue& queue, const IncomingOp::Pointer& op, const PayloadBuffer& buffer);
   PayloadBuffer find_payload_buffer(IncomingOp& op) const;
-  void deliver(const IncomingOp::Pointer& op);
-  void reply(int sender, const WireHeader& wire, const Input& header) const;
+  void deliver(IncomingOp&& op);
+  void pass_on(IncomingOp&& op);
 
   const CallbackEndpoint& endpoint_;
   OriginSide& origin_side_;
   const Segments& segments_;
   int rank_;
-  std::function<void(IncomingOp::Pointer)> on_active_message_;
+  std::function<void(IncomingOp&&)> on_active_message_;
   std::unordered_map<int, OriginQueue> queues_;
-  PooledMap<int, PooledVector<std::uint64_t>> owed_acks_;
+  std::vector<int> creditors_;  // the origins that are owed acks
 };
 
 }  // namespace copse::api
