@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <string_view>
 
 #include "base/settings.hpp"
@@ -56,6 +57,7 @@ struct Plan {
   bool opens_all_rounds = false;
   // So many of this rank's blocks have left already (coll/direct.hpp).
   int sent_blocks = 0;
+  static constexpr int all_blocks = std::numeric_limits<int>::max();
 };
 
 struct CostModel {

@@ -92,15 +92,20 @@ bool Direct::runs(const Plan& plan, int ranks, const Collective& call) {
          are_short(call.output, call.output_starts, call.output_block_count(ranks));
 }
 
-bool Direct::send_at_once(const Collective& call, Plan& plan, const Route& route) {
+// This and post_all() are flattened to keep views in registers. A view that is copied through the
+// stack waits until the last message has left this core (bench/sweep, scatterv).
+[[gnu::flatten]] bool Direct::send_at_once(const Collective& call, Plan& plan, const Route& route) {
   const CallMessages messages(call, route);
   int earlier = plan.sent_blocks;
-  return all_messages<Way::out>(call, route, [&](int peer, int round, const datav::View& block) {
+  const auto send = [&](int peer, int round, const datav::View& block) {
     if (earlier-- > 0) return true;
     const bool has_left = messages.send_at_once(peer, round, block);
     plan.sent_blocks += has_left ? 1 : 0;
     return has_left;
-  });
+  };
+  if (!all_messages<Way::out>(call, route, send)) return false;
+  plan.sent_blocks = Plan::all_blocks;
+  return true;
 }
 
 Progress Direct::advance() try {
@@ -117,11 +122,13 @@ Progress Direct::advance() try {
   throw;
 }
 
-void Direct::post_all() {
-  all_messages<Way::out>(call_, route_, [&](int peer, int round, const datav::View& block) {
-    if (sent_blocks_-- <= 0) post(peer, round, block, false);
-    return true;
-  });
+[[gnu::flatten]] void Direct::post_all() {
+  if (sent_blocks_ != Plan::all_blocks) {
+    all_messages<Way::out>(call_, route_, [&](int peer, int round, const datav::View& block) {
+      if (sent_blocks_-- <= 0) post(peer, round, block, false);
+      return true;
+    });
+  }
   copy_own_blocks();
   all_messages<Way::in>(call_, route_, [&](int peer, int round, const datav::View& block) {
     if (!messages_.receive_at_once(peer, round, block)) post(peer, round, block, true);
@@ -129,7 +136,8 @@ void Direct::post_all() {
   });
 }
 
-void Direct::post(int peer, int round, const datav::View& block, bool is_receive) {
+[[gnu::noinline]] void Direct::post(int peer, int round, const datav::View& block,
+                                    bool is_receive) {
   Message& message = open_.emplace_front();
   message.is_receive = is_receive;
   p2p::Transfer& transfer = message.transfer;

@@ -170,14 +170,17 @@ Choice Dispatcher::execute_with_gpus(const Collective& call, const Situation& si
   return choice;
 }
 
-// Gives short blocks a head start, before anything is set up for the call. True if this rank has
-// then nothing left to send. It tries for so long where a receiver in the node has no room, since
-// one that is only just behind makes some sooner than a buffered send would end.
-bool Dispatcher::send_at_once(const Collective& call, const Situation& situation, Choice& choice,
-                              Clock::duration patience) {
-  if (call.may_be_on_gpu || reduces_on_gpus_ || is_local_copy(call) ||
-      !coll::Direct::runs(choice.plan, size(), call) || needs_announcement(situation, choice))
-    return false;
+// Whether the direct kernel runs the call, and may read its input as it is.
+bool Dispatcher::is_direct(const Collective& call, const Situation& situation,
+                           const Choice& choice) const {
+  return !call.may_be_on_gpu && !reduces_on_gpus_ && !is_local_copy(call) &&
+         coll::Direct::runs(choice.plan, size(), call) && !needs_announcement(situation, choice);
+}
+
+// Gives a direct call's blocks a head start, before anything is set up for it. True if this rank
+// has then nothing left to send. It tries for so long where a receiver in the node has no room,
+// since one that is only just behind makes some sooner than a buffered send would end.
+bool Dispatcher::send_at_once(const Collective& call, Choice& choice, Clock::duration patience) {
   if (coll::Direct::send_at_once(call, choice.plan, route())) return true;
   if (group_->nodes().count() > 1 || !progress_.policy().spin || !needs_buffering(call, choice))
     return false;
@@ -205,7 +208,11 @@ Choice Dispatcher::run(const Collective& call) try {
   const Situation situation = count_call(call);
   Choice choice = group_->choose(situation);
   if (choice.kind() == Algorithm::Kind::mpi) return choice;
-  if (!send_at_once(call, situation, choice, 50us) && needs_buffering(call, choice)) {
+  const bool has_sent = is_direct(call, situation, choice) && send_at_once(call, choice, 50us);
+  if (has_sent && !coll::AdaptedCall::is_needed(call)) {
+    coll::Direct rest(call, choice.plan, route());
+    progress_.run(rest);
+  } else if (!has_sent && needs_buffering(call, choice)) {
     Request request;
     launch(call, situation, choice, Buffering::blocking, request);
     progress_.wait(request);
@@ -265,8 +272,8 @@ Choice Dispatcher::start(const Collective& call, Request& request) try {
   Choice choice = choose_for_request(situation);
   if (choice.kind() == Algorithm::Kind::mpi) return choice;
   const auto patience = progress_.has_tasks() ? 0us : 2us;
-  const bool is_buffered =
-      !send_at_once(call, situation, choice, patience) && needs_buffering(call, choice);
+  const bool has_sent = is_direct(call, situation, choice) && send_at_once(call, choice, patience);
+  const bool is_buffered = !has_sent && needs_buffering(call, choice);
   launch(call, situation, choice, is_buffered ? Buffering::nonblocking : Buffering::none, request);
   return choice;
 } catch (...) {

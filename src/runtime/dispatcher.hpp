@@ -116,8 +116,9 @@ class Dispatcher : Immovable {
                const coll::Choice& choice);
   coll::Choice execute_with_gpus(const coll::Collective& call, const Situation& situation,
                                  const coll::Choice& choice);
-  bool send_at_once(const coll::Collective& call, const Situation& situation, coll::Choice& choice,
-                    Clock::duration patience);
+  bool is_direct(const coll::Collective& call, const Situation& situation,
+                 const coll::Choice& choice) const;
+  bool send_at_once(const coll::Collective& call, coll::Choice& choice, Clock::duration patience);
   bool needs_buffering(const coll::Collective& call, const coll::Choice& choice);
   void launch(const coll::Collective& call, const Situation& situation, coll::Choice choice,
               Buffering buffering, Request& request);
