@@ -3,6 +3,7 @@
 #include "pmpi/mpi_transport.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -25,8 +26,9 @@ void MpiTransport::throw_if_abandoned() const {
   if (failure_) throw Error(*failure_);
 }
 
-MpiTransport::MessagePointer MpiTransport::make_frame(int peer, const FrameHeader& header,
+MpiTransport::MessagePointer MpiTransport::make_frame(int peer, FrameHeader header,
                                                       std::size_t payload_bytes) {
+  header.freed_eager_tags = std::exchange(peers_[peer].owed_eager_tags, 0);
   auto frame = std::make_unique<Message>();
   frame->peer = peer;
   frame->bytes = sizeof header + payload_bytes;
@@ -42,7 +44,12 @@ void MpiTransport::give_back_credit(int peer) {
   queued_.emplace_back(make_frame(peer, header, 0))->is_synchronous = true;
 }
 
-int MpiTransport::take_data_tag() {
+int MpiTransport::take_data_tag(Peer& peer, std::size_t bytes) {
+  if (bytes > most_inline_bytes && bytes <= most_eager_bytes && peer.free_eager_tags != 0) {
+    const int number = std::countr_zero(peer.free_eager_tags);
+    peer.free_eager_tags &= ~(1U << number);
+    return first_eager_tag + number;
+  }
   if (free_data_tags_.empty() && next_data_tag_ >= options_.highest_tag)
     fail(Fault::resource, "more long messages are under way than the MPI has tags");
   if (free_data_tags_.empty()) return next_data_tag_++;
@@ -51,7 +58,6 @@ int MpiTransport::take_data_tag() {
   return tag;
 }
 
-// A long message is synchronous, so that its tag is known to be free again once it is complete.
 void MpiTransport::send(p2p::Transfer& transfer) {
   const std::size_t bytes = transfer.data.bytes();
   {
@@ -62,11 +68,12 @@ void MpiTransport::send(p2p::Transfer& transfer) {
     const bool is_inline = bytes <= most_inline_bytes && credit_for(bytes) <= peer.credit_bytes;
     const FrameHeader header{
         is_inline ? FrameHeader::Kind::inline_data : FrameHeader::Kind::long_data,
+        0,
         transfer.tag.context(),
         transfer.tag.label(),
         bytes,
         transfer.signature,
-        is_inline ? 0 : take_data_tag()};
+        is_inline ? 0 : take_data_tag(peer, bytes)};
     MessagePointer frame = make_frame(transfer.peer, header, is_inline ? bytes : 0);
     if (is_inline) {
       peer.credit_bytes -= credit_for(bytes);
@@ -75,8 +82,13 @@ void MpiTransport::send(p2p::Transfer& transfer) {
     }
     queued_.push_back(std::move(frame));
     if (!is_inline)
-      queued_.emplace_back(new Message{
-          {}, Message::Kind::data_out, true, transfer.peer, header.data_tag, &transfer, bytes});
+      queued_.emplace_back(new Message{{},
+                                       Message::Kind::data_out,
+                                       !is_eager_tag(header.data_tag),
+                                       transfer.peer,
+                                       header.data_tag,
+                                       &transfer,
+                                       bytes});
   }
   try_post();
 }
@@ -107,6 +119,11 @@ void MpiTransport::accept(p2p::Transfer& receive, const FrameHeader& header,
   queued_.emplace_back(new Message{
       {}, Message::Kind::data_in, false, receive.peer, header.data_tag, &receive, header.bytes});
   has_queued_.store(true, std::memory_order_relaxed);
+  if (!is_eager_tag(header.data_tag)) return;
+  // The MPI gets that receive before any for the tag's next message, and matches them in order.
+  std::uint32_t& owed_tags = peers_[receive.peer].owed_eager_tags;
+  owed_tags |= 1U << (header.data_tag - first_eager_tag);
+  if (std::popcount(owed_tags) > eager_tag_count / 2) give_back_credit(receive.peer);
 }
 
 void MpiTransport::on_frame(int source, const std::byte* frame) {
@@ -114,6 +131,7 @@ void MpiTransport::on_frame(int source, const std::byte* frame) {
   std::memcpy(&header, frame, sizeof header);
   const std::byte* const payload = frame + sizeof header;
   if (options_.answers_every_peer && !peers_.contains(source)) give_back_credit(source);
+  if (header.freed_eager_tags != 0) peers_[source].free_eager_tags |= header.freed_eager_tags;
   if (header.kind == FrameHeader::Kind::credit) peers_[source].credit_bytes += header.bytes;
   if (header.kind == FrameHeader::Kind::withdrawal) peers_[source].has_withdrawn = true;
   if (header.kind == FrameHeader::Kind::alert) {
@@ -149,7 +167,6 @@ void MpiTransport::send_alert(int rank, const p2p::Alert& alert) {
     const Message& frame =
         *queued_.emplace_back(make_frame(rank, {FrameHeader::Kind::alert}, sizeof alert));
     std::memcpy(frame.buffer.data() + sizeof(FrameHeader), &alert, sizeof alert);
-    peers_.try_emplace(rank);
   }
   try_post();
 }

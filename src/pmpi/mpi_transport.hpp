@@ -19,7 +19,7 @@ namespace copse::pmpi {
 
 struct FrameHeader {
   // NOLINTNEXTLINE(performance-enum-size): a header is sent whole, and so has no padding
-  enum class Kind : std::uint64_t {
+  enum class Kind : std::uint32_t {
     credit,
     alert,
     withdrawal,  // the sender has failed, so its long messages must not be read any more
@@ -28,6 +28,7 @@ struct FrameHeader {
   };
 
   Kind kind = Kind::credit;
+  std::uint32_t freed_eager_tags = 0;  // a bit for each that the frame's receiver may use again
   std::uint64_t context = 0;
   std::uint64_t label = 0;
   std::uint64_t bytes = 0;  // of the whole message, or of the credit that is given back
@@ -42,6 +43,10 @@ struct FrameHeader {
 // if its sender has credit. Any other, called long here, follows at once, with a tag that no other
 // unmatched message of its sender has, and so moves by the MPI's own rendezvous, straight between
 // the buffers.
+//
+// The sender knows that such a tag is free again because the send is synchronous. But the MPI would
+// send a message of some KiB eagerly, and then that costs a round trip. So each peer also has a few
+// eager tags, which the receiver gives back in its frames.
 //
 // Any thread may call it, but the MPI is called only by the threads that its level allows, by one
 // at a time, and under no lock that another could wait for.
@@ -82,6 +87,12 @@ class MpiTransport final : public p2p::HostTransport {
   // for.
   static constexpr std::size_t credit_limit_bytes = 128 * kib;
 
+  // Open MPI's eager limit over TCP. With the count, it bounds what the MPI keeps for one sender.
+  static constexpr std::size_t most_eager_bytes = 64 * kib;
+  static constexpr int eager_tag_count = 4;
+  static constexpr int first_eager_tag = frame_tag + 1;
+  static bool is_eager_tag(int tag) { return tag < first_eager_tag + eager_tag_count; }
+
   // A frame that no receive has matched yet.
   struct Arrival {
     FrameHeader header;
@@ -106,6 +117,9 @@ class MpiTransport final : public p2p::HostTransport {
   struct Peer {
     std::size_t credit_bytes = credit_limit_bytes;  // for frames to it
     std::size_t owed_bytes = 0;  // credit for its frames that has not been given back yet
+    // A bit for each eager tag.
+    std::uint32_t free_eager_tags = (1U << eager_tag_count) - 1;  // for messages to it
+    std::uint32_t owed_eager_tags = 0;
     bool has_withdrawn = false;
   };
 
@@ -113,9 +127,9 @@ class MpiTransport final : public p2p::HostTransport {
 
   // The caller of these holds the lock.
   void throw_if_abandoned() const;
-  MessagePointer make_frame(int peer, const FrameHeader& header, std::size_t payload_bytes);
+  MessagePointer make_frame(int peer, FrameHeader header, std::size_t payload_bytes);
   void give_back_credit(int peer);
-  int take_data_tag();
+  int take_data_tag(Peer& peer, std::size_t bytes);
   void on_frame(int source, const std::byte* frame);
   void accept(p2p::Transfer& receive, const FrameHeader& header, const std::byte* payload);
 
@@ -141,7 +155,7 @@ class MpiTransport final : public p2p::HostTransport {
   std::vector<MessagePointer> queued_;   // for the MPI, in order
   std::atomic<bool> has_queued_{false};  // only a hint that spares the lock
   std::unordered_map<int, Peer> peers_;  // that a frame has been sent to or has come from
-  int next_data_tag_ = frame_tag + 1;
+  int next_data_tag_ = first_eager_tag + eager_tag_count;
   std::vector<int> free_data_tags_;
   std::deque<p2p::Alert> alerts_;
   std::atomic<bool> has_alerts_{false};  // only a hint that spares the lock

@@ -135,7 +135,7 @@ void MpiTransport::post(MessagePointer message) {
         data, count, MPI_BYTE, message->peer, message->tag, comm_, &request));
   }
   int is_done = 0;
-  if (!is_data && !message->is_synchronous)
+  if (message->kind != Message::Kind::data_in && !message->is_synchronous)
     require(PMPI_Test(&request, &is_done, MPI_STATUS_IGNORE));
   if (is_done != 0) return on_complete(std::move(message));
   in_mpi_.push_back(std::move(message));
@@ -167,7 +167,8 @@ void MpiTransport::on_complete(MessagePointer message) {
     has_queued_.store(true, std::memory_order_relaxed);
     return;
   }
-  if (message->kind == Message::Kind::data_out) free_data_tags_.push_back(message->tag);
+  if (message->kind == Message::Kind::data_out && message->is_synchronous)
+    free_data_tags_.push_back(message->tag);
   complete(*message->transfer);
 }
 
@@ -252,7 +253,11 @@ void MpiTransport::close() noexcept {
     std::ranges::move(in_mpi_, std::back_inserter(left_with_mpi));
     const std::scoped_lock lock(mutex_);
     const auto has_withdrawn = [](const auto& peer) { return peer.second.has_withdrawn; };
-    *options_.has_left_messages = failure_ || std::ranges::any_of(peers_, has_withdrawn);
+    const auto has_data_in_mpi = [](p2p::Tag, const Arrival& arrival) {
+      return arrival.header.kind == FrameHeader::Kind::long_data;
+    };
+    *options_.has_left_messages = failure_ || std::ranges::any_of(peers_, has_withdrawn) ||
+                                  arrivals_.find_peer(has_data_in_mpi);
     is_closed_ = true;
   }
 }

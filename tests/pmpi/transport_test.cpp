@@ -34,6 +34,10 @@ TEST_SUITE("transport") {
                  "bcasts to a rank that computes*");
   }
 
+  TEST_CASE("a tag is not used again while its message waits for a receive") {
+    launch_twice(2, over_mpi + "COPSE_RANKS_PER_NODE=1", "bcasts that are received late*");
+  }
+
   TEST_CASE("without MPI_THREAD_MULTIPLE, blocking calls still need no receiver") {
     const std::string nodes = without_threads + "COPSE_RANKS_PER_NODE=2";
     const Calls passed_on =

@@ -91,6 +91,22 @@ TEST_CASE("bcasts to a rank that computes between them") {
   CHECK(status_kib("VmRSS") - before_kib < 4096);
 }
 
+// The MPI's transport has a few tags for messages of this length, and uses them again and again.
+TEST_CASE("bcasts that are received late keep their data") {
+  const Comm late(MPI_Comm_dup, MPI_COMM_WORLD);
+  const auto bcast = [](MPI_Comm comm, int value) {
+    std::vector<int> values(3000, rank_in() == 0 ? value : untouched);
+    MPI_Bcast(values.data(), static_cast<int>(values.size()), MPI_INT, 0, comm);
+    CHECK((values == std::vector(values.size(), value)));
+  };
+  constexpr int late_calls = 6;
+  for (int call = 0; call < late_calls; ++call) {
+    if (rank_in() == 0) bcast(late, 100 + call);
+    for (int i = 0; i < 10; ++i) bcast(MPI_COMM_WORLD, i);
+  }
+  for (int call = 0; call < late_calls && rank_in() != 0; ++call) bcast(late, 100 + call);
+}
+
 TEST_CASE("four threads first use their communicators at once") {
   constexpr int thread_count = 4;
   for (int attempt = 0; attempt < 10; ++attempt) {
