@@ -24,18 +24,19 @@ std::size_t* BufferReader::Blocks::make_starts(std::size_t count) {
 
 // Most blocks are of one dense type and follow each other, and then need no layout. False for any
 // others, valid or not.
-bool BufferReader::read_adjacent(const Datatype& type, const Buffer& buffer,
+bool BufferReader::read_adjacent(const Datatypes& types, const Buffer& buffer,
                                  std::span<std::size_t> starts, auto is_used, datav::View& view) {
-  const Numbers displacements = buffer.uneven ? buffer.uneven->displacements : Numbers();
+  const Uneven given = buffer.uneven.value_or(Uneven());
+  const Datatype* const type = given.types == nullptr ? types.find_dense(buffer.type) : nullptr;
+  if (type == nullptr || is_absent(buffer.data, 0)) return false;
   std::int64_t end = 0;  // of the last block, in elements
   for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
-    const std::int64_t count = buffer.uneven ? buffer.uneven->counts[i] : buffer.count;
-    const bool follows = displacements.is_null() || displacements[i] == end;
+    const std::int64_t count = buffer.uneven ? given.counts[i] : buffer.count;
+    const bool follows = given.displacements.is_null() || given.displacements[i] == end;
     if (count < 0 || (count > 0 && !(follows && is_used(i)))) return false;
     end += count;
-    starts[i + 1] = end * type.bytes();
+    starts[i + 1] = end * type->bytes();
   }
-  if (is_absent(buffer.data, 0)) return false;
   view = {buffer.data, starts.back()};
   return true;
 }
@@ -47,9 +48,7 @@ bool BufferReader::read_blocks(Datatypes& types, const Buffer& buffer, std::size
   std::size_t* const starts = uneven_.emplace().make_starts(blocks + 1);
   starts_ = starts;
   starts[0] = 0;
-  const Datatype* const dense = given.types == nullptr ? types.find_dense(buffer.type) : nullptr;
-  if (dense != nullptr && read_adjacent(*dense, buffer, {starts, blocks + 1}, is_used, view))
-    return true;
+  if (read_adjacent(types, buffer, {starts, blocks + 1}, is_used, view)) return true;
   Layout::Builder joined;
   const Datatype* type = nullptr;
   std::int64_t end = 0;  // of the last block, in elements

@@ -61,7 +61,7 @@ class BufferReader : Immovable {
 
   bool read_blocks(Datatypes& types, const Buffer& buffer, std::size_t blocks, auto is_used,
                    datav::View& view);
-  static bool read_adjacent(const Datatype& type, const Buffer& buffer,
+  static bool read_adjacent(const Datatypes& types, const Buffer& buffer,
                             std::span<std::size_t> starts, auto is_used, datav::View& view);
 
   // MPICH does not look at the type of no elements, and so would run such a call on one rank.

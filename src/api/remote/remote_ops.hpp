@@ -8,6 +8,7 @@
 
 #include "api/callbacks.hpp"
 #include "api/remote/target_side.hpp"
+#include "base/pool.hpp"
 #include "base/spin_lock.hpp"
 
 namespace copse::api {

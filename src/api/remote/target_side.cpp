@@ -4,6 +4,8 @@
 #include <string_view>
 #include <utility>
 
+#include "base/pool.hpp"
+
 namespace copse::api {
 
 void TargetSide::take_envelope(p2p::ServiceMessage& message) {

@@ -153,7 +153,7 @@ TEST_CASE("an operator that spoils long vectors") {
   const Operator op(add, true);
   for (const auto& shape : {std::pair(0, 1), std::pair(5, 1), std::pair(0, 2), std::pair(5, 2)}) {
     std::tie(first, stride) = shape;
-    const MPI_Aint offset = first * sizeof(int);
+    const auto offset = static_cast<MPI_Aint>(first * sizeof(int));
     const Type type(MPI_Type_create_hindexed_block, 1, 1, &offset,
                     Type(MPI_Type_vector, count, 1, stride, MPI_INT));
     const auto vector_of = [](int factor) {
