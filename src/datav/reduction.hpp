@@ -10,6 +10,7 @@
 
 namespace copse::datav {
 
+class LaidOutOperator;
 class View;
 
 struct Builtin {
@@ -38,6 +39,7 @@ struct Reduction {
   // An operator that must have its operands laid out has this too, which spares packing them first.
   void (*view_kernel)(const View& left, const View& right, const View& out,
                       const void* context) = nullptr;
+  const LaidOutOperator* laid_out = nullptr;  // of such an operator, if it gets whole vectors
   // If this is set, a rank that folds more than two operands at once rounds only the result.
   const Widening* widening = nullptr;
   // Ranks that give different numbers here are found to disagree about their call.
