@@ -4,6 +4,15 @@
 #include <limits>
 
 namespace copse::p2p {
+namespace {
+
+// A poll posts only so many fragments of a piece, so that this rank goes on emptying its own inbox.
+// While it has some to post it takes no more either. Otherwise one rank of an exchange would get
+// far ahead, and begin to fold while the other still waits for data (bench/sweep, allreduce with
+// gaps).
+constexpr std::size_t fragments_in_turn = Inbox::cell_count / 4;
+
+}  // namespace
 
 ShmDriver::ShmDriver(const NodeMemory& memory, const Placement& placement)
     : memory_(memory),
@@ -58,7 +67,6 @@ void ShmDriver::send_piece(const Piece& piece, std::uint32_t receive_id) {
   outgoing_.push_back({piece, receive_id});
 }
 
-// Posts only a part of an inbox at a time, so that this rank goes on emptying its own.
 bool ShmDriver::post_fragments(Stream& stream) {
   const Piece& piece = stream.piece;
   const auto fill = [&](Inbox::Entry& entry) {
@@ -70,7 +78,7 @@ bool ShmDriver::post_fragments(Stream& stream) {
     stream.moved_bytes += bytes;
   };
   std::size_t posted = 0;
-  while (posted < Inbox::cell_count / 4 && stream.moved_bytes < piece.bytes &&
+  while (posted < fragments_in_turn && stream.moved_bytes < piece.bytes &&
          try_post(piece.transfer->peer, fill)) {
     ++posted;
   }
@@ -95,12 +103,14 @@ void ShmDriver::take_fragment(std::uint32_t receive_id, std::span<const std::byt
 
 bool ShmDriver::poll(Listener& listener) {
   std::size_t taken = 0;
+  std::size_t fragments = 0;
   for (bool wants_more = true; wants_more && taken < Inbox::cell_count; ++taken) {
     const Inbox::Entry* const entry = inbox_.oldest();
     if (entry == nullptr) break;
     const std::span<const std::byte> contents = entry->filled();
     if (entry->receive_id) {
       take_fragment(*entry->receive_id, contents, listener);
+      wants_more = ++fragments < fragments_in_turn || outgoing_.empty();
     } else {
       wants_more = listener.on_frame(contents);
     }

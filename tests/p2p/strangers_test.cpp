@@ -105,6 +105,31 @@ TEST_CASE("a fragment that fits no posted receive is refused, and writes nothing
   }
 }
 
+TEST_CASE("a rank that has fragments to post takes only as many in a poll") {
+  on_ranks(1, [&](const p2p::Bootstrap&) {
+    const LoneRank rank;
+    p2p::ShmDriver driver(rank.memory, rank.placement);
+    constexpr std::size_t bytes = 64 * p2p::Inbox::payload_bytes;
+    std::string sent(bytes, 's');
+    std::string room(2 * bytes, 'r');
+    p2p::Transfer send;
+    p2p::Transfer receive;
+    send.data.append({sent.data(), sent.size()});
+    receive.data.append({room.data(), room.size()});
+    for (const std::size_t offset_bytes : {std::size_t{0}, bytes})
+      driver.send_piece({&send, 0, bytes},
+                        driver.expect_piece({&receive, offset_bytes, bytes}).value_or(0));
+    LabelCollector heard;
+    driver.poll(heard);
+    driver.poll(heard);
+    CHECK(room.find('r') == bytes / 4);
+    CHECK(room[bytes] == 'r');
+    while (driver.poll(heard)) {
+    }
+    CHECK((room == sent + sent));
+  });
+}
+
 TEST_CASE("another job's frames are dropped") {
   on_ranks(1, [](const p2p::Bootstrap&) {
     p2p::ofi::Port port = local_port();
