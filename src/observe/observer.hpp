@@ -43,7 +43,7 @@ class Observer : Immovable {
   void save();
   void save_before_abort();
 
-  // See Watchdog. Empty if there is none.
+  // See Watchdog. Empty if stalls are not watched.
   std::string call_roll(std::span<const int> ranks, std::uint64_t context, const CallRecord& call,
                         const std::function<bool()>& is_moot) {
     return watchdog_ ? watchdog_->call_roll(ranks, context, call, is_moot) : "";

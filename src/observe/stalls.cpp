@@ -65,7 +65,6 @@ void Stalls::update_watches(Time now) {
 }
 
 std::optional<std::string> Stalls::poll() {
-  if (limit_.count() == 0) return {};
   const Time now = Clock::now();
   update_watches(now);
   if (query_) return conclude(*query_, now);

@@ -19,7 +19,7 @@ std::string describe_others(const Inquiry& inquiry, const CallRecord& call);
 // Used only under the watchdog's lock.
 class Stalls : Immovable {
  public:
-  // A call is overdue after `limit`, or never if that is 0. `turn` must be long enough for a
+  // A call is overdue after `limit`. `turn` must be long enough for a
   // message to reach any rank.
   Stalls(Activity activity, WatchdogMessages& messages, Seconds limit, Seconds turn)
       : activity_(activity), messages_(messages), limit_(limit), turn_(turn) {}

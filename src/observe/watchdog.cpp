@@ -46,9 +46,9 @@ Watchdog::Watchdog(const Job& job, Activity activity, SideCollectives* side_coll
       save_interval_(first_save_interval),
       save_due_(Clock::now() + save_interval_) {
   if (side_collectives != nullptr) messages_.emplace(job);
-  if (const Seconds limit = job.settings.stall_limit; messages_) {
+  if (const Seconds limit = job.settings.stall_limit; messages_ && limit > 0s) {
     stalls_.emplace(activity, *messages_, limit, ticks_for_a_message * tick_);
-    if (activity.threads != nullptr && limit > 0s)
+    if (activity.threads != nullptr)
       message_stalls_.emplace(activity, *messages_, limit, ticks_for_a_message * tick_);
   }
   thread_ = start_thread("copse-watchdog", [this](const std::stop_token& stop) { run(stop); });
@@ -174,7 +174,7 @@ void Watchdog::handle(const WatchdogMessage& message) {
 std::string Watchdog::call_roll(std::span<const int> ranks, std::uint64_t context,
                                 const CallRecord& call, const std::function<bool()>& is_moot) {
   const std::scoped_lock lock(work_mutex_);
-  if (!messages_) return {};
+  if (!messages_ || !stalls_) return {};  // no rank would answer
   WatchdogMessages& messages = *messages_;
   const WatchdogMessage question{.kind = WatchdogMessage::Kind::roll_call,
                                  .context = context,
