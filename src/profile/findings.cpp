@@ -30,18 +30,19 @@ class Reader {
     if (rank_seconds_ <= 0 || (report.operations.empty() && report.stacks.empty())) return;
     if (!tell_of_late_ranks()) tell_of_spread_waiting();
     tell_of_other_classes();
-    tell_of_heaviest_transfer();
-    tell_of_mpi();
     std::ranges::stable_sort(costs_, std::greater(), &Cost::seconds);
     for (Cost& cost : costs_) sentences.push_back(std::move(cost.sentence));
     tell_of_crowding();
+    tell_of_heaviest_transfer();
+    tell_of_mpi();
     if (report.is_complete) tell_of_most_gain();
   }
 
   std::vector<std::string> sentences;
 
  private:
-  // A finding about some of the run's time. The dearest is told first.
+  // A cause of lost time. The dearest is told first. A collective's time may only be their effect,
+  // and so is told after them all.
   struct Cost {
     double seconds;
     std::string sentence;
@@ -237,18 +238,14 @@ class Reader {
       const std::string spread =
           fmt::format(": from {} on one rank to {} on another", format_seconds(block.min_seconds),
                       format_seconds(block.max_seconds));
-      note_cost(seconds, "{}, waiting included{}.", subject,
-                block.has_spread() && block.ranks > 1 ? spread : "");
+      say("{}, waiting included{}.", subject, block.has_spread() && block.ranks > 1 ? spread : "");
     } else if (bytes < 16 * kib) {
-      note_cost(
-          seconds,
-          "{} apart from waiting, at {} a call. Such short calls cost latency, so fewer would "
+      say("{} apart from waiting, at {} a call. Such short calls cost latency, so fewer would "
           "help.",
           subject, format_seconds(seconds / calls));
     } else {
-      note_cost(seconds,
-                "{} apart from waiting, at {} by {}. Try other algorithms with copse tune.",
-                subject, describe_bandwidth(block), key.algorithm);
+      say("{} apart from waiting, at {} by {}. Try other algorithms with copse tune.", subject,
+          describe_bandwidth(block), key.algorithm);
     }
   }
 
@@ -260,8 +257,8 @@ class Reader {
     }
     const double seconds = total(by_reason).seconds;
     if (by_reason.empty() || seconds < least_share * rank_seconds_) return;
-    note_cost(seconds, "The MPI's own algorithms take {} of the run. The main reason: {}.",
-              share(seconds), heaviest_first(by_reason).front().first.reason);
+    say("The MPI's own algorithms take {} of the run. The main reason: {}.", share(seconds),
+        heaviest_first(by_reason).front().first.reason);
   }
 
   const Report& report_;
