@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "datav/reduction.hpp"
@@ -61,7 +62,8 @@ TEST_CASE("every 16-bit float widens to its value, and narrows back") {
       if (size > format.infinity())
         return std::isnan(floats[bits]) && back[bits] == (bits | 1 << (format.fraction_bits - 1));
       const double value = size < format.infinity() ? format.value_of(size) : HUGE_VAL;
-      return floats[bits] == (bits >= half_sign ? -value : value) && back[bits] == bits;
+      return floats[bits] == (bits >= half_sign ? -value : value) &&
+             std::cmp_equal(back[bits], bits);
     };
     CHECK(std::ranges::count_if(all, is_right) == all.size());
   });
