@@ -133,8 +133,8 @@ TEST_SUITE("profile") {
     REQUIRE(examine("churn", profiled, folder, 2).status == 0);
     CHECK(std::stol(read_file(folder.path("growth_kib"))) < 512);
     const nlohmann::json profile = read_json(folder.path("run.json"));
-    CHECK(sum_of(profile["blocks"], "barrier", "calls") == 2 * 35'000 * 20);
-    CHECK(sum_of(profile["blocks"], "barrier", "compared_calls") == 2 * 35'000 * 20);
+    CHECK(sum_of(profile["blocks"], "barrier", "calls") == 2 * 65'000 * 20);
+    CHECK(sum_of(profile["blocks"], "barrier", "compared_calls") == 2 * 65'000 * 20);
   }
 
   TEST_CASE("the trace shows ranks that wait for the late one, on one clock") {

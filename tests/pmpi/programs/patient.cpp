@@ -168,8 +168,10 @@ void churn() {
     return copse::test::status_kib("RssAnon");
   };
   const long before = resident_kib_after(5'000);
+  // A leak shows in both spans, and a step that memory takes once in only one.
+  const long between = resident_kib_after(30'000);
   const long after = resident_kib_after(30'000);
-  if (rank == 0) std::ofstream("growth_kib") << after - before;
+  if (rank == 0) std::ofstream("growth_kib") << std::min(between - before, after - between);
 }
 
 [[gnu::always_inline]] inline void first_sum() {
