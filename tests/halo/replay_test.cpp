@@ -22,6 +22,11 @@ TEST_CASE("a replay allocates nothing, once each rank has been both early and la
         }
       };
       replay(6, 30'000);  // late even on a busy machine
+      // The worker may still hold a request that it has ended, so the pool needs spare ones.
+      for (std::array<Request, 4> kept; Request & request : kept) {
+        request = halo.start();
+        request.wait();
+      }
       replay(60, 500);
       const long before = allocations;
       replay(60, 500);
