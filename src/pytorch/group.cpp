@@ -83,7 +83,7 @@ c10::intrusive_ptr<Work> Group::submit(Operation operation, std::span<Collective
 
 c10::intrusive_ptr<Work> Group::send(const at::Tensor& tensor, int rank, int tag) {
   const Input data = input_of(tensor);
-  auto work = make_work({"copse:send", c10d::OpType::SEND, {}, {tensor}});
+  auto work = make_work({"copse:send", c10d::OpType::SEND, {}, {tensor}, {}, rank});
   start(work, messages_, 1, [&](std::size_t, Notifier notifier) {
     return communicator().start_send(rank, tag, data, {}, std::move(notifier));
   });
@@ -93,13 +93,13 @@ c10::intrusive_ptr<Work> Group::send(const at::Tensor& tensor, int rank, int tag
 c10::intrusive_ptr<Work> Group::receive(const at::Tensor& tensor, int source, int tag) {
   const Output data = output_of(tensor);
   const auto type = source == any_source ? c10d::OpType::RECVANYSOURCE : c10d::OpType::RECV;
-  auto work = make_work({"copse:recv", type, {tensor}});
+  auto work = make_work({"copse:recv", type, {tensor}, {}, {}, source});
   start(work, messages_, 1, [&](std::size_t, const Notifier& ended) {
     // The group's queue keeps the work until `ended` has run.
     const auto check = [ended, &receive = *work, bytes = data.bytes()](Status status) {
       receive.set_source(status.source);
       if (status.is_cancelled) {
-        status.error.emplace(Fault::timeout, "the receive has been given up");
+        status.error.emplace(Fault::timeout, receive.describe_message() + " has been given up");
       } else if (!status.error && status.bytes != bytes) {
         status.error.emplace(Fault::mismatch,
                              c10::str("rank ", status.source, " has sent ", status.bytes,

@@ -1,5 +1,8 @@
 #include "pytorch/work.hpp"
 
+#include <c10/util/ScopeExit.h>
+
+#include <string_view>
 #include <thread>
 #include <utility>
 
@@ -7,6 +10,14 @@
 #include "pytorch/process.hpp"
 
 namespace copse::pytorch {
+namespace {
+
+std::string in_words(Milliseconds time) {
+  return time.count() % 1000 == 0 ? c10::str(time.count() / 1000, " s")
+                                  : c10::str(time.count(), " ms");
+}
+
+}  // namespace
 
 bool is_callers_mistake(const Error& error) {
   const Fault fault = error.fault();
@@ -48,10 +59,8 @@ bool Work::isCompleted() {
 bool Work::wait(Milliseconds timeout) {
   if (!is_finished()) {
     require_no_fork();
-    if (timeout <= kNoTimeout) timeout = timeout_;
     try {
-      wait_for_requests(timeout);
-      wait_for_finish(timeout);
+      wait_for_finish(timeout > kNoTimeout ? timeout : timeout_);
     } catch (const Error& error) {
       is_overdue_.store(true, std::memory_order_relaxed);
       std::rethrow_exception(python_error(error));
@@ -64,48 +73,69 @@ bool Work::wait(Milliseconds timeout) {
   return c10d::Work::wait(kNoTimeout);
 }
 
-// The profile counts a wait for a request, but not one for a condition. A request's own error has
-// gone to its notifier. A receive that times out is cancelled, or it would take a later one's
-// message.
-void Work::wait_for_requests(Milliseconds timeout) {
+void Work::wait_for_finish(Milliseconds timeout) {
+  if (timeout <= kNoTimeout) return wait_until([&] { return is_finished(); });
+  const Clock::time_point began = Clock::now();
+  const auto is_late = [&] {
+    return std::chrono::duration_cast<Milliseconds>(Clock::now() - began) >= timeout;
+  };
+  wait_until([&] { return is_finished() || is_late(); });
+  if (is_finished() || !is_late()) return;
+  const std::string delay = give_up();
+  if (!delay.empty())
+    throw Error(Fault::timeout, c10::str("timed out after ", in_words(timeout), " in ", delay));
+}
+
+// The profile counts a wait for a request, but not one for a condition. The condition covers
+// earlier calls of the group, and requests that another thread has borrowed.
+void Work::wait_until(const std::function<bool()>& is_enough) {
+  if (const std::unique_lock borrowing(borrowing_, std::try_to_lock); borrowing) {
+    std::vector<Request> requests = take_requests();
+    const auto give_back = c10::make_scope_exit([&] { hold(std::move(requests)); });
+    for (Request& request : requests)
+      request.wait_unless(
+          [&] { return claims_.load(std::memory_order_relaxed) > 0 || is_enough(); });
+  }
+  if (is_enough()) return;
+  if (const std::shared_ptr<const Runtime> runtime = runtime_.lock())
+    runtime->serve_until(is_enough);
+}
+
+// Claims the requests from whichever thread waits for them, and says what holds the call up. Empty
+// if it has finished after all. A receive is cancelled, or it would take a later one's message.
+std::string Work::give_up() {
+  claims_.fetch_add(1, std::memory_order_relaxed);
+  const std::scoped_lock borrowing(borrowing_);
+  claims_.fetch_sub(1, std::memory_order_relaxed);
   std::vector<Request> requests = take_requests();
+  const auto give_back = c10::make_scope_exit([&] { hold(std::move(requests)); });
   for (Request& request : requests) {
     try {
-      timeout > kNoTimeout ? request.wait(timeout) : request.wait();
-    } catch (const Error&) {
-      if (request.is_done()) continue;
+      request.wait(Milliseconds(0));
+    } catch (const Error& error) {
+      if (request.is_done()) continue;  // its own error has gone to its notifier
+      if (error.fault() != Fault::timeout) throw;
       request.cancel();
-      hold(std::move(requests));
-      throw;
+      if (c10d::isP2POp(operation_.type)) return describe_message();
+      // The error reads "timed out after 0 s in", and then names the call and the missing ranks.
+      constexpr std::string_view link = " in ";
+      const std::string words = error.what();
+      return words.substr(words.find(link) + link.size());
     }
   }
+  return is_finished() ? "" : c10::str(operation_.title, ", which waits for an earlier call");
 }
 
-// For earlier calls of the group, or for requests that another thread has taken.
-void Work::wait_for_finish(Milliseconds timeout) {
-  const std::shared_ptr<const Runtime> runtime = runtime_.lock();
-  if (is_finished() || !runtime) return;
-  const Clock::time_point began = Clock::now();
-  runtime->serve_until([&] {
-    const auto waited = std::chrono::duration_cast<Milliseconds>(Clock::now() - began);
-    return is_finished() || (timeout > kNoTimeout && waited >= timeout);
-  });
-  if (is_finished()) return;
-  throw Error(Fault::timeout,
-              c10::str("timed out after ", timeout.count(), " ms in ", operation_.title,
-                       ", which waits for an earlier call or another thread's wait"));
+std::string Work::describe_message() const {
+  if (operation_.type == c10d::OpType::RECVANYSOURCE) return "a receive from any rank";
+  return c10::str(operation_.type == c10d::OpType::SEND ? "a send to" : "a receive from", " rank ",
+                  operation_.peer);
 }
 
-void Work::serve_until(const std::function<bool()>& is_enough) {
-  std::vector<Request> requests = take_requests();
-  try {
-    for (Request& request : requests) request.wait_unless(is_enough);
-    if (const std::shared_ptr<const Runtime> runtime = runtime_.lock())
-      runtime->serve_until(is_enough);
-  } catch (const Error&) {
-    std::this_thread::yield();  // to whoever has ended the runtime, and now fails this work
-  }
-  if (!requests.empty()) hold(std::move(requests));
+void Work::serve_until(const std::function<bool()>& is_enough) try {
+  wait_until(is_enough);
+} catch (const Error&) {
+  std::this_thread::yield();  // to whoever has ended the runtime, and now fails this work
 }
 
 c10::intrusive_ptr<c10::ivalue::Future> Work::getFuture() {

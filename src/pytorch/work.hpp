@@ -7,6 +7,8 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <string>
 #include <vector>
 
 #include "copse/runtime.hpp"
@@ -29,6 +31,7 @@ struct Operation {
   Tensors results{};
   Tensors inputs{};                  // which must last until it has ended
   std::function<void()> conclude{};  // runs once the data has come
+  int peer = any_source;             // of a message, as errors name it
 };
 
 // The handle of a call. Its group starts its requests, and finishes it. Thread-safe.
@@ -53,6 +56,8 @@ class Work final : public c10d::Work {
 
   void hold(std::vector<Request> requests);
   void set_source(int rank) { source_.store(rank, std::memory_order_relaxed); }
+  // Such as "a send to rank 1".
+  std::string describe_message() const;
   // The first error counts.
   void set_error(const std::exception_ptr& error);
   // After all its requests have ended, or never will. A second call does nothing.
@@ -66,8 +71,9 @@ class Work final : public c10d::Work {
   using Clock = std::chrono::steady_clock;
 
   std::vector<Request> take_requests();
-  void wait_for_requests(Milliseconds timeout);
   void wait_for_finish(Milliseconds timeout);
+  void wait_until(const std::function<bool()>& is_enough);
+  std::string give_up();
   std::function<void()> future_marker() const;
 
   Operation operation_;
@@ -78,7 +84,10 @@ class Work final : public c10d::Work {
   std::atomic<bool> is_finished_{false};  // releases the results and the error
   std::atomic<bool> is_overdue_{false};   // orders nothing, and nor does the next
   std::atomic<int> source_{-1};
-  // The base class's mutex guards these. A thread that waits takes the requests for itself.
+  // A request is for one thread at a time, which holds this while it has taken the requests.
+  std::mutex borrowing_;
+  std::atomic<int> claims_{0};  // of timed-out waits, to which that thread yields. Orders nothing
+  // The base class's mutex guards these.
   std::vector<Request> requests_;
   bool is_finishing_ = false;
   std::exception_ptr error_;

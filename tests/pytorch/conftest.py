@@ -26,7 +26,11 @@ def free_port():
 
 
 def environment(**settings):
-    loopback = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "COPSE_OFI_INTERFACE": "lo"}
+    loopback = {
+        "MASTER_ADDR": "127.0.0.1",
+        "GLOO_SOCKET_IFNAME": "lo",
+        "COPSE_OFI_INTERFACE": "lo",
+    }
     return os.environ | loopback | {"OMP_NUM_THREADS": "1"} | settings
 
 
@@ -35,7 +39,9 @@ def launch(tmp_path):
     """Runs a program's ranks with no launcher, so that none is killed when another ends."""
 
     def run(program, *arguments, ranks=2, **settings):
-        job = environment(MASTER_PORT=str(free_port()), WORLD_SIZE=str(ranks), **settings)
+        job = environment(
+            MASTER_PORT=str(free_port()), WORLD_SIZE=str(ranks), **settings
+        )
         logs = [tmp_path / f"rank{rank}.log" for rank in range(ranks)]
         processes = []
         try:
@@ -83,7 +89,13 @@ def torchrun(tmp_path):
         command += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
         # At the time limit, the launcher gets a signal on which it ends its ranks.
         ended = subprocess.run(
-            ["timeout", str(TIME_LIMIT_SECONDS), *command, PROGRAMS / program, *arguments],
+            [
+                "timeout",
+                str(TIME_LIMIT_SECONDS),
+                *command,
+                PROGRAMS / program,
+                *arguments,
+            ],
             env=environment(**settings),
             cwd=tmp_path,
             stdout=subprocess.PIPE,

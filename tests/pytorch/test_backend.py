@@ -9,7 +9,9 @@ import sys
 import pytest
 
 TWO_NODES = {"ranks": 3, "COPSE_RANKS_PER_NODE": "2"}
-PLACEMENTS = pytest.mark.parametrize("placement", [{}, TWO_NODES], ids=["one node", "two nodes"])
+PLACEMENTS = pytest.mark.parametrize(
+    "placement", [{}, TWO_NODES], ids=["one node", "two nodes"]
+)
 
 
 @PLACEMENTS
@@ -45,7 +47,9 @@ def test_ranks_may_be_forked_and_end_without_destroying_their_group(succeed):
 
 
 def test_an_exit_handler_can_wait_for_a_future(succeed):
-    assert all("at exit: 2.0" in rank.output for rank in succeed("lifetime.py", "exit_handler"))
+    assert all(
+        "at exit: 2.0" in rank.output for rank in succeed("lifetime.py", "exit_handler")
+    )
 
 
 def test_a_rank_that_misses_the_start_is_named(succeed):
@@ -58,6 +62,13 @@ def test_a_bad_setting_is_an_exception(succeed):
 
 def test_disagreements_and_timeouts_name_the_rank_and_allow_a_new_start(succeed):
     succeed("faults.py")
+
+
+@pytest.mark.parametrize("other_waiter", ["beside_a_future", "beside_a_thread"])
+def test_a_wait_that_times_out_names_the_rank_and_cancels_its_receive(
+    succeed, other_waiter
+):
+    succeed("waits.py", other_waiter)
 
 
 @pytest.mark.parametrize(("way", "status"), [("killed", -signal.SIGKILL), ("exit", 3)])

@@ -170,7 +170,9 @@ def lose_rank_1(way):
         sys.exit(3)
     future = dist.all_reduce(torch.ones(4), async_op=True).get_future()
     for wait in (lambda: dist.recv(torch.ones(1), 1), future.wait, dist.barrier):
-        with fails({"killed": "rank 1", "exit": "rank 1: it has exited with status 3"}[way]):
+        with fails(
+            {"killed": "rank 1", "exit": "rank 1: it has exited with status 3"}[way]
+        ):
             wait()
     dist.destroy_process_group()
 

@@ -23,7 +23,9 @@ def own(count=4, **options):
 def check_objects():
     gathered = [None] * SIZE
     dist.all_gather_object(gathered, {"rank": RANK, "text": "é" * 1000 * RANK})
-    assert gathered == [{"rank": rank, "text": "é" * 1000 * rank} for rank in range(SIZE)]
+    assert gathered == [
+        {"rank": rank, "text": "é" * 1000 * rank} for rank in range(SIZE)
+    ]
     dist.broadcast_object_list(objects := [RANK, "a" * RANK], src=1)
     assert objects == [1, "a"]
     dist.scatter_object_list(mine := [None], ["b" * rank for rank in range(SIZE)])
@@ -76,7 +78,9 @@ def check_unwaited_sends_let_their_tensors_go():
     sent = []
     for _ in range(100):
         dist.isend(tensor := own(), (RANK + 1) % SIZE)
-        sent.append(torch.multiprocessing.reductions.StorageWeakRef(tensor.untyped_storage()))
+        sent.append(
+            torch.multiprocessing.reductions.StorageWeakRef(tensor.untyped_storage())
+        )
     assert sum(not storage.expired() for storage in sent) < 100
     for _ in sent:
         dist.recv(own(), (RANK - 1) % SIZE)
@@ -103,7 +107,10 @@ def check_waits_let_other_threads_run():
     group = dist.new_group()
     first, second = own(), own()
     # Each thread's call needs the other thread of another rank to have been let in.
-    calls = [lambda: dist.all_reduce(first), lambda: dist.all_reduce(second, group=group)]
+    calls = [
+        lambda: dist.all_reduce(first),
+        lambda: dist.all_reduce(second, group=group),
+    ]
     thread = threading.Timer(0.2, calls[RANK % 2])
     thread.start()
     calls[1 - RANK % 2]()
@@ -122,18 +129,24 @@ def check_autograd_and_inference_modes():
 def check_premultiplied_sums():
     for factor in (0.5, torch.tensor([0.5])):
         input = own(SIZE)
-        dist.reduce_scatter_tensor(output := own(1), input, dist._make_nccl_premul_sum(factor))
+        dist.reduce_scatter_tensor(
+            output := own(1), input, dist._make_nccl_premul_sum(factor)
+        )
         assert output[0] == TOTAL / 2 and input[0] == RANK + 1
 
 
 def check_sparse_tensors():
     def dense(rank):
-        return (torch.arange(12.0).view(6, 2) + 1) * (torch.arange(6) < 2 * rank).view(6, 1)
+        return (torch.arange(12.0).view(6, 2) + 1) * (torch.arange(6) < 2 * rank).view(
+            6, 1
+        )
 
     for sparse_axes in (1, 2):
         dist.all_reduce(tensor := dense(RANK).to_sparse(sparse_axes))
         assert torch.equal(tensor.to_dense(), sum(dense(rank) for rank in range(SIZE)))
-    with pytest.raises(dist.DistBackendError, match="rank . has a sparse tensor of another shape"):
+    with pytest.raises(
+        dist.DistBackendError, match="rank . has a sparse tensor of another shape"
+    ):
         dist.all_reduce(torch.ones(2 + RANK).to_sparse())
 
 
@@ -142,12 +155,18 @@ def check_refusals():
     quantized = torch.quantize_per_tensor(own(), 1.0, 0, torch.qint8)
     refusals = {
         "elements share memory": lambda: dist.all_reduce(own(1).expand(4)),
-        "BAND is not defined on dtype Float": lambda: dist.all_reduce(own(), dist.ReduceOp.BAND),
+        "BAND is not defined on dtype Float": lambda: dist.all_reduce(
+            own(), dist.ReduceOp.BAND
+        ),
         "cannot reduce tensors of dtype Float8": lambda: dist.all_reduce(
             own().to(torch.float8_e5m2)
         ),
-        "need one dtype": lambda: dist.all_gather_into_tensor(own(4 * SIZE).int(), own()),
-        "has 16 bytes, but must have 20": lambda: dist.all_gather_into_tensor(own(5 * SIZE), own()),
+        "need one dtype": lambda: dist.all_gather_into_tensor(
+            own(4 * SIZE).int(), own()
+        ),
+        "has 16 bytes, but must have 20": lambda: dist.all_gather_into_tensor(
+            own(5 * SIZE), own()
+        ),
         "a list has 1 tensors for 3 ranks": lambda: dist.all_to_all([own()], [own()]),
         "no root 5": lambda: dist.group.WORLD.broadcast(own(), 5).wait(),
         "no tag -1": lambda: dist.send(own(), (RANK + 1) % SIZE, tag=-1),
@@ -160,7 +179,9 @@ def check_refusals():
 
 
 def check_forks():
-    loader = torch.utils.data.DataLoader(range(8), 2, num_workers=2, multiprocessing_context="fork")
+    loader = torch.utils.data.DataLoader(
+        range(8), 2, num_workers=2, multiprocessing_context="fork"
+    )
     for _ in range(2):
         for number, batch in enumerate(loader):
             dist.all_reduce(batch)

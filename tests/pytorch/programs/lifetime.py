@@ -26,7 +26,9 @@ def again():
         method = f"file://{os.getcwd()}/store{start}" if start >= 4 else None
         dist.init_process_group("copse", method, rank=RANK, world_size=SIZE)
         add_up(group := dist.new_group())
-        kept.append((group, dist.all_reduce(tensor := torch.ones(10**6), async_op=True), tensor))
+        kept.append(
+            (group, dist.all_reduce(tensor := torch.ones(10**6), async_op=True), tensor)
+        )
         dist.destroy_process_group()
         if start == 2:
             threads = len(os.listdir("/proc/self/task"))
@@ -45,7 +47,9 @@ def beside_gloo():
     dist.destroy_process_group(pairs[RANK // 2])
     add_up()
     if RANK == 2:
-        with pytest.raises(ValueError, match="rank 1 is not in this process's first copse group"):
+        with pytest.raises(
+            ValueError, match="rank 1 is not in this process's first copse group"
+        ):
             dist.new_group([1, 2], backend="copse", use_local_synchronization=True)
     dist.barrier()
     dist.destroy_process_group()
@@ -56,7 +60,9 @@ def beside_gloo():
 
 
 def late_reader(rank):
-    dist.init_process_group("copse", "file://" + os.path.abspath("store"), rank=rank, world_size=2)
+    dist.init_process_group(
+        "copse", "file://" + os.path.abspath("store"), rank=rank, world_size=2
+    )
     time.sleep(rank)
     dist.send(torch.ones(1), 1) if rank == 0 else dist.recv(torch.ones(1), 0)
 

@@ -44,7 +44,13 @@ class Case:
     """One dtype, operator, length and form of a call, on one back end."""
 
     def __init__(self, dtype, op=None, rows=3, form="plain", group=None):
-        self.dtype, self.op, self.rows, self.form, self.group = dtype, op, rows, form, group
+        self.dtype, self.op, self.rows, self.form, self.group = (
+            dtype,
+            op,
+            rows,
+            form,
+            group,
+        )
 
     def value(self, rank, number=0, rows=None):
         shape = (self.rows if rows is None else rows, 5)
@@ -52,7 +58,9 @@ class Case:
             torch.randint, generator=torch.Generator().manual_seed(100 * number + rank)
         )
         if self.dtype.is_complex:
-            return torch.complex(draw(4, shape).double(), draw(4, shape).double()).to(self.dtype)
+            return torch.complex(draw(4, shape).double(), draw(4, shape).double()).to(
+                self.dtype
+            )
         lowest = -3 if self.dtype.is_signed else 0
         return draw(lowest, 2 if self.dtype == torch.bool else 4, shape).to(self.dtype)
 
@@ -67,7 +75,9 @@ class Case:
         return self.placed(self.value(RANK, number, rows))
 
     def room(self, rows=None):
-        return self.placed(torch.ones(self.rows if rows is None else rows, 5).to(self.dtype))
+        return self.placed(
+            torch.ones(self.rows if rows is None else rows, 5).to(self.dtype)
+        )
 
     def folded(self, number=0, rows=None):
         wide = torch.int64 if self.dtype in UNSIGNED else self.dtype
@@ -77,7 +87,9 @@ class Case:
             return total
         if self.dtype.is_complex:
             return torch.complex(total.real / SIZE, total.imag / SIZE)
-        return total.div(SIZE, rounding_mode="trunc" if self.dtype in INTEGERS else None)
+        return total.div(
+            SIZE, rounding_mode="trunc" if self.dtype in INTEGERS else None
+        )
 
     def call(self, function, *arguments, **options):
         if self.op is not None:
@@ -104,7 +116,9 @@ def all_reduce(case):
 
 
 def all_reduce_coalesced(case):
-    case.call(dist.all_reduce_coalesced, tensors := [case.own(i, rows=i) for i in range(3)])
+    case.call(
+        dist.all_reduce_coalesced, tensors := [case.own(i, rows=i) for i in range(3)]
+    )
     return tensors, [case.folded(i, rows=i) for i in range(3)]
 
 
@@ -114,7 +128,9 @@ def reduce(case):
 
 
 def reduce_scatter(case):
-    case.call(dist.reduce_scatter, output := case.room(), [case.own(rank) for rank in RANKS])
+    case.call(
+        dist.reduce_scatter, output := case.room(), [case.own(rank) for rank in RANKS]
+    )
     return [output], [case.folded(RANK)]
 
 
@@ -135,7 +151,9 @@ def reduce_scatter_tensor(case):
 
 def reduce_scatter_in_place(case):
     input = blocks_for_all(case)
-    case.call(dist.reduce_scatter_tensor, output := input.tensor_split(SIZE)[RANK], input)
+    case.call(
+        dist.reduce_scatter_tensor, output := input.tensor_split(SIZE)[RANK], input
+    )
     return [output], [case.folded(RANK)]
 
 
@@ -181,7 +199,11 @@ def all_gather_from_its_list(case):
 
 
 def all_gather_uneven(case):
-    case.call(dist.all_gather, outputs := [case.room(rank) for rank in RANKS], case.own(rows=RANK))
+    case.call(
+        dist.all_gather,
+        outputs := [case.room(rank) for rank in RANKS],
+        case.own(rows=RANK),
+    )
     return outputs, [case.value(rank, rows=rank) for rank in RANKS]
 
 
@@ -196,7 +218,9 @@ def gathered(case, number=0):
 
 
 def all_gather_into_tensor(case):
-    case.call(dist.all_gather_into_tensor, output := case.room(SIZE * case.rows), case.own())
+    case.call(
+        dist.all_gather_into_tensor, output := case.room(SIZE * case.rows), case.own()
+    )
     return [output], [gathered(case)]
 
 
@@ -220,7 +244,11 @@ def all_to_all(case):
 
 
 def all_to_all_single(case):
-    case.call(dist.all_to_all_single, output := case.room(SIZE * case.rows), blocks_for_all(case))
+    case.call(
+        dist.all_to_all_single,
+        output := case.room(SIZE * case.rows),
+        blocks_for_all(case),
+    )
     return [output], [gathered(case, RANK)]
 
 
@@ -228,10 +256,23 @@ def all_to_all_uneven(case):
     def rows(source, target):
         return (2 * source + target) % 3 * case.rows
 
-    sent, received = [rows(RANK, rank) for rank in RANKS], [rows(rank, RANK) for rank in RANKS]
-    input = case.placed(torch.cat([case.value(RANK, rank, sent[rank]) for rank in RANKS]))
-    case.call(dist.all_to_all_single, output := case.room(sum(received)), input, received, sent)
-    return [output], [torch.cat([case.value(rank, RANK, received[rank]) for rank in RANKS])]
+    sent, received = (
+        [rows(RANK, rank) for rank in RANKS],
+        [rows(rank, RANK) for rank in RANKS],
+    )
+    input = case.placed(
+        torch.cat([case.value(RANK, rank, sent[rank]) for rank in RANKS])
+    )
+    case.call(
+        dist.all_to_all_single,
+        output := case.room(sum(received)),
+        input,
+        received,
+        sent,
+    )
+    return [output], [
+        torch.cat([case.value(rank, RANK, received[rank]) for rank in RANKS])
+    ]
 
 
 def send_and_receive(case):
@@ -242,11 +283,29 @@ def send_and_receive(case):
     return [output], [case.value(previous)]
 
 
-REDUCTIONS = [all_reduce, all_reduce_coalesced, reduce, reduce_scatter, reduce_scatter_uneven]
+REDUCTIONS = [
+    all_reduce,
+    all_reduce_coalesced,
+    reduce,
+    reduce_scatter,
+    reduce_scatter_uneven,
+]
 REDUCTIONS += [reduce_scatter_tensor, reduce_scatter_in_place, reduce_scatter_coalesced]
-MOVES = [broadcast, gather, scatter, all_gather, all_gather_from_its_list, all_gather_uneven]
+MOVES = [
+    broadcast,
+    gather,
+    scatter,
+    all_gather,
+    all_gather_from_its_list,
+    all_gather_uneven,
+]
 MOVES += [all_gather_coalesced, all_gather_into_tensor, all_gather_in_place]
-MOVES += [all_gather_into_tensor_coalesced, all_to_all, all_to_all_single, all_to_all_uneven]
+MOVES += [
+    all_gather_into_tensor_coalesced,
+    all_to_all,
+    all_to_all_single,
+    all_to_all_uneven,
+]
 MOVES += [send_and_receive]
 NOT_IN_GLOO = [reduce_scatter_uneven, all_gather_uneven, all_to_all]
 if hasattr(dist, "gather_single"):  # newer than PyTorch 2.10
@@ -258,7 +317,9 @@ compared_with_gloo = Counter()
 def require_equal(results, expected, *about):
     for result, value in zip(results, expected, strict=True):
         assert result.dtype == value.dtype, about
-        assert torch.equal(result.to(torch.complex128), value.to(torch.complex128)), about
+        assert torch.equal(
+            result.to(torch.complex128), value.to(torch.complex128)
+        ), about
 
 
 def check(operation, dtype, op):
@@ -273,8 +334,12 @@ def check(operation, dtype, op):
         # It refuses on all ranks alike, before it sends anything.
         assert dtype not in FLOATS, (about, refusal)
         return
-    if dtype.is_complex and op == ReduceOp.AVG:  # Gloo multiplies some by a rounded reciprocal
-        torch.testing.assert_close(results, from_gloo, rtol=2 * torch.finfo(dtype).eps, atol=0)
+    if (
+        dtype.is_complex and op == ReduceOp.AVG
+    ):  # Gloo multiplies some by a rounded reciprocal
+        torch.testing.assert_close(
+            results, from_gloo, rtol=2 * torch.finfo(dtype).eps, atol=0
+        )
     else:
         require_equal(results, from_gloo, "Gloo", *about)
     compared_with_gloo[operation] += 1
@@ -291,7 +356,11 @@ assert set(compared_with_gloo) == set(REDUCTIONS + MOVES) - set(NOT_IN_GLOO)
 
 for operation in REDUCTIONS + MOVES:
     for form in ["plain", "strided", "async", "future"]:
-        for dtype, rows in [(torch.float64, 0), (torch.bfloat16, 700), (torch.float32, 60_001)]:
+        for dtype, rows in [
+            (torch.float64, 0),
+            (torch.bfloat16, 700),
+            (torch.float32, 60_001),
+        ]:
             op = ReduceOp.AVG if operation in REDUCTIONS else None
             results, expected = operation(Case(dtype, op, rows, form))
             require_equal(results, expected, operation.__name__, form, dtype)

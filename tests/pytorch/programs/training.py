@@ -48,7 +48,9 @@ def fsdp(model, group, **options):
 
 
 def fsdp_in_bfloat16(model, group):
-    return fsdp(model, group, mp_policy=MixedPrecisionPolicy(param_dtype=torch.bfloat16))
+    return fsdp(
+        model, group, mp_policy=MixedPrecisionPolicy(param_dtype=torch.bfloat16)
+    )
 
 
 def check_callbacks_keep_their_order():
@@ -84,12 +86,24 @@ def losses(wrap, group):
 
 
 check_callbacks_keep_their_order()
-for wrap in [ddp, ddp_in_buckets, ddp_sparse, ddp_compressed, ddp_low_rank, fsdp, fsdp_in_bfloat16]:
+for wrap in [
+    ddp,
+    ddp_in_buckets,
+    ddp_sparse,
+    ddp_compressed,
+    ddp_low_rank,
+    fsdp,
+    fsdp_in_bfloat16,
+]:
     ours, theirs = losses(wrap, dist.group.WORLD), losses(wrap, GLOO)
     assert ours[-1] < 0.9 * ours[0], wrap.__name__
     # A sum of two has the same bits in either order. Longer ones round differently.
     is_short = wrap in (ddp_compressed, fsdp_in_bfloat16)
     tolerance = 0 if dist.get_world_size() == 2 else 5e-3 if is_short else 1e-5
-    assert torch.allclose(ours, theirs, rtol=tolerance, atol=0), (wrap.__name__, ours, theirs)
+    assert torch.allclose(ours, theirs, rtol=tolerance, atol=0), (
+        wrap.__name__,
+        ours,
+        theirs,
+    )
 time.sleep(0.5)  # Gloo aborts if Python ends while its threads still hold tensors
 print("passed")  # and leaves its groups to the exit
