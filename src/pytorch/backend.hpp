@@ -25,7 +25,7 @@ class Backend final : public c10d::Backend {
   const std::string getBackendName() const override {
     return "copse";
   }  // NOLINT(*-const-return-type)
-  void setTimeout(Milliseconds timeout) override { group_->set_timeout(timeout); }
+  void setTimeout(Milliseconds timeout) override { group_->set_timeout(bounded(timeout)); }
   void setSequenceNumberForGroup() override {}  // all ranks count from 0
   std::uint64_t getSequenceNumberForGroup() override { return group_->calls(); }
   void shutdown() override;

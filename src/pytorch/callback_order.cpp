@@ -19,15 +19,16 @@ void CallbackOrder::run(Ticket ticket, const std::function<void()>& mark) {
   closed_.notify_all();
 }
 
-void CallbackOrder::await_turn(std::chrono::milliseconds timeout) {
+void CallbackOrder::await_turn(Milliseconds timeout) {
   constexpr std::chrono::seconds patience(10);
   const Ticket own = running_here_.order == this ? running_here_.ticket : 0;
   std::unique_lock lock(mutex_);
   const auto is_turn = [&] { return open_.upper_bound(own) == open_.end(); };
   do_callbacks_call_ |= own != 0;
   if (!is_turn() && !has_waited_in_vain_) closed_.wait_for(lock, patience, is_turn);
-  if (do_callbacks_call_ && timeout.count() == 0) closed_.wait(lock, is_turn);
-  if (do_callbacks_call_) closed_.wait_for(lock, timeout, is_turn);
+  // A callback may have made its first call during that wait.
+  if (do_callbacks_call_ && !is_turn())
+    closed_.wait_for(lock, timeout.count() > 0 ? timeout : longest_timeout, is_turn);
   has_waited_in_vain_ |= !is_turn();
   open_.erase(open_.upper_bound(own), open_.end());
   if (own == 0 || open_.contains(own)) return;

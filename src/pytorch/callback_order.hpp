@@ -8,12 +8,13 @@
 // refused its calls.
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <mutex>
 #include <set>
+
+#include "pytorch/timeout.hpp"
 
 namespace copse::pytorch {
 
@@ -28,7 +29,7 @@ class CallbackOrder {
 
   // Before each collective. A callback waits only for futures that are newer than its own. Throws
   // if it has been overtaken. `timeout` is the group's, or zero for no limit.
-  void await_turn(std::chrono::milliseconds timeout);
+  void await_turn(Milliseconds timeout);
 
  private:
   struct Running {

@@ -21,12 +21,6 @@ constexpr const char* left_on_exception = "it has destroyed the process group af
 // A launcher learns of a failed rank only once that has exited.
 constexpr std::chrono::seconds patience_after_failure(5);
 
-// A longer one would overflow the clocks.
-Milliseconds timeout_of(const c10d::DistributedBackendOptions& options) {
-  constexpr std::chrono::duration<float> longest = std::chrono::years(100);
-  return std::chrono::round<Milliseconds>(std::min(options.timeout, longest));
-}
-
 c10::intrusive_ptr<c10d::Store> tcp_store_under(c10::intrusive_ptr<c10d::Store> store) {
   if (auto* const prefixed = dynamic_cast<c10d::PrefixStore*>(store.get()))
     store = prefixed->getUnderlyingNonPrefixStore();
@@ -51,7 +45,8 @@ std::shared_ptr<Group> Job::open(const c10d::DistributedBackendOptions& options,
   if (communicator.rank() != options.group_rank)
     throw Error(Fault::rank, "this process has had another rank in an earlier group");
   communicator.set_name(is_default ? "default group" : "group " + options.group_id);
-  groups_.push_back(std::make_shared<Group>(runtime_, communicator, timeout_of(options), library));
+  groups_.push_back(
+      std::make_shared<Group>(runtime_, communicator, bounded(options.timeout), library));
   if (is_default) default_group_ = groups_.back();
   return groups_.back();
 } catch (const Error& error) {
@@ -61,7 +56,7 @@ std::shared_ptr<Group> Job::open(const c10d::DistributedBackendOptions& options,
 // Exit handlers run in reverse order, so this one comes before the runtime's own.
 void Job::start(const c10d::DistributedBackendOptions& options, std::vector<std::int64_t> members) {
   auto bootstrap = std::make_unique<StoreBootstrap>(options.store, options.group_rank,
-                                                    options.group_size, timeout_of(options));
+                                                    options.group_size, bounded(options.timeout));
   last_server_ = tcp_store_under(options.store);
   try {
     runtime_ = std::make_shared<Runtime>(bootstrap->bootstrap());

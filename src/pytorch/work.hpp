@@ -14,10 +14,9 @@
 #include "copse/runtime.hpp"
 #include "pytorch/callback_order.hpp"
 #include "pytorch/tensors.hpp"
+#include "pytorch/timeout.hpp"
 
 namespace copse::pytorch {
-
-using Milliseconds = std::chrono::milliseconds;
 
 // Such an error leaves all ranks as they were.
 bool is_callers_mistake(const Error& error);

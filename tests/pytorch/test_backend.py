@@ -71,6 +71,10 @@ def test_a_wait_that_times_out_names_the_rank_and_cancels_its_receive(
     succeed("waits.py", other_waiter)
 
 
+def test_a_timeout_of_any_length_lets_a_slow_callback_keep_its_turn(succeed):
+    succeed("waits.py", "endless_timeouts")
+
+
 @pytest.mark.parametrize(("way", "status"), [("killed", -signal.SIGKILL), ("exit", 3)])
 def test_a_rank_that_ends_is_named_in_every_wait(launch, way, status):
     survivor, lost = launch("faults.py", way)

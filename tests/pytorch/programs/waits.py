@@ -67,6 +67,31 @@ def beside_a_thread():
     time_out_beside(lambda work: threads.submit(work.wait).result)
 
 
+def endless_timeouts():
+    """A callback that has made a call is waited for beyond the first 10 s."""
+
+    def call_beside_a_slow_callback(group):
+        def callback(_):
+            dist.barrier(group)
+            time.sleep(11)
+            dist.barrier(group)
+
+        future = dist.all_reduce(torch.ones(1), group=group, async_op=True).get_future()
+        future = future.then(callback)
+        dist.all_reduce(torch.ones(1), group=group)
+        future.wait()
+
+    groups = [dist.new_group() for _ in range(3)]
+    for group, timeout in zip(
+        groups, [timedelta(days=10**6), timedelta.max, timedelta(0)]
+    ):
+        group.set_timeout(timeout)
+    time.sleep(
+        RANK
+    )  # so that rank 0's futures are still open when they get their callbacks
+    list(threads.map(call_beside_a_slow_callback, groups))
+
+
 globals()[sys.argv[1]]()
 dist.destroy_process_group()
 print("passed")
