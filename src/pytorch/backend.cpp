@@ -68,6 +68,12 @@ Backend::Handle Backend::submit(Operation operation, Collective collective, cons
   return group_->submit(std::move(operation), {&collective, 1}, manner_of(options));
 }
 
+int Backend::checked_root(std::int64_t root) const {
+  TORCH_CHECK_VALUE(root >= 0 && root < size_, "copse: there is no root ", root,
+                    ": the group has 0 to ", size_ - 1);
+  return static_cast<int>(root);
+}
+
 Tensors Backend::one_for_each_rank(const Tensors& list) const {
   TORCH_CHECK_VALUE(std::ssize(list) == size_, "copse: a list has ", list.size(), " tensors for ",
                     size_, " ranks");
@@ -80,7 +86,7 @@ Backend::Handle Backend::barrier(const c10d::BarrierOptions& options) {
 
 Backend::Handle Backend::broadcast(Tensors& tensors, const c10d::BroadcastOptions& options) {
   return submit({"copse:broadcast", OpType::BROADCAST, tensors},
-                bcast(output_of(only(tensors)), static_cast<int>(options.rootRank)), options);
+                bcast(output_of(only(tensors)), checked_root(options.rootRank)), options);
 }
 
 // Reductions
@@ -113,7 +119,7 @@ Backend::Handle Backend::reduce(Tensors& tensors, const c10d::ReduceOptions& opt
   const Output result = output_of(only(tensors));
   const Reduction reduction(options.reduceOp, tensors.front().scalar_type(), size_);
   const Tensors operands = reduction.operands(tensors);
-  const auto root = static_cast<int>(options.rootRank);
+  const int root = checked_root(options.rootRank);
   Operation operation{"copse:reduce", OpType::REDUCE, tensors, operands,
                       reduction.conclusion(rank_ == root ? tensors : Tensors())};
   return submit(std::move(operation),
@@ -167,7 +173,7 @@ Backend::Handle Backend::reduce_scatter_tensor_coalesced(
 
 Backend::Handle Backend::gather(Lists& outputs, Tensors& inputs,
                                 const c10d::GatherOptions& options) {
-  const auto root = static_cast<int>(options.rootRank);
+  const int root = checked_root(options.rootRank);
   const Tensors all = rank_ == root ? one_for_each_rank(only(outputs)) : Tensors();
   const Tensors own = apart_from(only(inputs), all);
   require_equal_sizes(all);
@@ -177,7 +183,7 @@ Backend::Handle Backend::gather(Lists& outputs, Tensors& inputs,
 
 Backend::Handle Backend::gather_single(at::Tensor& output, at::Tensor& input,
                                        const c10d::GatherOptions& options) {
-  const auto root = static_cast<int>(options.rootRank);
+  const int root = checked_root(options.rootRank);
   const Tensors all = rank_ == root ? Tensors{output} : Tensors();
   const Tensors own = apart_from(input, all);
   return submit({"copse:gather", OpType::GATHER, all, own},
@@ -186,7 +192,7 @@ Backend::Handle Backend::gather_single(at::Tensor& output, at::Tensor& input,
 
 Backend::Handle Backend::scatter(Tensors& outputs, Lists& inputs,
                                  const c10d::ScatterOptions& options) {
-  const auto root = static_cast<int>(options.rootRank);
+  const int root = checked_root(options.rootRank);
   const Tensors all =
       apart_from(rank_ == root ? one_for_each_rank(only(inputs)) : Tensors(), only(outputs));
   require_equal_sizes(all);
@@ -208,6 +214,8 @@ Backend::Handle Backend::allgather(Lists& outputs, Tensors& inputs,
 // Each rank has a list of outputs, with one for each input.
 Backend::Handle Backend::allgather_coalesced(Lists& outputs, Tensors& inputs,
                                              const c10d::AllgatherOptions& options) {
+  TORCH_CHECK_VALUE(std::ssize(outputs) == size_, "copse: there are ", outputs.size(),
+                    " lists of outputs for ", size_, " ranks");
   Tensors all;
   for (const Tensors& list : outputs) all.insert(all.end(), list.begin(), list.end());
   const Tensors own = apart_from(inputs, all);

@@ -70,6 +70,7 @@ class Backend final : public c10d::Backend {
 
  private:
   Handle submit(Operation operation, Collective collective, const auto& options);
+  int checked_root(std::int64_t root) const;
   Tensors one_for_each_rank(const Tensors& list) const;
   Counts bytes_for_each_rank(const at::Tensor& tensor, const Splits& rows) const;
 

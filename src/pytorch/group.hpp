@@ -29,6 +29,8 @@ class Group : public std::enable_shared_from_this<Group> {
   void set_timeout(Milliseconds timeout) { timeout_.store(timeout, std::memory_order_relaxed); }
   std::uint64_t calls() const { return calls_.load(std::memory_order_relaxed); }
 
+  // An empty collective runs as a barrier, and copse never sees its arguments. So the caller checks
+  // its root and its number of blocks.
   c10::intrusive_ptr<Work> submit(Operation operation, std::span<Collective> collectives,
                                   Manner manner);
   c10::intrusive_ptr<Work> send(const at::Tensor& tensor, int rank, int tag);

@@ -178,6 +178,26 @@ def check_refusals():
             call()
 
 
+def check_refusals_do_not_depend_on_the_length():
+    world = dist.group.WORLD
+    for count in (0, 4):
+        for root in (-1, SIZE, 2**32):
+            for kind, call, arguments in [
+                (dist.BroadcastOptions, world.broadcast, [[own(count)]]),
+                (dist.ReduceOptions, world.reduce, [[own(count)]]),
+                (dist.GatherOptions, world.gather, [[], [own(count)]]),
+                (dist.ScatterOptions, world.scatter, [[own(count)], []]),
+            ]:
+                options = kind()
+                options.rootRank = root
+                with pytest.raises(ValueError, match=f"no root {root}:"):
+                    call(*arguments, options).wait()
+        with pytest.raises(ValueError, match=f"4 lists of outputs for {SIZE} ranks"):
+            world.allgather_coalesced(
+                [[own(count)] for _ in range(4)], [own(count)]
+            ).wait()
+
+
 def check_forks():
     loader = torch.utils.data.DataLoader(
         range(8), 2, num_workers=2, multiprocessing_context="fork"
