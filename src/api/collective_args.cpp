@@ -37,12 +37,13 @@ bool hulls_overlap(const Input& a, const Input& b) {
 
 template <class... Args>
 void CollectiveArgs::refuse(fmt::format_string<Args...> format, Args&&... args) const {
-  fail(Fault::argument, "{} on rank {}: {}", name(call_.op), rank_,
+  fail(Fault::argument, "{} on rank {}: {}", name(call_.op), job_rank_,
        fmt::format(format, std::forward<Args>(args)...));
 }
 
 CollectiveArgs::CollectiveArgs(const coll::Group& group, const Collective& given)
     : rank_(group.rank()),
+      job_rank_(group.members()[rank_]),
       ranks_(group.size()),
       is_reproducible_(group.selector().is_reproducible()),
       call_{.op = given.op, .root = given.root} {

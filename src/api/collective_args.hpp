@@ -45,6 +45,7 @@ class CollectiveArgs : Immovable {
   void find_overlap(const Collective& given);
 
   int rank_;
+  int job_rank_;  // by which errors name this rank
   std::size_t ranks_;
   bool is_reproducible_;
   coll::Collective call_;

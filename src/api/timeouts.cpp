@@ -65,7 +65,7 @@ void Timeouts::revoke_overdue(Clock::time_point now) {
 std::string describe_delay(Comm& comm, const observe::CallRecord& call) {
   const std::string absent = comm.runtime().observer().call_roll(
       comm.group().members(), comm.context(), call, [&] { return comm.dispatcher().is_revoked(); });
-  return fmt::format("{} on {}{}", observe::describe(call.kind),
+  return fmt::format("{} on {}{}", observe::describe(call.kind, &comm.group()),
                      profile::printable(comm.log().tracker().name()), absent);
 }
 

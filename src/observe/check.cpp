@@ -143,7 +143,7 @@ std::shared_ptr<Check::Agreement> Check::new_agreement(std::string communicator)
 
 void Check::compare(const CallRecord& record, const coll::Collective& call,
                     std::string_view operator_name, std::string communicator) {
-  std::string description = describe(record.kind);
+  std::string description = describe(record.kind, address_.group.get());
   if (has_equal_blocks(call.op) && call.op != Op::barrier) {
     description += fmt::format(", {} bytes{}", call.bytes,
                                traits(call.op).shape == Shape::even ? " a block" : "");

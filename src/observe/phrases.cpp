@@ -23,15 +23,19 @@ std::string describe_site(const void* site) {
   return profile::describe_place(profile::Symbols().look_up(profile::Locator().key_of(site)));
 }
 
-std::string describe(CallKind kind) {
-  return profile::name(kind.op, kind.form) +
-         (traits(kind.op).rooted ? fmt::format(" with root {}", kind.root) : "");
+std::string describe(CallKind kind, const coll::Group* group) {
+  std::string op = profile::name(kind.op, kind.form);
+  if (!traits(kind.op).rooted) return op;
+  const bool is_member = group != nullptr && kind.root >= 0 && kind.root < group->size();
+  const int job_rank = is_member ? group->members()[kind.root] : kind.root;
+  return fmt::format("{} with root {}{}", op, kind.root,
+                     job_rank != kind.root ? fmt::format(" (rank {} of the job)", job_rank) : "");
 }
 
 std::string describe(const Snapshot& snapshot) {
   const bool is_named = !snapshot.given_name.empty() || snapshot.context;
   return fmt::format(
-      "{} on {} at {}", describe(snapshot.call.kind),
+      "{} on {} at {}", describe(snapshot.call.kind, snapshot.group.get()),
       is_named ? profile::printable(snapshot.communicator()) : "an unknown communicator",
       describe_site(snapshot.call.site));
 }

@@ -34,8 +34,9 @@ std::string describe_site(const void* site);
 // "bcast with root 0 on world at solve (cg.c:41)", also from the debug information.
 std::string describe(const Snapshot& snapshot);
 
-// "bcast with root 0".
-std::string describe(CallKind kind);
+// "bcast with root 0". Reports count ranks as the job does, so a root that has another rank there
+// than in its `group` is "root 0 (rank 2 of the job)".
+std::string describe(CallKind kind, const coll::Group* group = nullptr);
 
 // What one rank says that it is doing.
 struct Statement {

@@ -20,10 +20,11 @@ bool is_empty_on_all_ranks(const Collective& collective) {
 
 }  // namespace
 
-Group::Group(std::weak_ptr<const Runtime> runtime, Communicator communicator, Milliseconds timeout,
-             std::string library)
+Group::Group(std::weak_ptr<const Runtime> runtime, Communicator communicator,
+             std::vector<int> job_ranks, Milliseconds timeout, std::string library)
     : runtime_(std::move(runtime)),
       rank_(communicator.rank()),
+      job_ranks_(std::move(job_ranks)),
       library_(std::move(library)),
       timeout_(timeout),
       communicator_(std::move(communicator)) {}
@@ -83,7 +84,7 @@ c10::intrusive_ptr<Work> Group::submit(Operation operation, std::span<Collective
 
 c10::intrusive_ptr<Work> Group::send(const at::Tensor& tensor, int rank, int tag) {
   const Input data = input_of(tensor);
-  auto work = make_work({"copse:send", c10d::OpType::SEND, {}, {tensor}, {}, rank});
+  auto work = make_work({"copse:send", c10d::OpType::SEND, {}, {tensor}, {}, job_rank(rank)});
   start(work, messages_, 1, [&](std::size_t, Notifier notifier) {
     return communicator().start_send(rank, tag, data, {}, std::move(notifier));
   });
@@ -93,16 +94,16 @@ c10::intrusive_ptr<Work> Group::send(const at::Tensor& tensor, int rank, int tag
 c10::intrusive_ptr<Work> Group::receive(const at::Tensor& tensor, int source, int tag) {
   const Output data = output_of(tensor);
   const auto type = source == any_source ? c10d::OpType::RECVANYSOURCE : c10d::OpType::RECV;
-  auto work = make_work({"copse:recv", type, {tensor}, {}, {}, source});
+  auto work = make_work({"copse:recv", type, {tensor}, {}, {}, job_rank(source)});
   start(work, messages_, 1, [&](std::size_t, const Notifier& ended) {
-    // The group's queue keeps the work until `ended` has run.
-    const auto check = [ended, &receive = *work, bytes = data.bytes()](Status status) {
+    // The group's queue keeps the work until `ended` has run, and `ended` keeps the group.
+    const auto check = [this, ended, &receive = *work, bytes = data.bytes()](Status status) {
       receive.set_source(status.source);
       if (status.is_cancelled) {
         status.error.emplace(Fault::timeout, receive.describe_message() + " has been given up");
-      } else if (!status.error && status.bytes != bytes) {
+      } else if (status.error ? status.error->fault() == Fault::truncated : status.bytes != bytes) {
         status.error.emplace(Fault::mismatch,
-                             c10::str("rank ", status.source, " has sent ", status.bytes,
+                             c10::str("rank ", job_rank(status.source), " has sent ", status.bytes,
                                       " bytes, but the tensor has ", bytes));
       }
       ended.callback(status);

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "pytorch/work.hpp"
 
@@ -23,11 +24,16 @@ class Group : public std::enable_shared_from_this<Group> {
   };
 
   // `library` is PyTorch's folder, whose lines are not call sites.
-  Group(std::weak_ptr<const Runtime> runtime, Communicator communicator, Milliseconds timeout,
-        std::string library);
+  Group(std::weak_ptr<const Runtime> runtime, Communicator communicator, std::vector<int> job_ranks,
+        Milliseconds timeout, std::string library);
 
   void set_timeout(Milliseconds timeout) { timeout_.store(timeout, std::memory_order_relaxed); }
   std::uint64_t calls() const { return calls_.load(std::memory_order_relaxed); }
+
+  // Errors name a member by its rank in the runtime. Any other number stays as it is.
+  int job_rank(int rank) const {
+    return rank >= 0 && rank < std::ssize(job_ranks_) ? job_ranks_[rank] : rank;
+  }
 
   // An empty collective runs as a barrier, and copse never sees its arguments. So the caller checks
   // its root and its number of blocks.
@@ -71,6 +77,7 @@ class Group : public std::enable_shared_from_this<Group> {
 
   std::weak_ptr<const Runtime> runtime_;
   int rank_;
+  std::vector<int> job_ranks_;
   std::string library_;
   std::shared_ptr<CallbackOrder> order_ = std::make_shared<CallbackOrder>();
   // These three order nothing.

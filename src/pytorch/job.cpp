@@ -41,12 +41,13 @@ std::shared_ptr<Group> Job::open(const c10d::DistributedBackendOptions& options,
     end({});
   }
   if (!runtime_) start(options, members);
-  const Communicator communicator = runtime_->world().from_group(ranks_of(members));
+  const std::vector<int> ranks = ranks_of(members);
+  const Communicator communicator = runtime_->world().from_group(ranks);
   if (communicator.rank() != options.group_rank)
     throw Error(Fault::rank, "this process has had another rank in an earlier group");
   communicator.set_name(is_default ? "default group" : "group " + options.group_id);
   groups_.push_back(
-      std::make_shared<Group>(runtime_, communicator, bounded(options.timeout), library));
+      std::make_shared<Group>(runtime_, communicator, ranks, bounded(options.timeout), library));
   if (is_default) default_group_ = groups_.back();
   return groups_.back();
 } catch (const Error& error) {
@@ -55,6 +56,7 @@ std::shared_ptr<Group> Job::open(const c10d::DistributedBackendOptions& options,
 
 // Exit handlers run in reverse order, so this one comes before the runtime's own.
 void Job::start(const c10d::DistributedBackendOptions& options, std::vector<std::int64_t> members) {
+  explain_ranks_in_errors(members);
   auto bootstrap = std::make_unique<StoreBootstrap>(options.store, options.group_rank,
                                                     options.group_size, bounded(options.timeout));
   last_server_ = tcp_store_under(options.store);
@@ -77,7 +79,7 @@ std::vector<int> Job::ranks_of(const std::vector<std::int64_t>& members) const {
   for (const std::int64_t member : members) {
     const auto found = known.find(member);
     if (found == known.end()) {
-      throw Error(Fault::rank, c10::str("rank ", member,
+      throw Error(Fault::rank, c10::str("global rank ", member,
                                         " is not in this process's first copse group. "
                                         "Make a copse group of all ranks before any other"));
     }

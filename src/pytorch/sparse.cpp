@@ -26,9 +26,12 @@ Counts entries_of_ranks(Group& group, int ranks, const at::Tensor& own, Millisec
   group.submit({sparse_title, c10d::OpType::ALLGATHER}, exchange, {timeout, false});
   Counts entries;
   for (const Description& other : all) {
-    TORCH_CHECK_WITH(DistBackendError, other.kind == mine.kind, "copse: rank ", entries.size(),
-                     " has a sparse tensor of another shape or dtype than ", own.sizes(), " and ",
-                     own.scalar_type());
+    if (other.kind != mine.kind) {
+      std::rethrow_exception(python_error(
+          {Fault::mismatch, c10::str("rank ", group.job_rank(static_cast<int>(entries.size())),
+                                     " has a sparse tensor of another shape or dtype than ",
+                                     own.sizes(), " and ", own.scalar_type())}));
+    }
     entries.push_back(other.entries);
   }
   return entries;

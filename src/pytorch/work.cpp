@@ -1,7 +1,9 @@
 #include "pytorch/work.hpp"
 
 #include <c10/util/ScopeExit.h>
+#include <c10/util/Synchronized.h>
 
+#include <algorithm>
 #include <string_view>
 #include <thread>
 #include <utility>
@@ -11,6 +13,10 @@
 
 namespace copse::pytorch {
 namespace {
+
+struct RankLegend {
+  c10::Synchronized<std::string> line;
+};
 
 std::string in_words(Milliseconds time) {
   return time.count() % 1000 == 0 ? c10::str(time.count() / 1000, " s")
@@ -27,9 +33,20 @@ bool is_callers_mistake(const Error& error) {
 
 std::exception_ptr python_error(const Error& error) {
   const c10::SourceLocation place{__func__, __FILE__, __LINE__};
-  const std::string message = c10::str("copse: ", error.what());
+  const std::string message = the_only<RankLegend>().line.withLock(
+      [&](const std::string& legend) { return c10::str("copse: ", error.what(), legend); });
   return is_callers_mistake(error) ? std::make_exception_ptr(c10::ValueError(place, message))
                                    : std::make_exception_ptr(c10::DistBackendError(place, message));
+}
+
+void explain_ranks_in_errors(const std::vector<std::int64_t>& global_ranks) {
+  const bool are_alike =
+      std::ranges::is_sorted(global_ranks) && global_ranks.back() == std::ssize(global_ranks) - 1;
+  the_only<RankLegend>().line.withLock([&](std::string& legend) {
+    legend = are_alike ? ""
+                       : "\n  copse's ranks, from 0 on, are the global ranks " +
+                             c10::Join(", ", global_ranks);
+  });
 }
 
 Work::Work(int rank, Operation operation, std::weak_ptr<const Runtime> runtime,

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -22,6 +23,9 @@ namespace copse::pytorch {
 bool is_callers_mistake(const Error& error);
 // A ValueError for a caller's mistake, and otherwise a DistBackendError.
 std::exception_ptr python_error(const Error& error);
+// Errors name ranks as the runtime counts them. If those are not the `global_ranks`, as when it
+// serves a subgroup of another back end's job, python_error() adds a line that lists them.
+void explain_ranks_in_errors(const std::vector<std::int64_t>& global_ranks);
 
 // What a call of PyTorch's has to do with tensors.
 struct Operation {

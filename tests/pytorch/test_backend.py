@@ -75,6 +75,11 @@ def test_a_timeout_of_any_length_lets_a_slow_callback_keep_its_turn(succeed):
     succeed("waits.py", "endless_timeouts")
 
 
+@pytest.mark.parametrize("default_back_end", ["copse", "gloo"])
+def test_errors_in_a_subgroup_tell_the_global_ranks(succeed, default_back_end):
+    succeed("subgroup_errors.py", default_back_end, ranks=3)
+
+
 @pytest.mark.parametrize(("way", "status"), [("killed", -signal.SIGKILL), ("exit", 3)])
 def test_a_rank_that_ends_is_named_in_every_wait(launch, way, status):
     survivor, lost = launch("faults.py", way)
