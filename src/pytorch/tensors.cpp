@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <complex>
+#include <span>
 #include <unordered_set>
 
 namespace copse::pytorch {
@@ -90,8 +91,7 @@ Operator operator_for(const ReduceOp& op, at::ScalarType dtype) {
   using enum Operator;
   switch (op.op_) {
     case ReduceOp::SUM: return pick("SUM", true, sum, logical_or);
-    case ReduceOp::AVG:
-      return pick("AVG", !is_bool && !at::isBarebonesUnsignedType(dtype), sum, sum);
+    case ReduceOp::AVG: return pick("AVG", !is_bool, sum, sum);
     case ReduceOp::PREMUL_SUM: return pick("PREMUL_SUM", !has_bits, sum, sum);
     case ReduceOp::PRODUCT: return pick("PRODUCT", true, product, logical_and);
     case ReduceOp::MIN: return pick("MIN", !at::isComplexType(dtype), min, logical_and);
@@ -101,6 +101,18 @@ Operator operator_for(const ReduceOp& op, at::ScalarType dtype) {
     case ReduceOp::BXOR: return pick("BXOR", has_bits, bit_xor, logical_xor);
     default: return pick("UNUSED", false, sum, sum);
   }
+}
+
+void divide(const at::Tensor& sum, int ranks) {
+  if (at::isBarebonesUnsignedType(sum.scalar_type())) {  // which PyTorch can only convert and copy
+    const at::Tensor wide = sum.to(at::kUInt64).contiguous();
+    for (std::uint64_t& value : std::span(wide.mutable_data_ptr<std::uint64_t>(), wide.numel()))
+      value /= ranks;
+    sum.copy_(wide);
+    return;
+  }
+  const at::Tensor parts = sum.is_complex() ? at::view_as_real(sum) : sum;
+  parts.is_floating_point() ? parts.div_(ranks) : parts.div_(ranks, "trunc");
 }
 
 }  // namespace
@@ -183,10 +195,7 @@ std::function<void()> Reduction::conclusion(at::TensorList results) const {
   if (given_.op_ != ReduceOp::AVG) return {};
   return [sums = results.vec(), ranks = ranks_] {
     const at::AutoDispatchBelowADInplaceOrView untracked;
-    for (const at::Tensor& sum : sums) {
-      const at::Tensor parts = sum.is_complex() ? at::view_as_real(sum) : sum;
-      parts.is_floating_point() ? parts.div_(ranks) : parts.div_(ranks, "trunc");
-    }
+    for (const at::Tensor& sum : sums) divide(sum, ranks);
   };
 }
 

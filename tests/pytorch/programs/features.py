@@ -198,6 +198,16 @@ def check_refusals_do_not_depend_on_the_length():
             ).wait()
 
 
+def check_averages_of_large_unsigned_integers():
+    for dtype in (torch.uint16, torch.uint32, torch.uint64):
+        most = torch.iinfo(dtype).max
+        values = torch.tensor(
+            [[most, 7], [most - 1, 7]] if RANK == 0 else [[0, 7]] * 2, dtype=dtype
+        )
+        dist.all_reduce(values[:, 0], dist.ReduceOp.AVG)
+        assert values.tolist() == [[most // SIZE, 7], [(most - 1) // SIZE, 7]]
+
+
 def check_forks():
     loader = torch.utils.data.DataLoader(
         range(8), 2, num_workers=2, multiprocessing_context="fork"

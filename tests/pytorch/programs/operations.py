@@ -29,8 +29,8 @@ REAL = [dtype for dtype in REDUCED if not dtype.is_complex]
 BITS = [torch.bool, *INTEGERS, *UNSIGNED]
 # Each operator's dtypes, and its fold of two tensors.
 OPERATORS = {
-    ReduceOp.SUM: (REDUCED, torch.add),
-    ReduceOp.AVG: (INTEGERS + FLOATS + COMPLEX, torch.add),
+    ReduceOp.SUM: ([*REDUCED, torch.complex32], torch.add),
+    ReduceOp.AVG: (INTEGERS + UNSIGNED + FLOATS + COMPLEX, torch.add),
     ReduceOp.PRODUCT: (REAL, torch.mul),
     ReduceOp.MIN: (REAL, torch.minimum),
     ReduceOp.MAX: (REAL, torch.maximum),
@@ -85,6 +85,8 @@ class Case:
         total = functools.reduce(OPERATORS[self.op][1], values).to(self.dtype)
         if self.op != ReduceOp.AVG:
             return total
+        if self.dtype in UNSIGNED:
+            return (total.to(wide) // SIZE).to(self.dtype)
         if self.dtype.is_complex:
             return torch.complex(total.real / SIZE, total.imag / SIZE)
         return total.div(
@@ -364,6 +366,11 @@ for operation in REDUCTIONS + MOVES:
             op = ReduceOp.AVG if operation in REDUCTIONS else None
             results, expected = operation(Case(dtype, op, rows, form))
             require_equal(results, expected, operation.__name__, form, dtype)
+
+# copse adds these as pairs of float16, so counts and strides have another unit than the tensor's.
+for operation in REDUCTIONS:
+    results, expected = operation(Case(torch.complex32, ReduceOp.SUM, 700, "strided"))
+    require_equal(results, expected, operation.__name__, torch.complex32)
 
 dist.destroy_process_group()
 print("passed, with", compared_with_gloo.total(), "cases compared with Gloo")
