@@ -27,6 +27,11 @@ std::string list_ranks(const Inquiry& inquiry, RankStatus status, std::string_vi
 
 }  // namespace
 
+WatchdogMessage question_about(WatchdogMessage::Kind kind, std::uint64_t context,
+                               const CallRecord& call) {
+  return {.kind = kind, .context = context, .call_number = call.number, .call_kind = call.kind};
+}
+
 std::string describe_others(const Inquiry& inquiry, const CallRecord& call) {
   std::vector<int> silent;
   for (const auto& [rank, answer] : inquiry.answers()) {
@@ -77,9 +82,8 @@ std::optional<std::string> Stalls::poll() {
 
 void Stalls::ask(const CallKey& call, const Watch& watch) {
   const Snapshot& own = watch.snapshot;
-  const WatchdogMessage question{.context = own.context.value_or(0),
-                                 .call_number = own.call.number,
-                                 .call_kind = own.call.kind};
+  const WatchdogMessage question =
+      question_about(WatchdogMessage::Kind::question, own.context.value_or(0), own.call);
   query_.emplace(Query{call, Inquiry(messages_, question, own.group->members())});
 }
 

@@ -12,6 +12,10 @@
 
 namespace copse::observe {
 
+// Asks a rank where it is, relative to `call` on the communicator with that `context`.
+WatchdogMessage question_about(WatchdogMessage::Kind kind, std::uint64_t context,
+                               const CallRecord& call);
+
 // Lines on the ranks that an inquiry about `call` has not found in it. Empty if there is nothing to
 // tell: a wait may also be for requests that are no collectives.
 std::string describe_others(const Inquiry& inquiry, const CallRecord& call);
@@ -19,8 +23,7 @@ std::string describe_others(const Inquiry& inquiry, const CallRecord& call);
 // Used only under the watchdog's lock.
 class Stalls : Immovable {
  public:
-  // A call is overdue after `limit`. `turn` must be long enough for a
-  // message to reach any rank.
+  // A call is overdue after `limit`. `turn` must be long enough for a message to reach any rank.
   Stalls(Activity activity, WatchdogMessages& messages, Seconds limit, Seconds turn)
       : activity_(activity), messages_(messages), limit_(limit), turn_(turn) {}
 

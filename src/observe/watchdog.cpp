@@ -176,10 +176,7 @@ std::string Watchdog::call_roll(std::span<const int> ranks, std::uint64_t contex
   const std::scoped_lock lock(work_mutex_);
   if (!messages_ || !stalls_) return {};  // no rank would answer
   WatchdogMessages& messages = *messages_;
-  const WatchdogMessage question{.kind = WatchdogMessage::Kind::roll_call,
-                                 .context = context,
-                                 .call_number = call.number,
-                                 .call_kind = call.kind};
+  const WatchdogMessage question = question_about(WatchdogMessage::Kind::roll_call, context, call);
   Inquiry& inquiry = roll_call_.emplace(messages, question, ranks);
   for (; !inquiry.is_over(); std::this_thread::sleep_for(hurried_tick)) {
     if (is_moot()) return {};

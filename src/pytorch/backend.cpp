@@ -110,8 +110,8 @@ Backend::Handle Backend::allreduce_coalesced(Tensors& tensors,
   Operation operation{"copse:all_reduce", OpType::ALLREDUCE, tensors, operands,
                       reduction.conclusion(tensors)};
   return submit(std::move(operation),
-                copse::allreduce(reduction.typed(input_of(operands)), reduction.typed(result),
-                                 reduction.op()),
+                copse::allreduce(reduction.input_in_place(operands, result),
+                                 reduction.typed(result), reduction.op()),
                 options);
 }
 
@@ -123,7 +123,7 @@ Backend::Handle Backend::reduce(Tensors& tensors, const c10d::ReduceOptions& opt
   Operation operation{"copse:reduce", OpType::REDUCE, tensors, operands,
                       reduction.conclusion(rank_ == root ? tensors : Tensors())};
   return submit(std::move(operation),
-                copse::reduce(reduction.typed(input_of(operands)), reduction.typed(result),
+                copse::reduce(reduction.input_in_place(operands, result), reduction.typed(result),
                               reduction.op(), root),
                 options);
 }
@@ -173,21 +173,22 @@ Backend::Handle Backend::reduce_scatter_tensor_coalesced(
 
 Backend::Handle Backend::gather(Lists& outputs, Tensors& inputs,
                                 const c10d::GatherOptions& options) {
-  const int root = checked_root(options.rootRank);
-  const Tensors all = rank_ == root ? one_for_each_rank(only(outputs)) : Tensors();
-  const Tensors own = apart_from(only(inputs), all);
-  require_equal_sizes(all);
-  return submit({"copse:gather", OpType::GATHER, all, own},
-                copse::gather(input_of(own), output_of(all), root), options);
+  return gather_into(rank_ == options.rootRank ? one_for_each_rank(only(outputs)) : Tensors(),
+                     only(inputs), options);
 }
 
 Backend::Handle Backend::gather_single(at::Tensor& output, at::Tensor& input,
                                        const c10d::GatherOptions& options) {
-  const int root = checked_root(options.rootRank);
-  const Tensors all = rank_ == root ? Tensors{output} : Tensors();
+  return gather_into(rank_ == options.rootRank ? Tensors{output} : Tensors(), input, options);
+}
+
+Backend::Handle Backend::gather_into(const Tensors& all, const at::Tensor& input,
+                                     const c10d::GatherOptions& options) {
   const Tensors own = apart_from(input, all);
+  require_equal_sizes(all);
   return submit({"copse:gather", OpType::GATHER, all, own},
-                copse::gather(input_of(own), output_of(all), root), options);
+                copse::gather(input_of(own), output_of(all), checked_root(options.rootRank)),
+                options);
 }
 
 Backend::Handle Backend::scatter(Tensors& outputs, Lists& inputs,
@@ -260,11 +261,14 @@ Backend::Handle Backend::alltoall(Tensors& outputs, Tensors& inputs,
 }
 
 // Splits count along the first axis. Without any, all are equal.
-Counts Backend::bytes_for_each_rank(const at::Tensor& tensor, const Splits& rows) const {
+void Backend::require_splits(const at::Tensor& tensor, const Splits& rows) const {
   TORCH_CHECK_VALUE(tensor.dim() > 0, "copse cannot split a tensor that has no axis");
   TORCH_CHECK_VALUE(std::ranges::all_of(rows, [](std::int64_t count) { return count >= 0; }),
                     "copse: a split is negative");
   c10d::checkSplitSizes(rows, tensor, size_);
+}
+
+Counts Backend::bytes_for_each_rank(const at::Tensor& tensor, const Splits& rows) const {
   if (rows.empty()) return Counts(size_, tensor.nbytes() / size_);  // NOLINT(*-braced-init-list)
   const std::size_t row_bytes = tensor.size(0) > 0 ? tensor.nbytes() / tensor.size(0) : 0;
   Counts counts;
@@ -276,12 +280,13 @@ Backend::Handle Backend::alltoall_base(at::Tensor& output, at::Tensor& input, Sp
                                        Splits& input_splits, const c10d::AllToAllOptions& options) {
   const Input sent = input_of(input);
   const Output received = output_of(output);
-  const Counts sent_counts = bytes_for_each_rank(input, input_splits);
-  const Counts received_counts = bytes_for_each_rank(output, output_splits);
+  require_splits(input, input_splits);
+  require_splits(output, output_splits);
   return submit({"copse:all_to_all", OpType::ALLTOALL_BASE, {output}, {input}},
                 input_splits.empty() && output_splits.empty()
                     ? copse::alltoall(sent, received)
-                    : alltoallv(sent, sent_counts, received, received_counts),
+                    : alltoallv(sent, bytes_for_each_rank(input, input_splits), received,
+                                bytes_for_each_rank(output, output_splits)),
                 options);
 }
 

@@ -70,8 +70,11 @@ class Backend final : public c10d::Backend {
 
  private:
   Handle submit(Operation operation, Collective collective, const auto& options);
+  Handle gather_into(const Tensors& all, const at::Tensor& input,
+                     const c10d::GatherOptions& options);
   int checked_root(std::int64_t root) const;
   Tensors one_for_each_rank(const Tensors& list) const;
+  void require_splits(const at::Tensor& tensor, const Splits& rows) const;
   Counts bytes_for_each_rank(const at::Tensor& tensor, const Splits& rows) const;
 
   std::shared_ptr<Group> group_;

@@ -88,14 +88,20 @@ std::vector<int> Job::ranks_of(const std::vector<std::int64_t>& members) const {
   return ranks;
 }
 
-void Job::close(const std::shared_ptr<Group>& group) {
+void Job::when_leaving(const std::function<void(const Failure&)>& leave) {
   if (is_forked()) return;
-  const bool has_failed = is_handling_exception();
+  const Failure failure = is_handling_exception() ? Failure(left_on_exception) : Failure();
   without_python_lock([&] {
     const std::scoped_lock lock(mutex_);
+    leave(failure);
+  });
+}
+
+void Job::close(const std::shared_ptr<Group>& group) {
+  when_leaving([&](const Failure& failure) {
     if (is_exiting_) return;
-    if (group == default_group_) return end(has_failed ? left_on_exception : "");
-    group->leave(has_failed ? left_on_exception : destroyed);
+    if (group == default_group_) return end(failure);
+    group->leave(failure.value_or(destroyed));
     std::erase_if(groups_, [&](const std::shared_ptr<Group>& known) {
       if (!known->is_over()) return false;
       has_dropped_broken_group_ |= known->is_broken();
@@ -105,25 +111,24 @@ void Job::close(const std::shared_ptr<Group>& group) {
 }
 
 // A rank that is lost meanwhile has been reported, and is no failure of this one's.
-void Job::end(std::string failure) {
+void Job::end(Failure failure) {
   if (!runtime_) return;
-  if (failure.empty() &&
-      (has_dropped_broken_group_ || std::ranges::any_of(groups_, &Group::is_broken)))
+  if (!failure && (has_dropped_broken_group_ || std::ranges::any_of(groups_, &Group::is_broken)))
     failure = "it has destroyed the process group after an error";
   Request meeting;  // which only abandon() may be able to end
   try {
     for (const std::shared_ptr<Group>& group : groups_) {
-      if (!failure.empty()) group->interrupt(failure);
-      group->leave(failure.empty() ? destroyed : failure);
+      if (failure) group->interrupt(*failure);
+      group->leave(failure.value_or(destroyed));
     }
-    if (meet_to_finish(!failure.empty(), meeting)) {
+    if (meet_to_finish(failure.has_value(), meeting)) {
       runtime_->finish();
       bootstrap_->part();
     }
   } catch (const std::exception& error) {
     failure = error.what();
   }
-  runtime_->abandon(failure);
+  runtime_->abandon(failure.value_or(""));
   for (const std::shared_ptr<Group>& group : std::exchange(groups_, {})) group->fail_unfinished();
   default_group_.reset();
   has_dropped_broken_group_ = false;
@@ -142,10 +147,7 @@ bool Job::meet_to_finish(bool is_hurried, Request& meeting) const {
 }
 
 void Job::end_before_exit() {
-  if (is_forked()) return;
-  const bool has_failed = is_handling_exception();
-  const std::scoped_lock lock(mutex_);
-  end(has_failed ? left_on_exception : "");
+  when_leaving([&](const Failure& failure) { end(failure); });
 }
 
 // Some of its ranks may have no more use for copse, and so not come.
@@ -165,7 +167,7 @@ void Job::end_at_exit(int status, void*) {
   if (is_forked()) return;
   Job& job = the_only<Job>();
   const std::scoped_lock lock(job.mutex_);
-  job.end(status != 0 ? c10::str("it has exited with status ", status) : "");
+  job.end(status != 0 ? c10::str("it has exited with status ", status) : Failure());
 }
 
 }  // namespace copse::pytorch

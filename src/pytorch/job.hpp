@@ -6,8 +6,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,10 +36,15 @@ class Job {
   void prepare_for_exit();
 
  private:
+  // Why this rank cannot wait for the others, if it cannot.
+  using Failure = std::optional<std::string>;
+
   void start(const c10d::DistributedBackendOptions& options, std::vector<std::int64_t> members);
   std::vector<int> ranks_of(const std::vector<std::int64_t>& members) const;
-  // `failure` says why this rank cannot wait for the others, and is empty if it can.
-  void end(std::string failure);
+  // Runs `leave` under the mutex and without Python's lock. It gets a failure if the thread is
+  // handling an exception. In a forked child it does not run.
+  void when_leaving(const std::function<void(const Failure&)>& leave);
+  void end(Failure failure);
   bool meet_to_finish(bool is_hurried, Request& meeting) const;
   static void end_at_exit(int status, void*);
 

@@ -190,6 +190,11 @@ Tensors Reduction::operands(at::TensorList inputs) const {
   return all;
 }
 
+Input Reduction::input_in_place(at::TensorList operands, const Output& result) const {
+  return static_cast<Input>(given_.op_ == ReduceOp::PREMUL_SUM ? typed(input_of(operands))
+                                                               : typed(result));
+}
+
 // The step may run on any thread, whatever that one's modes of autograd and inference are.
 std::function<void()> Reduction::conclusion(at::TensorList results) const {
   if (given_.op_ != ReduceOp::AVG) return {};

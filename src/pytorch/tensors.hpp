@@ -40,6 +40,8 @@ class Reduction {
 
   // What a rank gives: `inputs`, or for PREMUL_SUM their products with its factor.
   Tensors operands(at::TensorList inputs) const;
+  // The typed bytes of the operands() of tensors that also take the `result`.
+  Input input_in_place(at::TensorList operands, const Output& result) const;
   // For AVG, the step that makes averages of the sums. Empty for any other operator.
   std::function<void()> conclusion(at::TensorList results) const;
 

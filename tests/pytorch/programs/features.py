@@ -133,6 +133,8 @@ def check_premultiplied_sums():
             output := own(1), input, dist._make_nccl_premul_sum(factor)
         )
         assert output[0] == TOTAL / 2 and input[0] == RANK + 1
+        dist.all_reduce(input, dist._make_nccl_premul_sum(factor))
+        assert input.eq(TOTAL / 2).all()
 
 
 def check_sparse_tensors():
