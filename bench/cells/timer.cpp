@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <iostream>
+#include <vector>
 
 namespace cells {
 namespace {
@@ -29,11 +30,23 @@ int calls_in_batch(const Timer::Body& body, Side side) {
 
 }  // namespace
 
-Timer::Timer(const std::string& pattern, int rounds)
+Timer::Buffer Timer::make_buffer(bool uses_alloc_mem) {
+  constexpr std::size_t count = buffer_bytes / sizeof(double);
+  if (!uses_alloc_mem) {
+    const auto vector = std::make_shared<std::vector<double>>(count);
+    return {vector, vector->data()};
+  }
+  double* values = nullptr;
+  MPI_Alloc_mem(buffer_bytes, MPI_INFO_NULL, static_cast<void*>(&values));
+  std::fill_n(values, count, 0.0);
+  return {values, MPI_Free_mem};
+}
+
+Timer::Timer(const std::string& pattern, int rounds, bool uses_alloc_mem)
     : pattern_(pattern),
       rounds_(rounds),
-      in_(buffer_bytes / sizeof(double)),
-      out_(buffer_bytes / sizeof(double)) {
+      in_(make_buffer(uses_alloc_mem)),
+      out_(make_buffer(uses_alloc_mem)) {
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank_);
   PMPI_Comm_size(MPI_COMM_WORLD, &ranks_);
 }

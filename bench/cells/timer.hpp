@@ -5,9 +5,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <regex>
 #include <string>
-#include <vector>
 
 // A call by the name that copse intercepts or by the MPI's own, as the variable `side` says.
 #define CALL(name, ...) (side == Side::copse ? MPI_##name(__VA_ARGS__) : PMPI_##name(__VA_ARGS__))
@@ -26,7 +26,7 @@ class Timer {
   using Start = std::function<void(Side, MPI_Request*)>;
 
   // It times the cells whose name and bytes, with a blank between, have a match of `pattern`.
-  Timer(const std::string& pattern, int rounds);
+  Timer(const std::string& pattern, int rounds, bool uses_alloc_mem);
 
   // Rank 0 prints the name, the bytes, and the median microseconds of copse and of the MPI.
   void time(const std::string& name, int bytes, const Body& body) const;
@@ -40,18 +40,21 @@ class Timer {
   int previous() const { return (rank_ + ranks_ - 1) % ranks_; }
 
   // Each has 80 MiB.
-  double* in() { return in_.data(); }
-  double* out() { return out_.data(); }
+  double* in() { return in_.get(); }
+  double* out() { return out_.get(); }
 
  private:
+  using Buffer = std::shared_ptr<double>;
+
+  static Buffer make_buffer(bool uses_alloc_mem);
   bool is_wanted(const std::string& name, int bytes) const;
 
   std::regex pattern_;
   int rounds_;
   int rank_ = 0;
   int ranks_ = 0;
-  std::vector<double> in_;
-  std::vector<double> out_;
+  Buffer in_;
+  Buffer out_;
 };
 
 // The groups of cells.

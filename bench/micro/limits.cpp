@@ -78,10 +78,12 @@ void add_handover(Crew& crew, const Handover& way, std::span<std::byte> shared) 
 // Within one core: by memcpy, or by the kernel's copy between processes.
 void add_own_copy(Crew& crew, bool by_kernel, std::size_t bytes) {
   crew.add(by_kernel ? "limit/kernel_copy" : "limit/copy", bytes, [=, &world = crew.world()] {
-    return [=, &world, own = std::vector<std::byte>(2 * bytes), self = getpid()]() mutable {
+    static constexpr std::uint64_t nonce = 1;
+    return [=, &world, own = std::vector<std::byte>(2 * bytes),
+            self = ForeignProcess::here(nonce)]() mutable {
       const auto copy = [&] {
         if (!by_kernel) return datav::copy_bytes(&own[bytes], own.data(), bytes);
-        if (!read_foreign(self, own.data(), &own[bytes], bytes))
+        if (!self.read(own.data(), &own[bytes], bytes))
           fail_with_errno("cannot use process_vm_readv");
       };
       return in_turns(world, 0, copy, [] {});

@@ -58,6 +58,7 @@ struct Step {
   Region into{};
   Ranks peers{};
   Source source{};
+  bool has_separate_parts = false;  // of a publication: see Steps::publish_parts()
 
   // A region that is as long as the message.
   const Region& message() const { return kind == Kind::send ? from : into; }
@@ -94,6 +95,12 @@ class Steps {
 
   // After this the round may not touch `shared` again, but it may name more readers.
   void publish(Ranks readers) { add(Step::Kind::publish, 0, {}, {}, readers); }
+  // The same, where each read lies within what one copy has written. If those copies are from
+  // shared arrays, the readers may then be sent there instead.
+  void publish_parts(Ranks readers) {
+    publish(readers);
+    steps_[count_ - 1].has_separate_parts = true;
+  }
   void read(int peer, const Source& source, const Region& into) {
     add(Step::Kind::read, peer, {}, into, {}, source);
   }
@@ -155,6 +162,7 @@ class Steps {
     step.into = into;
     step.peers = peers;
     step.source = source;
+    step.has_separate_parts = false;
   }
   [[gnu::noinline]] void grow() { steps_.resize(2 * count_ + 4); }
 
@@ -195,15 +203,24 @@ struct MemoryCost {
   std::size_t all_bytes = 0;
   std::size_t crossing_bytes =
       0;  // of those, the ones that go between any two ranks of a large node
+  // As `bytes` and `all_bytes`, for copies through the kernel.
+  std::size_t pulled_bytes = 0;
+  std::size_t all_pulled_bytes = 0;
 
   friend MemoryCost operator+(const MemoryCost& a, const MemoryCost& b) {
-    return {a.hops + b.hops,           a.flags + b.flags,
-            a.bytes + b.bytes,         a.all_flags + b.all_flags,
-            a.all_bytes + b.all_bytes, a.crossing_bytes + b.crossing_bytes};
+    return {a.hops + b.hops,
+            a.flags + b.flags,
+            a.bytes + b.bytes,
+            a.all_flags + b.all_flags,
+            a.all_bytes + b.all_bytes,
+            a.crossing_bytes + b.crossing_bytes,
+            a.pulled_bytes + b.pulled_bytes,
+            a.all_pulled_bytes + b.all_pulled_bytes};
   }
   friend MemoryCost operator*(std::size_t times, const MemoryCost& a) {
-    return {times * a.hops,      times * a.flags,     times * a.bytes,
-            times * a.all_flags, times * a.all_bytes, times * a.crossing_bytes};
+    return {times * a.hops,         times * a.flags,           times * a.bytes,
+            times * a.all_flags,    times * a.all_bytes,       times * a.crossing_bytes,
+            times * a.pulled_bytes, times * a.all_pulled_bytes};
   }
 };
 

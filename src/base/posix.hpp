@@ -44,9 +44,11 @@ inline Descriptor open_path(const std::string& path, int access) {
 class Mapping {
  public:
   Mapping() = default;
-  explicit Mapping(std::size_t bytes, const Descriptor& file = Descriptor())
+  explicit Mapping(std::size_t bytes, const Descriptor& file = Descriptor(),
+                   std::size_t offset_bytes = 0)
       : address_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                      MAP_SHARED | (file.is_open() ? 0 : MAP_ANONYMOUS), file.number(), 0)),
+                      MAP_SHARED | (file.is_open() ? 0 : MAP_ANONYMOUS), file.number(),
+                      static_cast<off_t>(offset_bytes))),
         bytes_(bytes) {
     if (address_ == MAP_FAILED) fail_with_errno("cannot map shared memory");
   }

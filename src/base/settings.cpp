@@ -127,6 +127,11 @@ void set_transport(Settings& settings, const Assignment& given) {
   settings.transport = static_cast<TransportChoice>(parse_choice(given.value, names, "value"));
 }
 
+void set_single_copy(Settings& settings, const Assignment& given) {
+  if (canonical_name(given.value) == "auto") return;
+  settings.single_copy = parse_flag(given.value) ? SingleCopy::always : SingleCopy::never;
+}
+
 std::vector<Variable> general_variables() {
   return {
       {"COPSE_DEFAULT", "auto", "who runs a call that no rule matches: auto (copse) or mpi",
@@ -184,6 +189,9 @@ std::vector<Variable> general_variables() {
       {"COPSE_TRANSPORT", "auto", "auto, mpi between nodes, or ofi (libfabric) for everything",
        set_transport,
        [](const Settings& s) { return std::to_string(static_cast<int>(s.transport)); }},
+      {"COPSE_SINGLE_COPY", "auto", "1: read long data straight from other ranks. 0: never",
+       set_single_copy,
+       [](const Settings& s) { return std::to_string(static_cast<int>(s.single_copy)); }},
       {"COPSE_RANKS_PER_NODE", "0", "treat a machine as several nodes of this size (0: as one)",
        [](Settings& s, const Assignment& a) {
          s.ranks_per_node = parse_integer_or_off(a, 1'000'000);

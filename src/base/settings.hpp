@@ -36,6 +36,10 @@ enum class BufferKinds : std::uint8_t { unknown, host, host_or_cuda };
 // What carries messages between nodes.
 enum class TransportChoice : std::uint8_t { automatic, ofi, mpi };
 
+// Whether a rank reads long data straight from another's buffer. It can do so in shared memory, and
+// through the kernel anywhere else.
+enum class SingleCopy : std::uint8_t { automatic, always, never };
+
 // What the user asked for. The table in settings.cpp declares each variable and its default.
 struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order of topic
   // Reads the environment and the config file it names. Throws a setting fault.
@@ -78,6 +82,7 @@ struct Settings {  // NOLINT(clang-analyzer-optin.performance.Padding): in order
   bool has_progress_thread = false;
   std::vector<int> progress_cores;
   TransportChoice transport = TransportChoice::automatic;
+  SingleCopy single_copy = SingleCopy::automatic;
   int ranks_per_node = 0;  // 0: a machine is one node
   std::string topology;    // empty: each rank finds out where it runs
   std::string ofi_provider;

@@ -6,7 +6,8 @@ namespace {
 bool swaps_in_place(const Collective& call, const Choice& choice) {
   return family(call.op) == Op::alltoall &&
          call.input.bytes() >= AdaptedCall::least_swapped_bytes &&
-         (choice.is_built_in("shm_flat") || choice.is_built_in("pairwise"));
+         (choice.is_built_in("shm_flat") || choice.is_built_in("shm_pull") ||
+          choice.is_built_in("pairwise"));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ class Buffers {
       : call_(call), views_{input, output, scratch} {}
 
   const Call& call() const { return call_; }
-  std::size_t scratch_bytes() const { return of(Buffer::scratch).bytes(); }
+  std::size_t bytes_of(Buffer buffer) const { return of(buffer).bytes(); }
 
   // Of a region that is a single run.
   datav::View view(const Region& region) const {

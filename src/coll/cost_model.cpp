@@ -39,15 +39,17 @@ std::size_t shared_segment_bytes(const NodeModel& model, const Call& call) {
 }  // namespace
 
 double NodeModel::seconds(const MemoryCost& cost, int ranks) const {
-  const auto work = [&](std::size_t flags, std::size_t bytes) {
-    return flag_seconds * static_cast<double>(flags) +
-           static_cast<double>(bytes) / core_bytes_per_second;
+  if (cost.pulled_bytes > 0 && !may_pull) return std::numeric_limits<double>::infinity();
+  const auto work = [&](std::size_t flags, std::size_t bytes, std::size_t pulled_bytes) {
+    const double copied =
+        static_cast<double>(bytes) + kernel_copy_weight * static_cast<double>(pulled_bytes);
+    return flag_seconds * static_cast<double>(flags) + copied / core_bytes_per_second;
   };
   const int cores = std::max(ranks / ranks_per_core, 1);
   const double hop =
       ranks_per_core > 1 ? ranks_per_core * switch_seconds : hop_seconds(Domain::socket);
-  const double path = work(cost.flags, cost.bytes);
-  const double share = work(cost.all_flags, cost.all_bytes) / cores;
+  const double path = work(cost.flags, cost.bytes, cost.pulled_bytes);
+  const double share = work(cost.all_flags, cost.all_bytes, cost.all_pulled_bytes) / cores;
   // On a shared core, the rank on the longest path also waits while others work.
   const double busy =
       ranks_per_core > 1 ? std::max(path, path + share - path / cores) : std::max(path, share);
@@ -61,6 +63,8 @@ CostModel CostModel::of(const Settings& settings, std::string_view provider, int
   CostModel model{{settings.latency_seconds.value_or(usual.latency_seconds),
                    settings.bytes_per_second.value_or(usual.bytes_per_second)}};
   model.memory.ranks_per_core = ranks_per_core;
+  model.memory.may_pull = settings.single_copy != SingleCopy::never;
+  if (settings.single_copy == SingleCopy::always) model.memory.assume_fast_kernel_copy();
   if (ranks_per_core == 1) return model;
   // A message also waits until its receiver has a core.
   const double turn_seconds = ranks_per_core * model.memory.switch_seconds;

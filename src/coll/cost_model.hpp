@@ -1,5 +1,5 @@
-// How long an algorithm should take. It uses only settings, never a measurement, so that all ranks
-// and all runs choose alike.
+// How long an algorithm should take. All ranks must choose alike, so it uses only settings, and the
+// job's verdict on the kernel's copy.
 #pragma once
 
 #include <array>
@@ -34,13 +34,17 @@ struct NodeModel {
   }
   // What a copy through the kernel takes beyond a plain one.
   double pull_seconds(std::size_t bytes) const {
-    return 1e-6 + 3 * static_cast<double>(bytes) / core_bytes_per_second;
+    return 1e-6 + (kernel_copy_weight - 1) * static_cast<double>(bytes) / core_bytes_per_second;
   }
+  // Where that pays, it takes about as long as one copy between cores (bench/micro on the Xeon).
+  void assume_fast_kernel_copy() { kernel_copy_weight = 1; }
 
   double step_seconds = 120e-9;
   std::array<double, all_domains.size()> line_seconds{50e-9, 100e-9, 130e-9, 250e-9};
   double flag_seconds = 25e-9;  // for each of several flags, whose misses overlap
   double core_bytes_per_second = 10e9;
+  double kernel_copy_weight = 4;  // the copies by a core that one through the kernel is worth
+  bool may_pull = true;
   // Into all caches of a NUMA node, and into a socket from the others.
   double numa_bytes_per_second = 80e9;
   double socket_bytes_per_second = 100e9;

@@ -75,8 +75,9 @@ Executor::Executor(const Collective& collective, const Plan& plan, const Route& 
       most_open_rounds_(plan.opens_all_rounds ? rounds_ : call_.parameters.window),
       most_open_bytes_(plan.opens_all_rounds ? SIZE_MAX : window_bytes) {
   space_->steps.clear();
-  turn_.describe(collective.op, collective.signature(), collective.bytes,
-                 Flat::runs(plan, call_.ranks, collective));
+  const bool is_flat = Flat::runs(plan, call_.ranks, collective);
+  turn_.describe(collective.op, collective.signature(), collective.bytes, is_flat);
+  if (turn_.is_held() && !is_flat) shared_.lend_where_possible();
 }
 
 Progress Executor::advance() {
@@ -136,7 +137,7 @@ Remaining Executor::remaining() const {
   const bool is_program_driven = !route_.router.moves_in_background();
   Remaining remaining{last_rounds_->with_operands >= unadmitted,
                       is_program_driven && last_rounds_->by_host >= unadmitted,
-                      buffers_.scratch_bytes()};
+                      buffers_.bytes_of(Buffer::scratch)};
   for (const ActiveStep* const open : space_->active) {
     if (open->state == ActiveStep::State::finished) continue;
     const bool is_posted_send = open->step.kind == Step::Kind::send &&
@@ -174,7 +175,9 @@ bool Executor::begin_round() {
   if (round_ + 1 >= rounds_) {
     round_ = rounds_;
     if (!turn_.is_held() || !turn_.has_come()) return false;
-    turn_.end(rounds_);
+    turn_.finish_rounds_before(rounds_);
+    if (!shared_.has_all_back()) return false;
+    turn_.pass();
     return true;
   }
   if (open_rounds_ >= most_open_rounds_ || open_bytes_ >= most_open_bytes_) return false;

@@ -1,14 +1,11 @@
 #include "coll/shared_steps.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "base/foreign_memory.hpp"
-#include "base/machine.hpp"
 #include "coll/canonical_fold.hpp"
+#include "copse/data.hpp"
 
 namespace copse::coll {
 
@@ -28,8 +25,23 @@ static_assert(most_published_bytes <= node::Channel::most_bytes);
     case Step::Kind::lend: return lend(step);
     case Step::Kind::pull: return pull(step, steps);
     case Step::Kind::take_back: return take_back(step, steps);
-    default: work(step); return true;
+    default:
+      if (!is_lent_) work(step);
+      return true;
   }
+}
+
+// The program's operator gets operands that it could write to.
+void SharedSteps::lend_where_possible() {
+  if (reduction_ == nullptr || reduction_->context == nullptr)
+    lendable_ = {turn_.channel().arena(), buffers_};
+}
+
+void SharedSteps::note_loan() { recall_ = &turn_.channel().recall_of(place_of(call_.rank)); }
+
+bool SharedSteps::has_all_back() {
+  if (recall_ != nullptr && turn_.channel().is_all_read()) recall_ = nullptr;
+  return recall_ == nullptr;
 }
 
 void SharedSteps::require_peer() const {
@@ -48,6 +60,14 @@ bool SharedSteps::reserve(std::size_t bytes) {
 
 bool SharedSteps::reserve_for(std::span<const Step> rest_of_round) {
   if (reserved_round_ == round_) return true;
+  const std::size_t table_bytes = lendable_.table_bytes_for(rest_of_round);
+  is_lent_ = table_bytes > 0;
+  if (is_lent_) {
+    if (!reserve(table_bytes)) return false;
+    lendable_.write_table(rest_of_round, publication_);
+    note_loan();
+    return true;
+  }
   std::size_t bytes = 0;
   for (const Step& step : rest_of_round) {
     if (step.kind == Step::Kind::publish) break;
@@ -59,7 +79,8 @@ bool SharedSteps::reserve_for(std::span<const Step> rest_of_round) {
 
 void SharedSteps::publish(Ranks readers) {
   node::Channel& channel = turn_.channel();
-  if (std::exchange(published_round_, round_) != round_) turn_.publish(round_);
+  if (std::exchange(published_round_, round_) != round_)
+    std::exchange(is_lent_, false) ? turn_.publish_lent(round_) : turn_.publish(round_);
   if (std::ssize(readers) == channel.size()) {
     channel.add_all_readers();
   } else {
@@ -67,14 +88,20 @@ void SharedSteps::publish(Ranks readers) {
   }
 }
 
-// Null until the peer has published.
-std::byte* SharedSteps::find(int peer, const Source& source) {
-  const int round = round_ - (source.is_previous ? 1 : 0);
+Turn::Seen SharedSteps::find(int peer, const Source& source) {
+  const int round = round_of(source);
   turn_.finish_rounds_before(round);
-  std::byte* const data = turn_.look(place_of(peer), round);
-  awaited_place_ = data == nullptr ? place_of(peer) : -1;
+  const Turn::Seen publication = turn_.look(place_of(peer), round);
+  awaited_place_ = publication.data == nullptr ? place_of(peer) : -1;
   awaited_round_ = round;
-  return data != nullptr ? data + source.offset_bytes : nullptr;
+  return publication;
+}
+
+std::byte* SharedSteps::locate(int peer, Turn::Seen publication, std::size_t offset_bytes) const {
+  if (!publication.is_lent) return publication.data + offset_bytes;
+  const node::Channel& channel = turn_.channel();
+  return channel.arena().of(channel.arena_place_of(place_of(peer)),
+                            look_up_lent(publication.data, offset_bytes));
 }
 
 datav::View SharedSteps::view(const Region& region) const {
@@ -99,15 +126,18 @@ void SharedSteps::work(const Step& step) const {
   });
 }
 
+// What was read from a recalled loan does not count. The lender's failure then ends the call.
 bool SharedSteps::read(const Step& step) {
-  std::byte* const data = find(step.peer, step.source);
-  if (data == nullptr) return false;
+  const Turn::Seen publication = find(step.peer, step.source);
+  if (publication.data == nullptr) return false;
+  std::byte* const data = locate(step.peer, publication, step.source.offset_bytes);
   std::size_t bytes = 0;
   const auto fill = [&](const datav::View& part) {
     part.unpack(data + bytes);
     bytes += part.bytes();
   };
   step.into.is_one_run() ? fill(view(step.into)) : buffers_.for_each_view(step.into, fill);
+  if (publication.is_lent) return !is_recalled(step.peer);
   if (step.source.is_last_use) turn_.channel().hand_back(data, bytes);
   return true;
 }
@@ -115,7 +145,10 @@ bool SharedSteps::read(const Step& step) {
 bool SharedSteps::reduce_from(const Step& step) {
   const Ranks peers = step.peers;
   for (; arrived_ < peers.size(); ++arrived_) {
-    if (peers[arrived_] != step.peer && find(peers[arrived_], step.source) == nullptr) return false;
+    if (peers[arrived_] == step.peer) continue;
+    const Turn::Seen publication = find(peers[arrived_], step.source);
+    if (publication.data == nullptr) return false;
+    has_lent_operands_ |= publication.is_lent;
   }
   arrived_ = 0;
   const std::size_t bytes = step.into.run.bytes;
@@ -124,14 +157,20 @@ bool SharedSteps::reduce_from(const Step& step) {
   node::Channel& channel = turn_.channel();
   const auto count = static_cast<int>(peers.size());
   const auto own = static_cast<int>(std::ranges::find(peers, step.peer) - peers.begin());
-  const auto operand = [&, stamp = turn_.stamp(round_ - (step.source.is_previous ? 1 : 0))](int i) {
-    const std::size_t offset_bytes =
-        step.source.offset_bytes - (i < own ? step.source.gap_bytes : 0);
-    return datav::displace(channel.look(place_of(peers[i]), stamp).data,
-                           static_cast<std::ptrdiff_t>(offset_bytes));
+  const auto publication_of = [&](int peer) {
+    return turn_.look_again(place_of(peer), round_of(step.source));
+  };
+  const auto operand = [&](int i) {
+    return locate(peers[i], publication_of(peers[i]),
+                  step.source.offset_bytes - (i < own ? step.source.gap_bytes : 0));
   };
   fold_canonically(*reduction_, is_scan(call_.op), count, own, view(step.from), view(step.into),
                    operand);
+  if (has_lent_operands_) {
+    return std::ranges::none_of(peers, [&](int peer) {
+      return peer != step.peer && publication_of(peer).is_lent && is_recalled(peer);
+    });
+  }
   for (int i = 0; i < count && step.source.is_last_use && channel.hands_back(bytes); ++i) {
     if (i != own) channel.hand_back(operand(i), bytes);
   }
@@ -139,28 +178,24 @@ bool SharedSteps::reduce_from(const Step& step) {
 }
 
 bool SharedSteps::lend(const Step& step) {
-  if (!reserve(sizeof loan_)) return false;
-  const datav::View lent = view(step.from);
-  loan_ = {getpid(), lent.is_contiguous() ? lent.data() : nullptr, &loan_, random_word()};
-  std::memcpy(publication_, &loan_, sizeof loan_);
+  if (!reserve(sizeof(node::Loan))) return false;
+  const node::Loan loan(turn_.channel().arena(), view(step.from));
+  std::memcpy(publication_, &loan, sizeof loan);
+  note_loan();
   publish(step.peers);
   return true;
 }
 
-// The kernel may refuse at any time. Seen from another PID namespace, the lender's number may also
-// be that of a process without the original.
+// A lender that has recalled its loan sends no message either. Its failure ends the call.
 bool SharedSteps::pull(Step step, Steps& steps) {
-  const std::byte* const published = find(step.peer, {.is_previous = step.source.is_previous});
-  if (published == nullptr || !reserve(sizeof(Answer))) return false;
-  Loan loan;
-  Loan original;
-  std::memcpy(&loan, published, sizeof loan);
-  const auto process = static_cast<pid_t>(loan.process);
+  const std::byte* const loan = find(step.peer, step.source).data;
+  if (loan == nullptr || !reserve(sizeof(Answer))) return false;
+  const node::Channel& channel = turn_.channel();
   const datav::View into = view(step.into);
   const bool has_pulled =
-      loan.data != nullptr && into.is_contiguous() &&
-      read_foreign(process, loan.original, &original, sizeof original) && original == loan &&
-      read_foreign(process, loan.data + step.source.offset_bytes, into.data(), into.bytes());
+      load<node::Loan>(loan).read(channel.arena(), channel.arena_place_of(place_of(step.peer)),
+                                  step.source.offset_bytes, into) &&
+      !is_recalled(step.peer);
   const Answer answer{{step.source.offset_bytes, has_pulled ? 0 : into.bytes()}};
   std::memcpy(publication_, &answer, sizeof answer);
   publish(call_.only(step.peer));
@@ -172,11 +207,9 @@ bool SharedSteps::take_back(Step step, Steps& steps) {
   for (; arrived_ < step.peers.size(); ++arrived_) {
     const int reader = step.peers[arrived_];
     if (reader == call_.rank) continue;
-    const std::byte* const published = find(reader, {});
-    if (published == nullptr) return false;
-    Answer answer;
-    std::memcpy(&answer, published, sizeof answer);
-    const auto [offset_bytes, bytes] = answer.lacking;
+    const std::byte* const answer = find(reader, {}).data;
+    if (answer == nullptr) return false;
+    const auto [offset_bytes, bytes] = load<Answer>(answer).lacking;
     if (bytes > 0) steps.send(reader, step.from.slice(offset_bytes, bytes));
   }
   arrived_ = 0;

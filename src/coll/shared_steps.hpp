@@ -5,6 +5,7 @@
 
 #include "base/immovable.hpp"
 #include "coll/buffers.hpp"
+#include "coll/lent_publication.hpp"
 #include "coll/turn.hpp"
 #include "copse/schedule.hpp"
 #include "datav/reduction.hpp"
@@ -18,6 +19,14 @@ class SharedSteps : Immovable {
   // `turn` has been described. `buffers` outlives this object.
   SharedSteps(Turn& turn, const Buffers& buffers, const datav::Reduction* reduction)
       : turn_(turn), buffers_(buffers), call_(buffers.call()), reduction_(reduction) {}
+  ~SharedSteps() {
+    if (recall_ != nullptr) recall_->raise();
+  }
+
+  // From now on, publications from the program's shared arrays are lent instead of copied.
+  void lend_where_possible();
+  // Whether the other ranks are done with all that this one has lent. The call cannot end before.
+  bool has_all_back();
 
   // Takes `steps[position]`, which is of this `round`. If a pull is refused, the message that takes
   // its place is added to the steps.
@@ -27,24 +36,20 @@ class SharedSteps : Immovable {
   void require_peer() const;
 
  private:
-  // What a rank publishes when it lends, and what each reader answers.
-  struct Loan {
-    std::int64_t process = 0;
-    const std::byte* data = nullptr;  // null if it has gaps
-    const Loan* original = nullptr;
-    std::uint64_t nonce = 0;  // random, so that no other process has an equal loan
-
-    bool operator==(const Loan&) const = default;
-  };
+  // What a rank publishes when it has tried to pull.
   struct Answer {
-    Run lacking;  // empty if the pull has succeeded
+    Run lacking;  // empty if it has succeeded
   };
 
   int place_of(int rank) const { return call_.nodes->place_of(rank); }
+  int round_of(const Source& source) const { return round_ - (source.is_previous ? 1 : 0); }
   bool reserve(std::size_t bytes);
   bool reserve_for(std::span<const Step> rest_of_round);
   void publish(Ranks readers);
-  std::byte* find(int peer, const Source& source);
+  Turn::Seen find(int peer, const Source& source);
+  std::byte* locate(int peer, Turn::Seen publication, std::size_t offset_bytes) const;
+  bool is_recalled(int peer) const { return turn_.channel().recall_of(place_of(peer)).is_raised(); }
+  void note_loan();
   datav::View view(const Region& region) const;
 
   void work(const Step& step) const;
@@ -65,7 +70,10 @@ class SharedSteps : Immovable {
   std::size_t arrived_ = 0;  // of the current step's peers
   int awaited_place_ = -1;
   int awaited_round_ = 0;
-  Loan loan_;
+  LendableRun lendable_;
+  bool is_lent_ = false;            // the publication of the reserved round
+  bool has_lent_operands_ = false;  // in any step so far
+  node::Recall* recall_ = nullptr;  // while others may be reading the program's buffers
 };
 
 }  // namespace copse::coll

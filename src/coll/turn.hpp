@@ -52,12 +52,26 @@ class Turn {
     return channel_->reserve(first_ + round, bytes);
   }
   void publish(int round) const { channel_->publish(first_ + round, label_); }
+  // For a publication that only says where its data lies. The flat kernel never meets one.
+  void publish_lent(int round) const {
+    channel_->publish(first_ + round, label_ | lent_mark << signature_bits);
+  }
 
-  // A rank's publication, or null until it has been made. Throws if the rank is in another call.
-  std::byte* look(int place, int round) const {
+  struct Seen {
+    std::byte* data;  // null until the rank has published
+    bool is_lent;
+  };
+  // Throws if the rank is in another call.
+  Seen look(int place, int round) const {
     const auto [data, bytes] = look_at_any_length(place, round);
-    if (data != nullptr && bytes != own_bytes()) report_mismatch(place);
-    return data;
+    if (data != nullptr && (bytes & ~lent_mark) != own_bytes()) report_mismatch(place);
+    return {data, (bytes & lent_mark) != 0};
+  }
+
+  // For one that look() has found.
+  Seen look_again(int place, int round) const {
+    const auto [data, label] = channel_->look(place, first_ + round);
+    return {data, (label >> signature_bits & lent_mark) != 0};
   }
 
   // As look(), where the rank's length may differ from this one's.
@@ -77,7 +91,7 @@ class Turn {
   std::size_t announced_bytes(int place) const {
     const auto [data, label] = channel_->look(place, first_);
     if (data != nullptr && (label ^ label_) % (1 << signature_bits) > 1) report_mismatch(place);
-    return label >> signature_bits;
+    return label >> signature_bits & ~lent_mark;
   }
 
   // For a publication that is long in coming. Throws if it never will.
@@ -104,6 +118,7 @@ class Turn {
 
  private:
   static constexpr int signature_bits = 16;
+  static constexpr std::uint64_t lent_mark = std::uint64_t{1} << 47;  // in the length of a label
 
   [[noreturn, gnu::cold, gnu::noinline]] static void report_mismatch(int other, Op op,
                                                                      std::size_t bytes, int own) {

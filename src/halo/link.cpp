@@ -7,6 +7,7 @@ namespace copse::halo {
 namespace {
 
 using datav::Move;
+using node::SharedPlace;
 
 // In a buffer, each piece is aligned for the widest accesses, and each tile has its own cache
 // lines.
@@ -24,7 +25,8 @@ std::size_t room_for(const TilePieces& pieces) {
 std::vector<SharedPlace> shared_places(const PlanArgs& args) {
   std::vector<SharedPlace> places;
   for (std::size_t i = 0; i < args.starts.size(); ++i) {
-    const auto place = find_shared(args.starts[i], args.elements * args.element_bytes[i]);
+    const auto place =
+        node::SharedHeap::instance().find(args.starts[i], args.elements * args.element_bytes[i]);
     if (!place) return {};
     places.push_back(*place);
   }
@@ -56,7 +58,8 @@ std::deque<Link> Link::connect(SetupComm& setup, const PlanArgs& args,
   std::vector<Handles> handles;
   for (std::size_t i = 0; i < count; ++i) {
     const Pairing pairing{nodes.node_of(peers[i]) == nodes.node_of(setup.group().rank()),
-                          memory_kind, memory_kinds[i]};
+                          memory_kind, memory_kinds[i],
+                          setup.runtime().router()->kernel_copy_pays()};
     handles.push_back(links.emplace_back(setup, args, std::move(borders[i]), pairing)
                           .export_handles(setup, args));
   }

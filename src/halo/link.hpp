@@ -9,9 +9,9 @@
 #include "gpu/buffer.hpp"
 #include "halo/plan_args.hpp"
 #include "halo/routes.hpp"
-#include "halo/shared_heap.hpp"
 #include "halo/tile.hpp"
 #include "node/shared_block.hpp"
+#include "node/shared_heap.hpp"
 
 namespace copse::halo {
 
@@ -71,7 +71,7 @@ class Link : Immovable {
   // The steps of connect(), in order.
   Handles export_handles(const SetupComm& setup, const PlanArgs& args);
   bool open_handles(const SetupComm& setup, const PlanArgs& args, const Handles& theirs,
-                    std::span<const SharedPlace> their_arrays);
+                    std::span<const node::SharedPlace> their_arrays);
   void finish_setup(const SetupComm& setup, const PlanArgs& args, bool is_open);
 
   void provide_buffers(const PlanArgs& args);

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "copse/arithmetic.hpp"
+#include "p2p/shm_driver.hpp"
 
 namespace copse {
 
@@ -21,6 +22,8 @@ namespace {
 constexpr std::size_t shortest_direct_row_bytes = 64;
 // Shorter faces are faster in one message than in one each (bench/halo routes).
 constexpr std::size_t shortest_gathered_face_bytes = 256 * kib;
+// From this length on, a message within a node is copied once, through the kernel.
+constexpr std::size_t shortest_lent_face_bytes = p2p::ShmDriver::least_bytes_by_kernel;
 
 struct TileSizes {
   std::size_t piece_bytes;
@@ -66,10 +69,13 @@ HaloRoute choose_route(const Border& border, const Pairing& pairing,
     for (const Piece& piece : *pieces) rows += piece.move.bytes() / piece.move.row_bytes;
   }
   if (is_possible(direct, pairing) && bytes >= rows * shortest_direct_row_bytes) return direct;
-  if (is_possible(buffered, pairing)) return buffered;
-  if (is_possible(ipc, pairing)) return ipc;
   // A driver would only pack a message that has gaps.
   const bool has_gaps = rows > border.own.size() + border.halo.size();
+  if (is_possible(buffered, pairing)) {
+    const bool is_lent = pairing.kernel_copy_pays && bytes >= rows * shortest_lent_face_bytes;
+    return is_lent && !has_gaps ? gathered : buffered;
+  }
+  if (is_possible(ipc, pairing)) return ipc;
   const bool has_one_face = border.own.size() <= 1 && border.halo.size() <= 1;
   const bool gathers = !has_gaps && (has_one_face || bytes >= rows * shortest_gathered_face_bytes);
   return gathers && is_possible(gathered, pairing) ? gathered : packed;

@@ -17,6 +17,7 @@ struct Pairing {
   bool is_in_node = false;
   MemoryKind own = MemoryKind::ordinary;
   MemoryKind peers = MemoryKind::ordinary;
+  bool kernel_copy_pays = false;
 
   bool has_gpu() const { return own == MemoryKind::gpu || peers == MemoryKind::gpu; }
 };

@@ -33,7 +33,7 @@ Block Arena::allocate(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   std::vector<std::uint64_t>& free = free_offsets_[class_bytes];
   const bool is_backed = !free.empty() && class_bytes <= most_kept_bytes;
-  const Block block = free.empty() ? extend(class_bytes) : Block{free.back(), class_bytes};
+  const Block block = free.empty() ? extend(room_, class_bytes) : Block{free.back(), class_bytes};
   if (!is_backed &&
       !file_.reserve(block.offset_bytes, class_bytes <= most_kept_bytes ? class_bytes : bytes)) {
     fail_with_errno("cannot reserve shared memory");
@@ -42,28 +42,37 @@ Block Arena::allocate(std::size_t bytes) {
   return block;
 }
 
+Block Arena::claim(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  return extend(room_for_claims_, bytes);
+}
+
 // A block lies within one doubling of the file.
-Block Arena::extend(std::size_t bytes) {
-  while (used_bytes_ + bytes > file_.address().bytes) {
+Block Arena::extend(Block& room, std::size_t bytes) {
+  while (room.bytes < bytes) {
     const std::size_t end = file_.address().bytes;
     file_.resize(2 * end);
-    used_bytes_ = end;
+    room = {end, end};
   }
-  used_bytes_ += bytes;
-  return {used_bytes_ - bytes, bytes};
+  room = {room.offset_bytes + bytes, room.bytes - bytes};
+  return {room.offset_bytes - bytes, bytes};
 }
 
 void Arena::free(Block block) {
-  if (block.bytes > most_kept_bytes) file_.discard(block.offset_bytes, block.bytes);
+  if (block.bytes > most_kept_bytes) discard(block);
   const std::scoped_lock lock(mutex_);
   free_offsets_[block.bytes].push_back(block.offset_bytes);
 }
 
+// A core dump would hold all ranks' arrays, and fill each hole in their files.
 std::byte* Arena::longer_view(Views& views, std::uint64_t offset_bytes) {
   const std::size_t bytes = std::bit_ceil(offset_bytes + 1);
   const std::scoped_lock lock(mutex_);
   Mapping& view = views.longer[bytes];
-  if (view.data() == nullptr) view = views.first.again(bytes);
+  if (view.data() == nullptr) {
+    view = views.first.again(bytes);
+    madvise(view.data(), bytes, MADV_DONTDUMP);
+  }
   return view.data();
 }
 

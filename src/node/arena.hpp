@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/foreign_memory.hpp"
 #include "base/immovable.hpp"
 #include "copse/arithmetic.hpp"
 #include "node/shared_file.hpp"
@@ -37,6 +38,10 @@ class Arena : Immovable {
   explicit Arena(std::uint64_t nonce);
 
   int descriptor() const { return static_cast<int>(file_.address().descriptor); }
+  std::uint64_t nonce() const { return file_.address().nonce; }
+  // This one, as the other ranks can read it through the kernel.
+  const ForeignProcess& process() const { return process_; }
+  int ranks() const { return static_cast<int>(others_.size()); }
 
   // Maps the files of all `peers`, of which this rank is the one at `place`.
   void attach(std::span<const Peer> peers, int place);
@@ -45,6 +50,12 @@ class Arena : Immovable {
   // the same calls get the same offset. Throws a resource fault.
   Block allocate(std::size_t bytes);
   void free(Block block);
+
+  // A part of the file that is the caller's for good. Its pages come as they are touched. It lies
+  // apart from the other blocks, which so stay within the first mapping. Throws a resource fault.
+  Block claim(std::size_t bytes);
+  Mapping map(Block block) const { return file_.map(block.offset_bytes, block.bytes); }
+  void discard(Block block) const { file_.discard(block.offset_bytes, block.bytes); }
 
   // Where this process sees an offset in its own file, and in that of any rank.
   std::byte* own(std::uint64_t offset_bytes) { return at(own_, offset_bytes); }
@@ -64,14 +75,17 @@ class Arena : Immovable {
            offset_bytes;
   }
   std::byte* longer_view(Views& views, std::uint64_t offset_bytes);
-  Block extend(std::size_t bytes);
+  Block extend(Block& room, std::size_t bytes);
 
   SharedFile file_;
+  ForeignProcess process_ = ForeignProcess::here(file_.address().nonce);
   Views own_;
   std::vector<Views> others_;
   int place_ = 0;
   std::mutex mutex_;  // guards the longer views, and all that follows
-  std::uint64_t used_bytes_ = 0;
+  // What is left of the doublings that allocate() and claim() have last taken from.
+  Block room_{0, first_bytes};
+  Block room_for_claims_;
   std::map<std::size_t, std::vector<std::uint64_t>> free_offsets_;  // by size class
 };
 

@@ -138,6 +138,14 @@ class Channel : Immovable {
     return bytes > most_claimed_bytes && hands_lines_back_;
   }
 
+  // Loans
+
+  Arena& arena() const { return arena_; }
+  int arena_place_of(int place) const { return members_[place].arena_place; }
+  // Of this rank, or of one whose publication it has seen.
+  Recall& recall_of(int place) const { return members_[place].segment->recall; }
+  bool is_all_read() { return is_read(published_); }
+
   // Acknowledgements
 
   Stamp finished() const { return finished_; }

@@ -49,6 +49,7 @@ Block Directory::open(std::uint64_t key, int holders) {
   for (Slot& slot : segment.slots) slot.sequence.store(0, relaxed);
   segment.finished.store(1, relaxed);
   segment.chunks_offset_bytes.store(0, relaxed);
+  segment.recall.lower();
   segment.holders.store(holders, relaxed);
   segment.next_offset_bytes.store(own_chain(key).load(relaxed), release);
   segment.key.store(key, release);

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "copse/arithmetic.hpp"
+#include "node/loan.hpp"
 
 namespace copse::node {
 
@@ -38,6 +39,7 @@ struct Segment {  // NOLINT(clang-analyzer-optin.performance.Padding): `finished
   std::atomic<int> holders;
   // Of the rank's TradedChunks, or 0. They are freed with the segment. Released once they exist.
   std::atomic<std::uint64_t> chunks_offset_bytes;
+  Recall recall;  // of the loans of the rank's last call
   // The rank reads no more publications with a lower stamp. Released after its last access; a
   // writer acquires it before it reuses a slot or a part of its ring buffer.
   alignas(false_sharing_bytes) std::atomic<Stamp> finished;

@@ -27,6 +27,9 @@ class SharedFile {
 
   const Address& address() const { return address_; }
   Mapping map() const { return Mapping(address_.bytes, file_); }
+  Mapping map(std::size_t offset_bytes, std::size_t bytes) const {
+    return Mapping(bytes, file_, offset_bytes);
+  }
   static Mapping map(int rank, const FileOwner& owner, const Address& address);
 
   // Backs a part of the file with memory. Touching an unreserved part risks SIGBUS.

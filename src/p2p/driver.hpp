@@ -74,6 +74,9 @@ class Driver : Immovable {
   virtual std::optional<std::uint32_t> expect_piece(const Piece& piece) = 0;
   virtual void send_piece(const Piece& piece, std::uint32_t receive_id) = 0;
 
+  // The endpoint has failed, and the data of its pieces is about to go back to the program.
+  virtual void abandon() {}
+
   // True if anything moved.
   virtual bool poll(Listener& listener) = 0;
 };

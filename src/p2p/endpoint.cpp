@@ -40,6 +40,7 @@ Endpoint::Peer& Endpoint::remote_peer(int rank) {
 }
 
 void Endpoint::fail_for_good(const Error& cause) {
+  for (const Link& link : links_) link.driver->abandon();
   failure_.keep(cause);
   due_callbacks_.splice(due_callbacks_.end(), awaited_callbacks_);
   post_event();

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "base/waiting.hpp"
@@ -22,15 +21,29 @@ class Inbox {
   static constexpr std::uint64_t cell_count = 64;
 
   struct Entry {
-    std::uint32_t bytes;
-    // Set for a fragment of a piece, and empty for a frame.
-    std::optional<std::uint32_t> receive_id;
-    // A packet of 8 bytes shares the sequence number's line.
-    std::array<std::byte, sizeof(Header) + payload_bytes> contents;
+    enum class Kind : std::uint8_t {
+      frame,
+      fragment,  // of a piece
+      loan,      // of a piece, for its receiver to read from the sender's memory
+      returned,  // the receiver has read the loan
+      refused,   // it could not, and wants fragments
+    };
 
-    std::span<const std::byte> filled() const {
-      return std::span(contents).first(std::min<std::size_t>(bytes, contents.size()));
+    // A fragment starts on the cell's second cache line.
+    static constexpr std::size_t fragment_offset_bytes = 48;
+
+    std::span<const std::byte> frame() const { return filled(0); }
+    std::span<const std::byte> fragment() const { return filled(fragment_offset_bytes); }
+    std::span<const std::byte> filled(std::size_t offset_bytes) const {
+      return std::span(contents).subspan(
+          offset_bytes, std::min<std::size_t>(bytes, contents.size() - offset_bytes));
     }
+
+    Kind kind;
+    std::uint32_t bytes;
+    std::uint32_t receive_id;  // of all but a frame
+    // A packet of 8 bytes shares the sequence number's line.
+    std::array<std::byte, fragment_offset_bytes + payload_bytes> contents;
   };
 
   // An empty inbox, in the state that it has after `entries` have passed through.
@@ -75,6 +88,7 @@ class Inbox {
     std::atomic<std::uint32_t> sequence;
     Entry entry;
   };
+  static_assert(offsetof(Cell, entry.contents) + Entry::fragment_offset_bytes == cache_line_bytes);
 
   // Prefetch distances. Cells lie too far apart for the hardware prefetcher, and a stream would
   // wait for each line in turn. The writer stays well clear of the reader (bench/point_to_point).

@@ -2,15 +2,20 @@
 
 #include <algorithm>
 
+#include "node/shared_heap.hpp"
+
 namespace copse::p2p {
 
 NodeMemory::NodeMemory(ProcessInfo& own)
-    : arena_(own.process.secret),
+    : arena_(std::make_shared<node::Arena>(own.process.secret)),
       server_(std::make_unique<node::FileServer>(own.process)),
-      header_offset_bytes_(arena_.allocate(sizeof(Header)).offset_bytes),
-      own_header_(*reinterpret_cast<Header*>(arena_.own(header_offset_bytes_))) {
-  own.memory_descriptor = arena_.descriptor();
+      header_offset_bytes_(arena_->allocate(sizeof(Header)).offset_bytes),
+      own_header_(*reinterpret_cast<Header*>(arena_->own(header_offset_bytes_))) {
+  own.memory_descriptor = arena_->descriptor();
+  own_header_.sample = {*arena_, {&header_offset_bytes_, sizeof header_offset_bytes_}};
 }
+
+NodeMemory::~NodeMemory() { node::SharedHeap::instance().stop_using(*arena_); }
 
 void NodeMemory::attach(const Placement& placement) {
   placement_ = &placement;
@@ -26,9 +31,21 @@ void NodeMemory::attach(const Placement& placement) {
   };
   if (std::ranges::all_of(peers, sees_own)) server_.reset();
   if (server_) server_->start();
-  arena_.attach(peers, placement.place_of(placement.rank()));
+  arena_->attach(peers, placement.place_of(placement.rank()));
   for (int place = 0; place < std::ssize(peers); ++place)
-    headers_[place] = reinterpret_cast<Header*>(arena_.of(place, header_offset_bytes_));
+    headers_[place] = reinterpret_cast<Header*>(arena_->of(place, header_offset_bytes_));
+}
+
+bool NodeMemory::try_kernel_copy() {
+  const int next = (placement_->place_of(placement_->rank()) + 1) % arena_->ranks();
+  std::uint64_t word = 0;
+  return headers_[next]->sample.read(*arena_, next, 0, {&word, sizeof word}) &&
+         is_kernel_copy_fast();
+}
+
+void NodeMemory::allow_loans(bool kernel_copy_pays) {
+  kernel_copy_pays_ = kernel_copy_pays;
+  if (arena_->ranks() > 1) node::SharedHeap::instance().begin_using(arena_);
 }
 
 }  // namespace copse::p2p

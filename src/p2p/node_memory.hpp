@@ -6,6 +6,7 @@
 
 #include "node/arena.hpp"
 #include "node/directory.hpp"
+#include "node/loan.hpp"
 #include "p2p/inbox.hpp"
 #include "p2p/placement.hpp"
 
@@ -17,28 +18,39 @@ class NodeMemory : Immovable {
   struct Header {
     Inbox inbox;
     std::array<int, 2> pipes;  // the descriptors of the rank's FailureDetector
+    node::Loan sample;         // for others to try whether the kernel lets them read this rank
+    alignas(false_sharing_bytes) node::Recall recall;  // of the data of all its messages
   };
 
   // Creates this rank's part, and notes in `own` where the other ranks will find it.
   explicit NodeMemory(ProcessInfo& own);
+  ~NodeMemory();
 
   // Maps the parts of all local ranks. `placement` outlives this object.
   void attach(const Placement& placement);
+
+  // Whether this rank can read its neighbour through the kernel, and faster than by two copies.
+  bool try_kernel_copy();
+  // `kernel_copy_pays` is the same on all ranks of the job. Before any long message.
+  void allow_loans(bool kernel_copy_pays);
+  bool kernel_copy_pays() const { return kernel_copy_pays_; }
 
   Header& own_header() const { return own_header_; }
   // `rank` must be local, and attach() must have run.
   Header& header_of(int rank) const { return *headers_[placement_->place_of(rank)]; }
 
+  node::Arena& arena() const { return *arena_; }
   node::Directory& directory() { return directory_; }
 
  private:
-  node::Arena arena_;
+  std::shared_ptr<node::Arena> arena_;        // which the program's arrays may keep for longer
   std::unique_ptr<node::FileServer> server_;  // which stays only if a local rank needs it
-  node::Directory directory_{arena_};
+  node::Directory directory_{*arena_};
   std::uint64_t header_offset_bytes_;
   Header& own_header_;
   const Placement* placement_ = nullptr;
   std::vector<Header*> headers_;  // by place in the node
+  bool kernel_copy_pays_ = false;
 };
 
 }  // namespace copse::p2p

@@ -73,6 +73,8 @@ class Router : Immovable {
   const std::string& interface() const { return interface_; }
 
   node::Directory& directory() const { return memory_->directory(); }
+  // Whether a copy through the kernel beats two through shared memory. All ranks agree.
+  bool kernel_copy_pays() const { return memory_->kernel_copy_pays(); }
   // A rank's doorbell is rung when something arrives in its inbox. `rank` must be local.
   Doorbell& doorbell() const { return memory_->own_header().inbox.doorbell(); }
   Doorbell& doorbell_of(int rank) const { return memory_->header_of(rank).inbox.doorbell(); }
@@ -94,6 +96,7 @@ class Router : Immovable {
  private:
   // In router_connect.cpp.
   bool try_connect(const Bootstrap& bootstrap, const Settings& settings, Rails rails);
+  int vote_on_kernel_copy(const Settings& settings);
   void greet(const Greetings& greetings, const Settings& settings);
 
   void give_to_host(void (Transport::*post)(Transfer&), Transfer& transfer);

@@ -12,16 +12,19 @@
 namespace copse::p2p {
 namespace {
 
-// Which steps have failed on any rank.
-struct Failures {
-  static Failures combine(Failures lower, Failures higher) {
-    return {lower.memory || higher.memory, lower.greetings || higher.greetings,
-            lower.detector || higher.detector};
+// What all ranks have found as they connected.
+struct Findings {
+  static Findings combine(Findings lower, Findings higher) {
+    return {lower.kernel_copy_votes + higher.kernel_copy_votes,
+            lower.memory_failed || higher.memory_failed,
+            lower.greetings_failed || higher.greetings_failed,
+            lower.detector_failed || higher.detector_failed};
   }
 
-  bool memory = false;
-  bool greetings = false;
-  bool detector = false;
+  int kernel_copy_votes = 0;  // those for it, less those against
+  bool memory_failed = false;
+  bool greetings_failed = false;
+  bool detector_failed = false;
 };
 
 }  // namespace
@@ -72,28 +75,39 @@ bool Router::try_connect(const Bootstrap& bootstrap, const Settings& settings, R
       error_from([&] { greet(network.greetings, settings); });
 
   // A greeting may need its sender's polls until it has arrived.
-  const Failures failures = bootstrap.allreduce(
-      Failures{memory_error_.has_value(), greeting_error.has_value(), detector_error.has_value()},
-      [&] {
-        if (uses_libfabric) poll_quietly();
-      });
-  if (failures.memory) throw bootstrap.first_error(memory_error_);
-  if (failures.greetings && rails == Rails::several && network.greetings.has_several_rails)
+  const Findings found =
+      bootstrap.allreduce(Findings{vote_on_kernel_copy(settings), memory_error_.has_value(),
+                                   greeting_error.has_value(), detector_error.has_value()},
+                          [&] {
+                            if (uses_libfabric) poll_quietly();
+                          });
+  if (found.memory_failed) throw bootstrap.first_error(memory_error_);
+  if (found.greetings_failed && rails == Rails::several && network.greetings.has_several_rails)
     return false;
-  if (failures.greetings) throw bootstrap.first_error(greeting_error);
+  if (found.greetings_failed) throw bootstrap.first_error(greeting_error);
+  if (settings.single_copy != SingleCopy::never) memory_->allow_loans(found.kernel_copy_votes > 0);
   // A ring with a gap would report a loss where there is none, so all ranks watch or none does.
-  if (failures.detector) {
+  if (found.detector_failed) {
     const Error cause = bootstrap.first_error(detector_error);
     if (bootstrap.rank == 0 && bootstrap.ranks > 1)
       notice(fmt::format("{}. So copse will not notice if a rank dies", cause.what()));
   }
-  if (failures.detector || (!uses_libfabric && placement_->local_ranks().size() == 1)) {
+  if (found.detector_failed || (!uses_libfabric && placement_->local_ranks().size() == 1)) {
     detector_.reset();
   } else {
     detector_->start({[this](const Error& cause) { lose_rank(cause); },
                       [this](const Alert& alert) { return record_revocation(alert); }});
   }
   return true;
+}
+
+// The majority decides, since a measurement this short may be disturbed on any one rank.
+int Router::vote_on_kernel_copy(const Settings& settings) {
+  if (settings.single_copy == SingleCopy::always) return 1;
+  if (settings.single_copy == SingleCopy::never || memory_error_ ||
+      placement_->local_ranks().size() == 1)
+    return 0;
+  return memory_->try_kernel_copy() ? 1 : -1;
 }
 
 void Router::greet(const Greetings& greetings, const Settings& settings) {

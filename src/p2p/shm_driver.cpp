@@ -1,7 +1,10 @@
 #include "p2p/shm_driver.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
+
+#include "copse/data.hpp"
 
 namespace copse::p2p {
 namespace {
@@ -12,13 +15,16 @@ namespace {
 // gaps).
 constexpr std::size_t fragments_in_turn = Inbox::cell_count / 4;
 
+// A poll reads only so much of a loan, since it holds the endpoint's lock.
+constexpr std::size_t borrowed_bytes_in_turn = mib;
+
 }  // namespace
 
 ShmDriver::ShmDriver(const NodeMemory& memory, const Placement& placement)
     : memory_(memory),
       placement_(placement),
       inbox_(memory.own_header().inbox),
-      known_heads_(placement.local_ranks().size()) {}
+      peers_(placement.local_ranks().size()) {}
 
 Driver::Limits ShmDriver::limits() const {
   constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
@@ -27,30 +33,136 @@ Driver::Limits ShmDriver::limits() const {
           .expected_pieces = unlimited};
 }
 
+bool ShmDriver::poll(Listener& listener) {
+  bool moved = take_entries(listener);
+  if (!outgoing_.empty()) moved |= advance_sends(listener);
+  if (!borrowed_.empty()) moved |= advance_borrowings(listener);
+  return moved;
+}
+
+bool ShmDriver::take_entries(Listener& listener) {
+  std::size_t taken = 0;
+  std::size_t fragments = 0;
+  for (bool wants_more = true; wants_more && taken < Inbox::cell_count; ++taken) {
+    const Inbox::Entry* const entry = inbox_.oldest();
+    if (entry == nullptr) break;
+    if (entry->kind == Kind::frame) {
+      wants_more = listener.on_frame(entry->frame());
+    } else if (entry->kind == Kind::fragment) {
+      take_fragment(*entry, listener);
+      wants_more = ++fragments < fragments_in_turn || outgoing_.empty();
+    } else {
+      entry->kind == Kind::loan ? take_loan(*entry) : take_answer(*entry);
+    }
+    inbox_.drop_oldest();
+  }
+  return taken > 0;
+}
+
+void ShmDriver::refuse_entry() const {
+  fail(Fault::transport, "rank {} received a malformed fragment", placement_.rank());
+}
+
+// Frames
+
 Driver::Posted ShmDriver::send_frame(int peer, std::span<const Outgoing> packets) {
   Filling filling;
-  try_post(peer, [&](Inbox::Entry& entry) {
+  try_post(peer, Kind::frame, [&](Inbox::Entry& entry) {
     filling = fill_frame(entry.contents, packets);
-    entry.bytes = static_cast<std::uint32_t>(filling.bytes);
-    entry.receive_id = std::optional<std::uint32_t>();
+    return filling.bytes;
   });
   return {filling.packets};
 }
 
 bool ShmDriver::send_at_once(int peer, const Header& header, const datav::View& payload) {
-  return try_post(peer, [&](Inbox::Entry& entry) {
+  return try_post(peer, Kind::frame, [&](Inbox::Entry& entry) {
     payload.pack(entry.contents.data() + sizeof header);
     std::memcpy(entry.contents.data(), &header, sizeof header);
-    entry.bytes = static_cast<std::uint32_t>(sizeof header + header.bytes);
-    entry.receive_id = std::optional<std::uint32_t>();
+    return sizeof header + header.bytes;
   });
 }
 
 std::span<const std::byte> ShmDriver::peek_frame() const {
   const Inbox::Entry* const entry = inbox_.oldest();
-  if (entry == nullptr || entry->receive_id) return {};
-  return entry->filled();
+  if (entry == nullptr || entry->kind != Kind::frame) return {};
+  return entry->frame();
 }
+
+// Sending pieces
+
+void ShmDriver::send_piece(const Piece& piece, std::uint32_t receive_id) {
+  Sending& sending = outgoing_.emplace_back(Sending{piece, receive_id});
+  if (piece.bytes < least_lent_bytes) return;
+  const std::byte* const data = piece.transfer->data.contiguous(piece.offset_bytes, piece.bytes);
+  if (data == nullptr) return;
+  sending.loan = {memory_.arena(), {data, piece.bytes}};
+  if (sending.loan.is_in_arena() ||
+      (memory_.kernel_copy_pays() && piece.bytes >= least_bytes_by_kernel))
+    sending.state = Sending::State::to_be_lent;
+}
+
+bool ShmDriver::advance_sends(Listener& listener) {
+  bool moved = false;
+  for (std::size_t i = 0; i < outgoing_.size();) {  // by index: the listener may append
+    Sending& sending = outgoing_[i];
+    if (sending.state == Sending::State::to_be_lent) moved |= post_loan(sending);
+    if (sending.state == Sending::State::streaming) moved |= post_fragments(sending);
+    const Piece piece = sending.piece;
+    if (sending.moved_bytes < piece.bytes) {
+      ++i;
+    } else {
+      outgoing_.erase(outgoing_.begin() + static_cast<std::ptrdiff_t>(i));
+      listener.on_piece_sent(piece);
+    }
+  }
+  return moved;
+}
+
+bool ShmDriver::post_fragments(Sending& sending) {
+  const Piece& piece = sending.piece;
+  const datav::Datav& data = piece.transfer->data;
+  const auto fill = [&](Inbox::Entry& entry) {
+    const std::size_t offset_bytes = piece.offset_bytes + sending.moved_bytes;
+    const std::size_t bytes = std::min(Inbox::payload_bytes, piece.bytes - sending.moved_bytes);
+    std::byte* const fragment = &entry.contents[Inbox::Entry::fragment_offset_bytes];
+    const std::byte* const run =
+        bytes == Inbox::payload_bytes ? data.contiguous(offset_bytes, bytes) : nullptr;
+    run != nullptr ? peer_of(piece.transfer->peer).stores.copy(fragment, run, bytes)
+                   : data.pack(offset_bytes, bytes, fragment);
+    entry.receive_id = sending.receive_id;
+    sending.moved_bytes += bytes;
+    return bytes;
+  };
+  std::size_t posted = 0;
+  while (posted < fragments_in_turn && sending.moved_bytes < piece.bytes &&
+         try_post(piece.transfer->peer, Kind::fragment, fill)) {
+    ++posted;
+  }
+  return posted > 0;
+}
+
+bool ShmDriver::post_loan(Sending& sending) {
+  return try_post(sending.piece.transfer->peer, Kind::loan, [&](Inbox::Entry& entry) {
+    std::memcpy(entry.contents.data(), &sending.loan, sizeof sending.loan);
+    entry.receive_id = sending.receive_id;
+    sending.state = Sending::State::lent;
+    return sizeof sending.loan;
+  });
+}
+
+// An answer holds the rank of its author.
+void ShmDriver::take_answer(const Inbox::Entry& entry) {
+  const auto peer = load<int>(entry.contents.data());
+  const auto lent = std::ranges::find_if(outgoing_, [&](const Sending& sending) {
+    return sending.state == Sending::State::lent && sending.receive_id == entry.receive_id &&
+           sending.piece.transfer->peer == peer;
+  });
+  if (lent == outgoing_.end()) refuse_entry();
+  lent->state = Sending::State::streaming;
+  if (entry.kind == Kind::returned) lent->moved_bytes = lent->piece.bytes;
+}
+
+// Receiving pieces
 
 std::optional<std::uint32_t> ShmDriver::expect_piece(const Piece& piece) {
   if (free_receive_ids_.empty()) {
@@ -59,76 +171,74 @@ std::optional<std::uint32_t> ShmDriver::expect_piece(const Piece& piece) {
   }
   const std::uint32_t receive_id = free_receive_ids_.back();
   free_receive_ids_.pop_back();
-  incoming_[receive_id] = {piece, receive_id};
+  incoming_[receive_id] = {piece};
   return receive_id;
 }
 
-void ShmDriver::send_piece(const Piece& piece, std::uint32_t receive_id) {
-  outgoing_.push_back({piece, receive_id});
+ShmDriver::Receiving& ShmDriver::receiving_for(const Inbox::Entry& entry) {
+  if (entry.receive_id >= incoming_.size()) refuse_entry();
+  return incoming_[entry.receive_id];
 }
 
-bool ShmDriver::post_fragments(Stream& stream) {
-  const Piece& piece = stream.piece;
-  const auto fill = [&](Inbox::Entry& entry) {
-    const std::size_t bytes = std::min(Inbox::payload_bytes, piece.bytes - stream.moved_bytes);
-    piece.transfer->data.pack(piece.offset_bytes + stream.moved_bytes, bytes,
-                              entry.contents.data());
-    entry.bytes = static_cast<std::uint32_t>(bytes);
-    entry.receive_id = std::optional(stream.receive_id);
-    stream.moved_bytes += bytes;
+void ShmDriver::end_receive(std::uint32_t receive_id, Listener& listener) {
+  free_receive_ids_.push_back(receive_id);
+  listener.on_piece_received(Piece(incoming_[receive_id].piece));  // the id may be reused in there
+}
+
+void ShmDriver::take_fragment(const Inbox::Entry& entry, Listener& listener) {
+  auto& [piece, moved_bytes] = receiving_for(entry);
+  const std::span<const std::byte> fragment = entry.fragment();
+  if (fragment.empty() || fragment.size() > piece.bytes - moved_bytes) refuse_entry();
+  piece.transfer->data.unpack(piece.offset_bytes + moved_bytes, fragment.size(), fragment.data());
+  moved_bytes += fragment.size();
+  if (moved_bytes == piece.bytes) end_receive(entry.receive_id, listener);
+}
+
+void ShmDriver::take_loan(const Inbox::Entry& entry) {
+  if (receiving_for(entry).moved_bytes > 0) refuse_entry();
+  borrowed_.push_back({entry.receive_id, load<node::Loan>(entry.contents.data())});
+}
+
+// A receive ends only once its answer has left, since the sender needs that.
+bool ShmDriver::advance_borrowings(Listener& listener) {
+  bool moved = false;
+  const auto advance = [&](Borrowing& borrowing) {
+    const auto& [piece, moved_bytes] = incoming_[borrowing.receive_id];
+    const auto has_more = [&] { return !borrowing.is_refused && moved_bytes < piece.bytes; };
+    if (has_more()) {
+      read_further(borrowing);
+      moved = true;
+    }
+    const auto answer = [&](Inbox::Entry& entry) {
+      const int rank = placement_.rank();
+      std::memcpy(entry.contents.data(), &rank, sizeof rank);
+      entry.receive_id = borrowing.receive_id;
+      return sizeof rank;
+    };
+    if (has_more() || !try_post(piece.transfer->peer,
+                                borrowing.is_refused ? Kind::refused : Kind::returned, answer))
+      return false;
+    if (!borrowing.is_refused) end_receive(borrowing.receive_id, listener);
+    return moved = true;
   };
-  std::size_t posted = 0;
-  while (posted < fragments_in_turn && stream.moved_bytes < piece.bytes &&
-         try_post(piece.transfer->peer, fill)) {
-    ++posted;
-  }
-  return posted > 0;
-}
-
-void ShmDriver::take_fragment(std::uint32_t receive_id, std::span<const std::byte> fragment,
-                              Listener& listener) {
-  if (receive_id >= incoming_.size() ||
-      fragment.size() > incoming_[receive_id].piece.bytes - incoming_[receive_id].moved_bytes ||
-      fragment.empty())
-    fail(Fault::transport, "rank {} received a malformed fragment", placement_.rank());
-  Stream& stream = incoming_[receive_id];
-  const Piece piece = stream.piece;
-  piece.transfer->data.unpack(piece.offset_bytes + stream.moved_bytes, fragment.size(),
-                              fragment.data());
-  stream.moved_bytes += fragment.size();
-  if (stream.moved_bytes < piece.bytes) return;
-  free_receive_ids_.push_back(stream.receive_id);
-  listener.on_piece_received(piece);
-}
-
-bool ShmDriver::poll(Listener& listener) {
-  std::size_t taken = 0;
-  std::size_t fragments = 0;
-  for (bool wants_more = true; wants_more && taken < Inbox::cell_count; ++taken) {
-    const Inbox::Entry* const entry = inbox_.oldest();
-    if (entry == nullptr) break;
-    const std::span<const std::byte> contents = entry->filled();
-    if (entry->receive_id) {
-      take_fragment(*entry->receive_id, contents, listener);
-      wants_more = ++fragments < fragments_in_turn || outgoing_.empty();
-    } else {
-      wants_more = listener.on_frame(contents);
-    }
-    inbox_.drop_oldest();
-  }
-
-  bool moved = taken > 0;
-  for (std::size_t i = 0; i < outgoing_.size();) {  // by index: the listener may append
-    moved |= post_fragments(outgoing_[i]);
-    const Piece piece = outgoing_[i].piece;
-    if (outgoing_[i].moved_bytes < piece.bytes) {
-      ++i;
-    } else {
-      outgoing_.erase(outgoing_.begin() + static_cast<std::ptrdiff_t>(i));
-      listener.on_piece_sent(piece);
-    }
-  }
+  for (auto next = borrowed_.begin(); next != borrowed_.end();)
+    next = advance(*next) ? borrowed_.erase(next) : next + 1;
   return moved;
+}
+
+// A sender that has recalled its loan sends no fragments either. Its failure ends the receive.
+void ShmDriver::read_further(Borrowing& borrowing) {
+  auto& [piece, moved_bytes] = incoming_[borrowing.receive_id];
+  const int peer = piece.transfer->peer;
+  const std::size_t bytes = std::min(borrowed_bytes_in_turn, piece.bytes - moved_bytes);
+  bool has_read = true;
+  piece.transfer->data.for_each(
+      piece.offset_bytes + moved_bytes, bytes, [&](const datav::View& part, std::size_t before) {
+        has_read = has_read && borrowing.loan.read(memory_.arena(), placement_.place_of(peer),
+                                                   moved_bytes + before, part);
+      });
+  borrowing.is_refused = !has_read || memory_.header_of(peer).recall.is_raised();
+  moved_bytes = borrowing.is_refused ? 0 : moved_bytes + bytes;
 }
 
 }  // namespace copse::p2p

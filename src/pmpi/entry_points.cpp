@@ -11,6 +11,7 @@
 #include "pmpi/exports.h"
 #include "pmpi/functions.h"
 #include "pmpi/lifetime_calls.hpp"
+#include "pmpi/memory_calls.hpp"
 #include "pmpi/message_calls.hpp"
 #include "pmpi/profiling_calls.hpp"
 #include "pmpi/request_calls.hpp"

@@ -146,6 +146,10 @@
     COPSE_EVEN(const void*, int), int, int, COPSE_EVEN(void*, int), int, int, MPI_Comm, MPI_Status*)     \
   X(MPI_Probe, checked, message,  (probe), int, int, MPI_Comm, MPI_Status*)
 
+#define COPSE_MEMORY_FUNCTIONS(X)                                                \
+  X(MPI_Alloc_mem, checked, optional, (allocate_memory), MPI_Aint, MPI_Info, void*) \
+  X(MPI_Free_mem, checked, optional, (free_memory), void*)
+
 // Other tools give MPI_Pcontrol further arguments.
 #define COPSE_PROFILING_FUNCTIONS(X)                                         \
   X(MPI_Abort, checked, optional, (abort_job), MPI_Comm, int)                \
@@ -163,6 +167,7 @@
   COPSE_REQUEST_FUNCTIONS(X)                                       \
   COPSE_COMPLETION_FUNCTIONS(X)                                    \
   COPSE_MESSAGE_FUNCTIONS(X)                                       \
+  COPSE_MEMORY_FUNCTIONS(X)                                        \
   COPSE_PROFILING_FUNCTIONS(X)                                     \
   COPSE_TIMED_FUNCTIONS(X)
 

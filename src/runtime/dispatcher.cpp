@@ -229,15 +229,15 @@ Choice Dispatcher::run(const Collective& call) try {
   throw;
 }
 
-// The program may block in the MPI until a request has moved on another rank.
-Choice Dispatcher::choose_for_request(const Situation& situation) const {
+// Counts the call. The program may block in the MPI until a request has moved on another rank.
+Dispatcher::Planned Dispatcher::plan_request(const Collective& call) {
+  const Situation situation = count_call(call);
   const Choice& choice = group_->choose(situation);
-  if (moves_in_background_ || choice.kind() == Algorithm::Kind::mpi) return choice;
-  return group_->selector().leave_to_mpi(situation.op,
-                                         "between nodes it needs MPI_THREAD_MULTIPLE");
+  if (choice.kind() == Algorithm::Kind::mpi) return {situation, choice};
+  if (moves_in_background_) return {situation, choice, is_direct(call, situation, choice)};
+  return {situation,
+          group_->selector().leave_to_mpi(call.op, "between nodes it needs MPI_THREAD_MULTIPLE")};
 }
-
-Choice Dispatcher::prepare(const Collective& call) { return choose_for_request(count_call(call)); }
 
 // A buffered send posts all its messages at once if it could post none from the background.
 void Dispatcher::launch(const Collective& call, const Situation& situation, Choice choice,
@@ -267,15 +267,27 @@ void Dispatcher::launch(const Collective& call, const Situation& situation, Choi
                   });
 }
 
-Choice Dispatcher::start(const Collective& call, Request& request) try {
-  const Situation situation = count_call(call);
-  Choice choice = choose_for_request(situation);
-  if (choice.kind() == Algorithm::Kind::mpi) return choice;
+void Dispatcher::start_planned(const Collective& call, const Planned& planned, Request& request) {
+  Choice choice = planned.choice;
   const auto patience = progress_.has_tasks() ? 0us : 2us;
-  const bool has_sent = is_direct(call, situation, choice) && send_at_once(call, choice, patience);
+  const bool has_sent = planned.is_direct && send_at_once(call, choice, patience);
   const bool is_buffered = !has_sent && needs_buffering(call, choice);
-  launch(call, situation, choice, is_buffered ? Buffering::nonblocking : Buffering::none, request);
-  return choice;
+  launch(call, planned.situation, choice, is_buffered ? Buffering::nonblocking : Buffering::none,
+         request);
+}
+
+Choice Dispatcher::start(const Collective& call, Request& request) try {
+  const Planned planned = plan_request(call);
+  if (planned.choice.kind() != Algorithm::Kind::mpi) start_planned(call, planned, request);
+  return planned.choice;
+} catch (...) {
+  revoke_current_call();
+  throw;
+}
+
+void Dispatcher::start_again(const Collective& call, const Planned& planned, Request& request) try {
+  begin_call();
+  start_planned(call, planned, request);
 } catch (...) {
   revoke_current_call();
   throw;

@@ -89,8 +89,17 @@ class Dispatcher : Immovable {
   enum class Buffering : std::uint8_t { none, blocking, nonblocking };
   using Situation = coll::Situation;
 
+  // All that a request's arguments decide. A persistent call works it out once.
+  struct Planned {
+    Situation situation;
+    coll::Choice choice;
+    bool is_direct = false;
+  };
+
   Dispatcher(Dispatcher& parent, ForPersistentCall);
-  coll::Choice prepare(const coll::Collective& call);
+  Planned plan_request(const coll::Collective& call);
+  void start_planned(const coll::Collective& call, const Planned& planned, Request& request);
+  void start_again(const coll::Collective& call, const Planned& planned, Request& request);
 
   void begin_call() {
     ++calls_;
@@ -104,7 +113,6 @@ class Dispatcher : Immovable {
   }
 
   Situation count_call(const coll::Collective& call);
-  coll::Choice choose_for_request(const Situation& situation) const;
   node::Channel& channel() { return channel_ ? *channel_ : open_channel(); }
   node::Channel& open_channel();
 

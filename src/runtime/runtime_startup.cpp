@@ -110,9 +110,11 @@ void Runtime::connect(std::span<const p2p::ProcessInfo> all,
     return;
   }
   const p2p::HostTransport* const used_host = router_->host();
-  selector_->set_model(coll::CostModel::of(
+  coll::CostModel model = coll::CostModel::of(
       settings_, used_host != nullptr ? used_host->similar_provider() : router_->provider(),
-      placement_->most_ranks_per_core()));
+      placement_->most_ranks_per_core());
+  if (router_->kernel_copy_pays()) model.memory.assume_fast_kernel_copy();
+  selector_->set_model(model);
 }
 
 void Runtime::engage_worker() {

@@ -5,8 +5,8 @@
 
 namespace copse::coll {
 
-// A scatter in which all ranks copy at once, straight from the root's memory. The kernel copies
-// several times slower than a rank would, so it pays only where the root has many long blocks.
+// A scatter in which all ranks copy at once, straight from the root's memory. Where the kernel
+// copies several times slower than a rank would, it pays only if the root has many long blocks.
 struct ShmPullScatter : Schedule {
   using Schedule::Schedule;
 
@@ -15,7 +15,11 @@ struct ShmPullScatter : Schedule {
     const std::size_t readers = call.ranks - 1;
     return {.rounds = 1,
             .path = {},
-            .memory = {3, 40 * readers, 4 * call.bytes, 40 * readers, call.ranks * call.bytes}};
+            .memory = {.hops = 3,
+                       .flags = 40 * readers,
+                       .all_flags = 40 * readers,
+                       .all_bytes = call.ranks * call.bytes,
+                       .pulled_bytes = call.bytes}};
   }
 
   int rounds() const override { return 1; }
@@ -29,27 +33,50 @@ struct ShmPullScatter : Schedule {
   }
 };
 
-// An alltoall. Each rank lends a block to the one 1 ahead, then 2 ahead and so on, and in
-// the next round pulls from as far behind. So a rank's page tables have one reader at a time.
+// An alltoall. In each of p stages the ranks form pairs, which lend each other a block and pull it,
+// slice by slice. So a rank's page tables have one reader at a time, and a call in place needs room
+// for only one slice. Once, each rank is its own partner.
 struct ShmPullAlltoall : Schedule {
   using Schedule::Schedule;
 
-  static Cost cost(const Call& call) {
-    const std::size_t others = call.ranks - 1;
-    const MemoryCost each{2, 40, 4 * call.bytes, 40UL * call.ranks, 4 * call.bytes * call.ranks};
-    return {.rounds = 2 * (call.ranks - 1), .path = {}, .memory = others * each};
+  static constexpr std::size_t slice_bytes = mib;
+  static int slices(const Call& call) {
+    return static_cast<int>(divide_up(call.bytes, slice_bytes));
   }
 
-  int rounds() const override { return 2 * (call.ranks - 1); }
+  static Cost cost(const Call& call) {
+    const std::size_t ranks = call.ranks;
+    const MemoryCost each{.hops = 2UL * slices(call),
+                          .flags = 40,
+                          .all_flags = 40 * ranks,
+                          .pulled_bytes = call.bytes,
+                          .all_pulled_bytes = ranks * call.bytes};
+    const MemoryCost own{.bytes = call.bytes, .all_bytes = ranks * call.bytes};
+    return {
+        .rounds = 2 * call.ranks * slices(call), .path = {}, .memory = (ranks - 1) * each + own};
+  }
+
+  int rounds() const override { return 2 * call.ranks * slices(call); }
+  std::size_t scratch_bytes() const override {
+    return call.in_place ? std::min(call.bytes, slice_bytes) : 0;
+  }
 
   void emit(int round, Steps& steps) const override {
-    const int target = call.ring().ahead(round / 2 + 1);
-    const int source = call.ring().behind(round / 2 + 1);
-    if (round % 2 == 0) return steps.lend(call.only(target), call.input_blocks(target));
-    steps.pull(source, {.is_previous = true}, call.output_blocks(source));
-    if (round == rounds() - 1)
-      steps.copy(call.input_blocks(call.rank), call.output_blocks(call.rank));
-    steps.take_back(call.only(target), call.input_blocks(target));
+    const int stage = round / 2 / slices(call);
+    const int partner = (stage + call.ranks - call.rank) % call.ranks;
+    const std::size_t offset_bytes = round / 2 % slices(call) * slice_bytes;
+    const Region leaving = call.excerpt(call.input_blocks(partner), offset_bytes, slice_bytes);
+    const Region arriving = call.excerpt(call.output_blocks(partner), offset_bytes, slice_bytes);
+    const Region lent = call.in_place ? call.scratch(0, leaving.run.bytes) : leaving;
+    if (partner == call.rank) {
+      if (round % 2 == 0) steps.copy(leaving, arriving);
+    } else if (round % 2 == 0) {
+      steps.copy(leaving, lent);
+      steps.lend(call.only(partner), lent);
+    } else {
+      steps.pull(partner, {.is_previous = true}, arriving);
+      steps.take_back(call.only(partner), lent);
+    }
   }
 };
 

@@ -1,0 +1,30 @@
+// MPI_Alloc_mem gives memory that the other ranks of the node can read in place.
+#pragma once
+
+#include <mpi.h>
+
+#include "node/shared_heap.hpp"
+#include "pmpi/errors.hpp"
+#include "pmpi/shim.hpp"
+
+namespace copse::pmpi {
+
+// No shorter call lends its buffers.
+constexpr MPI_Aint least_shared_bytes = 64 * kib;
+
+// An info may ask for a kind of memory that only the MPI has.
+int allocate_memory(auto next, MPI_Aint bytes, MPI_Info info, void* result) {
+  void* memory = nullptr;
+  if (Shim::current() != nullptr && next.is_mpis_own && bytes >= least_shared_bytes &&
+      info == MPI_INFO_NULL && result != nullptr)
+    guarded([&] { memory = node::SharedHeap::instance().allocate_in_arena(bytes); });
+  if (memory == nullptr) return next(bytes, info, result);
+  *static_cast<void**>(result) = memory;
+  return MPI_SUCCESS;
+}
+
+int free_memory(auto next, void* memory) {
+  return node::SharedHeap::instance().free(memory) ? MPI_SUCCESS : next(memory);
+}
+
+}  // namespace copse::pmpi
