@@ -20,7 +20,7 @@ bool Instance::poll() {
 // once.
 bool Instance::run_callbacks() {
   if (!callbacks_.run()) return false;
-  if (endpoint_.has_events()) handle_events();
+  if (endpoint_.has_events()) remote_ops_.send_due_acks();
   return true;
 }
 

@@ -22,7 +22,7 @@ class FunctionQueue : Immovable {
     const std::scoped_lock lock(mutex_);
     due_.push_back(std::move(function));
     unfinished_.fetch_add(1, std::memory_order_relaxed);
-    added_.fetch_add(1, std::memory_order_relaxed);
+    added_.store(ever_added() + 1, std::memory_order_relaxed);
   }
 
   // Returns once all that have been added have run, if need be on this thread.

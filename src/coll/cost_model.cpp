@@ -55,7 +55,8 @@ double NodeModel::seconds(const MemoryCost& cost, int ranks) const {
       ranks_per_core > 1 ? std::max(path, path + share - path / cores) : std::max(path, share);
   // A quarter of those enter each of two sockets.
   const double crossing = static_cast<double>(cost.crossing_bytes) / 4 / socket_bytes_per_second;
-  return hop * static_cast<double>(cost.hops) + std::max(busy, crossing);
+  const double entry = cost.pulled_bytes > 0 ? system_call_seconds : 0;
+  return hop * static_cast<double>(cost.hops) + entry + std::max(busy, crossing);
 }
 
 CostModel CostModel::of(const Settings& settings, std::string_view provider, int ranks_per_core) {

@@ -34,7 +34,8 @@ struct NodeModel {
   }
   // What a copy through the kernel takes beyond a plain one.
   double pull_seconds(std::size_t bytes) const {
-    return 1e-6 + (kernel_copy_weight - 1) * static_cast<double>(bytes) / core_bytes_per_second;
+    return system_call_seconds +
+           (kernel_copy_weight - 1) * static_cast<double>(bytes) / core_bytes_per_second;
   }
   // Where that pays, it takes about as long as one copy between cores (bench/micro on the Xeon).
   void assume_fast_kernel_copy() { kernel_copy_weight = 1; }
@@ -44,6 +45,7 @@ struct NodeModel {
   double flag_seconds = 25e-9;  // for each of several flags, whose misses overlap
   double core_bytes_per_second = 10e9;
   double kernel_copy_weight = 4;  // the copies by a core that one through the kernel is worth
+  double system_call_seconds = 1e-6;
   bool may_pull = true;
   // Into all caches of a NUMA node, and into a socket from the others.
   double numa_bytes_per_second = 80e9;

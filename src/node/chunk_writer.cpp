@@ -40,15 +40,13 @@ void StoreChoice::end_sample() {
   untimed_ = pieces_between_samples;
 }
 
-void StoreChoice::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
-  write(bytes, [&](Stores stores) {
-    (stores == streaming ? datav::stream_bytes : datav::copy_bytes)(to, from, bytes);
-  });
-}
-
 void ChunkWriter::write_long(std::byte* chunk, const std::byte* from, std::size_t bytes) {
   const std::size_t size_class = std::bit_width(bytes / StoreChoice::least_bytes);
-  choices_[std::min(size_class, choices_.size()) - 1].copy(chunk, from, bytes);
+  StoreChoice& choice = choices_[std::min(size_class, choices_.size()) - 1];
+  choice.write(bytes, [&](StoreChoice::Stores stores) {
+    (stores == StoreChoice::streaming ? datav::stream_bytes : datav::copy_bytes)(chunk, from,
+                                                                                 bytes);
+  });
 }
 
 }  // namespace copse::node

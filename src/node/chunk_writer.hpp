@@ -28,18 +28,17 @@ class StoreChoice {
   void count() { --untimed_; }
   void record(double cost);
 
-  // Writes one piece, and times or counts it. `fill` is given the stores to use.
-  void write(std::size_t bytes, auto fill) {
+  // Writes one piece, and times or counts it. `copy` is given the stores to use.
+  void write(std::size_t bytes, auto copy) {
     if (!is_timed()) {
-      fill(stores());
+      copy(stores());
       return count();
     }
     const Clock::time_point began = Clock::now();
-    fill(stores());
+    copy(stores());
     std::atomic_thread_fence(std::memory_order_seq_cst);  // or cached stores would still be queued
     record(static_cast<double>((Clock::now() - began).count()) / static_cast<double>(bytes));
   }
-  void copy(std::byte* to, const std::byte* from, std::size_t bytes);
 
   // Below this the fence after streaming stores takes longer than they can save (bench/race).
   static constexpr std::size_t least_bytes = 2 * kib;

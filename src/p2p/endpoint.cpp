@@ -247,6 +247,18 @@ void Endpoint::receive(Transfer& transfer) {
   });
 }
 
+void Endpoint::deliver_signal(Tag tag) {
+  const std::scoped_lock lock(mutex_);
+  guarded([&] {
+    peer_of(rank_).credit_units -= cost_units(0);  // which its receive gives back
+    on_message({.kind = PacketKind::eager,
+                .source = rank_,
+                .context = tag.context(),
+                .label = tag.label()},
+               {});
+  });
+}
+
 bool Endpoint::accept_unexpected(Transfer& receive) {
   const auto arrival = users_messages_.pop(receive.spec());
   if (arrival) accept(receive, arrival->header, arrival->payload);

@@ -86,6 +86,9 @@ class Endpoint final : public Transport, Driver::Listener {
 
   // The functions below are for transfers with user tags.
 
+  // As if this rank had sent itself an empty message, but ahead of those that it has sent.
+  void deliver_signal(Tag tag);
+
   // The header of the message that a receive with this match spec would get.
   std::optional<Header> probe(const MatchSpec& spec);
 

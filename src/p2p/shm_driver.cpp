@@ -24,7 +24,7 @@ ShmDriver::ShmDriver(const NodeMemory& memory, const Placement& placement)
     : memory_(memory),
       placement_(placement),
       inbox_(memory.own_header().inbox),
-      peers_(placement.local_ranks().size()) {}
+      known_heads_(placement.local_ranks().size()) {}
 
 Driver::Limits ShmDriver::limits() const {
   constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
@@ -120,15 +120,10 @@ bool ShmDriver::advance_sends(Listener& listener) {
 
 bool ShmDriver::post_fragments(Sending& sending) {
   const Piece& piece = sending.piece;
-  const datav::Datav& data = piece.transfer->data;
   const auto fill = [&](Inbox::Entry& entry) {
-    const std::size_t offset_bytes = piece.offset_bytes + sending.moved_bytes;
     const std::size_t bytes = std::min(Inbox::payload_bytes, piece.bytes - sending.moved_bytes);
-    std::byte* const fragment = &entry.contents[Inbox::Entry::fragment_offset_bytes];
-    const std::byte* const run =
-        bytes == Inbox::payload_bytes ? data.contiguous(offset_bytes, bytes) : nullptr;
-    run != nullptr ? peer_of(piece.transfer->peer).stores.copy(fragment, run, bytes)
-                   : data.pack(offset_bytes, bytes, fragment);
+    piece.transfer->data.pack(piece.offset_bytes + sending.moved_bytes, bytes,
+                              &entry.contents[Inbox::Entry::fragment_offset_bytes]);
     entry.receive_id = sending.receive_id;
     sending.moved_bytes += bytes;
     return bytes;

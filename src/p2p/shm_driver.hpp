@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "node/chunk_writer.hpp"
 #include "node/loan.hpp"
 #include "p2p/driver.hpp"
 #include "p2p/inbox.hpp"
@@ -54,19 +53,14 @@ class ShmDriver final : public Driver {
     node::Loan loan{};
     bool is_refused = false;
   };
-  struct Peer {
-    std::uint64_t known_head = 0;  // of its inbox
-    node::StoreChoice stores;      // for fragments
-  };
 
-  Peer& peer_of(int rank) { return peers_[placement_.place_of(rank)]; }
   // `fill` returns the length of what it has written.
   bool try_post(int peer, Kind kind, auto fill) {
-    return memory_.header_of(peer).inbox.try_post(
-        peer_of(peer).known_head, [&](Inbox::Entry& entry) {
-          entry.bytes = static_cast<std::uint32_t>(fill(entry));
-          entry.kind = kind;
-        });
+    std::uint64_t& known_head = known_heads_[placement_.place_of(peer)];
+    return memory_.header_of(peer).inbox.try_post(known_head, [&](Inbox::Entry& entry) {
+      entry.bytes = static_cast<std::uint32_t>(fill(entry));
+      entry.kind = kind;
+    });
   }
   [[noreturn]] void refuse_entry() const;
   bool take_entries(Listener& listener);
@@ -85,8 +79,8 @@ class ShmDriver final : public Driver {
 
   const NodeMemory& memory_;
   const Placement& placement_;
-  Inbox& inbox_;             // this rank's
-  std::vector<Peer> peers_;  // by place in the node
+  Inbox& inbox_;                            // this rank's
+  std::vector<std::uint64_t> known_heads_;  // of each local rank's inbox
   std::vector<Sending> outgoing_;
   std::vector<Receiving> incoming_;  // by receive id
   std::vector<std::uint32_t> free_receive_ids_;

@@ -13,6 +13,7 @@
 #include "pmpi/abi.hpp"
 #include "pmpi/arguments.hpp"
 #include "pmpi/errors.hpp"
+#include "pmpi/predefined.hpp"
 
 namespace copse::pmpi {
 namespace {
@@ -55,8 +56,9 @@ struct Envelope {
 // The arguments that a derived type was made from.
 class Contents : Immovable {
  public:
-  Contents(MPI_Datatype type, const Envelope& envelope)
-      : integers_(envelope.integers),
+  Contents(MPI_Datatype type, const Envelope& envelope, const PredefinedTypes& known)
+      : known_(known),
+        integers_(envelope.integers),
         addresses_(envelope.addresses),
         counts_(envelope.counts),
         types_(envelope.types),
@@ -74,7 +76,7 @@ class Contents : Immovable {
   ~Contents() {
     for (MPI_Datatype& type : types_) {
       try {
-        if (Envelope(type).can_be_freed()) PMPI_Type_free(&type);
+        if (known_.find(type) == nullptr && Envelope(type).can_be_freed()) PMPI_Type_free(&type);
       } catch (...) {  // NOLINT(bugprone-empty-catch): a handle that the MPI denies is not ours
       }
     }
@@ -109,14 +111,13 @@ class Contents : Immovable {
     return combiner == MPI_COMBINER_DARRAY ? 3 : 0;
   }
 
+  const PredefinedTypes& known_;
   Array<int> integers_;
   Array<MPI_Aint> addresses_;
   Array<MPI_Count> counts_;
   PooledVector<MPI_Datatype> types_;
   std::size_t integers_first_;
 };
-
-Element element_of(MPI_Datatype type);
 
 Layout repeat(Number count, const Element& element) {
   return Layout::strided({static_cast<std::size_t>(count), element.extent_bytes}, element.layout);
@@ -157,7 +158,7 @@ Layout indexed(Contents& contents, const Element& old, Number unit_bytes, Length
   return Layout::indexed(std::move(blocks), old.layout, old.extent_bytes);
 }
 
-Layout structure(Contents& contents) {
+Layout structure(Contents& contents, auto element_of) {
   const Number count = contents.take();
   const Numbers lengths = contents.take(count);
   const Numbers displacements = contents.take(count);
@@ -222,30 +223,34 @@ Layout darray(Contents& contents, const Element& old) {
   });
 }
 
-// Keeps the reading of a type, and each later walk over it, within a small stack.
-class Nesting : Immovable {
+// Walks down the definition of one type.
+class Reader {
  public:
-  Nesting() {
-    if (depth_ == deepest)
-      fail(Fault::argument, "a datatype may be nested at most {} deep", deepest);
-    ++depth_;
-  }
-  ~Nesting() { --depth_; }
+  explicit Reader(const PredefinedTypes& known) : known_(known) {}
+
+  Layout layout_of(MPI_Datatype type, const Envelope& envelope, int depth = 0);
+  std::size_t arguments() const { return arguments_; }
 
  private:
+  // Keeps the reading of a type, and each later walk over it, within a small stack.
   static constexpr int deepest = 1000;
-  static inline thread_local int depth_ = 0;
+
+  Element element_of(MPI_Datatype type, int depth);
+
+  const PredefinedTypes& known_;
+  std::size_t arguments_ = 0;
 };
 
-Layout layout_of(MPI_Datatype type) {
-  const Envelope envelope(type);
+Layout Reader::layout_of(MPI_Datatype type, const Envelope& envelope, int depth) {
   if (envelope.is_predefined()) return predefined(type);
-  const Nesting nesting;
-  Contents contents(type, envelope);
-  if (envelope.combiner == MPI_COMBINER_STRUCT) return structure(contents);
+  if (depth == deepest) fail(Fault::argument, "a datatype may be nested at most {} deep", deepest);
+  arguments_ += envelope.integers + envelope.addresses + envelope.counts + envelope.types;
+  Contents contents(type, envelope, known_);
+  const auto part_of = [&](MPI_Datatype part) { return element_of(part, depth + 1); };
+  if (envelope.combiner == MPI_COMBINER_STRUCT) return structure(contents, part_of);
   if (envelope.combiner == Abi::value_index_combiner)
     return predefined(type, predefined(contents.types().back()).bytes());
-  const Element old = element_of(contents.types().front());
+  const Element old = part_of(contents.types().front());
   switch (envelope.combiner) {
     case MPI_COMBINER_DUP:
     case MPI_COMBINER_RESIZED: return old.layout;
@@ -263,25 +268,22 @@ Layout layout_of(MPI_Datatype type) {
   }
 }
 
-Element element_of(MPI_Datatype type) {
+Element Reader::element_of(MPI_Datatype type, int depth) {
+  if (const Datatype* const known = known_.find(type)) return known->element;
   MPI_Count lower_bound = 0;
   MPI_Count extent = 0;
   check(PMPI_Type_get_extent_x(type, &lower_bound, &extent));
-  return {layout_of(type), extent};
+  return {layout_of(type, Envelope(type), depth), extent};
 }
 
-}  // namespace
-
 // Sixteen bytes could be extended or quadruple precision, so those have no twin.
-MPI_Datatype Datatype::named_twin(MPI_Datatype type) {
+MPI_Datatype named_twin(MPI_Datatype type, const Envelope& envelope) {
   const auto of_same_size = [&](std::initializer_list<MPI_Datatype> named) {
     const auto* const twin =
         std::ranges::find(named, predefined(type).bytes(),
                           [](MPI_Datatype other) { return predefined(other).bytes(); });
     return twin != named.end() ? *twin : MPI_DATATYPE_NULL;
   };
-  const Envelope envelope(type);
-  if (!envelope.is_by_precision()) return MPI_DATATYPE_NULL;
   // Intel MPI 2021.17 numbers these three combiners as a draft of the standard ABI did.
   if (envelope.integers == 1)
     return of_same_size({MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T});
@@ -292,7 +294,13 @@ MPI_Datatype Datatype::named_twin(MPI_Datatype type) {
              : of_same_size({MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX});
 }
 
-Datatype Datatype::flatten(MPI_Datatype type) {
+}  // namespace
+
+Datatype Datatype::flatten(MPI_Datatype type, const PredefinedTypes& known) {
+  const Envelope envelope(type);
+  if (envelope.is_by_precision()) {
+    if (const Datatype* const twin = known.find(named_twin(type, envelope))) return *twin;
+  }
   MPI_Count lower_bound = 0;
   MPI_Count extent = 0;
   MPI_Count first = 0;
@@ -303,10 +311,12 @@ Datatype Datatype::flatten(MPI_Datatype type) {
   const auto padded = [](MPI_Count data, MPI_Count bound) {
     return std::cmp_less(std::abs(bound - data), 256 * mib) ? bound : data;
   };
-  return {.element = {layout_of(type), extent},
+  Reader reader(known);
+  return {.element = {reader.layout_of(type, envelope), extent},
           .first_data_byte = first,
           .begin_bytes = std::min(first, padded(first, lower_bound)),
-          .end_bytes = std::max(first + span, padded(first + span, lower_bound + extent))};
+          .end_bytes = std::max(first + span, padded(first + span, lower_bound + extent)),
+          .arguments = reader.arguments()};
 }
 
 }  // namespace copse::pmpi

@@ -11,14 +11,13 @@
 
 namespace copse::pmpi {
 
+class PredefinedTypes;
+
 // An MPI datatype in the engine's terms.
 struct Datatype {
-  // Reads the whole definition back from the MPI.
-  static Datatype flatten(MPI_Datatype type);
-
-  // For a type from MPI_Type_create_f90_real and its kin, the named one that holds the same
-  // numbers. Otherwise MPI_DATATYPE_NULL.
-  static MPI_Datatype named_twin(MPI_Datatype type);
+  // Reads the whole definition back from the MPI, down to the `known` types. One from
+  // MPI_Type_create_f90_real or its kin becomes the known one that holds the same numbers.
+  static Datatype flatten(MPI_Datatype type, const PredefinedTypes& known);
 
   std::size_t bytes() const { return element.layout.bytes(); }
 
@@ -41,6 +40,7 @@ struct Datatype {
   // By built-in operator, for a predefined type. Null where the standard has none.
   std::array<const datav::Reduction*, datav::operator_count> reductions{};
   std::optional<Scalar> scalar{};  // of a predefined type that has a kernel
+  std::size_t arguments = 0;       // of all the constructors that have made it
 };
 
 }  // namespace copse::pmpi

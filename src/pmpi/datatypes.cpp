@@ -32,23 +32,40 @@ Datatypes::Reference Datatypes::find_derived(MPI_Datatype handle, bool may_be_un
   Memo& memo = memos[std::hash<MPI_Datatype>()(handle) * 0x9e3779b97f4a7c15 >> 60];
   const std::uint64_t removals = removals_.load(std::memory_order_relaxed);
   if (memo.handle == handle && memo.removals == removals) return *memo.type;
-  if (may_be_uncommitted) return handle != MPI_DATATYPE_NULL ? attach(handle) : nullptr;
-  if (!host_.accepts_datatype(handle)) return nullptr;
-  memo = {handle, &attach(handle), removals};
-  return *memo.type;
+  if (handle == MPI_DATATYPE_NULL || !(may_be_uncommitted || host_.accepts_datatype(handle)))
+    return nullptr;
+  const std::scoped_lock lock(mutex_);
+  const Reference* kept = find_attached(handle);
+  if (kept == nullptr) {
+    Reference type = make_pooled<Datatype>(Datatype::flatten(handle, predefined_));
+    if (!is_worth_keeping(*type)) return type;
+    kept = &attach(handle, std::move(type));
+  }
+  if (!may_be_uncommitted) memo = {handle, kept, removals};
+  return *kept;
 }
 
-const Datatypes::Reference& Datatypes::attach(MPI_Datatype handle) {
-  const std::scoped_lock lock(mutex_);
+// Programs often make a simple type for one call, and an attribute takes longer than to read that
+// again (bench/sweep, "make, bcast and free"). So only some readings are kept, which soon catches
+// each type that lasts. They are drawn at random, so that no cycle of types escapes them.
+bool Datatypes::is_worth_keeping(const Datatype& type) {
+  constexpr std::size_t most_simple_arguments = 24;
+  constexpr std::uint64_t readings_for_each_kept = 16;
+  return type.arguments > most_simple_arguments ||
+         mix(0, ++readings_) % readings_for_each_kept == 0;
+}
+
+const Datatypes::Reference* Datatypes::find_attached(MPI_Datatype handle) const {
   void* attribute = nullptr;
   int is_set = 0;
   check(PMPI_Type_get_attr(handle, key_, static_cast<void*>(&attribute), &is_set));
-  if (is_set != 0) return *static_cast<Reference*>(attribute);
-  const Datatype* const twin = predefined_.find(Datatype::named_twin(handle));
-  auto type = std::make_unique<Reference>(
-      make_pooled<Datatype>(twin != nullptr ? *twin : Datatype::flatten(handle)));
-  check(PMPI_Type_set_attr(handle, key_, type.get()));
-  return *type.release();
+  return is_set != 0 ? static_cast<Reference*>(attribute) : nullptr;
+}
+
+const Datatypes::Reference& Datatypes::attach(MPI_Datatype handle, Reference type) const {
+  auto kept = std::make_unique<Reference>(std::move(type));
+  check(PMPI_Type_set_attr(handle, key_, kept.get()));
+  return *kept.release();
 }
 
 }  // namespace copse::pmpi

@@ -11,7 +11,7 @@
 
 namespace copse::pmpi {
 
-// The program's datatypes. A derived one is flattened at its first use and kept in an attribute,
+// The program's datatypes. A derived one is flattened when it is used, and kept in an attribute,
 // because its handle is reused as soon as it is freed. Thread-safe.
 class Datatypes : Immovable {
  public:
@@ -32,7 +32,10 @@ class Datatypes : Immovable {
 
  private:
   Reference find_derived(MPI_Datatype handle, bool may_be_uncommitted);
-  const Reference& attach(MPI_Datatype handle);
+  // The caller of these holds the lock.
+  bool is_worth_keeping(const Datatype& type);
+  const Reference* find_attached(MPI_Datatype handle) const;
+  const Reference& attach(MPI_Datatype handle, Reference type) const;
 
   // Ends what threads remember. One that gets a reused handle has synchronised with its freeing.
   static inline std::atomic<std::uint64_t> removals_{1};
@@ -40,7 +43,8 @@ class Datatypes : Immovable {
   const Host& host_;
   PredefinedTypes predefined_;
   int key_ = MPI_KEYVAL_INVALID;
-  std::mutex mutex_;  // so that no thread replaces an attribute that another is reading
+  std::mutex mutex_;            // so that no thread replaces an attribute that another is reading
+  std::uint64_t readings_ = 0;  // of simple types
 };
 
 }  // namespace copse::pmpi

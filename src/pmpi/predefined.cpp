@@ -79,7 +79,7 @@ PredefinedTypes::PredefinedTypes(const Host& host) {
   for (const Family& family : families()) {
     for (const MPI_Datatype& handle : family.types) {
       if (!host.accepts_datatype(handle)) continue;  // an optional type that this MPI lacks
-      Datatype& type = types_.emplace_back(Datatype::flatten(handle));
+      Datatype& type = types_.emplace_back(Datatype::flatten(handle, *this));
       table_[place_of(handle)] = {handle, &type, type.is_dense() ? &type : nullptr};
       add_reductions(type, family);
     }

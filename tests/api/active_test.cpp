@@ -95,6 +95,27 @@ TEST_CASE("an active message goes to a set of ranks, and ends remotely after the
   });
 }
 
+TEST_CASE(
+    "a sender that starts to wait for its handlers is answered by a rank that has left copse") {
+  const Mapping shared(sizeof(std::atomic<bool>));
+  auto& is_complete = *new (shared.data()) std::atomic<bool>();
+  on_each_transport(2, [&](Runtime& runtime) {
+    constexpr int rounds = 100;
+    int handled = 0;
+    runtime.set_handler(0, [&](const ActiveMessage&) { ++handled; });
+    for (int round = 1; round <= rounds; ++round) {
+      runtime.send_active(1 - runtime.rank(), 0, {});
+      runtime.wait_until([&] { return handled >= round; });
+    }
+    if (runtime.rank() == 0) {
+      runtime.send_active(1, 0, {}).wait();
+      return is_complete.store(true);
+    }
+    runtime.wait_until([&] { return handled > rounds; });
+    CHECK(sleep_until([&] { return is_complete.exchange(false); }));
+  });
+}
+
 TEST_CASE("a payload is in its place before the handler runs") {
   on_each_transport(3, [](Runtime& runtime) {
     for (const std::size_t count : {6, 60'000}) {

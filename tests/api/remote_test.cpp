@@ -172,8 +172,7 @@ TEST_CASE("few posts are acknowledged, and yet they never fill the window for go
       world.post(1 - world.rank(), i);
       CHECK(world.wait().tag == i);
     }
-    // A post is one packet to its target, and one from there to the target itself.
-    CHECK(runtime.traffic().packets - before < 2 * posts + posts / 10);
+    CHECK(runtime.traffic().packets - before < posts + posts / 10);
     runtime.quiesce();
   });
 }

@@ -70,7 +70,8 @@ class Matrix {
                        common % 3 == 0,
         .in_place = (own & 1) != 0,
         .has_gaps = (own & 2) != 0,
-        .seed = calls_};
+        .seed = calls_,
+        .is_shared = (own & 4) != 0};
     check_ran(algorithm, run_trial(communicator, shape));
   }
 

@@ -42,6 +42,7 @@ void run_unfairly(std::mt19937& dice, const std::vector<Locality>& places, const
                   std::uint64_t first_round = 0) {
   StagedNode node(places);
   node.skip_rounds(first_round);
+  node.share_buffers(3);
   std::vector<int> order(node.ranks());
   std::iota(order.begin(), order.end(), 0);
   for (int idle_sweeps = 0; idle_sweeps < 10; ++idle_sweeps) {

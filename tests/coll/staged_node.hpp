@@ -9,6 +9,7 @@
 #include "coll/machine_work.hpp"
 #include "coll/trial.hpp"
 #include "launch/shared_bootstrap.hpp"
+#include "node/shared_heap.hpp"
 #include "trees/levels.hpp"
 
 namespace copse::test {
@@ -43,6 +44,16 @@ class StagedNode : Immovable {
     return sum;
   }
 
+  // Before the first step: a rank has its buffers in the arena in one of so many steps.
+  void share_buffers(std::uint64_t period) {
+    sharing_period_ = period;
+    node::Arena& arena = runtime_.router()->directory().arena();
+    node::SharedHeap::instance().begin_using({std::shared_ptr<void>(), &arena});
+  }
+
+  // As if the rank's call had failed.
+  void give_up(int rank) { ranks_[rank].work.reset(); }
+
   // Before the first step: as if so many rounds had gone before.
   void skip_rounds(std::uint64_t rounds) {
     for (Rank& rank : ranks_) rank.channel->finish(rounds);
@@ -75,13 +86,15 @@ class StagedNode : Immovable {
   void begin(int rank, const Step& step) {
     Rank& own = ranks_[rank];
     const std::uint64_t draw = mix(rank, own.steps_done);
-    own.trial = std::make_unique<Trial>(ranks(), rank,
-                                        Trial::Shape{.op = step.op,
-                                                     .root = step.root,
-                                                     .bytes = step.bytes,
-                                                     .in_place = draw % 2 == 0,
-                                                     .has_gaps = draw % 7 == 0,
-                                                     .seed = static_cast<int>(own.steps_done)});
+    own.trial = std::make_unique<Trial>(
+        ranks(), rank,
+        Trial::Shape{.op = step.op,
+                     .root = step.root,
+                     .bytes = step.bytes,
+                     .in_place = draw % 2 == 0,
+                     .has_gaps = draw % 7 == 0,
+                     .seed = static_cast<int>(own.steps_done),
+                     .is_shared = sharing_period_ > 0 && draw / 7 % sharing_period_ == 0});
     const coll::Collective& call = own.trial->collective();
     const Algorithm& algorithm = runtime_.selector().catalogue().find(step.op, step.algorithm);
     const coll::Choice choice{runtime_.selector().model().settle(
@@ -111,6 +124,7 @@ class StagedNode : Immovable {
   std::vector<int> members_;  // all are the one rank of that runtime
   Nodes nodes_;
   std::optional<Levels> levels_;
+  std::uint64_t sharing_period_ = 0;
   std::deque<Rank> ranks_;
 };
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <utility>
 
+#include "copse/shared_vector.hpp"
 #include "gpu/batch.hpp"
 #include "support/affine.hpp"
 
@@ -104,17 +105,36 @@ class Values {
   Trial::Shape shape_;
 };
 
+class SharedResource final : public std::pmr::memory_resource {
+  void* do_allocate(std::size_t bytes, std::size_t) override {
+    return allocate_shared_memory(bytes);
+  }
+  void do_deallocate(void* memory, std::size_t, std::size_t) override {
+    free_shared_memory(memory);
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+SharedResource shared_resource;
+
 }  // namespace
 
-Memory::Memory(const Bytes& packed, bool has_gaps, gpu::Device* device)
-    : has_gaps_(has_gaps), bytes_(packed.size()), memory_(spread(packed)), device_(device) {
+Memory::Memory(const Bytes& packed, bool has_gaps, gpu::Device* device, bool is_shared)
+    : has_gaps_(has_gaps),
+      bytes_(packed.size()),
+      memory_(is_shared ? &shared_resource : std::pmr::get_default_resource()),
+      device_(device) {
+  const Bytes contents = spread(packed);
+  memory_.resize(contents.size());
+  std::ranges::copy(contents, memory_.begin());
   if (device == nullptr) return;
   on_gpu_ = gpu::take_buffer(*device, gpu::Memory::device, memory_.size());
   gpu::unpack(*device, memory_.data(), {on_gpu_.get(), memory_.size()});
 }
 
 bool Memory::holds(const Bytes& packed) const {
-  if (device_ == nullptr) return memory_ == spread(packed);
+  if (packed.size() != bytes_) return false;
+  if (device_ == nullptr)
+    return std::memcmp(memory_.data(), spread(packed).data(), memory_.size()) == 0;
   Bytes found(memory_.size());
   gpu::pack(*device_, {on_gpu_.get(), found.size()}, found.data());
   return found == spread(packed);
@@ -200,8 +220,8 @@ void Trial::Data::exchange_with_neighbors(const Shape& shape, int ranks, int ran
 
 Trial::Trial(int ranks, int rank, const Shape& shape)
     : data_(shape, ranks, rank),
-      input_(data_.given, shape.has_gaps, shape.device),
-      output_(data_.before, shape.has_gaps, shape.device),
+      input_(data_.given, shape.has_gaps, shape.device, shape.is_shared),
+      output_(data_.before, shape.has_gaps, shape.device, shape.is_shared),
       collective_{.op = shape.op,
                   .in_place = data_.in_place,
                   .root = shape.root,
@@ -245,8 +265,8 @@ std::string_view run_trial(runtime::Dispatcher& communicator, const Trial::Shape
   const Trial trial(communicator, shape);
   const std::string_view algorithm = communicator.run(trial.collective()).label().algorithm;
   INFO(name(shape.op), " by ", algorithm, ", root ", shape.root, ", ", shape.bytes,
-       " bytes, in place ", shape.in_place, ", gaps ", shape.has_gaps, ", commutative ",
-       shape.commutative);
+       " bytes, in place ", shape.in_place, ", gaps ", shape.has_gaps, ", shared ", shape.is_shared,
+       ", commutative ", shape.commutative);
   REQUIRE(trial.is_right());
   return algorithm;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <vector>
 
 #include "gpu/buffer.hpp"
@@ -12,7 +13,7 @@ using Bytes = std::vector<std::byte>;
 // Memory that holds some packed bytes, with or without gaps between them.
 class Memory : Immovable {
  public:
-  Memory(const Bytes& packed, bool has_gaps, gpu::Device* device = nullptr);
+  Memory(const Bytes& packed, bool has_gaps, gpu::Device* device = nullptr, bool is_shared = false);
 
   datav::View view() const;
   // Also checks that the gaps and the end are untouched.
@@ -25,7 +26,7 @@ class Memory : Immovable {
 
   bool has_gaps_;
   std::size_t bytes_;
-  Bytes memory_;
+  std::pmr::vector<std::byte> memory_;
   gpu::Device* device_;
   gpu::Buffer on_gpu_;  // in place of that memory
 };
@@ -43,6 +44,7 @@ class Trial : Immovable {
     bool has_gaps = false;
     int seed = 0;
     gpu::Device* device = nullptr;
+    bool is_shared = false;  // the buffers are in the shared heap. It may differ between ranks
   };
 
   Trial(int ranks, int rank, const Shape& shape);

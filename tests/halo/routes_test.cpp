@@ -34,6 +34,17 @@ TEST_CASE("within a node, long rows are read in place if both ranks share their 
   });
 }
 
+TEST_CASE("where the kernel's copy pays, a long face without gaps is one message within a node") {
+  for (const bool pays : {true, false}) {
+    on_runtimes(2, {{"COPSE_SINGLE_COPY", pays ? "1" : "0"}}, [&](const Runtime& runtime) {
+      CHECK(routes_of(runtime, plane(0, 50'000), MemoryKind::ordinary) ==
+            Has{pays ? "gathered" : "buffered"});
+      CHECK(routes_of(runtime, plane(0, 10), MemoryKind::ordinary) == Has{"buffered"});
+      CHECK(routes_of(runtime, plane(1, 50'000), MemoryKind::ordinary) == Has{"buffered"});
+    });
+  }
+}
+
 TEST_CASE("between nodes, long faces without gaps are not packed") {
   on_runtimes(2, network, [](const Runtime& runtime) {
     const std::string peer = fmt::format("{}:", 1 - runtime.rank());

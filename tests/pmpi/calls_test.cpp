@@ -22,6 +22,11 @@ TEST_SUITE("calls") {
     }
   }
 
+  TEST_CASE("MPI_Alloc_mem is copse's unless a setting says otherwise") {
+    for (const char* setting : {"", "COPSE_SINGLE_COPY=0"})
+      launch_ours(2, setting, "memory from MPI_Alloc_mem*");
+  }
+
   TEST_CASE("a communicator's last moments, and Fortran's barrier") {
     launch_ours(2, "", "a delete callback*,a duplicate's delete*,a first call while*");
     if (!is_on_open_mpi() && !is_on_standard_abi() && is_on_mpi4())

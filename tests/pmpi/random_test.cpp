@@ -33,7 +33,7 @@ std::string random_rule(const coll::Catalogue& catalogue, Op op, Dice& dice) {
 }
 
 // Every kind of transport comes up within five jobs, and default rules in every other one. A third
-// of the jobs let copse cut the vectors of a user's operator.
+// of the jobs let copse cut the vectors of a user's operator, and a third copy through the kernel.
 std::string random_settings(std::uint64_t job, Dice& dice) {
   static const coll::Catalogue catalogue;
   const std::array transports{"", "COPSE_TRANSPORT=ofi", "COPSE_RANKS_PER_NODE=2",
@@ -41,6 +41,7 @@ std::string random_settings(std::uint64_t job, Dice& dice) {
                               "COPSE_TRANSPORT=mpi COPSE_RANKS_PER_NODE=1 THREAD_LEVEL=multiple"};
   std::string settings = with_yield + transports.at(job % transports.size());
   if (job / 2 % 3 == 1) settings += " COPSE_ELEMENTWISE=1";
+  if (job % 3 == 2) settings += " COPSE_SINGLE_COPY=1";
   for (const OpTraits& op : all_ops) {
     if (job % 2 == 0) break;
     settings +=

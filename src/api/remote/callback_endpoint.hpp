@@ -19,6 +19,7 @@ class CallbackEndpoint {
   CallbackEndpoint(p2p::Endpoint& endpoint, std::uint64_t context)
       : endpoint_(endpoint), context_(context) {}
 
+  p2p::Endpoint& endpoint() const { return endpoint_; }
   p2p::Tag own_tag(std::uint32_t number) const { return p2p::Tag::user(context_, number); }
 
   void send(int peer, Envelope envelope) const {

@@ -36,6 +36,10 @@ class CountedRequest final : public ApiRequest {
       if (request_ && --request_->parts_ == 0) request_->end(request_);
     }
 
+    // Whether the program could tell when the request ends.
+    bool is_watched() const {
+      return request_ && (request_.use_count() > request_->parts_ || request_->has_callback());
+    }
     void report(const std::optional<Error>& error) const {
       if (request_ && error) request_->set_error(*error);
     }

@@ -22,6 +22,7 @@ enum class Opcode : std::uint8_t {
   get,             // the payload goes from the target to the origin
   active_message,  // runs a handler on the target
   relay,           // a tagged message for the target, and for the ranks in the header
+  post,            // an empty tagged message for the target
   acks,            // the header lists the sequence numbers of finished operations
   nack,            // one operation has failed, and the header has the error's text
 };
@@ -29,8 +30,9 @@ enum class Opcode : std::uint8_t {
 struct WireHeader {
   Opcode opcode = Opcode::put;
   std::uint8_t priority = 0;
-  std::int16_t encloses_payload = 0;
-  std::int32_t number = 0;  // an active message's handler, a relay's tag, or a nack's fault
+  std::uint8_t encloses_payload = 0;
+  std::uint8_t ack_can_wait = 0;  // until the target has nothing else to do
+  std::int32_t number = 0;        // an active message's handler, a relay's tag, or a nack's fault
   std::int32_t author = 0;  // an active message's sender in the world, or a relay's in the job
   std::uint32_t layout_words = 0;
   std::uint64_t sequence = 0;  // by which an ack names the operation. 0 if it needs none

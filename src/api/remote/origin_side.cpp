@@ -11,13 +11,15 @@ constexpr std::size_t window_bytes = 1 * mib;
 constexpr std::size_t bookkeeping_bytes = 256;
 // At most so much of a window is taken by posts for which no ack has been asked.
 constexpr std::size_t most_posts_bytes = window_bytes / 64;
+// After so many that the program has not looked at, acks can wait.
+constexpr std::uint64_t least_unwatched_acks = 16;
 
 auto report_to_local(const OriginSide::Completions& completions) {
   return [completions](const std::optional<Error>& error) { completions.local.report(error); };
 }
 
-WireHeader wire_header_of(const Relay& relay) {
-  return {.opcode = Opcode::relay,
+WireHeader wire_header_of(Opcode opcode, const Relay& relay) {
+  return {.opcode = opcode,
           .priority = relay.priority,
           .number = static_cast<std::int32_t>(relay.tag),
           .author = relay.author,
@@ -32,6 +34,7 @@ void OriginSide::send(int target, WireHeader wire, const Layout* place, const In
                       const Input& payload, const Completions& completions) {
   const Opcode opcode = wire.opcode;
   wire.sequence = ++last_sequence_;
+  wire.ack_can_wait = can_ack_wait(target, opcode) ? 1 : 0;
   Envelope envelope(wire, place, header, payload);
   const bool is_enclosed = envelope.encloses_payload();
   const bool must_be_kept = !is_enclosed && place == nullptr;
@@ -57,19 +60,29 @@ void OriginSide::send(int target, WireHeader wire, const Layout* place, const In
   if (opcode == Opcode::put) pending_puts_.emplace(target, wire.sequence);
 }
 
+bool OriginSide::can_ack_wait(int target, Opcode opcode) const {
+  return !needs_prompt_acks_ && acks_ >= least_unwatched_acks &&
+         (opcode == Opcode::put || opcode == Opcode::active_message) &&
+         windows_[target][window_of(opcode)].used_bytes < window_bytes / 2;
+}
+
 bool OriginSide::ends_locally_at_once(int target, Opcode opcode, const Layout* place,
                                       const Input& header, const Input& payload) const {
   return free_share(target, opcode) > 0 && Envelope::is_sure_to_enclose(place, header, payload);
 }
 
 bool OriginSide::try_post(int target, const Relay& relay) {
-  Window& window = windows_[target][window_of(Opcode::relay)];
+  Window& window = windows_[target][window_of(Opcode::post)];
   if (window.used_bytes >= window_bytes || window.posts_bytes >= most_posts_bytes) return false;
-  endpoint_.send(target, Envelope(wire_header_of(relay), nullptr, {}, {}));
+  endpoint_.send(target, Envelope(wire_header_of(Opcode::post, relay), nullptr, {}, {}));
   const std::size_t weight_bytes = bookkeeping_bytes + sizeof(WireHeader);
   window.used_bytes += weight_bytes;
   window.posts_bytes += weight_bytes;
   return true;
+}
+
+void OriginSide::post(int target, const Relay& relay, const Completions& completions) {
+  send(target, wire_header_of(Opcode::post, relay), nullptr, {}, {}, completions);
 }
 
 void OriginSide::send_directly(int target, const Relay& relay, const Input& data,
@@ -93,7 +106,7 @@ void OriginSide::multicast(std::vector<int> targets, const Relay& relay, const I
 
 void OriginSide::send_through(int target, std::span<const int> further, const Relay& relay,
                               const Input& data, const Completions& completions) {
-  send(target, wire_header_of(relay), nullptr, further, data, completions);
+  send(target, wire_header_of(Opcode::relay, relay), nullptr, further, data, completions);
 }
 
 void OriginSide::acknowledge(std::uint64_t sequence, const std::optional<Error>& error) {
@@ -101,6 +114,8 @@ void OriginSide::acknowledge(std::uint64_t sequence, const std::optional<Error>&
   if (!entry)
     fail(Fault::transport, "rank {} has an acknowledgement of a message that it has not sent",
          rank_);
+  ++acks_;
+  needs_prompt_acks_ |= entry.mapped().remote.is_watched();
   settle(sequence, entry.mapped(), error);
 }
 

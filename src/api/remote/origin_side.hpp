@@ -31,6 +31,9 @@ struct Relay {
 //
 // Nobody waits for a post's ack, so most posts ask for none. They stay in the window until a later
 // operation of that window is acknowledged, which the target serves after them.
+//
+// Many programs never look at the remote completion of a put or an active message. Once this one
+// seems to be such a program, targets may send those acks after what their own programs reply.
 class OriginSide : Immovable {
  public:
   // The requests that an operation completes, and the owner of a payload that is not the program's.
@@ -57,13 +60,15 @@ class OriginSide : Immovable {
   // Sends down a binomial tree, in which ranks that are adjacent in `targets` share subtrees.
   void multicast(std::vector<int> targets, const Relay& relay, const Input& data,
                  const Completions& completions);
-  // Sends to `target` after all earlier operations, and has it relay the data to `further` ranks.
-  void send_through(int target, std::span<const int> further, const Relay& relay, const Input& data,
-                    const Completions& completions);
+  // Sends a post that asks for an ack.
+  void post(int target, const Relay& relay, const Completions& completions);
 
   // Ends the operation that an ack or a nack names. `error` is the nack's.
   void acknowledge(std::uint64_t sequence, const std::optional<Error>& error);
   void fail_all(const Error& cause);
+
+  // The program has had to wait for an ack, and so is likely to again.
+  void ask_for_prompt_acks() { needs_prompt_acks_ = true; }
 
   bool is_empty() const { return pending_.empty(); }
   std::uint64_t last_sequence() const { return last_sequence_; }
@@ -87,11 +92,17 @@ class OriginSide : Immovable {
     CountedRequest::Part held_local;
   };
 
+  // Sends to `target` after all earlier operations, and has it relay the data to `further` ranks.
+  void send_through(int target, std::span<const int> further, const Relay& relay, const Input& data,
+                    const Completions& completions);
+  bool can_ack_wait(int target, Opcode opcode) const;
   void settle(std::uint64_t sequence, const Pending& pending, const std::optional<Error>& error);
 
   const CallbackEndpoint& endpoint_;
   int rank_;
   std::uint64_t last_sequence_ = 0;
+  std::uint64_t acks_ = 0;
+  bool needs_prompt_acks_ = false;
   std::vector<std::array<Window, 2>> windows_;
   FreeLists memory_;
   std::pmr::unordered_map<std::uint64_t, Pending> pending_{&memory_};

@@ -43,10 +43,15 @@ void RemoteOps::handle_events() noexcept {
   guarded({}, [&] {
     endpoint_.throw_if_failed();
     for (p2p::ServiceMessage& message : events_.messages) target_side_.take_envelope(message);
-    target_side_.send_acks();
+    events_.messages.empty() ? target_side_.send_acks() : target_side_.send_due_acks();
   });
   events_.callbacks.clear();
   events_.messages.clear();
+}
+
+void RemoteOps::send_due_acks() noexcept {
+  const std::scoped_lock lock(mutex_);
+  guarded({}, [&] { target_side_.send_due_acks(); });
 }
 
 // Sending
@@ -96,7 +101,7 @@ void RemoteOps::multicast(std::vector<int> targets, const Relay& relay, const In
 
 void RemoteOps::post(int target, const Relay& relay, const CountedRequest::Pointer& sent) {
   issue(sent, nullptr, [&](const OriginSide::Completions& completions) {
-    origin_side_.send_through(target, {}, relay, {}, completions);
+    origin_side_.post(target, relay, completions);
   });
 }
 
@@ -104,8 +109,11 @@ bool RemoteOps::try_post_at_once(int target, const Relay& relay) {
   const std::scoped_lock lock(mutex_);
   bool has_left = false;
   guarded({}, [&] {
-    has_left = origin_side_.have_puts_landed(origin_side_.last_sequence(), target) &&
-               origin_side_.try_post(target, relay);
+    if (origin_side_.have_puts_landed(origin_side_.last_sequence(), target)) {
+      has_left = origin_side_.try_post(target, relay);
+    } else {
+      origin_side_.ask_for_prompt_acks();
+    }
   });
   return has_left;
 }
@@ -175,7 +183,7 @@ void RemoteOps::handle_oldest() noexcept {
   handlers_lease_.reset();
   guarded({}, [&] {
     target_side_.acknowledge(op);
-    unhandled_.empty() ? target_side_.send_acks() : endpoint_.post_event();
+    unhandled_.empty() ? target_side_.send_due_acks() : endpoint_.post_event();
   });
 }
 

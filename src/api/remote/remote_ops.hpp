@@ -39,6 +39,8 @@ class RemoteOps : Immovable {
 
   // Runs the endpoint's completion callbacks, serves the operations that have come, and sends acks.
   void handle_events() noexcept;
+  // Sends the acks that an origin may be waiting for. The others go with a later event.
+  void send_due_acks() noexcept;
 
   // Calls `inspect` while no event is being handled. Its argument says whether any operation of
   // this rank's still lacks its ack.

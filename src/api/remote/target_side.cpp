@@ -100,6 +100,10 @@ void TargetSide::deliver(IncomingOp&& op) {
   const WireHeader wire = op.envelope.wire_header();
   if (wire.opcode == Opcode::active_message && !op.error) return on_active_message_(std::move(op));
   if (wire.sequence != 0) acknowledge(op);
+  if (wire.opcode == Opcode::post) {
+    endpoint_.endpoint().deliver_signal(
+        p2p::Tag::relayed(wire.address, static_cast<std::uint32_t>(wire.number), wire.author));
+  }
   if (wire.opcode == Opcode::relay) pass_on(std::move(op));
 }
 
@@ -127,9 +131,16 @@ void TargetSide::acknowledge(const IncomingOp& op) {
   std::vector<std::uint64_t>& owed = queues_[op.sender].owed_acks;
   if (owed.empty()) creditors_.push_back(op.sender);
   owed.push_back(sequence);
+  if (op.envelope.wire_header().ack_can_wait == 0) deferrals_left_ = 0;
+}
+
+void TargetSide::send_due_acks() {
+  if (creditors_.empty()) return;
+  deferrals_left_-- > 0 ? endpoint_.endpoint().post_event() : send_acks();
 }
 
 void TargetSide::send_acks() {
+  deferrals_left_ = most_deferrals;
   while (!creditors_.empty()) {
     const int origin = creditors_.back();
     std::vector<std::uint64_t>& owed = queues_[origin].owed_acks;

@@ -52,8 +52,13 @@ class TargetSide : Immovable {
   // Sends a nack at once if the operation has failed. Acks are batched until send_acks().
   void acknowledge(const IncomingOp& op);
   void send_acks();
+  // The same, unless all of them can wait. It then posts an event, so that they are not forgotten.
+  void send_due_acks();
 
  private:
+  // Bounds the delay of an ack on a rank that always has something else to do.
+  static constexpr int most_deferrals = 16;
+
   struct OriginQueue {
     std::deque<IncomingOp::Pointer> ops;
     std::vector<std::uint64_t> owed_acks;
@@ -81,6 +86,7 @@ class TargetSide : Immovable {
   std::function<void(IncomingOp&&)> on_active_message_;
   std::unordered_map<int, OriginQueue> queues_;
   std::vector<int> creditors_;  // the origins that are owed acks
+  int deferrals_left_ = most_deferrals;
 };
 
 }  // namespace copse::api

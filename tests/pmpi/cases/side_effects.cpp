@@ -13,6 +13,7 @@
 #include <numeric>
 #include <vector>
 
+#include "node/shared_heap.hpp"
 #include "pmpi/cases/handles.hpp"
 #include "support/checks.hpp"
 
@@ -38,6 +39,39 @@ void die_of(unsigned system_call) {
 }
 
 }  // namespace
+
+TEST_CASE("memory from MPI_Alloc_mem serves collectives and messages and windows") {
+  constexpr int count = 1 << 18;
+  const int rank = rank_in();
+  const int ranks = size_of();
+  for (int round = 0; round < 3; ++round) {
+    int* values = nullptr;
+    REQUIRE(MPI_Alloc_mem(count * sizeof(int), MPI_INFO_NULL, static_cast<void*>(&values)) ==
+            MPI_SUCCESS);
+    const bool is_shared =
+        node::SharedHeap::instance().find(reinterpret_cast<std::byte*>(values), 1).has_value();
+    CHECK(is_shared == (std::getenv("COPSE_SINGLE_COPY") == nullptr));
+    std::fill_n(values, count, rank + round);
+    std::vector<int> got(count);
+    MPI_Allreduce(values, got.data(), count, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    CHECK(std::ranges::count(got, ranks - 1 + round) == count);
+
+    const int next = (rank + 1) % ranks;
+    MPI_Sendrecv(values, count, MPI_INT, (rank + ranks - 1) % ranks, 0, got.data(), count, MPI_INT,
+                 next, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK(std::ranges::count(got, next + round) == count);
+
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create(values, count * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD,
+                   &window);
+    MPI_Win_fence(0, window);
+    MPI_Put(&rank, 1, MPI_INT, next, count - 1, 1, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+    CHECK(values[count - 1] == (rank + ranks - 1) % ranks);
+    CHECK(MPI_Free_mem(values) == MPI_SUCCESS);
+  }
+}
 
 // Rank 0 comes last to every allreduce, so only copse's own turns for the MPI can move the message.
 // A stock MPI takes 3 steps.

@@ -133,6 +133,26 @@ inline Layout random_layout(Dice& dice, Shape shape, int element_bytes,
   return layout;
 }
 
+// Half of all lengths come from MPI_Alloc_mem.
+template <class T>
+struct MixedAllocator {
+  using value_type = T;
+
+  static bool is_mpis(std::size_t count) { return mix(0, count) % 2 == 0; }
+
+  T* allocate(std::size_t count) {
+    if (!is_mpis(count)) return std::allocator<T>().allocate(count);
+    T* memory = nullptr;
+    MPI_Alloc_mem(static_cast<MPI_Aint>(count * sizeof(T)), MPI_INFO_NULL,
+                  static_cast<void*>(&memory));
+    return memory;
+  }
+  void deallocate(T* memory, std::size_t count) {
+    is_mpis(count) ? void(MPI_Free_mem(memory)) : std::allocator<T>().deallocate(memory, count);
+  }
+  bool operator==(const MixedAllocator&) const = default;
+};
+
 class Buffer {
  public:
   Buffer(Dice& dice, Layout layout) : layout_(std::move(layout)) {
@@ -182,7 +202,7 @@ class Buffer {
   }
 
   void verify(const char* side) const {
-    if (actual_ == expected_) return;
+    if (std::ranges::equal(actual_, expected_)) return;
     MPI_Aint at = 0;
     while (actual_[at] == expected_[at]) ++at;
     std::string place = "a gap or guard";
@@ -197,7 +217,7 @@ class Buffer {
   Layout layout_;
   MPI_Aint origin_ = 0;
   bool null_ = false;
-  Bytes actual_;
+  std::vector<std::uint8_t, MixedAllocator<std::uint8_t>> actual_;
   Bytes expected_;
 };
 
