@@ -58,7 +58,7 @@ struct Step {
   Region into{};
   Ranks peers{};
   Source source{};
-  bool has_separate_parts = false;  // of a publication: see Steps::publish_parts()
+  bool is_read_by_slices = false;  // of a publication: see Steps::publish_slices()
 
   // A region that is as long as the message.
   const Region& message() const { return kind == Kind::send ? from : into; }
@@ -97,9 +97,9 @@ class Steps {
   void publish(Ranks readers) { add(Step::Kind::publish, 0, {}, {}, readers); }
   // The same, where each read lies within what one copy has written. If those copies are from
   // shared arrays, the readers may then be sent there instead.
-  void publish_parts(Ranks readers) {
+  void publish_slices(Ranks readers) {
     publish(readers);
-    steps_[count_ - 1].has_separate_parts = true;
+    steps_[count_ - 1].is_read_by_slices = true;
   }
   void read(int peer, const Source& source, const Region& into) {
     add(Step::Kind::read, peer, {}, into, {}, source);
@@ -111,9 +111,9 @@ class Steps {
     add(Step::Kind::reduce_from, own, operand, into, peers, source);
   }
 
-  // These three copy once instead of twice, through the kernel. Each reader pulls once, in the
-  // round of the loan or the next, and the lender takes it back in that same round. Lending and
-  // pulling each count as a rank's publication for the round.
+  // These three copy once instead of twice, straight from the lender's buffer. Each reader pulls
+  // once, in the round of the loan or the next, and the lender takes it back in that same round.
+  // Lending and pulling each count as a rank's publication for the round.
   void lend(Ranks readers, const Region& from) { add(Step::Kind::lend, 0, from, {}, readers); }
   void pull(int peer, const Source& source, const Region& into) {
     add(Step::Kind::pull, peer, {}, into, {}, source);
@@ -162,7 +162,7 @@ class Steps {
     step.into = into;
     step.peers = peers;
     step.source = source;
-    step.has_separate_parts = false;
+    step.is_read_by_slices = false;
   }
   [[gnu::noinline]] void grow() { steps_.resize(2 * count_ + 4); }
 

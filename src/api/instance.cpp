@@ -16,7 +16,7 @@ bool Instance::poll() {
   return progress_.poll();
 }
 
-// The program may not poll again for a long time, so the acks for handlers that have run go at
+// The program may not poll again for a long time, so acks that an origin may be waiting for go at
 // once.
 bool Instance::run_callbacks() {
   if (!callbacks_.run()) return false;

@@ -37,7 +37,7 @@ ForeignProcess ForeignProcess::here(const std::uint64_t& nonce) {
 bool ForeignProcess::read(const void* from, void* to, std::size_t bytes) const {
   // A seccomp filter may kill the process for this call, and cannot be asked. It may come at any
   // time.
-  if (prctl(PR_GET_SECCOMP) > 0) return false;
+  if (number == 0 || prctl(PR_GET_SECCOMP) > 0) return false;
   for (std::size_t done = 0; done < bytes;) {
     std::uint64_t found = 0;
     const std::array local{iovec{&found, sizeof found},

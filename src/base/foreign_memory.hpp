@@ -18,7 +18,7 @@ struct ForeignProcess {
   // have been written.
   bool read(const void* from, void* to, std::size_t bytes) const;
 
-  pid_t number = 0;
+  pid_t number = 0;  // 0 if it is not to be read
   const std::uint64_t* nonce_address = nullptr;
   std::uint64_t nonce = 0;
 };

@@ -65,6 +65,8 @@ class Mapping {
 
   std::byte* data() const { return static_cast<std::byte*>(address_); }
 
+  void leave_out_of_core_dumps() const { madvise(address_, bytes_, MADV_DONTDUMP); }
+
   // Another mapping of the same file, which may be longer. It needs no descriptor, and so works
   // even if the file's owner has ended.
   Mapping again(std::size_t bytes) const {

@@ -102,7 +102,7 @@ Table schedules(Op op) {
       const Algorithm hier = Algorithm::of<HierScatter>(op, "hier", "a k-nomial tree between nodes, shared memory in each", with_radix(4)).in_each_node();
       if (!is_even) return {linear, measured(padded, hier)};
       return {
-      Algorithm::of<ShmPullScatter>(op, "shm_pull", "each rank reads the root's buffer through the kernel").in_one_node(),
+      Algorithm::of<ShmPullScatter>(op, "shm_pull", "each rank reads the root's own buffer").in_one_node(),
       linear,
       fixed_radix(Algorithm::of<KnomialScatter>(op, "binomial", "subtrees' blocks down a binomial tree", with_radix(2))),
       Algorithm::of<KnomialScatter>(op, "knomial", "subtrees' blocks down a k-nomial tree", with_radix(4)),
@@ -134,7 +134,7 @@ Table schedules(Op op) {
       const Algorithm hier = Algorithm::of<HierAlltoall>(op, "hier", "one message for each pair of nodes").in_each_node();
       if (!is_even) return {pairwise, measured(padded, hier)};
       return {
-      Algorithm::of<ShmPullAlltoall>(op, "shm_pull", "each rank reads the others' buffers through the kernel").in_one_node(),
+      Algorithm::of<ShmPullAlltoall>(op, "shm_pull", "each rank reads the others' own buffers").in_one_node(),
       pairwise,
       Algorithm::of<BruckAlltoall>(op, "bruck", "log p rounds, relaying blocks", with_radix(2)),
       hier};

@@ -176,7 +176,7 @@ bool Executor::begin_round() {
     round_ = rounds_;
     if (!turn_.is_held() || !turn_.has_come()) return false;
     turn_.finish_rounds_before(rounds_);
-    if (!shared_.has_all_back()) return false;
+    if (!shared_.try_end_loans()) return false;
     turn_.pass();
     return true;
   }

@@ -8,10 +8,6 @@
 namespace copse::coll {
 namespace {
 
-// A lender must wait for its readers, which a shorter copy would not make up for (bench/sweep
-// --alloc-mem).
-constexpr std::size_t least_lent_bytes = 16 * kib;
-
 // A table is its number of parts, and then those in order.
 struct Part {
   std::uint64_t offset_bytes;  // in the publication
@@ -35,7 +31,7 @@ auto fillers(std::span<const Step> rest_of_round) {
 
 LendableRun::LendableRun(const node::Arena& arena, const Buffers& buffers) {
   const Region region = unchanging_region(buffers);
-  if (region.run.bytes < least_lent_bytes) return;
+  if (region.run.bytes < node::Loan::least_bytes) return;
   const node::Loan loan(arena, buffers.view(region));
   if (!loan.is_in_arena()) return;
   buffer_ = region.buffer;
@@ -62,9 +58,8 @@ std::size_t LendableRun::measure_table(std::span<const Step> rest_of_round) cons
     end_bytes = step.into.run.offset_bytes + step.into.run.bytes;
   }
   const std::size_t table_bytes = sizeof parts + parts * sizeof(Part);
-  const bool is_usable =
-      parts == 1 || std::ranges::any_of(rest_of_round, &Step::has_separate_parts);
-  return is_usable && bytes >= std::max(least_lent_bytes, table_bytes) ? table_bytes : 0;
+  const bool is_usable = parts == 1 || std::ranges::any_of(rest_of_round, &Step::is_read_by_slices);
+  return is_usable && bytes >= std::max(node::Loan::least_bytes, table_bytes) ? table_bytes : 0;
 }
 
 void LendableRun::write_table(std::span<const Step> rest_of_round, std::byte* table) const {

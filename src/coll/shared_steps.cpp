@@ -31,7 +31,7 @@ static_assert(most_published_bytes <= node::Channel::most_bytes);
   }
 }
 
-// The program's operator gets operands that it could write to.
+// Nothing is lent to the program's own operator, which may write to its operands.
 void SharedSteps::lend_where_possible() {
   if (reduction_ == nullptr || reduction_->context == nullptr)
     lendable_ = {turn_.channel().arena(), buffers_};
@@ -39,7 +39,7 @@ void SharedSteps::lend_where_possible() {
 
 void SharedSteps::note_loan() { recall_ = &turn_.channel().recall_of(place_of(call_.rank)); }
 
-bool SharedSteps::has_all_back() {
+bool SharedSteps::try_end_loans() {
   if (recall_ != nullptr && turn_.channel().is_all_read()) recall_ = nullptr;
   return recall_ == nullptr;
 }
@@ -88,16 +88,17 @@ void SharedSteps::publish(Ranks readers) {
   }
 }
 
-Turn::Seen SharedSteps::find(int peer, const Source& source) {
+Turn::Publication SharedSteps::find(int peer, const Source& source) {
   const int round = round_of(source);
   turn_.finish_rounds_before(round);
-  const Turn::Seen publication = turn_.look(place_of(peer), round);
+  const Turn::Publication publication = turn_.look(place_of(peer), round);
   awaited_place_ = publication.data == nullptr ? place_of(peer) : -1;
   awaited_round_ = round;
   return publication;
 }
 
-std::byte* SharedSteps::locate(int peer, Turn::Seen publication, std::size_t offset_bytes) const {
+std::byte* SharedSteps::locate(int peer, Turn::Publication publication,
+                               std::size_t offset_bytes) const {
   if (!publication.is_lent) return publication.data + offset_bytes;
   const node::Channel& channel = turn_.channel();
   return channel.arena().of(channel.arena_place_of(place_of(peer)),
@@ -128,7 +129,7 @@ void SharedSteps::work(const Step& step) const {
 
 // What was read from a recalled loan does not count. The lender's failure then ends the call.
 bool SharedSteps::read(const Step& step) {
-  const Turn::Seen publication = find(step.peer, step.source);
+  const Turn::Publication publication = find(step.peer, step.source);
   if (publication.data == nullptr) return false;
   std::byte* const data = locate(step.peer, publication, step.source.offset_bytes);
   std::size_t bytes = 0;
@@ -146,7 +147,7 @@ bool SharedSteps::reduce_from(const Step& step) {
   const Ranks peers = step.peers;
   for (; arrived_ < peers.size(); ++arrived_) {
     if (peers[arrived_] == step.peer) continue;
-    const Turn::Seen publication = find(peers[arrived_], step.source);
+    const Turn::Publication publication = find(peers[arrived_], step.source);
     if (publication.data == nullptr) return false;
     has_lent_operands_ |= publication.is_lent;
   }
@@ -164,13 +165,19 @@ bool SharedSteps::reduce_from(const Step& step) {
     return locate(peers[i], publication_of(peers[i]),
                   step.source.offset_bytes - (i < own ? step.source.gap_bytes : 0));
   };
-  fold_canonically(*reduction_, is_scan(call_.op), count, own, view(step.from), view(step.into),
-                   operand);
+  const auto fold = [&](auto find_operand) {
+    fold_canonically(*reduction_, is_scan(call_.op), count, own, view(step.from), view(step.into),
+                     find_operand);
+  };
   if (has_lent_operands_) {
+    PooledVector<std::byte*> operands(count);  // the fold asks for each in every strip
+    for (int i = 0; i < count; ++i) operands[i] = i != own ? operand(i) : nullptr;
+    fold([&](int i) { return operands[i]; });
     return std::ranges::none_of(peers, [&](int peer) {
       return peer != step.peer && publication_of(peer).is_lent && is_recalled(peer);
     });
   }
+  fold(operand);
   for (int i = 0; i < count && step.source.is_last_use && channel.hands_back(bytes); ++i) {
     if (i != own) channel.hand_back(operand(i), bytes);
   }

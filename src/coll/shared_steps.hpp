@@ -25,8 +25,8 @@ class SharedSteps : Immovable {
 
   // From now on, publications from the program's shared arrays are lent instead of copied.
   void lend_where_possible();
-  // Whether the other ranks are done with all that this one has lent. The call cannot end before.
-  bool has_all_back();
+  // False while other ranks may still read what this one has lent. The call cannot end before.
+  bool try_end_loans();
 
   // Takes `steps[position]`, which is of this `round`. If a pull is refused, the message that takes
   // its place is added to the steps.
@@ -46,8 +46,8 @@ class SharedSteps : Immovable {
   bool reserve(std::size_t bytes);
   bool reserve_for(std::span<const Step> rest_of_round);
   void publish(Ranks readers);
-  Turn::Seen find(int peer, const Source& source);
-  std::byte* locate(int peer, Turn::Seen publication, std::size_t offset_bytes) const;
+  Turn::Publication find(int peer, const Source& source);
+  std::byte* locate(int peer, Turn::Publication publication, std::size_t offset_bytes) const;
   bool is_recalled(int peer) const { return turn_.channel().recall_of(place_of(peer)).is_raised(); }
   void note_loan();
   datav::View view(const Region& region) const;

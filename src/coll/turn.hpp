@@ -57,19 +57,19 @@ class Turn {
     channel_->publish(first_ + round, label_ | lent_mark << signature_bits);
   }
 
-  struct Seen {
+  struct Publication {
     std::byte* data;  // null until the rank has published
     bool is_lent;
   };
   // Throws if the rank is in another call.
-  Seen look(int place, int round) const {
+  Publication look(int place, int round) const {
     const auto [data, bytes] = look_at_any_length(place, round);
     if (data != nullptr && (bytes & ~lent_mark) != own_bytes()) report_mismatch(place);
     return {data, (bytes & lent_mark) != 0};
   }
 
   // For one that look() has found.
-  Seen look_again(int place, int round) const {
+  Publication look_again(int place, int round) const {
     const auto [data, label] = channel_->look(place, first_ + round);
     return {data, (label >> signature_bits & lent_mark) != 0};
   }

@@ -135,6 +135,7 @@ bool Link::open_handles(const SetupComm& setup, const PlanArgs& args, const Hand
     for (const SharedPlace& place : their_arrays) {
       const Mapping& file = peers_files_.emplace_back(
           node::SharedFile::map(peer, placement.info_of(peer).process, place.file));
+      file.leave_out_of_core_dumps();
       peers_arrays_.push_back(file.data() + place.offset_bytes);
     }
   }

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "copse/arithmetic.hpp"
-#include "p2p/shm_driver.hpp"
+#include "node/loan.hpp"
 
 namespace copse {
 
@@ -22,8 +22,6 @@ namespace {
 constexpr std::size_t shortest_direct_row_bytes = 64;
 // Shorter faces are faster in one message than in one each (bench/halo routes).
 constexpr std::size_t shortest_gathered_face_bytes = 256 * kib;
-// From this length on, a message within a node is copied once, through the kernel.
-constexpr std::size_t shortest_lent_face_bytes = p2p::ShmDriver::least_bytes_by_kernel;
 
 struct TileSizes {
   std::size_t piece_bytes;
@@ -72,7 +70,8 @@ HaloRoute choose_route(const Border& border, const Pairing& pairing,
   // A driver would only pack a message that has gaps.
   const bool has_gaps = rows > border.own.size() + border.halo.size();
   if (is_possible(buffered, pairing)) {
-    const bool is_lent = pairing.kernel_copy_pays && bytes >= rows * shortest_lent_face_bytes;
+    const bool is_lent =
+        pairing.kernel_copy_pays && bytes >= rows * node::Loan::least_bytes_by_kernel;
     return is_lent && !has_gaps ? gathered : buffered;
   }
   if (is_possible(ipc, pairing)) return ipc;

@@ -1,5 +1,7 @@
 #include "node/arena.hpp"
 
+#include <sys/resource.h>
+
 #include <bit>
 
 namespace copse::node {
@@ -20,6 +22,7 @@ Arena::Arena(std::uint64_t nonce) : file_(first_bytes, 0, nonce), own_{file_.map
 
 void Arena::attach(std::span<const Peer> peers, int place) {
   place_ = place;
+  can_map_again_ = !error_from([&] { own_.first.again(page_bytes); });
   others_.resize(peers.size());
   for (int other = 0; other < std::ssize(peers); ++other) {
     const auto& [rank, owner, descriptor] = peers[other];
@@ -47,6 +50,14 @@ Block Arena::claim(std::size_t bytes) {
   return extend(room_for_claims_, bytes);
 }
 
+bool Arena::can_grow_freely() const {
+  const auto is_unlimited = [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+  };
+  return can_map_again_ && is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_FSIZE);
+}
+
 // A block lies within one doubling of the file.
 Block Arena::extend(Block& room, std::size_t bytes) {
   while (room.bytes < bytes) {
@@ -59,7 +70,7 @@ Block Arena::extend(Block& room, std::size_t bytes) {
 }
 
 void Arena::free(Block block) {
-  if (block.bytes > most_kept_bytes) discard(block);
+  if (block.bytes > most_kept_bytes) file_.discard(block.offset_bytes, block.bytes);
   const std::scoped_lock lock(mutex_);
   free_offsets_[block.bytes].push_back(block.offset_bytes);
 }
@@ -71,7 +82,7 @@ std::byte* Arena::longer_view(Views& views, std::uint64_t offset_bytes) {
   Mapping& view = views.longer[bytes];
   if (view.data() == nullptr) {
     view = views.first.again(bytes);
-    madvise(view.data(), bytes, MADV_DONTDUMP);
+    view.leave_out_of_core_dumps();
   }
   return view.data();
 }

@@ -41,6 +41,7 @@ class Arena : Immovable {
   std::uint64_t nonce() const { return file_.address().nonce; }
   // This one, as the other ranks can read it through the kernel.
   const ForeignProcess& process() const { return process_; }
+  void hide_process() { process_ = {}; }
   int ranks() const { return static_cast<int>(others_.size()); }
 
   // Maps the files of all `peers`, of which this rank is the one at `place`.
@@ -54,8 +55,10 @@ class Arena : Immovable {
   // A part of the file that is the caller's for good. Its pages come as they are touched. It lies
   // apart from the other blocks, which so stay within the first mapping. Throws a resource fault.
   Block claim(std::size_t bytes);
-  Mapping map(Block block) const { return file_.map(block.offset_bytes, block.bytes); }
-  void discard(Block block) const { file_.discard(block.offset_bytes, block.bytes); }
+  const SharedFile& file() const { return file_; }
+  // Whether this process may lengthen its file at will, and map any part of the others'. Valgrind,
+  // for one, does not allow that.
+  bool can_grow_freely() const;
 
   // Where this process sees an offset in its own file, and in that of any rank.
   std::byte* own(std::uint64_t offset_bytes) { return at(own_, offset_bytes); }
@@ -82,6 +85,7 @@ class Arena : Immovable {
   Views own_;
   std::vector<Views> others_;
   int place_ = 0;
+  bool can_map_again_ = false;
   std::mutex mutex_;  // guards the longer views, and all that follows
   // What is left of the doublings that allocate() and claim() have last taken from.
   Block room_{0, first_bytes};

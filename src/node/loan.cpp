@@ -12,10 +12,8 @@ Loan::Loan(const Arena& arena, const datav::View& bytes) : process_(arena.proces
 }
 
 bool Loan::read(Arena& arena, int place, std::size_t offset_bytes, const datav::View& into) const {
-  if (is_in_arena()) {
-    into.unpack(arena.of(place, arena_offset_bytes_ + offset_bytes));
-    return true;
-  }
+  if (is_in_arena())
+    return !error_from([&] { into.unpack(arena.of(place, arena_offset_bytes_ + offset_bytes)); });
   return data_ != nullptr && into.is_contiguous() &&
          process_.read(data_ + offset_bytes, into.data(), into.bytes());
 }

@@ -14,6 +14,11 @@ namespace copse::node {
 // otherwise. The lender keeps the bytes unchanged until its readers have said that they are done.
 class Loan {
  public:
+  // A lender must wait for its readers, which the copy of fewer bytes would not make up for. Nor
+  // would it for a system call (bench/sweep, with --alloc-mem and with COPSE_SINGLE_COPY=1).
+  static constexpr std::size_t least_bytes = 16 * kib;
+  static constexpr std::size_t least_bytes_by_kernel = 32 * kib;
+
   Loan() = default;
   // If the bytes have gaps, no rank can read them.
   Loan(const Arena& arena, const datav::View& bytes);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <string>
@@ -62,6 +63,25 @@ void SharedFile::resize(std::size_t bytes) {
 void SharedFile::discard(std::size_t offset_bytes, std::size_t bytes) const {
   fallocate(file_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
             static_cast<off_t>(offset_bytes), static_cast<off_t>(bytes));
+}
+
+void* SharedFile::copy_privately(std::size_t offset_bytes, std::size_t bytes) const {
+  void* const copy =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (copy == MAP_FAILED) return nullptr;
+  const auto first = static_cast<off_t>(offset_bytes);
+  const auto end = static_cast<off_t>(offset_bytes + bytes);
+  for (off_t at = first; (at = lseek(file_.number(), at, SEEK_DATA)) >= 0 && at < end;) {
+    const off_t hole = std::min(lseek(file_.number(), at, SEEK_HOLE), end);
+    const ssize_t moved = pread(file_.number(), static_cast<std::byte*>(copy) + (at - first),
+                                static_cast<std::size_t>(hole - at), at);
+    if (moved <= 0) {
+      munmap(copy, bytes);
+      return nullptr;
+    }
+    at += moved;
+  }
+  return copy;
 }
 
 bool SharedFile::reserve(std::size_t offset_bytes, std::size_t bytes) const {

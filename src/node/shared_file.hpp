@@ -36,6 +36,9 @@ class SharedFile {
   bool reserve(std::size_t offset_bytes, std::size_t bytes) const;
   // Gives that memory back.
   void discard(std::size_t offset_bytes, std::size_t bytes) const;
+  // A new private mapping with the same contents, for the caller to unmap. It takes no memory where
+  // the file takes none. Null if that fails.
+  void* copy_privately(std::size_t offset_bytes, std::size_t bytes) const;
   void resize(std::size_t bytes);
 
  private:

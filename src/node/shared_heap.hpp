@@ -17,14 +17,16 @@ struct SharedPlace {
   std::size_t offset_bytes = 0;
 };
 
-// The program's arrays that other ranks of the node can read in place: those of SharedVectors and
-// of MPI_Alloc_mem. They come from the arena while there is one, and may outlive its runtime.
-// Thread-safe.
+// The program's arrays that other ranks of the node can read in place. Those of MPI_Alloc_mem lie
+// in the arena, and may outlive its runtime. Each SharedVector has a file of its own. Thread-safe.
 //
-// Each has a mapping of its own, which ends before its pages are given back. That is how an MPI's
-// registration cache learns that they are gone.
+// Each array has a mapping of its own, which ends before its pages are given back. That is how an
+// MPI's registration cache learns that they are gone.
 class SharedHeap : Immovable {
  public:
+  // Each takes one of the process's mappings, of which Linux allows 65,530.
+  static constexpr std::size_t most_arrays_in_arena = 4096;
+
   // Never destroyed, since a global vector may outlast it.
   static SharedHeap& instance();
 
@@ -32,35 +34,32 @@ class SharedHeap : Immovable {
   void begin_using(std::shared_ptr<Arena> arena);
   void stop_using(const Arena& arena);
 
-  // Whole pages. Null if there is no arena, or if the other ranks might be unable to map so much.
+  // Null if there is no arena, or if this rank has taken its share of it. Pages come as they are
+  // touched.
   void* allocate_in_arena(std::size_t bytes);
-  // The same, or else in a file of its own. Throws a resource fault.
-  void* allocate(std::size_t bytes);
+  // Throws a resource fault.
+  void* allocate_in_file(std::size_t bytes);
   // False if the memory is not from here.
   bool free(void* memory) noexcept;
 
-  // Empty unless the range lies within one allocation.
+  // Empty unless the range lies within one array.
   std::optional<SharedPlace> find(const std::byte* start, std::size_t bytes);
 
  private:
-  struct Allocation {
+  struct Array {
     Mapping mapping;
-    std::size_t bytes = 0;
-    std::shared_ptr<Arena> arena{};  // null if it has its own file, or is a forked child's copy
-    std::uint64_t offset_bytes = 0;  // in the arena
+    Block block;                     // in the file or the arena
+    std::shared_ptr<Arena> arena{};  // null if it has a file, or is a forked child's copy
     SharedFile file{};
-    std::size_t asked_bytes = 0;
-    void* copy_for_child = nullptr;  // of those, during a fork
-
-    Block block() const { return {offset_bytes, bytes}; }
+    void* copy_for_child = nullptr;  // during a fork
   };
 
   SharedHeap();
 
   // The caller of these holds the lock.
-  void* enter(Allocation allocation, std::size_t asked_bytes);
-  Allocation take_from_arena(std::size_t bytes);
-  void give_back(Allocation allocation);
+  void* enter(Array array);
+  Array take_from_arena(std::size_t bytes);
+  void give_back(Array array);
   void drop_spares();
 
   // In shared_heap_fork.cpp.
@@ -70,9 +69,10 @@ class SharedHeap : Immovable {
 
   std::mutex mutex_;
   std::shared_ptr<Arena> arena_;
-  std::map<const std::byte*, Allocation, std::greater<>> by_start_;
+  std::map<const std::byte*, Array, std::greater<>> by_start_;
+  std::size_t bytes_in_arenas_ = 0;  // of those
   // Of `arena_`: freed arrays that have kept their pages, oldest first, and blocks that have none.
-  std::vector<Allocation> spares_;
+  std::vector<Array> spares_;
   std::multimap<std::size_t, std::uint64_t> empty_offsets_;  // by their lengths
 };
 

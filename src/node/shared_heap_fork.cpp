@@ -3,8 +3,6 @@
 // popen() and posix_spawn() do not come here.
 #include <sys/mman.h>
 
-#include <cstring>
-
 #include "node/shared_heap.hpp"
 
 namespace copse::node {
@@ -13,17 +11,15 @@ void SharedHeap::before_fork() {
   mutex_.lock();
   for (auto& [start, array] : by_start_) {
     if (!array.arena) continue;
-    void* const copy = mmap(nullptr, array.asked_bytes, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    array.copy_for_child =
-        copy != MAP_FAILED ? std::memcpy(copy, start, array.asked_bytes) : nullptr;
+    const auto [offset_bytes, bytes] = array.block;
+    array.copy_for_child = array.arena->file().copy_privately(offset_bytes, bytes);
   }
 }
 
 void SharedHeap::after_fork_in_parent() {
   for (auto& [start, array] : by_start_) {
     if (array.arena && array.copy_for_child != nullptr)
-      munmap(array.copy_for_child, array.asked_bytes);
+      munmap(array.copy_for_child, array.block.bytes);
   }
   mutex_.unlock();
 }
@@ -33,12 +29,13 @@ void SharedHeap::after_fork_in_child() {
   for (auto& [start, array] : by_start_) {
     if (!array.arena) continue;
     array.arena.reset();
-    mprotect(array.mapping.data(), array.bytes, PROT_NONE);
+    mprotect(array.mapping.data(), array.block.bytes, PROT_NONE);
     if (array.copy_for_child != nullptr) {
-      mremap(array.copy_for_child, array.asked_bytes, array.asked_bytes,
+      mremap(array.copy_for_child, array.block.bytes, array.block.bytes,
              MREMAP_MAYMOVE | MREMAP_FIXED, array.mapping.data());
     }
   }
+  bytes_in_arenas_ = 0;
   spares_.clear();
   empty_offsets_.clear();
   arena_.reset();

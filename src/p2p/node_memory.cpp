@@ -43,9 +43,9 @@ bool NodeMemory::try_kernel_copy() {
          is_kernel_copy_fast();
 }
 
-void NodeMemory::allow_loans(bool kernel_copy_pays) {
+void NodeMemory::allow_loans(bool kernel_copy_pays, bool can_share_arrays) {
   kernel_copy_pays_ = kernel_copy_pays;
-  if (arena_->ranks() > 1) node::SharedHeap::instance().begin_using(arena_);
+  if (can_share_arrays && arena_->ranks() > 1) node::SharedHeap::instance().begin_using(arena_);
 }
 
 }  // namespace copse::p2p

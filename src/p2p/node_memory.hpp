@@ -31,8 +31,9 @@ class NodeMemory : Immovable {
 
   // Whether this rank can read its neighbour through the kernel, and faster than by two copies.
   bool try_kernel_copy();
-  // `kernel_copy_pays` is the same on all ranks of the job. Before any long message.
-  void allow_loans(bool kernel_copy_pays);
+  // Before any long message, one of these is called, alike on all ranks of the job.
+  void allow_loans(bool kernel_copy_pays, bool can_share_arrays);
+  void forbid_loans() { arena_->hide_process(); }
   bool kernel_copy_pays() const { return kernel_copy_pays_; }
 
   Header& own_header() const { return own_header_; }

@@ -16,12 +16,14 @@ namespace {
 struct Findings {
   static Findings combine(Findings lower, Findings higher) {
     return {lower.kernel_copy_votes + higher.kernel_copy_votes,
+            lower.can_share_arrays && higher.can_share_arrays,
             lower.memory_failed || higher.memory_failed,
             lower.greetings_failed || higher.greetings_failed,
             lower.detector_failed || higher.detector_failed};
   }
 
   int kernel_copy_votes = 0;  // those for it, less those against
+  bool can_share_arrays = true;
   bool memory_failed = false;
   bool greetings_failed = false;
   bool detector_failed = false;
@@ -75,17 +77,19 @@ bool Router::try_connect(const Bootstrap& bootstrap, const Settings& settings, R
       error_from([&] { greet(network.greetings, settings); });
 
   // A greeting may need its sender's polls until it has arrived.
-  const Findings found =
-      bootstrap.allreduce(Findings{vote_on_kernel_copy(settings), memory_error_.has_value(),
-                                   greeting_error.has_value(), detector_error.has_value()},
-                          [&] {
-                            if (uses_libfabric) poll_quietly();
-                          });
+  const Findings found = bootstrap.allreduce(
+      Findings{vote_on_kernel_copy(settings), memory_->arena().can_grow_freely(),
+               memory_error_.has_value(), greeting_error.has_value(), detector_error.has_value()},
+      [&] {
+        if (uses_libfabric) poll_quietly();
+      });
   if (found.memory_failed) throw bootstrap.first_error(memory_error_);
   if (found.greetings_failed && rails == Rails::several && network.greetings.has_several_rails)
     return false;
   if (found.greetings_failed) throw bootstrap.first_error(greeting_error);
-  if (settings.single_copy != SingleCopy::never) memory_->allow_loans(found.kernel_copy_votes > 0);
+  settings.single_copy == SingleCopy::never
+      ? memory_->forbid_loans()
+      : memory_->allow_loans(found.kernel_copy_votes > 0, found.can_share_arrays);
   // A ring with a gap would report a loss where there is none, so all ranks watch or none does.
   if (found.detector_failed) {
     const Error cause = bootstrap.first_error(detector_error);

@@ -92,12 +92,12 @@ std::span<const std::byte> ShmDriver::peek_frame() const {
 
 void ShmDriver::send_piece(const Piece& piece, std::uint32_t receive_id) {
   Sending& sending = outgoing_.emplace_back(Sending{piece, receive_id});
-  if (piece.bytes < least_lent_bytes) return;
+  if (piece.bytes < node::Loan::least_bytes) return;
   const std::byte* const data = piece.transfer->data.contiguous(piece.offset_bytes, piece.bytes);
   if (data == nullptr) return;
   sending.loan = {memory_.arena(), {data, piece.bytes}};
   if (sending.loan.is_in_arena() ||
-      (memory_.kernel_copy_pays() && piece.bytes >= least_bytes_by_kernel))
+      (memory_.kernel_copy_pays() && piece.bytes >= node::Loan::least_bytes_by_kernel))
     sending.state = Sending::State::to_be_lent;
 }
 

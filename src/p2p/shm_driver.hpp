@@ -14,11 +14,6 @@ namespace copse::p2p {
 // copies it straight from the sender's memory, and says when it has.
 class ShmDriver final : public Driver {
  public:
-  // A shorter piece is not worth the wait for its answer, or a system call (bench/sweep,
-  // alltoallv).
-  static constexpr std::size_t least_lent_bytes = 16 * kib;
-  static constexpr std::size_t least_bytes_by_kernel = 32 * kib;
-
   // `memory` and `placement` outlive the driver.
   ShmDriver(const NodeMemory& memory, const Placement& placement);
 

@@ -66,8 +66,9 @@ class BufferReader : Immovable {
 
   // MPICH does not look at the type of no elements, and so would run such a call on one rank.
   const Datatype* find(Datatypes& types, MPI_Datatype handle, MPI_Count count) {
-    return count < 0 ? nullptr
-                     : types.find(count == 0 ? MPI_BYTE : handle, keeper_, takes_uncommitted_);
+    return count < 0
+               ? nullptr
+               : types.find(count == 0 ? MPI_BYTE : handle, count, keeper_, takes_uncommitted_);
   }
 
   static bool is_absent(const void* data, std::ptrdiff_t first_data_byte) {

@@ -22,7 +22,8 @@ Datatypes::~Datatypes() {
 }
 
 // A type stays committed, so a thread asks the MPI only about one that it has not just used.
-Datatypes::Reference Datatypes::find_derived(MPI_Datatype handle, bool may_be_uncommitted) {
+Datatypes::Reference Datatypes::find_derived(MPI_Datatype handle, std::size_t count,
+                                             bool may_be_uncommitted) {
   struct Memo {
     MPI_Datatype handle;
     const Reference* type;
@@ -38,20 +39,21 @@ Datatypes::Reference Datatypes::find_derived(MPI_Datatype handle, bool may_be_un
   const Reference* kept = find_attached(handle);
   if (kept == nullptr) {
     Reference type = make_pooled<Datatype>(Datatype::flatten(handle, predefined_));
-    if (!is_worth_keeping(*type)) return type;
+    if (!is_worth_keeping(*type, count)) return type;
     kept = &attach(handle, std::move(type));
   }
   if (!may_be_uncommitted) memo = {handle, kept, removals};
   return *kept;
 }
 
-// Programs often make a simple type for one call, and an attribute takes longer than to read that
-// again (bench/sweep, "make, bcast and free"). So only some readings are kept, which soon catches
-// each type that lasts. They are drawn at random, so that no cycle of types escapes them.
-bool Datatypes::is_worth_keeping(const Datatype& type) {
+// Programs often make a simple type for one short call, and an attribute takes longer than to read
+// that type again (bench/sweep, "make, bcast and free"). So only some such readings are kept, which
+// soon catches each type that lasts. They are drawn at random, so that no cycle of types escapes.
+bool Datatypes::is_worth_keeping(const Datatype& type, std::size_t count) {
   constexpr std::size_t most_simple_arguments = 24;
+  constexpr std::size_t most_short_bytes = 2 * kib;
   constexpr std::uint64_t readings_for_each_kept = 16;
-  return type.arguments > most_simple_arguments ||
+  return type.arguments > most_simple_arguments || count * type.bytes() > most_short_bytes ||
          mix(0, ++readings_) % readings_for_each_kept == 0;
 }
 

@@ -11,8 +11,8 @@
 
 namespace copse::pmpi {
 
-// The program's datatypes. A derived one is flattened when it is used, and kept in an attribute,
-// because its handle is reused as soon as it is freed. Thread-safe.
+// The program's datatypes. A derived one is flattened when it is used. The result can be kept only
+// in an attribute, because the handle is reused as soon as it is freed. Thread-safe.
 class Datatypes : Immovable {
  public:
   // Keeps a derived type alive, should another thread free it during the call.
@@ -21,19 +21,20 @@ class Datatypes : Immovable {
   explicit Datatypes(const Host& host);
   ~Datatypes();
 
-  // Null if the handle is not that of a datatype that the MPI would take.
-  const Datatype* find(MPI_Datatype handle, Reference& keeper, bool may_be_uncommitted = false) {
-    const Datatype* const type = predefined_.find(handle);
-    return type != nullptr ? type : (keeper = find_derived(handle, may_be_uncommitted)).get();
+  // For a call on `count` elements. Null if the MPI would not take the handle as a datatype.
+  const Datatype* find(MPI_Datatype handle, std::size_t count, Reference& keeper,
+                       bool may_be_uncommitted = false) {
+    if (const Datatype* const type = predefined_.find(handle)) return type;
+    return (keeper = find_derived(handle, count, may_be_uncommitted)).get();
   }
 
   // Null unless it is predefined, and an array of it has no gaps.
   const Datatype* find_dense(MPI_Datatype handle) const { return predefined_.find_dense(handle); }
 
  private:
-  Reference find_derived(MPI_Datatype handle, bool may_be_uncommitted);
+  Reference find_derived(MPI_Datatype handle, std::size_t count, bool may_be_uncommitted);
   // The caller of these holds the lock.
-  bool is_worth_keeping(const Datatype& type);
+  bool is_worth_keeping(const Datatype& type, std::size_t count);
   const Reference* find_attached(MPI_Datatype handle) const;
   const Reference& attach(MPI_Datatype handle, Reference type) const;
 

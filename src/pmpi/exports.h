@@ -37,6 +37,8 @@ struct CopseHiding {
 bool copse_find_hiding(struct CopseHiding* hiding);
 // Whether that is so for a function that copse needs only for its profile of all MPI time.
 bool copse_is_timing_hidden(void);  // NOLINT(modernize-redundant-void-arg)
+// Whether another tool takes MPI_Alloc_mem or MPI_Free_mem before copse.
+bool copse_is_memory_hidden(void);  // NOLINT(modernize-redundant-void-arg)
 
 // Whether MPI_Get_library_version's text is that of MPICH or one of its relatives.
 bool copse_names_mpich(const char* version);

@@ -7,7 +7,8 @@
 //          in different ways.
 // role     `init` starts the MPI. If another tool takes a `vital` function, or one that works on a
 //          `request`, copse can run no collective. An `optional` one serves speed or the profile.
-//          If it takes a `timed` one, or a `message` call, the profile is partial.
+//          If it takes a `timed` one, or a `message` call, the profile is partial. If it
+//          takes a `memory` call, copse gives out no memory.
 // handler  The back end's function. It gets what the call would have reached without copse, and
 //          then the arguments.
 //
@@ -146,9 +147,9 @@
     COPSE_EVEN(const void*, int), int, int, COPSE_EVEN(void*, int), int, int, MPI_Comm, MPI_Status*)     \
   X(MPI_Probe, checked, message,  (probe), int, int, MPI_Comm, MPI_Status*)
 
-#define COPSE_MEMORY_FUNCTIONS(X)                                                \
-  X(MPI_Alloc_mem, checked, optional, (allocate_memory), MPI_Aint, MPI_Info, void*) \
-  X(MPI_Free_mem, checked, optional, (free_memory), void*)
+#define COPSE_MEMORY_FUNCTIONS(X)                                                 \
+  X(MPI_Alloc_mem, checked, memory, (allocate_memory), MPI_Aint, MPI_Info, void*) \
+  X(MPI_Free_mem, checked, memory, (free_memory), void*)
 
 // Other tools give MPI_Pcontrol further arguments.
 #define COPSE_PROFILING_FUNCTIONS(X)                                         \

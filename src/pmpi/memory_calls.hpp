@@ -5,18 +5,25 @@
 
 #include "node/shared_heap.hpp"
 #include "pmpi/errors.hpp"
+#include "pmpi/exports.h"
 #include "pmpi/shim.hpp"
 
 namespace copse::pmpi {
 
-// No shorter call lends its buffers.
+// Shorter arrays would gain little, and each takes whole pages and a mapping.
 constexpr MPI_Aint least_shared_bytes = 64 * kib;
+
+// A tool in front of copse would give copse's memory to the MPI to free.
+inline bool is_memory_hidden() {
+  static const bool is_hidden = copse_is_memory_hidden();
+  return is_hidden;
+}
 
 // An info may ask for a kind of memory that only the MPI has.
 int allocate_memory(auto next, MPI_Aint bytes, MPI_Info info, void* result) {
   void* memory = nullptr;
   if (Shim::current() != nullptr && next.is_mpis_own && bytes >= least_shared_bytes &&
-      info == MPI_INFO_NULL && result != nullptr)
+      info == MPI_INFO_NULL && result != nullptr && !is_memory_hidden())
     guarded([&] { memory = node::SharedHeap::instance().allocate_in_arena(bytes); });
   if (memory == nullptr) return next(bytes, info, result);
   *static_cast<void**>(result) = memory;

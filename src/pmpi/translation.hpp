@@ -226,7 +226,7 @@ class Translation : Immovable {
 
   // All ranks give the same operator and datatype, so they all decline alike.
   void read_operator(MPI_Op op, MPI_Datatype handle, Form form, bool is_from_session) {
-    const Datatype* const type = operand_ = shim_.datatypes().find(handle, operand_keeper_);
+    const Datatype* const type = operand_ = shim_.datatypes().find(handle, 1, operand_keeper_);
     const auto builtin = builtin_operator(op);
     if (builtin && type != nullptr) call_.reduction = type->reduction(*builtin);
     if (call_.reduction != nullptr) return;

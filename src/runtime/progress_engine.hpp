@@ -114,7 +114,7 @@ class ProgressEngine : Immovable {
   bool poll();
   // After a call that may not have had to wait, which must not starve the host.
   void catch_up() {
-    for (int turns = host_turns_.take_turns(); turns > 0; --turns) take_turn_with_host();
+    host_turns_.catch_up([this] { take_turn_with_host(); });
   }
 
  private:
@@ -167,7 +167,7 @@ class ProgressEngine : Immovable {
   p2p::Router* router_;
   WaitPolicy policy_;
   std::function<void()> poll_host_;
-  Pacer host_turns_;
+  Pacer<> host_turns_;
   Doorbell silent_doorbell_;
   // The turns of the program's threads. It orders nothing, and may miss a count.
   std::atomic<std::uint64_t> turns_{0};

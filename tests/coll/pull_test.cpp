@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -111,6 +112,24 @@ TEST_CASE("the setting says whether long blocks are pulled") {
     };
     on_runtimes(2, {{"COPSE_SINGLE_COPY", is_on ? "1" : "0"}}, run_calls);
   }
+}
+
+TEST_CASE("where single copies are off, not even a rule makes a rank read another") {
+  on_runtimes(2, {{"COPSE_SINGLE_COPY", "0"}, {"COPSE_ALLTOALL", "shm_pull"}},
+              [](runtime::Runtime&, runtime::Dispatcher& world) {
+                CHECK(run_trial(world, {.op = Op::alltoall, .bytes = mib}) == "shm_pull");
+                CHECK((bytes_read == 0 && !has_system_refused));
+              });
+}
+
+TEST_CASE("no rank has arrays in the arena if one could not map them") {
+  on_ranks(2, [](const p2p::Bootstrap& bootstrap) {
+    const rlimit limit{std::size_t{1} << 50, RLIM_INFINITY};
+    if (bootstrap.rank == 1) REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0);
+    runtime::Runtime runtime(bootstrap, Settings::load({}));
+    CHECK(node::SharedHeap::instance().allocate_in_arena(mib) == nullptr);
+    runtime.finish();
+  });
 }
 
 TEST_CASE("a job whose ranks cannot read each other finds that out as it starts") {

@@ -9,7 +9,7 @@
 #include "coll/machine_work.hpp"
 #include "coll/trial.hpp"
 #include "launch/shared_bootstrap.hpp"
-#include "node/shared_heap.hpp"
+#include "support/arena_arrays.hpp"
 #include "trees/levels.hpp"
 
 namespace copse::test {
@@ -47,8 +47,7 @@ class StagedNode : Immovable {
   // Before the first step: a rank has its buffers in the arena in one of so many steps.
   void share_buffers(std::uint64_t period) {
     sharing_period_ = period;
-    node::Arena& arena = runtime_.router()->directory().arena();
-    node::SharedHeap::instance().begin_using({std::shared_ptr<void>(), &arena});
+    allocate_from(runtime_.router()->directory().arena());
   }
 
   // As if the rank's call had failed.

@@ -8,9 +8,9 @@
 #include <cstring>
 #include <utility>
 
-#include "copse/shared_vector.hpp"
 #include "gpu/batch.hpp"
 #include "support/affine.hpp"
+#include "support/arena_arrays.hpp"
 
 namespace copse::test {
 namespace {
@@ -105,23 +105,12 @@ class Values {
   Trial::Shape shape_;
 };
 
-class SharedResource final : public std::pmr::memory_resource {
-  void* do_allocate(std::size_t bytes, std::size_t) override {
-    return allocate_shared_memory(bytes);
-  }
-  void do_deallocate(void* memory, std::size_t, std::size_t) override {
-    free_shared_memory(memory);
-  }
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-};
-SharedResource shared_resource;
-
 }  // namespace
 
 Memory::Memory(const Bytes& packed, bool has_gaps, gpu::Device* device, bool is_shared)
     : has_gaps_(has_gaps),
       bytes_(packed.size()),
-      memory_(is_shared ? &shared_resource : std::pmr::get_default_resource()),
+      memory_(is_shared ? &arena_resource : std::pmr::get_default_resource()),
       device_(device) {
   const Bytes contents = spread(packed);
   memory_.resize(contents.size());

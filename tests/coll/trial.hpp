@@ -44,7 +44,7 @@ class Trial : Immovable {
     bool has_gaps = false;
     int seed = 0;
     gpu::Device* device = nullptr;
-    bool is_shared = false;  // the buffers are in the shared heap. It may differ between ranks
+    bool is_shared = false;  // the buffers are in the arena. It may differ between ranks
   };
 
   Trial(int ranks, int rank, const Shape& shape);

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "copse/shared_vector.hpp"
+#include "support/arena_arrays.hpp"
 #include "support/checks.hpp"
 #include "support/ranks.hpp"
 
@@ -26,7 +26,7 @@ void with_arena(const std::function<void(node::Arena&)>& body) {
   });
 }
 
-std::optional<node::SharedPlace> place_of(const SharedVector<char>& array) {
+std::optional<node::SharedPlace> place_of(const ArenaArray& array) {
   return SharedHeap::instance().find(std::as_bytes(std::span(array)).data(), array.size());
 }
 
@@ -40,10 +40,10 @@ std::size_t backed_bytes(const node::Arena& arena) {
 
 TEST_CASE("shared arrays are seen in the arena, and leave its first mapping to copse") {
   with_arena([](node::Arena& arena) {
-    std::vector<SharedVector<char>> arrays;
+    std::vector<ArenaArray> arrays;
     for (const std::size_t bytes : {1UL, 5 * mib, 20 * mib, 5000UL})
-      arrays.emplace_back(bytes, static_cast<char>('a' + arrays.size()));
-    for (const SharedVector<char>& array : arrays) {
+      arrays.push_back(arena_array(bytes, static_cast<char>('a' + arrays.size())));
+    for (const ArenaArray& array : arrays) {
       const node::SharedPlace place = place_of(array).value_or(node::SharedPlace());
       REQUIRE(place.file.nonce == arena.nonce());
       CHECK(std::memcmp(arena.of(0, place.offset_bytes), array.data(), array.size()) == 0);
@@ -59,7 +59,8 @@ TEST_CASE("an array takes only the pages that are touched, and few of them stay 
     CHECK(SharedHeap::instance().free(untouched));
     CHECK_FALSE(SharedHeap::instance().free(untouched));
     for (int round = 0; round < 3; ++round) {
-      const std::vector arrays(12, SharedVector<char>(8 * mib));
+      std::vector<ArenaArray> arrays;
+      std::generate_n(back_inserter(arrays), 12, [] { return arena_array(8 * mib, 'a'); });
       CHECK(place_of(arrays.back()).value_or(node::SharedPlace()).offset_bytes < 1024 * mib);
     }
     CHECK(backed_bytes(arena) == 64 * mib);
@@ -70,11 +71,9 @@ TEST_CASE("an array takes only the pages that are touched, and few of them stay 
 
 TEST_CASE("an array outlives the use of its arena") {
   with_arena([](node::Arena& arena) {
-    const SharedVector<char> early(mib, 'e');
+    const ArenaArray early = arena_array(mib, 'e');
     SharedHeap::instance().stop_using(arena);
-    const SharedVector<char> late(mib, 'l');
     CHECK(std::ranges::count(early, 'e') == mib);
-    CHECK(place_of(late).value_or(node::SharedPlace()).file.bytes == mib);
     CHECK(SharedHeap::instance().allocate_in_arena(mib) == nullptr);
   });
 }
@@ -82,17 +81,51 @@ TEST_CASE("an array outlives the use of its arena") {
 TEST_CASE("the arena is not used where a limit could keep the other ranks from mapping it") {
   for (const int resource : {RLIMIT_AS, RLIMIT_FSIZE}) {
     with_arena([&](node::Arena&) {
-      CHECK(SharedHeap::instance().allocate_in_arena(std::size_t{1} << 50) == nullptr);
-      const rlimit limit{resource == RLIMIT_AS ? std::size_t{1} << 50 : mib, RLIM_INFINITY};
+      const rlimit limit{std::size_t{1} << 50, RLIM_INFINITY};
       REQUIRE(setrlimit(resource, &limit) == 0);
       CHECK(SharedHeap::instance().allocate_in_arena(mib) == nullptr);
     });
   }
 }
 
+TEST_CASE("a rank takes neither most of the node's memory nor most of its own mappings") {
+  with_arena([](node::Arena&) {
+    SharedHeap& heap = SharedHeap::instance();
+    const auto count_served = [&](std::size_t bytes) {
+      std::vector<void*> arrays;
+      while (void* const array = heap.allocate_in_arena(bytes)) arrays.push_back(array);
+      for (void* const array : arrays) heap.free(array);
+      return arrays.size();
+    };
+    const std::size_t memory_bytes = sysconf(_SC_PHYS_PAGES) * getpagesize();
+    CHECK(count_served(128 * mib) == memory_bytes / 8 / (128 * mib));
+    CHECK(count_served(1) == SharedHeap::most_arrays_in_arena);
+  });
+}
+
+TEST_CASE("a fork takes no memory for the untouched pages of an array, and minds no guard page") {
+  with_arena([](node::Arena& arena) {
+    auto* const pool = static_cast<char*>(SharedHeap::instance().allocate_in_arena(128 * mib));
+    REQUIRE(pool != nullptr);
+    pool[0] = pool[100 * mib] = 'p';
+    REQUIRE(mprotect(pool, 1, PROT_NONE) == 0);
+    const std::size_t before_bytes = backed_bytes(arena);
+    const long before_kib = status_kib("RssAnon");
+    const pid_t child = fork();
+    if (child == 0) {
+      const bool is_right = pool[100 * mib] == 'p' && pool[50 * mib] == 0;
+      _exit(is_right && status_kib("RssAnon") < before_kib + 32L * 1024 ? 0 : 1);
+    }
+    int status = -1;
+    REQUIRE(waitpid(child, &status, 0) == child);
+    CHECK(status == 0);
+    CHECK(backed_bytes(arena) == before_bytes);
+  });
+}
+
 TEST_CASE("a forked child has its own copy of an array, and may free it") {
   with_arena([](node::Arena&) {
-    SharedVector<char> array(mib + 1, 'a');
+    ArenaArray array = arena_array(mib + 1, 'a');
     std::array<int, 2> ends{};
     REQUIRE(pipe(ends.data()) == 0);
     const pid_t child = fork();
@@ -101,7 +134,7 @@ TEST_CASE("a forked child has its own copy of an array, and may free it") {
       const bool is_as_it_was =
           read(ends[0], &signal, 1) == 1 && std::ranges::count(array, 'a') == mib + 1;
       std::ranges::fill(array, 'c');
-      array = SharedVector<char>(mib + 1, 'c');
+      array = arena_array(mib + 1, 'c');
       _exit(is_as_it_was ? 0 : 1);
     }
     std::ranges::fill(array, 'p');

@@ -3,8 +3,7 @@
 #include <string>
 
 #include "bare_driver.hpp"
-#include "copse/shared_vector.hpp"
-#include "node/shared_heap.hpp"
+#include "support/arena_arrays.hpp"
 #include "support/checks.hpp"
 #include "support/lone_rank.hpp"
 #include "support/ranks.hpp"
@@ -17,7 +16,7 @@ struct LentPiece final : p2p::Driver::Listener {
   static constexpr std::size_t bytes = 3 * mib;
 
   LentPiece() {
-    node::SharedHeap::instance().begin_using({std::shared_ptr<void>(), &rank.memory.arena()});
+    allocate_from(rank.memory.arena());
     sent.assign(bytes, 's');
     send.data.append({sent.data(), bytes});
     receive.data.append({room.data(), bytes});
@@ -31,7 +30,7 @@ struct LentPiece final : p2p::Driver::Listener {
 
   LoneRank rank;
   p2p::ShmDriver driver{rank.memory, rank.placement};
-  SharedVector<char> sent;
+  ArenaArray sent{&arena_resource};
   std::string room = std::string(bytes, 'r');
   p2p::Transfer send;
   p2p::Transfer receive;

@@ -22,9 +22,15 @@ TEST_SUITE("calls") {
     }
   }
 
-  TEST_CASE("MPI_Alloc_mem is copse's unless a setting says otherwise") {
-    for (const char* setting : {"", "COPSE_SINGLE_COPY=0"})
-      launch_ours(2, setting, "memory from MPI_Alloc_mem*");
+  TEST_CASE("MPI_Alloc_mem is copse's, unless a setting says otherwise or a tool would free it") {
+    launch_ours(2, "", "memory from MPI_Alloc_mem*");
+    launch_ours(2, "EXPECT_MPIS_MEMORY=1 COPSE_SINGLE_COPY=0", "memory from MPI_Alloc_mem*");
+    const Outcome job = shell(
+        "EXPECT_MPIS_MEMORY=1 EXPECTED_CASES=1 $MPIEXEC -n 2 env "
+        "LD_PRELOAD=$PROGRAMS/libsend_tool.so:$BUILD/lib/libcopse-preload.so "
+        "mpi_cases -tc='memory from MPI_Alloc_mem*'");
+    INFO(job.out, job.err);
+    CHECK(job.status == 0);
   }
 
   TEST_CASE("a communicator's last moments, and Fortran's barrier") {

@@ -11,7 +11,7 @@ constexpr std::size_t window_bytes = 1 * mib;
 constexpr std::size_t bookkeeping_bytes = 256;
 // At most so much of a window is taken by posts for which no ack has been asked.
 constexpr std::size_t most_posts_bytes = window_bytes / 64;
-// After so many that the program has not looked at, acks can wait.
+// Once the program has ignored so many acks, and looked at none, later ones can wait.
 constexpr std::uint64_t least_unwatched_acks = 16;
 
 auto report_to_local(const OriginSide::Completions& completions) {

@@ -102,7 +102,7 @@ class Exchange {
       }
     }
     flush();
-    steps.publish_parts(ranks_at(receivers_));
+    steps.publish_slices(ranks_at(receivers_));
   }
 
   // `slice_from` is given a sender's place. Each rank starts with the next sender, so that they do

@@ -1,4 +1,5 @@
-// Schedules that copy each block once, through the kernel, straight from its owner's buffer.
+// Schedules that copy each block once, straight from its owner's buffer. Their costs assume that
+// this takes the kernel, as it does for all but shared arrays.
 #pragma once
 
 #include "copse/schedule.hpp"
@@ -35,7 +36,7 @@ struct ShmPullScatter : Schedule {
 
 // An alltoall. In each of p stages the ranks form pairs, which lend each other a block and pull it,
 // slice by slice. So a rank's page tables have one reader at a time, and a call in place needs room
-// for only one slice. Once, each rank is its own partner.
+// for only one slice. In the stage in which a rank is paired with itself, it copies its own block.
 struct ShmPullAlltoall : Schedule {
   using Schedule::Schedule;
 

@@ -4,7 +4,15 @@
 #include "pmpi/functions.h"
 
 // In order of how much copse needs them, since hiding.c asks for ranges.
-enum Role { role_init, role_vital, role_request, role_message, role_timed, role_optional };
+enum Role {
+  role_init,
+  role_vital,
+  role_request,
+  role_message,
+  role_timed,
+  role_memory,
+  role_optional
+};
 
 enum { most_name_bytes = 40 };
 

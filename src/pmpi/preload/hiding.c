@@ -87,6 +87,11 @@ bool copse_is_timing_hidden(void) {
   return is_any_taken(role_message, role_timed, &hiding);
 }
 
+bool copse_is_memory_hidden(void) {
+  struct CopseHiding hiding;
+  return is_any_taken(role_memory, role_memory, &hiding);
+}
+
 bool copse_find_hiding(struct CopseHiding* hiding) {
   if (is_any_taken(role_init, role_request, hiding)) return true;
   *hiding = bypass;

@@ -50,7 +50,7 @@ TEST_CASE("memory from MPI_Alloc_mem serves collectives and messages and windows
             MPI_SUCCESS);
     const bool is_shared =
         node::SharedHeap::instance().find(reinterpret_cast<std::byte*>(values), 1).has_value();
-    CHECK(is_shared == (std::getenv("COPSE_SINGLE_COPY") == nullptr));
+    CHECK(is_shared == (std::getenv("EXPECT_MPIS_MEMORY") == nullptr));
     std::fill_n(values, count, rank + round);
     std::vector<int> got(count);
     MPI_Allreduce(values, got.data(), count, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
