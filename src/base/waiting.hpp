@@ -62,6 +62,9 @@ class Backoff {
   // Every other call sleeps, so that the caller looks once more after arming the bell.
   void doze();
 
+  // Whether the next doze() sleeps.
+  bool is_armed() const { return armed_; }
+
   // Something happened.
   void reset() {
     spins_ = 0;

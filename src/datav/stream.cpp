@@ -12,8 +12,19 @@
 
 namespace copse::datav {
 
-// Wider stores are no faster, since memory sets the pace.
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+  start_streaming(to, from, bytes);
+  finish_streaming();
+}
+
+void finish_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
+}
+
+// Wider stores are no faster, since memory sets the pace.
+void start_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::size_t done = 0;
 #ifdef __x86_64__
   done = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % cache_line_bytes);
@@ -24,7 +35,6 @@ void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
                        _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
     }
   }
-  _mm_sfence();
 #endif
   copy_bytes(to + done, from + done, bytes - done);
 }

@@ -49,20 +49,39 @@ class Inbox {
   // An empty inbox, in the state that it has after `entries` have passed through.
   explicit Inbox(std::uint64_t entries = 0) : tail_(entries), head_(entries) {}
 
-  // Has `fill` write an entry, unless the inbox is full. The writer keeps `known_head`, from 0 on,
-  // so that it seldom has to fetch a line that the reader writes.
-  bool try_post(std::uint64_t& known_head, auto fill) {
-    std::uint64_t position = tail_.load(std::memory_order_relaxed);
+  // Positions that one writer has to fill, and then to publish.
+  struct Claim {
+    std::uint64_t first = 0;
+    std::uint64_t end = 0;
+  };
+
+  // Up to `most` positions, and none if the inbox is full. The writer keeps `known_head`, from 0
+  // on, so that it seldom has to fetch a line that the reader writes.
+  Claim claim(std::uint64_t& known_head, std::uint64_t most) {
+    Claim taken{tail_.load(std::memory_order_relaxed)};
     do {
-      if (position >= known_head + cell_count) known_head = head_.load(std::memory_order_acquire);
-      if (position >= known_head + cell_count) return false;
-    } while (!tail_.compare_exchange_weak(position, position + 1, std::memory_order_relaxed));
-    Cell& cell = cells_[position % cell_count];
+      if (taken.first + most > known_head + cell_count)
+        known_head = head_.load(std::memory_order_acquire);
+      taken.end = std::min(taken.first + most, known_head + cell_count);
+      if (taken.end <= taken.first) return {};
+    } while (!tail_.compare_exchange_weak(taken.first, taken.end, std::memory_order_relaxed));
+    return taken;
+  }
+  Entry& entry_at(std::uint64_t position) { return cells_[position % cell_count].entry; }
+  void publish(std::uint64_t position) {
+    cells_[position % cell_count].sequence.store(static_cast<std::uint32_t>(position + 1),
+                                                 std::memory_order_release);
+    doorbell_.ring();
+  }
+
+  // Has `fill` write one entry, unless the inbox is full.
+  bool try_post(std::uint64_t& known_head, auto fill) {
+    const auto [position, end] = claim(known_head, 1);
+    if (position == end) return false;
     if (position + write_ahead < known_head + cell_count)
       prefetch_to_write(cells_[(position + write_ahead) % cell_count]);
-    fill(cell.entry);
-    cell.sequence.store(static_cast<std::uint32_t>(position + 1), std::memory_order_release);
-    doorbell_.ring();
+    fill(entry_at(position));
+    publish(position);
     return true;
   }
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "copse/data.hpp"
+#include "datav/stream.hpp"
 
 namespace copse::p2p {
 namespace {
@@ -15,6 +16,11 @@ namespace {
 // gaps).
 constexpr std::size_t fragments_in_turn = Inbox::cell_count / 4;
 
+// Streaming stores pay between distant cores, if so many fragments share the wait for them
+// (bench/sweep, neighbor_allgather).
+constexpr std::size_t fragments_in_batch = 8;
+constexpr std::size_t batch_bytes = fragments_in_batch * Inbox::payload_bytes;
+
 // A poll reads only so much of a loan, since it holds the endpoint's lock.
 constexpr std::size_t borrowed_bytes_in_turn = mib;
 
@@ -24,7 +30,7 @@ ShmDriver::ShmDriver(const NodeMemory& memory, const Placement& placement)
     : memory_(memory),
       placement_(placement),
       inbox_(memory.own_header().inbox),
-      known_heads_(placement.local_ranks().size()) {}
+      peers_(placement.local_ranks().size()) {}
 
 Driver::Limits ShmDriver::limits() const {
   constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
@@ -120,20 +126,55 @@ bool ShmDriver::advance_sends(Listener& listener) {
 
 bool ShmDriver::post_fragments(Sending& sending) {
   const Piece& piece = sending.piece;
-  const auto fill = [&](Inbox::Entry& entry) {
+  const std::size_t before_bytes = sending.moved_bytes;
+  const std::size_t end_bytes =
+      std::min(piece.bytes, before_bytes + fragments_in_turn * Inbox::payload_bytes);
+  for (bool has_room = true; has_room && sending.moved_bytes < end_bytes;) {
+    const std::byte* const batch =
+        sending.moved_bytes + batch_bytes <= end_bytes
+            ? piece.transfer->data.contiguous(piece.offset_bytes + sending.moved_bytes, batch_bytes)
+            : nullptr;
+    has_room = batch != nullptr ? post_batch(sending, batch) : post_fragment(sending);
+  }
+  return sending.moved_bytes > before_bytes;
+}
+
+bool ShmDriver::post_fragment(Sending& sending) {
+  const Piece& piece = sending.piece;
+  return try_post(piece.transfer->peer, Kind::fragment, [&](Inbox::Entry& entry) {
     const std::size_t bytes = std::min(Inbox::payload_bytes, piece.bytes - sending.moved_bytes);
     piece.transfer->data.pack(piece.offset_bytes + sending.moved_bytes, bytes,
                               &entry.contents[Inbox::Entry::fragment_offset_bytes]);
     entry.receive_id = sending.receive_id;
     sending.moved_bytes += bytes;
     return bytes;
-  };
-  std::size_t posted = 0;
-  while (posted < fragments_in_turn && sending.moved_bytes < piece.bytes &&
-         try_post(piece.transfer->peer, Kind::fragment, fill)) {
-    ++posted;
-  }
-  return posted > 0;
+  });
+}
+
+// Posts as many fragments of a batch as there is room for.
+bool ShmDriver::post_batch(Sending& sending, const std::byte* data) {
+  Peer& peer = peer_of(sending.piece.transfer->peer);
+  Inbox& inbox = memory_.header_of(sending.piece.transfer->peer).inbox;
+  const Inbox::Claim claim = inbox.claim(peer.known_head, fragments_in_batch);
+  const std::size_t bytes = (claim.end - claim.first) * Inbox::payload_bytes;
+  if (bytes == 0) return false;
+  peer.stores.write(bytes, [&](node::StoreChoice::Stores stores) {
+    const bool streams = stores == node::StoreChoice::streaming;
+    for (std::uint64_t at = claim.first; at < claim.end; ++at, data += Inbox::payload_bytes) {
+      Inbox::Entry& entry = inbox.entry_at(at);
+      (streams ? datav::start_streaming : datav::copy_bytes)(
+          &entry.contents[Inbox::Entry::fragment_offset_bytes], data, Inbox::payload_bytes);
+      entry.kind = Kind::fragment;
+      entry.bytes = Inbox::payload_bytes;
+      entry.receive_id = sending.receive_id;
+      if (!streams) inbox.publish(at);
+    }
+    if (!streams) return;
+    datav::finish_streaming();
+    for (std::uint64_t at = claim.first; at < claim.end; ++at) inbox.publish(at);
+  });
+  sending.moved_bytes += bytes;
+  return true;
 }
 
 bool ShmDriver::post_loan(Sending& sending) {

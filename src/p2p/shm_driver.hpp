@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "node/chunk_writer.hpp"
 #include "node/loan.hpp"
 #include "p2p/driver.hpp"
 #include "p2p/inbox.hpp"
@@ -48,10 +49,15 @@ class ShmDriver final : public Driver {
     node::Loan loan{};
     bool is_refused = false;
   };
+  struct Peer {
+    std::uint64_t known_head = 0;  // of its inbox
+    node::StoreChoice stores;      // for batches of fragments
+  };
 
+  Peer& peer_of(int rank) { return peers_[placement_.place_of(rank)]; }
   // `fill` returns the length of what it has written.
   bool try_post(int peer, Kind kind, auto fill) {
-    std::uint64_t& known_head = known_heads_[placement_.place_of(peer)];
+    std::uint64_t& known_head = peer_of(peer).known_head;
     return memory_.header_of(peer).inbox.try_post(known_head, [&](Inbox::Entry& entry) {
       entry.bytes = static_cast<std::uint32_t>(fill(entry));
       entry.kind = kind;
@@ -62,6 +68,8 @@ class ShmDriver final : public Driver {
 
   bool advance_sends(Listener& listener);
   bool post_fragments(Sending& sending);
+  bool post_fragment(Sending& sending);
+  bool post_batch(Sending& sending, const std::byte* data);
   bool post_loan(Sending& sending);
   void take_answer(const Inbox::Entry& entry);
 
@@ -74,8 +82,8 @@ class ShmDriver final : public Driver {
 
   const NodeMemory& memory_;
   const Placement& placement_;
-  Inbox& inbox_;                            // this rank's
-  std::vector<std::uint64_t> known_heads_;  // of each local rank's inbox
+  Inbox& inbox_;             // this rank's
+  std::vector<Peer> peers_;  // by place in the node
   std::vector<Sending> outgoing_;
   std::vector<Receiving> incoming_;  // by receive id
   std::vector<std::uint32_t> free_receive_ids_;

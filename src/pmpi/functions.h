@@ -147,6 +147,15 @@
     COPSE_EVEN(const void*, int), int, int, COPSE_EVEN(void*, int), int, int, MPI_Comm, MPI_Status*)     \
   X(MPI_Probe, checked, message,  (probe), int, int, MPI_Comm, MPI_Status*)
 
+// Other ranks' calls on such a window may need this rank's MPI to make progress.
+#define COPSE_WINDOW(X, Name, ...) X(MPI_##Name, checked, message, (make_window), __VA_ARGS__, MPI_Win*)
+#define COPSE_WINDOW_CREATORS(X)                                               \
+  COPSE_WINDOW(X, Win_create, void*, MPI_Aint, int, MPI_Info, MPI_Comm)        \
+  COPSE_WINDOW(X, Win_create_c, void*, MPI_Aint, MPI_Aint, MPI_Info, MPI_Comm) \
+  COPSE_WINDOW(X, Win_create_dynamic, MPI_Info, MPI_Comm)                      \
+  COPSE_WINDOW(X, Win_allocate, MPI_Aint, int, MPI_Info, MPI_Comm, void*)      \
+  COPSE_WINDOW(X, Win_allocate_c, MPI_Aint, MPI_Aint, MPI_Info, MPI_Comm, void*)
+
 #define COPSE_MEMORY_FUNCTIONS(X)                                                 \
   X(MPI_Alloc_mem, checked, memory, (allocate_memory), MPI_Aint, MPI_Info, void*) \
   X(MPI_Free_mem, checked, memory, (free_memory), void*)
@@ -168,6 +177,7 @@
   COPSE_REQUEST_FUNCTIONS(X)                                       \
   COPSE_COMPLETION_FUNCTIONS(X)                                    \
   COPSE_MESSAGE_FUNCTIONS(X)                                       \
+  COPSE_WINDOW_CREATORS(X)                                         \
   COPSE_MEMORY_FUNCTIONS(X)                                        \
   COPSE_PROFILING_FUNCTIONS(X)                                     \
   COPSE_TIMED_FUNCTIONS(X)

@@ -1,4 +1,5 @@
-// MPI_Alloc_mem gives memory that the other ranks of the node can read in place.
+// The calls by which a program gets memory that other ranks can reach. That of MPI_Alloc_mem is
+// copse's, so that the ranks of the node can read it in place.
 #pragma once
 
 #include <mpi.h>
@@ -32,6 +33,11 @@ int allocate_memory(auto next, MPI_Aint bytes, MPI_Info info, void* result) {
 
 int free_memory(auto next, void* memory) {
   return node::SharedHeap::instance().free(memory) ? MPI_SUCCESS : next(memory);
+}
+
+int make_window(auto next, auto... given) {
+  if (Shim* const shim = Shim::current()) shim->requests().progress().expect_one_sided_calls();
+  return next(given...);
 }
 
 }  // namespace copse::pmpi

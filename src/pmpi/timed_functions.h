@@ -70,8 +70,6 @@
                      const void*, Count, MPI_Datatype, COPSE_TARGET(Count), MPI_Op)                             \
   COPSE_TIMED_ACCESS(X, Get_accumulate, Rget_accumulate, suffix, GetAccumulate,                                 \
                      const void*, Count, MPI_Datatype, void*, Count, MPI_Datatype, COPSE_TARGET(Count), MPI_Op) \
-  COPSE_TIMED(X, Win_create##suffix, MakeWindow<1>, void*, MPI_Aint, Unit, MPI_Info, MPI_Comm, MPI_Win*)        \
-  COPSE_TIMED(X, Win_allocate##suffix, MakeWindow<2>, MPI_Aint, Unit, MPI_Info, MPI_Comm, void*, MPI_Win*)      \
   COPSE_TIMED(X, Win_allocate_shared##suffix, MakeWindow<2>, MPI_Aint, Unit, MPI_Info, MPI_Comm, void*, MPI_Win*)
 
 #define COPSE_TIMED_ONE_SIDED(X)                                                                                \
@@ -80,7 +78,6 @@
   COPSE_TIMED(X, Fetch_and_op, FetchAndOp, const void*, void*, MPI_Datatype, int, MPI_Aint, MPI_Op, MPI_Win)    \
   COPSE_TIMED(X, Compare_and_swap, CompareAndSwap,                                                              \
               const void*, const void*, void*, MPI_Datatype, int, MPI_Aint, MPI_Win)                            \
-  COPSE_TIMED(X, Win_create_dynamic, MakeWindow<1>, MPI_Info, MPI_Comm, MPI_Win*)                               \
   COPSE_TIMED(X, Win_free, FreeWindow, MPI_Win*)                                                                \
   COPSE_TIMED(X, Win_attach, LocalWindow, MPI_Win, void*, MPI_Aint)                                             \
   COPSE_TIMED(X, Win_detach, LocalWindow, MPI_Win, const void*)                                                 \

@@ -52,9 +52,18 @@ bool ProgressEngine::poll() {
 }
 
 // Where ranks share cores, a poll of the host costs all that wait for this core, and an MPI may
-// also yield in it. So the host is polled only before every eighth rest (bench/race).
+// also yield in it. So the host is polled only before every eighth rest (bench/race), unless
+// other ranks may be waiting for it or this one only sleeps anyway.
 bool ProgressEngine::is_hosts_turn(const Backoff& backoff) const {
-  return policy_.spin || (backoff.rests() + 1) % 8 == 0;
+  return policy_.spin || (backoff.rests() + 1) % 8 == 0 || backoff.is_armed() ||
+         serves_one_sided_calls_.load(std::memory_order_relaxed);
+}
+
+// A one-sided call wakes no sleeping rank, so each would take a whole sleep (bench/sweep -n 3).
+void ProgressEngine::rest(Backoff& backoff) const {
+  if (policy_.spin || !serves_one_sided_calls_.load(std::memory_order_relaxed))
+    return backoff.rest();
+  sched_yield();
 }
 
 bool ProgressEngine::take_idle_turn(const Backoff& backoff) {

@@ -35,6 +35,9 @@ class ProgressEngine : Immovable {
   void set_client(Client* client);
   Client* client();
 
+  // From now on other ranks may wait, call by call, for this one's host to make progress.
+  void expect_one_sided_calls() { serves_one_sided_calls_.store(true, std::memory_order_relaxed); }
+
   // Tasks
 
   // `make_work` gets the listener for the work's transfers. The work does at once what needs no
@@ -72,7 +75,7 @@ class ProgressEngine : Immovable {
       } else if (!backoff.spin()) {
         router_->throw_if_rank_is_lost();
         check();
-        take_idle_turn(backoff) ? backoff.reset() : backoff.rest();
+        take_idle_turn(backoff) ? backoff.reset() : rest(backoff);
       }
     }
   }
@@ -88,7 +91,7 @@ class ProgressEngine : Immovable {
         backoff.reset();
       } else if (!backoff.spin()) {
         if (is_done()) return;
-        backoff.rest();
+        rest(backoff);
       }
     }
   }
@@ -138,6 +141,7 @@ class ProgressEngine : Immovable {
   bool take_turn_with_host();
   bool is_hosts_turn(const Backoff& backoff) const;
   bool take_idle_turn(const Backoff& backoff);
+  void rest(Backoff& backoff) const;
   template <class Machine>
   bool poll_for(const Machine& machine) {
     if constexpr (Machine::uses_messages) {
@@ -168,6 +172,7 @@ class ProgressEngine : Immovable {
   WaitPolicy policy_;
   std::function<void()> poll_host_;
   Pacer<> host_turns_;
+  std::atomic<bool> serves_one_sided_calls_{false};  // orders nothing
   Doorbell silent_doorbell_;
   // The turns of the program's threads. It orders nothing, and may miss a count.
   std::atomic<std::uint64_t> turns_{0};

@@ -105,7 +105,8 @@ TEST_SUITE("hard cases") {
 
   TEST_CASE("eight ranks on two cores") {
     keep_two_cores();
-    launch_ours(8, "", "ranks that share a core*");
+    launch_ours(8, "", "ranks that share a core give*");
+    launch_ours(3, with_yield, "ranks that share a core sleep*");
   }
 }
 

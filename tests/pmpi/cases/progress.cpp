@@ -1,4 +1,5 @@
 // How collectives wait: for late ranks, for the MPI, for other threads and for a core.
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -139,6 +140,24 @@ TEST_CASE("ranks that share a core give it away") {
   const std::clock_t before = std::clock();
   for (int round = 0; round < 2000; ++round) check_sum(MPI_COMM_WORLD, round);
   CHECK(std::clock() - before < CLOCKS_PER_SEC / 4);
+}
+
+TEST_CASE("ranks that share a core sleep in a long wait only while they have no window") {
+  const auto sleeps_in_barrier = [] {
+    check_sum(MPI_COMM_WORLD);
+    rusage before{};
+    rusage after{};
+    getrusage(RUSAGE_THREAD, &before);
+    if (rank_in() == 0) usleep(300'000);
+    MPI_Barrier(MPI_COMM_WORLD);
+    getrusage(RUSAGE_THREAD, &after);
+    return after.ru_nvcsw - before.ru_nvcsw > 20;
+  };
+  CHECK(sleeps_in_barrier() == (rank_in() != 0));
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_create(nullptr, 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  CHECK_FALSE(sleeps_in_barrier());
+  MPI_Win_free(&window);
 }
 
 }  // namespace copse::test
