@@ -155,7 +155,7 @@ bool SharedSteps::reduce_from(const Step& step) {
   const std::size_t bytes = step.into.run.bytes;
   if (bytes == 0) return true;
 
-  node::Channel& channel = turn_.channel();
+  const node::Channel& channel = turn_.channel();
   const auto count = static_cast<int>(peers.size());
   const auto own = static_cast<int>(std::ranges::find(peers, step.peer) - peers.begin());
   const auto publication_of = [&](int peer) {

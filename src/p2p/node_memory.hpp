@@ -19,7 +19,7 @@ class NodeMemory : Immovable {
     Inbox inbox;
     std::array<int, 2> pipes;  // the descriptors of the rank's FailureDetector
     node::Loan sample;         // for others to try whether the kernel lets them read this rank
-    alignas(false_sharing_bytes) node::Recall recall;  // of the data of all its messages
+    node::Recall recall;       // of the data of all its messages
   };
 
   // Creates this rank's part, and notes in `own` where the other ranks will find it.

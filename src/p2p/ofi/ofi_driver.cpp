@@ -20,6 +20,8 @@ constexpr std::size_t frames_out = 64;
 // With this many frames in flight to a peer, its link counts as busy, and packets wait to share a
 // frame.
 constexpr int frames_to_a_peer = 8;
+// A frame that is first needed late in a run then allocates nothing.
+constexpr std::size_t usual_packets_in_frame = 8;
 // The receive buffers are used in turn, so more would be cold when their turn comes (bench/cluster
 // pair).
 constexpr std::size_t frames_in = 8;
@@ -79,6 +81,7 @@ OfiDriver::OfiDriver(Port port, std::uint64_t job_key, Pinning pinning)
     Operation& operation = operations_.emplace_back();
     operation.frame = frames + i * frame_bytes_;
     operation.role = i < frames_out ? Role::frame_out : Role::frame_in;
+    operation.owners.reserve(usual_packets_in_frame);
     (operation.role == Role::frame_out ? free_frames_ : ring_).push_back(&operation);
   }
 }
